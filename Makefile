@@ -1,0 +1,44 @@
+BUILD := .build/release
+SWIFT_SOURCES := Package.swift Sources Tests
+# Tests and benchmarks need root, to make a private mount namespace. They change nothing outside it.
+AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
+PYTHON := $(AS_ROOT) env PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=Tests/System .build/venv/bin/python
+
+.PHONY: all demo test bench lint format clean
+
+all:
+	swift build -c release --disable-local-rpath -Xswiftc -warnings-as-errors
+	cp -up $(BUILD)/libpam_biod.so $(BUILD)/pam_biod.so
+
+demo:
+	scripts/dependencies build demo
+	$(MAKE) all
+	scripts/demo
+
+test:
+	scripts/dependencies build test
+	$(MAKE) all
+	swift test --disable-xctest -Xswiftc -warnings-as-errors
+	$(PYTHON) -m pytest $(PYTEST_FLAGS)
+
+bench:
+	scripts/dependencies build test bench
+	$(MAKE) all
+	$(PYTHON) bench/run.py $(BENCH_FLAGS)
+
+lint:
+	scripts/dependencies lint
+	swift format lint --strict --recursive $(SWIFT_SOURCES)
+	.build/venv/bin/ruff check
+	.build/venv/bin/ruff format --check
+	git grep -lE '^#!/(usr/)?bin/(env )?(ba)?sh|^# shellcheck shell=' | xargs shellcheck
+
+format:
+	scripts/dependencies lint
+	swift format --in-place --recursive $(SWIFT_SOURCES)
+	.build/venv/bin/ruff format
+
+clean:
+	rm -rf .build
+
+-include packaging/install.mk

@@ -1,0 +1,80 @@
+// swift-tools-version: 6.2
+import PackageDescription
+
+/// An async function runs on its caller's executor, which keeps the daemon on one thread.
+let settings: [SwiftSetting] = [.enableUpcomingFeature("NonisolatedNonsendingByDefault")]
+
+func library(_ name: String, _ dependencies: Target.Dependency...) -> Target {
+  .target(name: name, dependencies: dependencies, swiftSettings: settings)
+}
+
+/// Programs carry the Swift runtime: they start faster, and need no toolchain where they run.
+let standalone: [LinkerSetting] =
+  [.unsafeFlags(["-static-stdlib", "-Xlinker", "--as-needed", "-Xlinker", "-z", "-Xlinker", "now"])]
+  + ["_FoundationCollections", "_FoundationCShims", "swiftSynchronization"].map { .linkedLibrary($0) }
+
+func program(_ name: String, _ dependencies: Target.Dependency..., embedding files: [String] = []) -> Target {
+  .executableTarget(
+    name: name, dependencies: dependencies, resources: files.map(Resource.embedInCode),
+    swiftSettings: settings,
+    linkerSettings: standalone)
+}
+
+let package = Package(
+  name: "biod",
+  products: [
+    .executable(name: "biod", targets: ["biod"]),
+    .executable(name: "biodctl", targets: ["biodctl"]),
+    .library(name: "pam_biod", type: .dynamic, targets: ["PAMModule"]),
+  ],
+  targets: [
+    // C libraries.
+    .systemLibrary(name: "CFprint", pkgConfig: "libfprint-2", providers: [.apt(["libfprint-2-dev"])]),
+    .systemLibrary(name: "CGLib", pkgConfig: "gio-unix-2.0", providers: [.apt(["libglib2.0-dev"])]),
+    .systemLibrary(name: "CGUsb", pkgConfig: "gusb", providers: [.apt(["libgusb-dev"])]),
+    .systemLibrary(name: "CLinux"),
+    .systemLibrary(name: "CPAM"),
+    .systemLibrary(name: "CSQLite"),
+    .systemLibrary(name: "CSodium"),
+
+    // Wrappers: the only home of pointers and C calls.
+    library("Posix", "CLinux"),
+    library("Sodium", "CSodium"),
+    library("SQLite", "CSQLite"),
+    library("EventLoop", "CGLib", "Posix"),
+    library("Bus", "CGLib", "EventLoop", "Posix"),
+    library("BiometricBridge", "CFprint", "CGUsb", "EventLoop", "Posix"),
+    library("PAMClient", "CPAM"),
+
+    // What the daemon and its clients say to each other.
+    library("BiodProtocol"),
+    library("PAMFrames"),
+
+    // Rules.
+    library("AuthCore", "Posix", "SQLite", "Sodium"),
+    library("Enrollment", "AuthCore", "BiodProtocol", "BiometricBridge", "EventLoop"),
+    library("ChallengeSigner", "AuthCore", "Enrollment"),
+
+    // Programs.
+    program(
+      "biod", "Bus", "ChallengeSigner", "PAMClient", "PAMFrames",
+      embedding: [
+        "FprintDoor/Device.xml", "FprintDoor/Manager.xml", "VarlinkDoor/org.biod.varlink",
+        "VarlinkDoor/org.varlink.service.varlink",
+      ]),
+    program("biodctl", "BiodProtocol", "Posix"),
+    .target(
+      name: "PAMModule", dependencies: ["CPAM"], exclude: ["exports.map"],
+      swiftSettings: [.enableExperimentalFeature("Embedded"), .unsafeFlags(["-wmo", "-Osize"])],
+      linkerSettings: [
+        .linkedLibrary("pam"),
+        .unsafeFlags([
+          "-Xlinker", "--version-script=\(Context.packageDirectory)/Sources/PAMModule/exports.map",
+        ]),
+      ]),
+
+    // Tests. Those that drive the built programs are in Tests/System.
+    .executableTarget(
+      name: "pam-host", dependencies: ["CPAM", "Posix"], path: "Tests/PAMHost", linkerSettings: standalone),
+  ]
+)

@@ -1,0 +1,151 @@
+import Posix
+import SQLite
+import Sodium
+
+/// An append-only log in which a changed, removed, added or reordered entry shows.
+///
+/// An entry's detail is sealed under its user's key, and bound to its other columns and to the tag of
+/// the entry before it. A sealed head names the last entry, so that a cut-off end shows too.
+package final class AuditLog {
+  /// A place in the chain: an entry's id and authentication tag.
+  package struct Link: Equatable, Sendable {
+    package static let start: Link = Link(id: 0, box: [])
+
+    package let id: Int64
+    fileprivate let tag: [UInt8]
+
+    fileprivate init(id: Int64, box: [UInt8]) {
+      self.id = id
+      tag = box.suffix(16)
+    }
+  }
+
+  package enum Progress: Equatable, Sendable {
+    case goodUpTo(Link)
+    case intact(entries: Int64)
+    case broken(at: Int64)
+  }
+
+  package static let pageSize: Int = 500
+  private static let quietSeconds: Int64 = 600
+  private static let headBinding = MasterKey.Binding(owner: "", purpose: ["audit head"])
+
+  private let database: Database
+  private let key: MasterKey
+  private let clock: () -> Timestamp
+  private var noted: [String: (time: Timestamp, repeats: Int)] = [:]
+
+  init(database: Database, key: MasterKey, clock: @escaping () -> Timestamp) {
+    self.database = database
+    self.key = key
+    self.clock = clock
+  }
+
+  func begin() throws { try setHead(.start) }
+
+  package func record(_ type: AuditType, user: String, device: String = "", detail: String) throws {
+    try database.transaction(durable: false) {
+      // Without a head, go on from a link that no entry has: the break stays visible for good.
+      let previous = try head() ?? Link(id: try lastID(), box: randomBytes(16))
+      let id = max(previous.id, try lastID()) &+ 1
+      let event = AuditEvent(id: id, time: clock(), type: type.rawValue, user: user, device: device)
+      let box = key.seal(Array(detail.utf8), binding(event, after: previous))
+      try database.run(
+        "INSERT INTO audit VALUES (?, ?, ?, ?, ?, ?)",
+        [
+          .integer(id), .integer(event.time.milliseconds), .text(event.type), .text(user), .text(device),
+          .blob(box),
+        ])
+      try setHead(Link(id: id, box: box))
+    }
+  }
+
+  /// Records something that a looping client could cause without end: once in ten minutes for each
+  /// user and type, with a count of those left out. It reports a failure already, so it cannot fail.
+  package func note(_ type: AuditType, user: String, detail: String) {
+    let now = clock()
+    let topic = "\(type.rawValue) \(user)"
+    let last = noted[topic]
+    if let last, (last.time..<last.time.adding(seconds: Self.quietSeconds)).contains(now) {
+      noted[topic] = (last.time, last.repeats + 1)
+      return
+    }
+    noted[topic] = (now, 0)
+    let repeats = last?.repeats ?? 0
+    let suffix = repeats > 0 ? " (and \(repeats) more since the last entry of this type)" : ""
+    do { try record(type, user: user, detail: detail + suffix) } catch { log("cannot audit: \(error)") }
+  }
+
+  package func page(_ query: AuditQuery) throws -> [AuditEvent] {
+    var conditions = ["time BETWEEN ? AND ?"]
+    var values: [Value] = [
+      .integer(query.since?.milliseconds ?? .min), .integer(query.until?.milliseconds ?? .max),
+    ]
+    if let after = query.after {
+      let times = try database.query("SELECT time FROM audit WHERE id = ?", [.integer(after)]) {
+        $0.integer(0)
+      }
+      guard let time = times.first else { return [] }
+      conditions.append("(time > ? OR id > ?)")
+      values[0] = .integer(max(time, query.since?.milliseconds ?? .min))
+      values += [.integer(time), .integer(after)]
+    }
+    for case (let column, let value?) in [("user", query.user), ("type", query.type?.rawValue)] {
+      conditions.append("\(column) = ?")
+      values.append(.text(value))
+    }
+    return try entries(where: conditions.joined(separator: " AND ") + " ORDER BY time, id", values).map(
+      \.event)
+  }
+
+  /// Checks one page of the chain. Start at `Link.start`, and go on for as long as it answers `goodUpTo`.
+  package func verify(after link: Link) throws -> Progress {
+    var last = link
+    let page = try entries(where: "id > ? ORDER BY id", [.integer(link == .start ? .min : link.id)])
+    for entry in page {
+      guard entry.event.detail != nil, entry.link.id == last.id + 1 else { return .broken(at: last.id + 1) }
+      last = entry.link
+    }
+    if page.count == Self.pageSize { return .goodUpTo(last) }
+    return try head() == last ? .intact(entries: last.id) : .broken(at: last.id + 1)
+  }
+
+  private func entries(where clause: String, _ values: [Value]) throws -> [(event: AuditEvent, link: Link)] {
+    let sql = """
+      SELECT id, time, type, user, device, box, (SELECT box FROM audit AS p WHERE p.id = audit.id - 1)
+      FROM audit WHERE \(clause) LIMIT \(Self.pageSize)
+      """
+    return try database.query(sql, values) { row in
+      var event = AuditEvent(
+        id: row.integer(0), time: Timestamp(milliseconds: row.integer(1)), type: row.text(2),
+        user: row.text(3),
+        device: row.text(4))
+      let box = row.blob(5)
+      let detail = key.open(box, binding(event, after: Link(id: event.id &- 1, box: row.blob(6))))
+      event.detail = detail.map { String(decoding: $0, as: UTF8.self) }
+      return (event, Link(id: event.id, box: box))
+    }
+  }
+
+  private func binding(_ event: AuditEvent, after previous: Link) -> MasterKey.Binding {
+    let columns = [String(event.id), String(event.time.milliseconds), event.type, event.device]
+    return MasterKey.Binding(
+      owner: event.user, purpose: ["audit", Base64.url.encode(previous.tag)] + columns)
+  }
+
+  package func lastID() throws -> Int64 {
+    try database.query("SELECT max(id) FROM audit") { $0.integer(0) }.first ?? 0
+  }
+
+  private func head() throws -> Link? {
+    let box = try database.query("SELECT box FROM anchor WHERE name = 'audit head'") { $0.blob(0) }.first
+    guard let plain = box.flatMap({ key.open($0, Self.headBinding) }) else { return nil }
+    return Link(id: plain.prefix(8).reduce(0) { $0 << 8 | Int64($1) }, box: Array(plain.dropFirst(8)))
+  }
+
+  private func setHead(_ link: Link) throws {
+    let id = (0..<8).reversed().map { UInt8(truncatingIfNeeded: link.id >> ($0 * 8)) }
+    try database.run(
+      "REPLACE INTO anchor VALUES ('audit head', ?)", [.blob(key.seal(id + link.tag, Self.headBinding))])
+  }
+}

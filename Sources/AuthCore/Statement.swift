@@ -1,0 +1,71 @@
+import FoundationEssentials
+import Posix
+import Sodium
+
+/// How a person showed that they were there. The raw values are those of RFC 8176.
+package enum AuthMethod: String, Codable, Sendable {
+  case finger = "fpt"
+  case passcode = "pin"
+  case password = "pwd"
+}
+
+/// "The holder of this key was present just now, and answers this challenge."
+///
+/// In transit it is a compact JWS (RFC 7515), signed with EdDSA (RFC 8037).
+package struct Statement: Codable, Equatable, Sendable {
+  package enum Flaw: Error {
+    case malformed, badSignature, wrongAudience, expired, unknownChallenge
+  }
+
+  private struct Header: Codable {
+    var alg = "EdDSA"
+    var typ = "JWT"
+    let kid: String
+  }
+
+  package static let lifetime: Int64 = 120
+  /// How far the signer's clock may run ahead of the verifier's.
+  private static let clockSkew: Int64 = 60
+  private static let sizeLimit = 32 << 10
+
+  package let aud: String
+  package let nonce: String
+  package let iat: Int64
+  package let exp: Int64
+  package let amr: [AuthMethod]
+
+  package init(answering challenge: Challenge, by method: AuthMethod, at now: Timestamp) {
+    aud = challenge.audience
+    nonce = challenge.nonce
+    iat = now.seconds
+    exp = now.seconds + Self.lifetime
+    amr = [method]
+  }
+
+  /// Nothing in `compact` is parsed until its signature holds. The algorithm is the key's, whatever
+  /// the header says.
+  package init(verifying compact: String, with key: PublicKey, audience: String, at now: Timestamp)
+    throws(Flaw)
+  {
+    guard compact.utf8.count <= Self.sizeLimit else { throw .malformed }
+    let text = Array(compact.utf8)
+    let parts = text.split(separator: UInt8(ascii: "."), omittingEmptySubsequences: false)
+    guard parts.count == 3, let claims = Base64.url.decode(parts[1]),
+      let signature = Base64.url.decode(parts[2])
+    else { throw .malformed }
+    guard key.verifies(signature, of: Array(text[..<parts[1].endIndex])) else { throw .badSignature }
+    guard let statement = try? JSONDecoder().decode(Statement.self, from: Data(claims)),
+      statement.amr.count == 1
+    else { throw .malformed }
+    guard statement.aud.utf8.elementsEqual(audience.utf8) else { throw .wrongAudience }
+    guard statement.iat <= now.seconds + Self.clockSkew, now.seconds < statement.exp else { throw .expired }
+    self = statement
+  }
+
+  package func signed(with key: SigningKey) throws -> String {
+    let encoder = JSONEncoder()
+    let header = Base64.url.encode(Array(try encoder.encode(Header(kid: key.publicKey.thumbprint))))
+    let body = header + "." + Base64.url.encode(Array(try encoder.encode(self)))
+    return body + "." + Base64.url.encode(key.sign(Array(body.utf8)))
+  }
+}

@@ -1,0 +1,161 @@
+// What the methods of org.biod return. `org.biod.varlink` says what each field means.
+
+package struct Status: Codable, Sendable {
+  package let user: String
+  package let readers: [ReaderStatus]
+  package let fingers: [Finger]
+  package let passcode: Bool
+  package let lockedOut: Bool
+  package let fingerObstacle: String?
+  package let passcodeObstacle: String?
+  package let changesNeedPassword: Bool
+  package let problems: [String]
+
+  package init(
+    user: String, readers: [ReaderStatus], fingers: [Finger], passcode: Bool, lockedOut: Bool,
+    fingerObstacle: String?, passcodeObstacle: String?, changesNeedPassword: Bool, problems: [String]
+  ) {
+    self.user = user
+    self.readers = readers
+    self.fingers = fingers
+    self.passcode = passcode
+    self.lockedOut = lockedOut
+    self.fingerObstacle = fingerObstacle
+    self.passcodeObstacle = passcodeObstacle
+    self.changesNeedPassword = changesNeedPassword
+    self.problems = problems
+  }
+}
+
+package struct ReaderStatus: Codable, Sendable {
+  package let number: Int
+  package let name: String
+  package let driver: String
+  package let usb: String?
+  package let scanType: String
+  package let storesPrints: Bool
+  package let underShutLid: Bool
+  package let fingers: [Finger]
+
+  package init(
+    number: Int, name: String, driver: String, usb: String?, scanType: String, storesPrints: Bool,
+    underShutLid: Bool, fingers: [Finger]
+  ) {
+    self.number = number
+    self.name = name
+    self.driver = driver
+    self.usb = usb
+    self.scanType = scanType
+    self.storesPrints = storesPrints
+    self.underShutLid = underShutLid
+    self.fingers = fingers
+  }
+}
+
+package struct Verified: Codable, Sendable {
+  package let user: String
+  package let method: String
+
+  package init(user: String, method: String) {
+    self.user = user
+    self.method = method
+  }
+}
+
+package struct Signed: Codable, Sendable {
+  package let statement: String
+
+  package init(statement: String) {
+    self.statement = statement
+  }
+}
+
+package struct Key: Codable, Sendable {
+  package let name: String
+  package let jwk: [String: String]
+  package let pem: String
+  package let ssh: String
+
+  package init(name: String, jwk: [String: String], pem: String, ssh: String) {
+    self.name = name
+    self.jwk = jwk
+    self.pem = pem
+    self.ssh = ssh
+  }
+}
+
+package struct Deleted: Codable, Sendable {
+  package let leftOnChip: Int
+
+  package init(leftOnChip: Int) {
+    self.leftOnChip = leftOnChip
+  }
+}
+
+package struct Imported: Codable, Sendable {
+  package let isNew: Bool
+
+  package init(isNew: Bool) {
+    self.isNew = isNew
+  }
+}
+
+package struct Chip: Codable, Sendable {
+  package let prints: [ChipPrint]
+
+  package init(prints: [ChipPrint]) {
+    self.prints = prints
+  }
+}
+
+package struct ChipPrint: Codable, Sendable {
+  package let id: String
+  package let reader: Int
+  package let label: String
+  package let user: String?
+  package let finger: Finger?
+
+  package init(id: String, reader: Int, label: String, user: String?, finger: Finger?) {
+    self.id = id
+    self.reader = reader
+    self.label = label
+    self.user = user
+    self.finger = finger
+  }
+}
+
+package struct AuditPage: Codable, Sendable {
+  package let events: [AuditEntry]
+  package let next: Int64?
+
+  package init(events: [AuditEntry], next: Int64?) {
+    self.events = events
+    self.next = next
+  }
+}
+
+package struct AuditEntry: Codable, Sendable {
+  package let id: Int64
+  package let time: String
+  package let type: String
+  package let user: String
+  package let device: String
+  package let detail: String?
+
+  package init(id: Int64, time: String, type: String, user: String, device: String, detail: String?) {
+    self.id = id
+    self.time = time
+    self.type = type
+    self.user = user
+    self.device = device
+    self.detail = detail
+  }
+}
+
+package struct AuditCheck: Codable, Sendable {
+  package let entries: Int64
+
+  package init(entries: Int64) {
+    self.entries = entries
+  }
+}

@@ -1,0 +1,61 @@
+import CFprint
+import EventLoop
+
+/// An enrolled finger as libfprint holds it: minutiae, or a reference to a print on the reader's chip.
+@Loop package final class Print {
+  nonisolated(unsafe) let handle: OpaquePointer
+
+  init(taking handle: OpaquePointer) { self.handle = handle }
+
+  /// Nil if the bytes are not a print.
+  package convenience init?(serialized bytes: [UInt8]) {
+    guard Self.isWellFormed(bytes), let handle = fp_print_deserialize(bytes, gsize(bytes.count), nil) else {
+      return nil
+    }
+    self.init(taking: handle)
+  }
+
+  deinit { g_object_unref(UnsafeMutableRawPointer(handle)) }
+
+  package func serialized() throws -> [UInt8] {
+    var data: UnsafeMutablePointer<guchar>?
+    var count: gsize = 0
+    _ = try checked { fp_print_serialize(handle, &data, &count, $0) }
+    defer { g_free(data) }
+    return Array(UnsafeBufferPointer(start: data, count: Int(count)))
+  }
+
+  /// The `Reader.identity` of the readers that can use this print.
+  package var reader: String {
+    "\(text(fp_print_get_driver(handle)))/\(text(fp_print_get_device_id(handle)))"
+  }
+
+  package var user: String { text(fp_print_get_username(handle)) }
+
+  /// libfprint's number for the finger: 1 to 10, or 0 if unknown.
+  package var fingerNumber: Int { Int(fp_print_get_finger(handle).rawValue) }
+
+  package var label: String { text(fp_print_get_description(handle)) }
+
+  package func isSame(as other: Print) -> Bool { fp_print_equal(handle, other.handle) != 0 }
+
+  /// `fp_print_deserialize` aborts the process on input of the wrong shape, so the shape is checked first.
+  private static func isWellFormed(_ bytes: [UInt8]) -> Bool {
+    guard bytes.count > 3, bytes.starts(with: "FP3".utf8) else { return false }
+    let body = g_bytes_new(Array(bytes[3...]), gsize(bytes.count - 3))
+    let type = g_variant_type_new("(issbymsmsia{sv}v)")
+    let record = g_variant_ref_sink(g_variant_new_from_bytes(type, body, 0))
+    let fields = [0, 4, 9].map { g_variant_get_child_value(record, $0) }
+    let data = g_variant_get_variant(fields[2])
+    defer {
+      for variant in fields + [record, data] { g_variant_unref(variant) }
+      g_variant_type_free(type)
+      g_bytes_unref(body)
+    }
+    let shapes: [Int32: String] = [1: "v", 2: "(a(aiaiai))"]  // Raw data for a chip; NBIS minutiae.
+    return g_variant_is_normal_form(record) != 0 && g_variant_get_byte(fields[1]) <= 10
+      && shapes[g_variant_get_int32(fields[0])] == text(g_variant_get_type_string(data))
+  }
+}
+
+func text(_ string: UnsafePointer<CChar>?) -> String { string.map { String(cString: $0) } ?? "" }

@@ -1,0 +1,105 @@
+import CFprint
+import EventLoop
+import Posix
+
+/// A fingerprint reader. It stays the same object when it is unplugged and comes back as a new device.
+@Loop package final class Reader {
+  /// Counts up from 0 in order of first appearance.
+  package let number: Int
+  /// The driver and the device id. A print works on the readers of its identity and no others.
+  package let identity: String
+  package private(set) var isPresent: Bool = true
+  private(set) var device: Device
+  /// How many times a finger has been felt.
+  private(set) var contacts = 0
+  private var holders = 0
+  private var isInUse = false
+  private let gate = Gate()
+
+  init(_ device: Device, number: Int) {
+    self.device = device
+    self.number = number
+    identity = Self.identity(of: device)
+  }
+
+  static func identity(of device: Device) -> String {
+    "\(text(fp_device_get_driver(device.handle)))/\(text(fp_device_get_device_id(device.handle)))"
+  }
+
+  package var name: String { text(fp_device_get_name(device.handle)) }
+  package var driver: String { text(fp_device_get_driver(device.handle)) }
+  package var isSwipe: Bool { fp_device_get_scan_type(device.handle) == FP_SCAN_TYPE_SWIPE }
+  package var enrollStages: Int { Int(fp_device_get_nr_enroll_stages(device.handle)) }
+  package var canIdentify: Bool { device.has(FP_DEVICE_FEATURE_IDENTIFY) }
+  package var storesPrints: Bool { device.has(FP_DEVICE_FEATURE_STORAGE) }
+  package var canListPrints: Bool { device.has(FP_DEVICE_FEATURE_STORAGE_LIST) }
+  package var needsFinger: Bool { has(FP_FINGER_STATUS_NEEDED) }
+  package var feelsFinger: Bool { has(FP_FINGER_STATUS_PRESENT) }
+
+  /// Readers that are not on USB are always built in.
+  package var isExternal: Bool { usbDevice?.isExternal ?? false }
+
+  package var usbDevice: USBDevice? {
+    device.usbPlace.flatMap { place in USBDevice.all().first { ($0.bus, $0.address) == place } }
+  }
+
+  /// Keeps the reader open, once something has opened it, until the matching `release`.
+  package func hold() { holders += 1 }
+
+  /// Opens the reader now, to learn whether it can be. One that is open may be in the middle of a scan.
+  package func open() async throws { if !isPresent || !isInUse { try await use { _ in } } }
+
+  package func release() async throws {
+    holders -= 1
+    guard holders == 0 else { return }
+    try await uncancellable { [self] in
+      try await gate.pass { if holders == 0, device.isOpen { try await device.close() } }
+    }
+    guard isPresent else { throw ReaderError.unplugged }
+  }
+
+  /// Waits for the reader to be free, opens it if need be, and runs `body`. The caller must hold it.
+  func use<Value>(_ body: @Loop (Device) async throws -> Value) async throws -> Value {
+    try await gate.pass {
+      guard isPresent else { throw ReaderError.unplugged }
+      let device = device
+      if !device.isOpen { try await device.open() }
+      try Task.checkCancellation()
+      isInUse = true
+      defer { isInUse = false }
+      return try await body(device)
+    }
+  }
+
+  /// Closes the reader even if it is held. The next `use` opens it afresh.
+  @discardableResult
+  func reset() -> Task<Void, Never> {
+    Loop.spawn { [gate, device] in try? await gate.pass { if device.isOpen { try await device.close() } } }
+  }
+
+  /// Suspends the reader, and lets nothing use it until `waking` returns.
+  func sleep(until waking: @Loop () async throws -> Void) async throws {
+    try await gate.pass {
+      let device = device
+      try? await device.suspend()  // Even a suspend that fails must be paired with a resume.
+      try await waking()
+      try await device.resume()
+    }
+  }
+
+  func noteChange() { if feelsFinger { contacts += 1 } }
+
+  func unplug() {
+    isPresent = false
+    reset()  // libfprint lets go of a removed device only once it is closed.
+  }
+
+  func plugIn(_ device: Device) {
+    self.device = device
+    isPresent = true
+  }
+
+  private func has(_ status: FpFingerStatusFlags) -> Bool {
+    fp_device_get_finger_status(device.handle).rawValue & status.rawValue != 0
+  }
+}

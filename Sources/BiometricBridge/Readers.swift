@@ -1,0 +1,109 @@
+import CFprint
+import EventLoop
+
+/// Every reader that libfprint finds, through hotplug and sleep.
+@Loop package final class Readers {
+  /// Waking re-plugs a USB reader. For this long afterwards, a fault is taken to be part of that.
+  private static let wakingTime = Duration.seconds(5)
+
+  /// Every reader seen since start-up, whether or not it is still plugged in.
+  package private(set) var known: [Reader] = []
+  /// Called when a reader comes or goes, or one of its properties changes.
+  package var onChange: @Loop (Reader) -> Void = { _ in }
+  package let queue: TurnQueue
+  let changes = Condition()
+  private(set) var isAsleep = false
+  package private(set) var wokeAt: ContinuousClock.Instant?
+  private var isEnumerated = false
+
+  package init() {
+    queue = TurnQueue(changes: changes)
+    // Enumerating turns the loop from inside, so it starts from a timer and not from a task.
+    var timer: Watch?
+    timer = Watch(every: .zero) { [self] in
+      timer.take()?.cancel()
+      enumerate()
+    }
+  }
+
+  package var present: [Reader] { known.filter(\.isPresent) }
+
+  package var justWoke: Bool { wokeAt.map { .now < $0 + Self.wakingTime } ?? false }
+
+  package func waitUntilFound() async throws { try await changes.wait { isEnumerated } }
+
+  /// Stops every scan, and returns once all readers are suspended.
+  package func sleep() async throws {
+    guard !isAsleep else { return }
+    isAsleep = true
+    queue.holder?.interrupt()
+    var awake = present.count
+    for reader in present {
+      Loop.spawn { [self] in
+        try? await reader.sleep {
+          awake -= 1
+          changes.broadcast()
+          try await changes.wait { !isAsleep }
+        }
+      }
+    }
+    try await changes.wait { awake == 0 }
+  }
+
+  package func wake() {
+    guard isAsleep else { return }
+    isAsleep = false
+    wokeAt = .now
+    changes.broadcast()
+  }
+
+  /// Stops every scan for good and closes the readers, so that the next daemon finds them at rest.
+  package func close() async {
+    isAsleep = true
+    queue.holder?.interrupt()
+    for closing in present.map({ $0.reset() }) { await closing.value }
+  }
+
+  private func enumerate() {
+    let context = fp_context_new()  // It lasts as long as the process.
+    connect(context, "device-added") { [self] handle in
+      if let handle { add(Device(handle.assumingMemoryBound(to: FpDevice.self))) }
+    }
+    fp_context_enumerate(context)
+    isEnumerated = true
+    changes.broadcast()
+  }
+
+  private func add(_ device: Device) {
+    let returning = known.first { !$0.isPresent && $0.identity == Reader.identity(of: device) }
+    let reader = returning ?? Reader(device, number: known.count)
+    if returning == nil { known.append(reader) } else { reader.plugIn(device) }
+    connect(device.handle, "notify") { [self] _ in changed(reader) }
+    connect(device.handle, "notify::removed") { [self] _ in
+      reader.unplug()
+      changed(reader)
+    }
+    changed(reader)
+  }
+
+  private func changed(_ reader: Reader) {
+    reader.noteChange()
+    onChange(reader)
+    changes.broadcast()
+  }
+
+  /// Connects to a signal that has one argument.
+  private func connect(
+    _ object: UnsafeMutableRawPointer?, _ signal: String, _ hear: @escaping @Loop (gpointer?) -> Void
+  ) {
+    g_signal_connect_data(
+      object, signal, unsafeBitCast(signalCallback, to: GCallback.self), Callback<gpointer?>.retain(hear),
+      disconnectCallback, GConnectFlags(rawValue: 0))
+  }
+}
+
+private let signalCallback: @convention(c) (gpointer?, gpointer?, gpointer?) -> Void = { _, argument, data in
+  Callback<gpointer?>.call(data, argument)
+}
+
+private let disconnectCallback: GClosureNotify = { data, _ in releaseCallback(data) }

@@ -1,0 +1,197 @@
+import EventLoop
+
+/// One request's place in the queue for the readers, and its use of them when its turn comes.
+@Loop package final class Turn {
+  package enum Event {
+    case waiting(for: String)
+    /// Every reader that could answer is too hot, and is left to cool.
+    case resting
+  }
+
+  /// How long a reader that has answered may go on, which is usually until the finger lifts.
+  private static let liftTime = Duration.seconds(1)
+  /// How long a reader must feel nothing for the finger before to count as lifted.
+  private static let quietTime = Duration.milliseconds(300)
+
+  let claimant: Claimant
+  var mustSeeLift = false
+  private(set) var hasOverstayed = false
+  private let readers: Readers
+  private let tell: @Loop (Event) -> Void
+  private var held: [Reader] = []
+  private var operations: [Int: Task<Void, Never>] = [:]
+  private var operationCount = 0
+  /// The operation that has reported a touch, and may be waiting for the finger to lift.
+  private var answered: Int?
+  private var isLettingGo = false
+  private var overstay: Watch?
+
+  /// Joins the queue. Call `end` when done.
+  package init(_ claimant: Claimant, at readers: Readers, tell: @escaping @Loop (Event) -> Void) {
+    self.claimant = claimant
+    self.readers = readers
+    self.tell = tell
+    overstay = claimant.yieldsAfter.map {
+      Watch(every: $0) { [self] in
+        overstay.take()?.cancel()
+        hasOverstayed = true
+        readers.queue.advance()
+      }
+    }
+    readers.queue.join(self)
+  }
+
+  /// Leaves the queue at once. The readers are closed in the background, after the caller has answered.
+  package func end() {
+    overstay.take()?.cancel()
+    readers.queue.leave(self)
+  }
+
+  /// Waits for one touch on any reader that has one of `prints`, through sleep, heat and losing the
+  /// turn. `cue` is called each time the readers start to listen, and always before they do.
+  package func touch(
+    among prints: [Print], on isUsable: (Reader) -> Bool, cue: @escaping @Loop (Reader) -> Void
+  ) async throws -> Touch {
+    let identities = Set(prints.map(\.reader))
+    func candidates() -> [Reader] {
+      readers.present.filter { identities.contains($0.identity) && isUsable($0) }
+    }
+    while true {
+      try await waitForTurn()
+      let cool = candidates().filter { !$0.device.isHot }
+      do {
+        guard !cool.isEmpty else { throw candidates().isEmpty ? ReaderError.unplugged : .tooHot }
+        return try await listen(on: cool, for: prints, cue: cue)
+      } catch is CancellationError {
+        try Task.checkCancellation()  // Otherwise it was sleep or a lock screen: wait, and listen again.
+      } catch ReaderError.tooHot
+        where claimant.patience >= .heat || candidates().contains(where: \.device.isHot)
+      {
+        tell(.resting)
+        try await pause(for: .seconds(1))
+        try await readers.changes.wait { candidates().isEmpty || candidates().contains { !$0.device.isHot } }
+      } catch ReaderError.unplugged where claimant.patience == .heatAndUnplugging {
+        try await pause(for: Self.quietTime)
+        try await readers.changes.wait { !candidates().isEmpty }
+      } catch is ReaderError where readers.justWoke {
+        for reader in cool { reader.reset() }
+        try await pause(for: Self.quietTime)
+      }
+    }
+  }
+
+  /// Runs an operation that cannot be started again, such as an enrolment.
+  package func run<Value: Sendable>(
+    on reader: Reader, _ body: @escaping @Loop (Device) async throws -> Value
+  ) async throws -> Value {
+    guard !readers.isAsleep else { throw ReaderError.interrupted }
+    try await waitForTurn()
+    let result = Promise<Value>()
+    defer { readers.queue.noteTouch(by: self) }
+    start(on: reader, failed: result.fail) { _, device in result.fulfil(try await body(device)) }
+    do { return try await result.value() } catch is CancellationError where !Task.isCancelled {
+      throw ReaderError.interrupted
+    }
+  }
+
+  func interrupt(sparing spared: Int? = nil) {
+    for (id, task) in operations where id != spared { task.cancel() }
+  }
+
+  /// Ends every operation and closes the readers. `done` is told if a finger never lifted.
+  func letGo(done: @escaping @Loop (_ fingerIsResting: Bool) -> Void) {
+    guard !isLettingGo else { return }
+    isLettingGo = true
+    interrupt(sparing: answered)
+    Loop.spawn { [self] in
+      let fingerIsResting = await !waitForAnswered()
+      try? await readers.changes.wait { operations.isEmpty }
+      while let reader = held.popLast() { try? await reader.release() }
+      isLettingGo = false
+      done(fingerIsResting)
+    }
+  }
+
+  private func waitForTurn() async throws {
+    var told: String?
+    try await readers.changes.wait {
+      let obstacle = readers.queue.obstacle(to: self)
+      if let obstacle, obstacle != told { tell(.waiting(for: obstacle)) }
+      told = obstacle
+      return readers.queue.holder === self && !isLettingGo && !readers.isAsleep
+    }
+  }
+
+  /// Gives the reader that answered time to finish, and returns whether it did so by itself.
+  private func waitForAnswered() async -> Bool {
+    guard let id = answered.take(), let operation = operations[id] else { return true }
+    let timer = Watch(every: Self.liftTime) { operation.cancel() }
+    defer { timer.cancel() }
+    await operation.value
+    return !operation.isCancelled
+  }
+
+  private func listen(
+    on candidates: [Reader], for prints: [Print], cue: @escaping @Loop (Reader) -> Void
+  ) async throws -> Touch {
+    let first = Promise<Touch>()
+    var listening = candidates.count
+    var isCued = false
+    let checksLift = mustSeeLift
+    let failed: @Loop (any Error) -> Void = { error in
+      listening -= 1
+      if listening == 0 { first.fail(error) }
+    }
+    for reader in candidates {
+      let gallery = prints.filter { $0.reader == reader.identity }
+      start(on: reader, failed: failed) { [self] id, device in
+        if checksLift { try await waitForLift(from: reader, gallery) }
+        mustSeeLift = false
+        if !isCued { cue(reader) }
+        isCued = true
+        try await device.match(gallery) { [self] touch in
+          guard !first.isSettled, !isLettingGo else { return }
+          answered = id
+          interrupt(sparing: id)
+          readers.queue.noteTouch(by: self)
+          first.fulfil(touch)
+        }
+        throw CancellationError()  // It counts only if the touch came too late to be taken.
+      }
+    }
+    return try await first.value()
+  }
+
+  /// Many readers cannot say whether a finger is on them, so this listens, and throws away what it hears.
+  private func waitForLift(from reader: Reader, _ gallery: [Print]) async throws {
+    var wasFelt = true
+    while wasFelt {
+      let contacts = reader.contacts
+      wasFelt = false
+      do {
+        try await withDeadline(Self.quietTime) {
+          try await reader.device.match(gallery) { _ in wasFelt = true }
+        }
+      } catch is TimedOut {}
+      try Task.checkCancellation()
+      wasFelt = wasFelt || reader.contacts != contacts
+    }
+  }
+
+  private func start(
+    on reader: Reader, failed: @escaping @Loop (any Error) -> Void,
+    _ body: @escaping @Loop (_ id: Int, Device) async throws -> Void
+  ) {
+    if !held.contains(where: { $0 === reader }) {
+      reader.hold()
+      held.append(reader)
+    }
+    operationCount += 1
+    let id = operationCount
+    operations[id] = Loop.spawn { [self] in
+      do { try await reader.use { try await body(id, $0) } } catch { failed(error) }
+      operations[id] = nil
+      readers.changes.broadcast()
+    }
+  }
+}

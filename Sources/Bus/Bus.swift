@@ -1,0 +1,131 @@
+import CGLib
+import EventLoop
+import Posix
+
+/// An interface on an object of some service.
+package struct RemoteObject: Sendable {
+  package static let bus: RemoteObject = RemoteObject(
+    service: "org.freedesktop.DBus", path: "/org/freedesktop/DBus", interface: "org.freedesktop.DBus")
+
+  package let service: String
+  package let path: String
+  package let interface: String
+
+  package init(service: String, path: String, interface: String) {
+    self.service = service
+    self.path = path
+    self.interface = interface
+  }
+
+  /// The standard interface for reading this object's properties.
+  package var properties: RemoteObject {
+    RemoteObject(service: service, path: path, interface: "org.freedesktop.DBus.Properties")
+  }
+}
+
+/// An error with a D-Bus name: what a peer answered, or what to answer one.
+package struct BusError: Error, CustomStringConvertible {
+  package let name: String
+  package let description: String
+
+  package init(name: String, _ description: String) {
+    self.name = name
+    self.description = description
+  }
+}
+
+/// The system bus, through GDBus. The connection lasts as long as the process.
+@Loop package final class Bus {
+  package struct Signal {
+    package let sender: String
+    package let name: String
+    package let arguments: BusValue
+  }
+
+  let connection: OpaquePointer?
+
+  package init() async throws {
+    connection = try await perform {
+      g_bus_get(G_BUS_TYPE_SYSTEM, $0, $1, $2)
+    } finish: {
+      g_bus_get_finish($0, $1)
+    }
+    g_dbus_connection_set_exit_on_close(connection, 0)
+  }
+
+  /// Returns the reply's arguments as a tuple. A nil `patience` waits for as long as it takes.
+  @discardableResult
+  package func call(
+    _ object: RemoteObject, _ method: String, _ arguments: [BusValue] = [], patience: Duration? = .seconds(1)
+  ) async throws -> BusValue {
+    try await call(object, method, arguments, patience, descriptors: nil)
+  }
+
+  /// Calls a method whose reply is one descriptor.
+  package func open(_ object: RemoteObject, _ method: String, _ arguments: [BusValue]) async throws
+    -> Descriptor
+  {
+    let slot = UnsafeMutablePointer<UnsafeMutablePointer<GUnixFDList>?>.allocate(capacity: 1)
+    slot.initialize(to: nil)
+    defer { slot.deallocate() }
+    _ = try await call(object, method, arguments, .seconds(5), descriptors: slot)
+    guard let list = slot.pointee else { throw BusError(name: "", "\(method) returned no descriptor") }
+    defer { g_object_unref(list) }
+    return Descriptor(owning: try checked { g_unix_fd_list_get(list, 0, $0) })
+  }
+
+  /// Hears signals from `service` until the returned closure is called. Any peer can address a signal
+  /// straight to this process, so check its sender.
+  @discardableResult
+  package func subscribe(
+    to service: String, signal name: String? = nil, about argument: String? = nil,
+    _ hear: @escaping @Loop (Signal) -> Void
+  ) -> @Loop () -> Void {
+    let id = g_dbus_connection_signal_subscribe(
+      connection, service, nil, name, nil, argument, G_DBUS_SIGNAL_FLAGS_NONE, signalCallback,
+      Callback<Signal>.retain(hear), releaseCallback)
+    return { [self] in g_dbus_connection_signal_unsubscribe(connection, id) }
+  }
+
+  /// Reports each new owner of `name`, or nil when it has none, until the returned closure is called.
+  @discardableResult
+  package func watchOwner(of name: String, _ changed: @escaping @Loop (String?) -> Void) -> @Loop () -> Void {
+    subscribe(to: RemoteObject.bus.service, signal: "NameOwnerChanged", about: name) { signal in
+      guard signal.sender == RemoteObject.bus.service else { return }
+      changed(signal.arguments[2].text.flatMap { $0.isEmpty ? nil : $0 })
+    }
+  }
+
+  private func call(
+    _ object: RemoteObject, _ method: String, _ arguments: [BusValue], _ patience: Duration?,
+    descriptors: UnsafeMutablePointer<UnsafeMutablePointer<GUnixFDList>?>?
+  ) async throws -> BusValue {
+    let milliseconds = patience.map { Int32($0 / .milliseconds(1)) } ?? .max
+    var errorName: String?
+    do {
+      let reply = try await perform {
+        g_dbus_connection_call_with_unix_fd_list(
+          connection, object.service, object.path, object.interface, method,
+          BusValue.tuple(arguments).variant(),
+          nil, G_DBUS_CALL_FLAGS_NONE, milliseconds, nil, $0, $1, $2)
+      } finish: { result, error in
+        let reply = g_dbus_connection_call_with_unix_fd_list_finish(connection, descriptors, result, error)
+        if let failure = error.pointee, let name = g_dbus_error_get_remote_error(failure) {
+          errorName = String(cString: name)
+          g_free(name)
+        }
+        return reply
+      }
+      return BusValue(taking: reply)
+    } catch let error as GLibError {
+      throw BusError(name: errorName ?? "org.freedesktop.DBus.Error.NoReply", error.description)
+    }
+  }
+}
+
+private let signalCallback: GDBusSignalCallback = { _, sender, _, _, name, arguments, data in
+  guard let sender, let name else { return }
+  Callback<Bus.Signal>.call(
+    data,
+    Bus.Signal(sender: String(cString: sender), name: String(cString: name), arguments: BusValue(arguments)))
+}

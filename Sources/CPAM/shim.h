@@ -1,0 +1,34 @@
+// libpam, and the parts of libc that the PAM module uses: Embedded Swift has no Glibc module.
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <security/pam_appl.h>
+#include <security/pam_modules.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/single_threaded.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+#include <syslog.h>
+#include <termios.h>
+#include <time.h>
+#include <unistd.h>
+
+// Macros, variadic calls and globals, none of which Swift can use directly.
+static inline int libc_errno(void) { return errno; }
+static inline int libc_open(const char *path, int flags) { return open(path, flags | O_CLOEXEC); }
+static inline int libc_duplicate(int fd) { return fcntl(fd, F_DUPFD_CLOEXEC, 3); }
+static inline int libc_fork(void) { return fork(); }
+static inline int libc_is_single_threaded(void) { return __libc_single_threaded; }
+static inline int libc_die_with_parent(void) { return prctl(PR_SET_PDEATHSIG, SIGKILL); }
+static inline void libc_log(const char *text) { syslog(LOG_AUTHPRIV | LOG_ERR, "%s", text); }
+static inline int libc_swap_subreaper(int on) {
+  int was = 0;
+  prctl(PR_GET_CHILD_SUBREAPER, &was);
+  prctl(PR_SET_CHILD_SUBREAPER, on);
+  return was;
+}

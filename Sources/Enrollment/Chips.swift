@@ -1,0 +1,76 @@
+import AuthCore
+import BiodProtocol
+import BiometricBridge
+import EventLoop
+import Sodium
+
+/// The prints on readers' own chips. Another system may share a chip, so a print leaves it only when
+/// someone has asked for that very print to go.
+@Loop package struct Chips {
+  private static let patience = Duration.seconds(10)
+
+  private let readers: Readers
+  private let credentials: CredentialStore
+
+  package init(readers: Readers, credentials: CredentialStore) {
+    self.readers = readers
+    self.credentials = credentials
+  }
+
+  /// Deletes the chips' copies of fingers that have left the store. Returns how many are still there.
+  package func erase(_ entries: [EnrolledFinger], for request: Request) async -> Int {
+    var left = 0
+    for reader in readers.known where reader.storesPrints {
+      for entry in entries where entry.reader == reader.identity {
+        do {
+          guard let print = entry.print.flatMap({ Print(serialized: $0) }) else {
+            throw ReaderError.notOnChip
+          }
+          try await use(reader, for: request) { try await $0.deleteFromChip(print) }
+        } catch {
+          left += 1
+        }
+      }
+    }
+    return left
+  }
+
+  package func list(on reader: Reader, for request: Request) async throws -> [ChipPrint] {
+    try await use(reader, for: request) { try await survey(reader, $0).map(\.entry) }
+  }
+
+  /// Deletes the prints with these ids, except any that a user has enrolled.
+  package func prune(_ ids: Set<String>, on reader: Reader, for request: Request) async throws {
+    try await use(reader, for: request) { device in
+      for (print, entry) in try await survey(reader, device) where entry.user == nil && ids.contains(entry.id)
+      {
+        try await device.deleteFromChip(print)
+      }
+    }
+  }
+
+  private func survey(_ reader: Reader, _ device: Device) async throws -> [(print: Print, entry: ChipPrint)] {
+    let onChip = try await device.printsOnChip()
+    let enrolled = try credentials.allFingers().filter { $0.entry.reader == reader.identity }
+      .compactMap { owner, entry in
+        entry.print.flatMap { Print(serialized: $0) }.map { (owner, entry.finger, $0) }
+      }
+    return try onChip.map { print in
+      let match = enrolled.first { $0.2.isSame(as: print) }
+      let id = sha256(try print.serialized()).prefix(4).map { String(256 + Int($0), radix: 16).dropFirst() }
+        .joined()
+      let label = [print.user, print.label].filter { !$0.isEmpty }.joined(separator: ", ")
+      return (
+        print, ChipPrint(id: id, reader: reader.number, label: label, user: match?.0.name, finger: match?.1)
+      )
+    }
+  }
+
+  private func use<Value: Sendable>(
+    _ reader: Reader, for request: Request, _ body: @escaping @Loop (Device) async throws -> Value
+  ) async throws -> Value {
+    let turn = request.turn(at: readers)
+    defer { turn.end() }
+    return try await withDeadline(Self.patience) { try await turn.run(on: reader, body) }
+  }
+}

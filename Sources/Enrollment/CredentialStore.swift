@@ -1,0 +1,106 @@
+import AuthCore
+import BiodProtocol
+import BiometricBridge
+import EventLoop
+import FoundationEssentials
+import Posix
+
+/// Reads and changes users' credentials. Every change is durable, and commits with its audit entry.
+@Loop package final class CredentialStore {
+  private let store: Store
+  /// Runs in the transaction of each new finger or passcode.
+  private let willEnroll: @Loop (Owner) throws -> Void
+  /// Failures that could not be written. While there are any, nothing else could be counted either.
+  private var uncounted: [Owner: Lockout] = [:]
+
+  package init(store: Store, willEnroll: @escaping @Loop (Owner) throws -> Void) {
+    self.store = store
+    self.willEnroll = willEnroll
+  }
+
+  package func of(_ owner: Owner) throws -> Credentials {
+    try Credentials(store.vault.records(of: owner, kind: Credentials.kind))
+  }
+
+  /// Every user's fingers.
+  package func allFingers() throws -> [(owner: Owner, entry: EnrolledFinger)] {
+    try store.vault.owners().flatMap { owner in try of(owner).fingers.map { (owner, $0) } }
+  }
+
+  package func add(_ print: Print, as finger: Finger, for owner: Owner, detail: String) throws {
+    let bytes = try print.serialized()
+    let entry = EnrolledFinger(finger: finger, reader: print.reader, print: bytes)
+    try store.durably {
+      try willEnroll(owner)
+      try store.vault.put(bytes, for: owner, kind: Credentials.kind, name: entry.recordName)
+      try store.audit.record(
+        .fingerEnrolled, user: owner.name, device: entry.reader, detail: "\(finger.rawValue), \(detail)")
+    }
+  }
+
+  package func remove(_ entries: [EnrolledFinger], of owner: Owner, detail: String) throws {
+    try store.durably {
+      for entry in entries {
+        try store.vault.remove(for: owner, kind: Credentials.kind, name: entry.recordName)
+        try store.audit.record(
+          .fingerDeleted, user: owner.name, device: entry.reader,
+          detail: "\(entry.finger.rawValue), \(detail)")
+      }
+    }
+  }
+
+  /// A nil `hash` removes the passcode.
+  package func setPasscode(hash: [UInt8]?, for owner: Owner, detail: String) throws {
+    var lockout = try of(owner).lockout
+    lockout.passcodes = Attempts()
+    try store.durably {
+      if let hash {
+        try willEnroll(owner)
+        try store.vault.put(hash, for: owner, kind: Credentials.kind, name: Credentials.passcodeName)
+      } else {
+        try store.vault.remove(for: owner, kind: Credentials.kind, name: Credentials.passcodeName)
+      }
+      try write(lockout, for: owner)
+      try store.audit.record(hash == nil ? .passcodeRemoved : .passcodeSet, user: owner.name, detail: detail)
+    }
+  }
+
+  package func forget(user: String, detail: String) throws {
+    try store.durably {
+      try store.vault.forget(user: user)
+      try store.audit.record(.userForgotten, user: user, detail: detail)
+    }
+    uncounted = uncounted.filter { $0.key.name != user }
+  }
+
+  /// Saves a failure, with these audit entries. If it cannot, `requireCounting` fails from now on.
+  func count(_ lockout: Lockout, for owner: Owner, events: [AuditType], device: String = "", detail: String)
+    throws
+  {
+    uncounted[owner] = lockout
+    try save(lockout, for: owner, events: events, device: device, detail: detail)
+  }
+
+  func save(_ lockout: Lockout, for owner: Owner, events: [AuditType], device: String = "", detail: String)
+    throws
+  {
+    try store.durably {
+      try write(lockout, for: owner)
+      for event in events { try store.audit.record(event, user: owner.name, device: device, detail: detail) }
+    }
+    uncounted[owner] = nil
+  }
+
+  /// Fails unless every failure so far is on disk, since guesses that are not counted are not limited.
+  func requireCounting() throws {
+    for (owner, lockout) in uncounted { try save(lockout, for: owner, events: [], detail: "") }
+  }
+
+  private func write(_ lockout: Lockout, for owner: Owner) throws {
+    guard lockout != Lockout() else {
+      return try store.vault.remove(for: owner, kind: Credentials.kind, name: Credentials.lockoutName)
+    }
+    let content = Array(try JSONEncoder().encode(lockout))
+    try store.vault.put(content, for: owner, kind: Credentials.kind, name: Credentials.lockoutName)
+  }
+}

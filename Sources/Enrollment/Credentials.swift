@@ -1,0 +1,58 @@
+import AuthCore
+import BiodProtocol
+import BiometricBridge
+import FoundationEssentials
+
+/// One finger on one kind of reader.
+package struct EnrolledFinger: Equatable, Sendable {
+  package let finger: Finger
+  /// A `Reader.identity`.
+  package let reader: String
+  /// The serialized print, or nil if its record was tampered with.
+  package let print: [UInt8]?
+
+  var recordName: String { "\(finger.rawValue)/\(reader)" }
+}
+
+/// All that a user has enrolled, as it stood when it was read.
+package struct Credentials: Sendable {
+  static let kind = "credential"
+  static let passcodeName = "passcode"
+  static let lockoutName = "lockout"
+
+  /// In the order of `Finger`.
+  package private(set) var fingers: [EnrolledFinger] = []
+  package private(set) var hasPasscode: Bool = false
+  package private(set) var lockout: Lockout = Lockout()
+  /// The names of records that did not open. While there are any, only the password is taken.
+  package private(set) var damaged: [String] = []
+  private(set) var passcodeHash: [UInt8]?
+
+  init(_ records: [Vault.Record]) throws {
+    for record in records {
+      if record.content == nil { damaged.append(record.name) }
+      let parts = record.name.utf8.split(separator: UInt8(ascii: "/"), maxSplits: 1).compactMap { String($0) }
+      if record.name == Self.passcodeName {
+        hasPasscode = true
+        passcodeHash = record.content
+      } else if record.name == Self.lockoutName, let content = record.content {
+        lockout = try JSONDecoder().decode(Lockout.self, from: Data(content))
+      } else if parts.count == 2, let finger = Finger(rawValue: parts[0]) {
+        fingers.append(EnrolledFinger(finger: finger, reader: parts[1], print: record.content))
+      }
+    }
+    fingers.sort { $0.finger.number < $1.finger.number }
+  }
+
+  package var tamperRefusal: Refusal? {
+    guard let name = damaged.first else { return nil }
+    let remedy =
+      if let entry = fingers.first(where: { $0.recordName == name }) {
+        "biodctl delete \(entry.finger.rawValue)"
+      } else {
+        [Self.passcodeName: "biodctl passcode set", Self.lockoutName: "biodctl unlock"][name]
+          ?? "biodctl forget"
+      }
+    return Refusal(.tampered, "A stored credential was altered, so only the password works. Run: \(remedy)")
+  }
+}

@@ -1,0 +1,104 @@
+import BiodProtocol
+import BiometricBridge
+import EventLoop
+
+/// Enrols one finger on one reader. Until it has succeeded, nothing that was there has changed.
+@Loop package struct FingerEnrolment {
+  package enum Style {
+    /// Ends with a touch that must match, since a small image can enrol and then never match itself.
+    case confirmed
+    /// For fprintd's clients, which count the touches: one more on a reader that can identify, and no other.
+    case counted
+  }
+
+  private let request: Request
+  private let finger: Finger
+  private let reader: Reader
+  private let style: Style
+
+  package init(of finger: Finger, on reader: Reader, style: Style, for request: Request) {
+    self.request = request
+    self.finger = finger
+    self.reader = reader
+    self.style = style
+  }
+
+  package func run(at readers: Readers, into credentials: CredentialStore) async throws {
+    let enrolled = try credentials.of(request.owner).fingers.filter { $0.reader == reader.identity }
+    // fprintd's clients enrol a finger again without deleting it first.
+    let others = enrolled.filter { style == .confirmed || $0.finger != finger }
+    let turn = request.turn(at: readers)
+    defer { turn.end() }
+    let print = try await turn.run(on: reader) { device in
+      let print = try await scan(on: device, unlike: others)
+      do {
+        if style == .confirmed { try await confirm(print, on: device) }
+        try credentials.add(print, as: finger, for: request.owner, detail: request.detail)
+      } catch {
+        await discard(print, on: device)
+        throw error
+      }
+      return print
+    }
+    let replaced = enrolled.first { $0.finger == finger }?.print.flatMap { Print(serialized: $0) }
+    if let replaced, reader.storesPrints, !replaced.isSame(as: print) {
+      try? await turn.run(on: reader) { await discard(replaced, on: $0) }
+    }
+  }
+
+  private func scan(on device: Device, unlike others: [EnrolledFinger]) async throws -> Print {
+    let checks = style == .counted ? reader.canIdentify : !others.isEmpty
+    let before = checks ? 1 : 0
+    var total: Int { before + reader.enrollStages + (style == .confirmed ? 1 : 0) }
+    request.tell(.touch(finger, isSwipe: reader.isSwipe))
+    request.tell(.stage(done: 0, total: total))
+    if checks {
+      let gallery = others.compactMap { $0.print.flatMap { Print(serialized: $0) } }
+      if let twin = try await match(gallery, on: device) {
+        let name = Finger(number: twin.fingerNumber)?.rawValue ?? "another finger"
+        throw Refusal(
+          .alreadyEnrolled, "This finger is already enrolled, as \(name). Use another, or delete it first.")
+      }
+      request.tell(.stage(done: 1, total: total))
+    }
+    let print = try await device.enroll(fingerNumber: finger.number, user: request.owner.name) {
+      done, advice in
+      if let advice { return request.tell(.badScan(advice)) }
+      // Some drivers do not report the last stage, and some report more than they announced.
+      if done < reader.enrollStages { request.tell(.stage(done: before + done, total: total)) }
+    }
+    if style == .confirmed { request.tell(.stage(done: total - 1, total: total)) }
+    return print
+  }
+
+  private func confirm(_ print: Print, on device: Device) async throws {
+    for tries in 1...3 {
+      if try await match([print], on: device) != nil { return }
+      if tries < 3 { request.tell(.wrongFinger) }
+    }
+    throw Refusal(
+      .wrongFinger,
+      "The new print did not match, so it was not kept. Enrol again, covering more of the reader.")
+  }
+
+  /// Listens until there is a good scan.
+  private func match(_ gallery: [Print], on device: Device) async throws -> Print? {
+    while true {
+      var touch: Touch?
+      try await device.match(gallery) { touch = $0 }
+      switch touch {
+      case .match(let print): return print
+      case .badScan(let advice): request.tell(.badScan(advice))
+      case .noMatch, nil: return nil
+      }
+    }
+  }
+
+  /// If this fails the print is only stale, and `biodctl chip prune` removes it.
+  private func discard(_ print: Print, on device: Device) async {
+    guard reader.storesPrints else { return }
+    try? await uncancellable {
+      try await withDeadline(.seconds(5)) { try await device.deleteFromChip(print) }
+    }
+  }
+}

@@ -1,0 +1,64 @@
+import BiodProtocol
+import BiometricBridge
+import EventLoop
+
+/// What the person is told while a request is under way.
+package enum Notice {
+  /// The reader listens: for this finger, or for any that is enrolled.
+  case touch(Finger?, isSwipe: Bool)
+  case queue(Turn.Event)
+  case badScan(BadScan)
+  case wrongFinger
+  /// An enrolment has had `done` of its `total` touches.
+  case stage(done: Int, total: Int)
+
+  package var progress: Progress {
+    switch self {
+    case .touch(let finger, let isSwipe):
+      let which = finger.map { $0.spoken } ?? "finger"
+      return Progress(.touch, "\(isSwipe ? "Swipe" : "Place") your \(which) on the fingerprint reader")
+    case .queue(.waiting(let holder)):
+      return Progress(.waiting, "The reader is in use by \(holder); waiting for it")
+    case .queue(.resting):
+      return Progress(.advice, "The reader is too hot; it will listen again once it has cooled")
+    case .badScan(.unclear): return Progress(.advice, "The scan was unclear; try again")
+    case .badScan(.tooShort): return Progress(.advice, "That was too quick; try again more slowly")
+    case .badScan(.offCentre):
+      return Progress(.advice, "That was off centre; aim for the middle of the reader")
+    case .badScan(.notLifted): return Progress(.advice, "Lift your hand off the reader, then try again")
+    case .wrongFinger: return Progress(.miss, "Not recognised; try again")
+    case .stage(let done, let total):
+      let next =
+        done == total ? "Done" : done == total - 1 ? "Once more, to confirm" : "Lift, and touch again"
+      return Progress(.stage, next, done: done, total: total)
+    }
+  }
+}
+
+extension Refusal {
+  /// Any error, as a person should hear it.
+  package init(explaining error: any Error) {
+    switch error {
+    case let refusal as Refusal: self = refusal
+    case ReaderError.duplicate:
+      self.init(
+        .alreadyEnrolled,
+        "This finger is already on the reader's chip. See biodctl chip list, or use another.")
+    case ReaderError.chipFull:
+      self.init(.readerUnavailable, "The reader's chip is full. Delete a finger, or see biodctl chip list.")
+    case ReaderError.unplugged:
+      self.init(.readerUnavailable, "The reader was unplugged. Plug it in and try again.")
+    case ReaderError.tooHot:
+      self.init(.readerUnavailable, "The reader is too hot. Try again in a few minutes.")
+    case ReaderError.interrupted:
+      self.init(.readerUnavailable, "Sleep or a lock screen took the reader. Try again.")
+    case ReaderError.failed(let cause):
+      self.init(.readerUnavailable, "The reader failed: \(cause). Try again.")
+    case is ReaderError:
+      self.init(.readerUnavailable, "The reader gave a wrong answer. Try again, or replug it.")
+    case is TimedOut: self.init(.timedOut, "The time ran out. Try again.")
+    case is CancellationError: self.init(.unavailable, "biod is stopping. Try again.")
+    default: self.init(.unavailable, "biod cannot go on: \(error). Check its disk; the password still works.")
+    }
+  }
+}

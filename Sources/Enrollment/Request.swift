@@ -1,0 +1,31 @@
+import AuthCore
+import BiodProtocol
+import BiometricBridge
+import EventLoop
+
+/// Someone asks something of a user. Who they are has been settled by the time there is one of these.
+@Loop package struct Request {
+  package let owner: Owner
+  /// Who asks and why, for the audit log.
+  package let detail: String
+  package var claimant: Claimant
+  /// Why only the password will do, if that is so.
+  package let passwordOnly: Refusal?
+  /// False for a reader that cannot be reached, such as one under a shut lid.
+  package var canReach: @Loop (Reader) -> Bool
+  package var tell: @Loop (Notice) -> Void = { _ in }
+
+  package init(
+    owner: Owner, detail: String, claimant: Claimant, passwordOnly: Refusal?,
+    canReach: @escaping @Loop (Reader) -> Bool
+  ) {
+    self.owner = owner
+    self.detail = detail
+    self.claimant = claimant
+    self.passwordOnly = passwordOnly
+    self.canReach = canReach
+  }
+
+  /// Joins the queue for the readers.
+  package func turn(at readers: Readers) -> Turn { Turn(claimant, at: readers) { tell(.queue($0)) } }
+}

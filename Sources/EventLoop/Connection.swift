@@ -1,0 +1,95 @@
+import Posix
+
+/// A client of a Unix socket, named by the kernel. Nothing here ever blocks the loop.
+@Loop package final class Connection {
+  package struct Oversized: Error {}
+
+  /// How long a client may take over a message, or leave a reply unread.
+  private static let patience = Duration.seconds(10)
+  /// The PAM module and biodctl take a daemon that stays silent for frozen.
+  private static let heartbeat = Duration.milliseconds(500)
+
+  package let pid: Int32
+  package let uid: UInt32
+  private(set) var isServing = false
+  private let socket: Descriptor
+  private var hasBeenServed = false
+  private var inbox: [UInt8] = []
+  private var outbox: ArraySlice<UInt8> = []
+
+  init(_ socket: Descriptor) throws {
+    self.socket = socket
+    (pid, uid) = try UnixSocket.peer(of: socket)
+  }
+
+  /// The next message, or nil if the client has no more. `length` says how many of the bytes so far
+  /// make a whole message.
+  package func receive(limit: Int, length: ([UInt8]) -> Int?) async throws -> [UInt8]? {
+    var deadline = hasBeenServed && inbox.isEmpty ? nil : ContinuousClock.now + Self.patience
+    while true {
+      if let count = length(inbox) {
+        guard count <= limit else { throw Oversized() }
+        defer { inbox.removeFirst(count) }
+        return Array(inbox[..<count])
+      }
+      guard inbox.count <= limit else { throw Oversized() }
+      // A client that never stops sending must still let the loop turn.
+      if hasBeenServed { try await wait(for: .readable, until: deadline) }
+      do {
+        let bytes = try socket.read(upTo: 4096)
+        if bytes.isEmpty { return nil }
+        inbox += bytes
+        deadline = deadline ?? .now + Self.patience
+      } catch {
+        guard error.wouldBlock else { throw error }
+        try await wait(for: .readable, until: deadline)
+      }
+    }
+  }
+
+  /// Sends what the socket will take now, and keeps the rest for `flush`.
+  package func send(_ bytes: [UInt8]) {
+    outbox += bytes
+    try? writeSome()
+  }
+
+  package func flush() async throws {
+    let deadline = ContinuousClock.now + Self.patience
+    while !outbox.isEmpty {
+      try await wait(for: .writable, until: deadline)
+      try writeSome()
+    }
+  }
+
+  /// Runs a request, sends `pulse` twice a second meanwhile, and cancels it if the client goes away.
+  package func serve<Value: Sendable>(
+    pulse: [UInt8], _ request: @escaping @Loop () async throws -> Value
+  ) async throws -> Value {
+    isServing = true
+    let timer = Watch(every: Self.heartbeat) { [self] in send(outbox.isEmpty ? pulse : []) }
+    defer {
+      timer.cancel()
+      isServing = false
+      hasBeenServed = true
+    }
+    return try await supervise(request) { task in Watch(socket, for: .hungUp) { task.cancel() } }
+  }
+
+  private func writeSome() throws(SystemError) {
+    do { outbox = outbox.dropFirst(try socket.writeSome(outbox)) } catch {
+      if !error.wouldBlock { throw error }
+    }
+    if outbox.isEmpty { outbox = [] }
+  }
+
+  private func wait(for readiness: Watch.Readiness, until deadline: ContinuousClock.Instant?) async throws {
+    let ready = Promise<Void>()
+    let watch = Watch(socket, for: readiness) { ready.fulfil(()) }
+    let timer = deadline.map { Watch(every: $0 - .now) { ready.fail(TimedOut()) } }
+    defer {
+      watch.cancel()
+      timer?.cancel()
+    }
+    try await ready.value()
+  }
+}

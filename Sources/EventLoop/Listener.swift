@@ -1,0 +1,64 @@
+import Posix
+
+/// Accepts clients on a Unix socket, and gives each a task.
+@Loop package final class Listener {
+  /// Past this, a user's oldest idle connection makes way. If none is idle, the new one is closed.
+  private static let connectionsPerUser = 128
+
+  private let path: String
+  private let socket: Descriptor
+  private let isInherited: Bool
+  private let serve: @Loop (Connection) async throws -> Void
+  private var clients: [UInt32: [(connection: Connection, task: Task<Void, Never>)]] = [:]
+  private var watch: Watch?
+
+  /// An error from `serve` closes that connection, and concerns nobody else.
+  package init(path: String, serve: @escaping @Loop (Connection) async throws -> Void) throws {
+    let inherited = UnixSocket.inherited(at: path)
+    self.path = path
+    self.serve = serve
+    socket = try inherited ?? UnixSocket.listen(at: path)
+    isInherited = inherited != nil
+    listen()
+  }
+
+  /// Stops accepting, and cancels every request.
+  package func close() {
+    watch.take()?.cancel()
+    if !isInherited { Files.remove(path) }
+    for client in clients.values.joined() { client.task.cancel() }
+  }
+
+  private func listen() { watch = Watch(socket, for: .readable) { [self] in accept() } }
+
+  private func accept() {
+    let client: Descriptor
+    do { client = try UnixSocket.accept(on: socket) } catch {
+      if !error.wouldBlock { rest(after: error) }
+      return
+    }
+    guard let connection = try? Connection(client), makeRoom(for: connection.uid) else { return }
+    let task = Loop.spawn { [self] in
+      try? await serve(connection)
+      clients[connection.uid]?.removeAll { $0.connection === connection }
+    }
+    clients[connection.uid, default: []].append((connection, task))
+  }
+
+  private func makeRoom(for uid: UInt32) -> Bool {
+    guard clients[uid, default: []].count >= Self.connectionsPerUser else { return true }
+    guard let idle = clients[uid]?.firstIndex(where: { !$0.connection.isServing }) else { return false }
+    clients[uid]?.remove(at: idle).task.cancel()
+    return true
+  }
+
+  /// Out of descriptors or memory, the socket stays readable: waiting on it would spin.
+  private func rest(after error: SystemError) {
+    log("\(path): \(error)")
+    watch.take()?.cancel()
+    watch = Watch(every: .seconds(1)) { [self] in
+      watch.take()?.cancel()
+      listen()
+    }
+  }
+}

@@ -1,0 +1,68 @@
+import CGLib
+import Synchronization
+
+/// The daemon's one thread: GLib's default main context, as an actor.
+///
+/// libfprint and GDBus call back on that context, so with everything isolated to it there are no locks.
+@globalActor package actor Loop {
+  package static let shared: Loop = Loop()
+  private static let executor = ContextExecutor()
+
+  package nonisolated var unownedExecutor: UnownedSerialExecutor { Self.executor.asUnownedSerialExecutor() }
+
+  /// Turns the calling thread into the loop, and starts `main` on it.
+  package static func run(_ main: @escaping @Loop () async -> Void) -> Never {
+    g_main_context_acquire(nil)
+    executor.attach()
+    spawn(main)
+    while true { g_main_context_iteration(nil, 1) }
+  }
+
+  /// Starts a task that never leaves this thread. A plain `Task` would start Dispatch's pool, whose
+  /// monitor wakes the process every second from then on.
+  @discardableResult
+  package static func spawn(_ body: @escaping @Loop () async -> Void) -> Task<Void, Never> {
+    Task(executorPreference: executor) { await body() }
+  }
+
+  /// For callbacks, which the compiler cannot see are made on the loop.
+  package static func enter<Value>(_ body: @Loop () -> Value) -> Value {
+    executor.checkIsolated()
+    return withoutActuallyEscaping(body) { unsafeBitCast($0, to: (() -> Value).self)() }
+  }
+}
+
+private let pendingJobs = Mutex<[UnownedJob]>([])
+
+private final class ContextExecutor: SerialExecutor, TaskExecutor {
+  func enqueue(_ job: consuming ExecutorJob) {
+    let job = UnownedJob(job)
+    pendingJobs.withLock { $0.append(job) }
+    if g_main_context_is_owner(nil) == 0 { g_main_context_wakeup(nil) }
+  }
+
+  func checkIsolated() { precondition(g_main_context_is_owner(nil) != 0, "not on the loop") }
+
+  /// Adds a source that is ready whenever there are jobs.
+  func attach() {
+    let functions = UnsafeMutablePointer<GSourceFuncs>.allocate(capacity: 1)
+    functions.initialize(to: GSourceFuncs())
+    functions.pointee.prepare = { _, _ in pendingJobs.withLock { $0.isEmpty ? 0 : 1 } }
+    functions.pointee.check = { _ in pendingJobs.withLock { $0.isEmpty ? 0 : 1 } }
+    functions.pointee.dispatch = { _, run, data in run?(data) ?? 0 }
+    let source = g_source_new(functions, guint(MemoryLayout<GSource>.size))
+    Callback.attach(to: source) { [self] in runJobs() }
+  }
+
+  /// Jobs that make more jobs get a few rounds, and then timers and sockets have their turn.
+  private func runJobs() {
+    for _ in 0..<16 {
+      var jobs: [UnownedJob] = []
+      pendingJobs.withLock { swap(&$0, &jobs) }
+      if jobs.isEmpty { return }
+      for job in jobs {
+        job.runSynchronously(isolatedTo: asUnownedSerialExecutor(), taskExecutor: asUnownedTaskExecutor())
+      }
+    }
+  }
+}

@@ -1,0 +1,76 @@
+import CGLib
+
+package struct TimedOut: Error {}
+
+@Loop package func pause(for duration: Duration) async throws {
+  let elapsed = Promise<Void>()
+  let timer = Watch(every: duration) { elapsed.fulfil(()) }
+  defer { timer.cancel() }
+  try await elapsed.value()
+}
+
+/// Runs `body` as a task of its own, waits for it even when cancelled, and gives `canceller` the means
+/// to cancel it.
+@Loop func supervise<Value: Sendable>(
+  _ body: @escaping @Loop () async throws -> Value, canceller: (Task<Void, Never>) -> Watch?
+) async throws -> Value {
+  var result: Result<Value, any Error> = .failure(CancellationError())
+  let task = Loop.spawn {
+    do { result = .success(try await body()) } catch { result = .failure(error) }
+  }
+  let watch = canceller(task)
+  defer { watch?.cancel() }
+  await withTaskCancellationHandler {
+    await task.value
+  } onCancel: {
+    task.cancel()
+  }
+  return try result.get()
+}
+
+/// Cancels `body` when the time is up, and reports that as `TimedOut`.
+@Loop package func withDeadline<Value: Sendable>(
+  _ limit: Duration?, _ body: @escaping @Loop () async throws -> Value
+) async throws -> Value {
+  guard let limit else { return try await body() }
+  do {
+    return try await supervise(body) { task in Watch(every: limit) { task.cancel() } }
+  } catch is CancellationError where !Task.isCancelled {
+    throw TimedOut()
+  }
+}
+
+/// Waits for `body`, but no longer than `limit`. Unlike `withDeadline`, this leaves it running.
+@Loop package func wait(atMost limit: Duration, for body: @escaping @Loop () async -> Void) async {
+  let done = Promise<Void>()
+  let timer = Watch(every: limit) { done.fulfil(()) }
+  defer { timer.cancel() }
+  Loop.spawn { done.fulfil(await body()) }
+  try? await done.value()
+}
+
+/// Runs `body` to its end even if the calling task is cancelled: for cleaning up.
+@Loop package func uncancellable(_ body: @escaping @Loop () async throws -> Void) async throws {
+  var failure: (any Error)?
+  await Loop.spawn { do { try await body() } catch { failure = error } }.value
+  if let failure { throw failure }
+}
+
+/// Runs slow work on a thread of its own, which ends with it.
+@Loop package func offLoop<Value: Sendable>(_ work: @escaping @Sendable () -> Value) async -> Value {
+  await withUnsafeContinuation { continuation in
+    let job = Unmanaged.passRetained(ThreadJob { continuation.resume(returning: work()) })
+    g_thread_unref(g_thread_new("work", threadMain, job.toOpaque()))
+  }
+}
+
+private final class ThreadJob {
+  let run: @Sendable () -> Void
+
+  init(_ run: @escaping @Sendable () -> Void) { self.run = run }
+}
+
+private let threadMain: GThreadFunc = { data in
+  if let data { Unmanaged<ThreadJob>.fromOpaque(data).takeRetainedValue().run() }
+  return nil
+}

@@ -1,0 +1,33 @@
+extension Login {
+  /// One prompt, and the reader beside it: whichever comes first decides. Nil if the host cannot fork.
+  func fingerOrAnswer(_ offer: Offer) -> Outcome? {
+    var background = BackgroundPrompt(prompt(for: offer), in: host)
+    guard background != nil else { return nil }
+    var link = ask(.finger)
+    var isCueShown = true  // The prompt is the first cue.
+    var emptyAnswers = 0
+    while true {
+      while let (reply, message) = link?.take() {
+        if reply == .cue, isCueShown { continue }
+        // A miss or a bad scan says to try again already. After a wait, the person needs a new cue.
+        if reply == .cue || reply == .waiting { isCueShown = reply == .cue }
+        guard let outcome = relay(reply, message) else { continue }
+        if outcome == .verified || background == nil { return outcome }
+        link = nil  // The prompt stays: half a password may be typed at it.
+      }
+      let typed = background?.socket ?? -1
+      guard firstReadable(of: [typed, link?.socket ?? -1], until: link?.deadline) == typed else { continue }
+      let answer = background?.answer()
+      // Enter alone is not a password. A person is asked again; a locker has nothing more to type.
+      let canAskAgain =
+        service == text("polkit-1") || background?.isOnTerminal == true && service != text("swaylock")
+      background = nil
+      guard answer?.count == 0, link != nil else {
+        link = nil
+        return submit(answer, given: offer)
+      }
+      emptyAnswers += 1
+      if canAskAgain, emptyAnswers < 10 { background = BackgroundPrompt(prompt(for: offer), in: host) }
+    }
+  }
+}

@@ -1,0 +1,1 @@
+../PAMFrames/Frames.swift

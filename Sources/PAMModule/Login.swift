@@ -1,0 +1,131 @@
+/// One call of `pam_sm_authenticate`. The only way to `verified` is the daemon's `verified` frame.
+struct Login {
+  enum Outcome {
+    case verified, exhausted, unavailable, ignored, cancelled
+  }
+
+  /// How long a reader may take to start listening while the password waits behind this module.
+  private static let readerPatience: Int64 = 1800
+  /// `unlock` is often the second line of ours in a stack, and both must fit in two seconds.
+  private static let unlockPatience: Int64 = 400
+
+  let host: Host
+  let service: Text
+  let user: Text
+  let settings: Settings
+
+  init(host: Host, arguments: [Text]) {
+    self.host = host
+    service = host.service
+    user = host.user
+    settings = Settings(arguments, service: service, complain: host.log)
+  }
+
+  func run() -> Outcome {
+    // The daemon checks passwords under this service, and nothing else may stand in for one.
+    if service == text("biod") { return .ignored }
+    if settings.mode == .unlock { return unlock() }
+    // Display managers name the local machine as the remote host.
+    let isLocal = host.remoteHost.isEmpty || host.remoteHost == text("localhost") && service != text("sshd")
+    guard isLocal, !user.isEmpty else { return .unavailable }
+    switch settings.mode {
+    case .finger: return fingerAlone()
+    case .either: return either(offer())
+    case .passcode, .unlock: return passcode(offer())
+    }
+  }
+
+  func ask(_ kind: Question.Kind, secret: Answer? = nil, patience: Int64 = DaemonLink.patience) -> DaemonLink?
+  {
+    var question = Question(kind, user: user, service: service)
+    question.tries = settings.tries
+    question.seconds = settings.seconds
+    return DaemonLink(folder: settings.runtime, asking: question, secret: secret, patience: patience)
+  }
+
+  /// Passes on news of the reader. Returns the outcome if the reply was final.
+  func relay(_ reply: Reply, _ message: Text) -> Outcome? {
+    switch reply {
+    case .heartbeat: break
+    case .cue, .waiting, .advice: host.inform(message)
+    case .miss, .exhausted: host.warn(message)
+    case .verified: return .verified
+    case .unavailable, .offer: return .unavailable
+    }
+    return reply == .exhausted ? .exhausted : nil
+  }
+
+  /// Six digits are tried as the passcode. Whatever is not accepted is left for the next module.
+  func submit(_ answer: Answer?, given offer: Offer) -> Outcome {
+    guard let answer else { return .cancelled }
+    if offer.contains(.passcode), answer.isSixDigits,
+      let (reply, message) = ask(.passcode, secret: answer)?.outcome(),
+      relay(reply, message) == .verified
+    {
+      return .verified
+    }
+    host.leave(password: answer)
+    return .unavailable
+  }
+
+  func prompt(for offer: Offer) -> Text {
+    let ways =
+      !offer.contains(.finger)
+      ? text("Passcode") : offer.contains(.passcode) ? text("Finger, passcode") : text("Finger")
+    // A lock screen shows whose it is. In a terminal, this says who is asking, and for whom.
+    guard settings.mode == .either else { return ways + text(" or password: ") }
+    return text("[") + service + text("] ") + ways + text(" or password for ") + user + text(": ")
+  }
+
+  func fingerAlone() -> Outcome { ask(.finger).map(follow) ?? .unavailable }
+
+  /// Waits for a finger, with no prompt.
+  func follow(_ link: DaemonLink) -> Outcome {
+    var readerDeadline = settings.hasPasswordBeside ? .max : now() + Self.readerPatience
+    var interruption: Interruption?
+    while now() < readerDeadline {
+      guard let (reply, message) = link.take() else {
+        let interrupted = interruption?.descriptor ?? -1
+        if firstReadable(of: [link.socket, interrupted], until: min(link.deadline, readerDeadline))
+          == interrupted
+        {
+          return .cancelled
+        }
+        continue
+      }
+      if let outcome = relay(reply, message) { return outcome }
+      if reply == .cue || reply == .waiting { readerDeadline = .max }
+      interruption = interruption ?? Interruption()
+    }
+    return .unavailable
+  }
+
+  private func offer(patience: Int64 = DaemonLink.patience) -> Offer {
+    guard let (reply, body) = ask(.offer, patience: patience)?.outcome(), reply == .offer else { return [] }
+    return Offer(rawValue: body.first ?? 0)
+  }
+
+  private func either(_ offer: Offer) -> Outcome {
+    var outcome = Outcome.unavailable
+    if offer.contains(.fingersLocked) {
+      host.warn(text("Fingers are locked after five wrong tries."))
+      outcome = .exhausted
+    } else if offer.contains(.finger) {
+      if !host.hasThreads, let raced = fingerOrAnswer(offer) { return raced }
+      outcome = fingerAlone()
+      if outcome == .verified || outcome == .cancelled { return outcome }
+    }
+    return offer.contains(.passcode) ? passcode(offer) : outcome
+  }
+
+  private func passcode(_ offer: Offer) -> Outcome {
+    offer.contains(.passcode) ? submit(host.ask(prompt(for: .passcode)), given: offer) : .unavailable
+  }
+
+  private func unlock() -> Outcome {
+    if let password = host.password, offer(patience: Self.unlockPatience).contains(.unlock) {
+      _ = ask(.unlock, secret: password, patience: Self.unlockPatience)?.outcome()
+    }
+    return .ignored
+  }
+}

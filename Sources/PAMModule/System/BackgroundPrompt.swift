@@ -1,0 +1,90 @@
+import CPAM
+
+/// A prompt that can be withdrawn.
+///
+/// The host's conversation blocks until something is typed, and cannot be interrupted. So a child
+/// process calls it and sends back the answer, and withdrawing the prompt is killing the child. This is
+/// safe only in a host that has no threads. When this object goes, so has the child, with all that it
+/// started, and the terminal is as it was.
+final class BackgroundPrompt {
+  /// Readable once there is an answer, or the child has died.
+  let socket: Int32
+  private let child: pid_t
+  private let terminal = SavedTerminal()
+  private var signalMask = sigset_t()
+
+  init?(_ prompt: Text, in host: Host) {
+    var pair: [Int32] = [-1, -1]
+    let paired = socketpair(AF_UNIX, Int32(SOCK_SEQPACKET.rawValue | SOCK_CLOEXEC.rawValue), 0, &pair) == 0
+    // The host's SIGCHLD handler must not reap the child: its pid could be reused before the kill.
+    var blocked = sigset_t()
+    sigemptyset(&blocked)
+    sigaddset(&blocked, SIGCHLD)
+    sigprocmask(SIG_BLOCK, &blocked, &signalMask)
+    let parent = getpid()
+    socket = pair[0]
+    child = paired ? libc_fork() : -1
+    if child == 0 {
+      sigprocmask(SIG_SETMASK, &signalMask, nil)
+      Self.ask(prompt, in: host, for: parent, over: pair[1])
+    }
+    if paired { close(pair[1]) }
+    guard child > 0 else { return nil }
+  }
+
+  deinit {
+    if child > 0 {
+      let wasSubreaper = libc_swap_subreaper(1)
+      Self.end(child)
+      _ = libc_swap_subreaper(wasSubreaper)
+      terminal.restore()
+    }
+    if socket >= 0 { close(socket) }
+    sigprocmask(SIG_SETMASK, &signalMask, nil)
+  }
+
+  var isOnTerminal: Bool { terminal.exists }
+
+  /// Waits for what was typed. Nil if the host could not ask, or the person gave up.
+  func answer() -> Answer? {
+    let answer = Answer(copying: nil)
+    _ = firstReadable(of: [socket], until: nil)
+    let count = recv(socket, answer.storage, Answer.capacity + 1, Int32(MSG_DONTWAIT))
+    return count > 0 && answer.storage[count - 1] == 0 ? answer : nil
+  }
+
+  /// The child's whole life. It stays until it is killed, so its pid stays its own.
+  private static func ask(_ prompt: Text, in host: Host, for parent: pid_t, over socket: Int32) -> Never {
+    guard libc_die_with_parent() == 0, getppid() == parent else { _exit(1) }
+    if let answer = host.ask(prompt) {
+      _ = withExtendedLifetime(answer) { send(socket, answer.storage, answer.count + 1, Int32(MSG_NOSIGNAL)) }
+    }
+    close(socket)
+    while true { pause() }
+  }
+
+  /// Kills and reaps a child, and then its own children, such as an askpass window. This process is a
+  /// subreaper meanwhile, so they become its children in turn.
+  private static func end(_ pid: pid_t) {
+    var status = siginfo_t()
+    let options = WEXITED | WSTOPPED | WNOWAIT
+    // A host that ignores SIGCHLD has no zombies: if the child is not there, its pid is not ours to kill.
+    guard waitid(P_PID, id_t(pid), &status, options | WNOHANG) == 0 else { return }
+    guard kill(pid, SIGSTOP) == 0 else { return }  // So that it starts no more children.
+    while waitid(P_PID, id_t(pid), &status, options) < 0, libc_errno() == EINTR {}
+    let children = children(of: pid)
+    kill(pid, SIGKILL)
+    while waitpid(pid, nil, 0) < 0, libc_errno() == EINTR {}
+    for child in children { end(child) }
+  }
+
+  private static func children(of pid: pid_t) -> [pid_t] {
+    let path = text("/proc/") + Text(number: pid) + text("/task/") + Text(number: pid) + text("/children")
+    let file = libc_open(path.terminated, O_RDONLY)
+    guard file >= 0 else { return [] }
+    defer { close(file) }
+    var list = Text(repeating: 0, count: 1024)
+    let count = max(0, read(file, &list, 1024))
+    return list[..<count].split(separator: 0x20).compactMap { Text($0).number.map { pid_t($0) } }
+  }
+}

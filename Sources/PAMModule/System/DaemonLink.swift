@@ -1,0 +1,87 @@
+import CPAM
+
+/// One question to the daemon. Closing the link withdraws it.
+final class DaemonLink {
+  /// The daemon speaks twice a second. One that is silent for this long is frozen.
+  static let patience: Int64 = 1500
+
+  let socket: Int32
+  private(set) var deadline: Int64
+  private let patience: Int64
+  private let lastMoment: Int64
+  private var inbox: [UInt8] = []
+
+  /// Nil, at once, unless a daemon run by root or by this process's own user takes the question.
+  init?(folder: Text, asking question: Question, secret: Answer? = nil, patience: Int64 = patience) {
+    socket = CPAM.socket(
+      AF_UNIX, Int32(SOCK_STREAM.rawValue | SOCK_NONBLOCK.rawValue | SOCK_CLOEXEC.rawValue), 0)
+    self.patience = patience
+    deadline = now() + patience
+    lastMoment = deadline + Int64(question.seconds) * 1000
+    guard connect(to: folder + text("/pam.sock")), isTrusted, send(question, secret) else { return nil }
+  }
+
+  deinit { if socket >= 0 { close(socket) } }
+
+  /// The next reply, if a whole one has come. A daemon that has gone, or talks nonsense, is unavailable.
+  func take() -> (reply: Reply, body: Text)? {
+    while true {
+      if let frame = Frame(startOf: inbox) {
+        inbox.removeFirst(Frame.length(in: inbox) ?? 0)
+        deadline = min(now() + patience, lastMoment)
+        return (Reply(rawValue: frame.kind) ?? .unavailable, frame.body)
+      }
+      var chunk = [UInt8](repeating: 0, count: 256)
+      let count = recv(socket, &chunk, 256, 0)
+      if count < 0, libc_errno() == EAGAIN, now() < deadline { return nil }
+      guard count > 0, inbox.count < Frame.sizeLimit else { return (.unavailable, []) }
+      inbox += chunk[..<count]
+    }
+  }
+
+  /// Waits for the final reply.
+  func outcome() -> (reply: Reply, body: Text) {
+    while true {
+      guard let next = take() else {
+        _ = firstReadable(of: [socket], until: deadline)
+        continue
+      }
+      if next.reply.rawValue >= Reply.offer.rawValue { return next }
+    }
+  }
+
+  private func connect(to path: Text) -> Bool {
+    var address = sockaddr_un()
+    address.sun_family = sa_family_t(AF_UNIX)
+    guard path.count < MemoryLayout.size(ofValue: address.sun_path) else { return false }
+    withUnsafeMutableBytes(of: &address.sun_path) { $0.copyBytes(from: path) }
+    return withUnsafeBytes(of: address) {
+      CPAM.connect(socket, $0.bindMemory(to: sockaddr.self).baseAddress, socklen_t($0.count)) == 0
+    }
+  }
+
+  private var isTrusted: Bool {
+    var peer: (pid: Int32, uid: UInt32, gid: UInt32) = (0, .max, .max)  // struct ucred
+    var size = socklen_t(MemoryLayout.size(ofValue: peer))
+    return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0
+      && (peer.uid == 0 || peer.uid == geteuid())
+  }
+
+  /// The frame is built around a blank, so that the secret is copied once and that copy can be wiped.
+  private func send(_ question: Question, _ secret: Answer?) -> Bool {
+    var question = question
+    question.secret = Text(repeating: 0, count: secret?.count ?? 0)
+    var bytes = question.frame.bytes
+    guard bytes.count < Frame.sizeLimit else { return false }
+    return bytes.withUnsafeMutableBytes { frame in
+      guard let start = frame.baseAddress else { return false }
+      defer { explicit_bzero(start, frame.count) }
+      if let secret {
+        withExtendedLifetime(secret) {
+          _ = memcpy(start + frame.count - secret.count, secret.storage, secret.count)
+        }
+      }
+      return CPAM.send(socket, start, frame.count, Int32(MSG_NOSIGNAL)) == frame.count
+    }
+  }
+}

@@ -1,0 +1,23 @@
+import CPAM
+
+@_cdecl("pam_sm_authenticate")
+public func authenticate(
+  _ handle: OpaquePointer, _ flags: Int32, _ count: Int32, _ words: UnsafePointer<UnsafePointer<CChar>?>?
+) -> Int32 {
+  let arguments = UnsafeBufferPointer(start: words, count: Int(count)).map { bytes(of: $0) }
+  switch Login(host: Host(handle: handle), arguments: arguments).run() {
+  case .verified: return PAM_SUCCESS
+  case .exhausted: return PAM_MAXTRIES
+  case .unavailable: return PAM_AUTHINFO_UNAVAIL
+  case .ignored: return PAM_IGNORE
+  case .cancelled: return PAM_CONV_ERR
+  }
+}
+
+/// There are no credentials to set, but a stack that this module ended fails if it does not agree.
+@_cdecl("pam_sm_setcred")
+public func setCredentials(
+  _ handle: OpaquePointer, _ flags: Int32, _ count: Int32, _ words: UnsafePointer<UnsafePointer<CChar>?>?
+) -> Int32 {
+  PAM_SUCCESS
+}

@@ -1,0 +1,49 @@
+import Glibc
+
+/// An open file descriptor, closed when the last reference to it goes.
+package final class Descriptor: Sendable {
+  package static let input = Descriptor(owning: STDIN_FILENO)
+  package static let output = Descriptor(owning: STDOUT_FILENO)
+  package static let errors = Descriptor(owning: STDERR_FILENO)
+
+  package let number: Int32
+
+  package init(owning number: Int32) { self.number = number }
+
+  convenience init(path: String, flags: Int32) throws(SystemError) {
+    self.init(owning: try attempt("open \(path)") { open(path, flags | O_CLOEXEC, 0o600) })
+  }
+
+  deinit { close(number) }
+
+  /// One `read(2)`. The result is empty at the end of input.
+  package func read(upTo limit: Int) throws(SystemError) -> [UInt8] {
+    var bytes = [UInt8](repeating: 0, count: limit)
+    let count = try attempt("read") { Glibc.read(number, &bytes, limit) }
+    bytes.removeLast(limit - count)
+    return bytes
+  }
+
+  /// Reads to the end of input, and fails if there are more than `limit` bytes.
+  package func readAll(limit: Int) throws(SystemError) -> [UInt8] {
+    var bytes: [UInt8] = []
+    while case let more = try read(upTo: 4096), !more.isEmpty {
+      bytes += more
+      guard bytes.count <= limit else { throw SystemError(action: "read", code: EFBIG) }
+    }
+    return bytes
+  }
+
+  /// One `write(2)`, which may take only some of the bytes. Returns how many.
+  package func writeSome(_ bytes: ArraySlice<UInt8>) throws(SystemError) -> Int {
+    try attempt("write") { bytes.withUnsafeBytes { Glibc.write(number, $0.baseAddress, $0.count) } }
+  }
+
+  package func write(_ bytes: [UInt8]) throws(SystemError) {
+    var rest = bytes[...]
+    while !rest.isEmpty { rest = rest.dropFirst(try writeSome(rest)) }
+  }
+
+  /// Writes text for a person. If nobody is reading there is nobody to tell, so failure is ignored.
+  package func show(_ text: String) { try? write(Array(text.utf8)) }
+}

@@ -1,0 +1,78 @@
+import CLinux
+import Glibc
+
+/// Whole files and folders. Whatever is created is private to its owner unless a mode says otherwise.
+package enum Files {
+  package static func read(_ path: String, limit: Int = 1 << 20) throws(SystemError) -> [UInt8] {
+    // Without O_NONBLOCK, a pipe put where a file belongs would hang the caller.
+    let file = try Descriptor(path: path, flags: O_RDONLY | O_NONBLOCK)
+    do { return try file.readAll(limit: limit) } catch {
+      throw SystemError(action: "read \(path)", code: error.code)
+    }
+  }
+
+  /// Reads a short file in one call, so that no stray copy of it stays in memory. It must be this
+  /// user's, and closed to all others.
+  package static func readSecret(_ path: String, limit: Int) throws(SystemError) -> [UInt8] {
+    let file = try Descriptor(path: path, flags: O_RDONLY | O_NONBLOCK)
+    var facts = stat()
+    try attempt("read \(path)") { fstat(file.number, &facts) }
+    guard facts.st_uid == geteuid(), facts.st_mode & 0o077 == 0 else {
+      throw SystemError(action: "trust \(path) until it is this user's with mode 600", code: EPERM)
+    }
+    return try file.read(upTo: limit)
+  }
+
+  package static func text(_ path: String) throws(SystemError) -> String {
+    String(decoding: try read(path), as: UTF8.self)
+  }
+
+  /// The sorted names in a folder.
+  package static func list(_ path: String) throws(SystemError) -> [String] {
+    guard let folder = opendir(path) else { throw SystemError(action: "list \(path)", code: errno) }
+    defer { closedir(folder) }
+    var names: [String] = []
+    while let entry = readdir(folder), let name = entry.pointer(to: \.d_name) {
+      names.append(String(cString: UnsafeRawPointer(name).assumingMemoryBound(to: CChar.self)))
+    }
+    return names.filter { $0 != "." && $0 != ".." }.sorted()
+  }
+
+  /// Puts a file in place so that a crash leaves either all of it or none.
+  package static func writeDurably(_ bytes: [UInt8], named name: String, in folder: String) throws {
+    let path = "\(folder)/\(name)"
+    let draft = try Descriptor(path: path + ".new", flags: O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW)
+    try draft.write(bytes)
+    try attempt("save \(path)") { fsync(draft.number) }
+    try attempt("save \(path)") { rename(path + ".new", path) }
+    let parent = try Descriptor(path: folder, flags: O_RDONLY | O_DIRECTORY)
+    try attempt("save \(path)") { fsync(parent.number) }
+  }
+
+  /// Creates a folder if it is missing, and locks it against every other process that asks the same.
+  /// The lock lasts as long as the descriptor.
+  package static func claimFolder(_ path: String, mode: UInt32) throws(SystemError) -> Descriptor? {
+    try makeFolder(path, mode: mode)
+    let folder = try Descriptor(path: path, flags: O_RDONLY | O_DIRECTORY)
+    return flock(folder.number, LOCK_EX | LOCK_NB) == 0 ? folder : nil
+  }
+
+  /// False only if the path is certainly not there.
+  package static func exists(_ path: String) -> Bool { access(path, F_OK) == 0 || errno != ENOENT }
+
+  package static func remove(_ path: String) { unlink(path) }
+
+  static func linkTarget(_ path: String) -> String? {
+    var bytes = [CChar](repeating: 0, count: 512)
+    let count = readlink(path, &bytes, bytes.count)
+    return count > 0 ? String(decoding: bytes[..<count].map(UInt8.init(bitPattern:)), as: UTF8.self) : nil
+  }
+
+  private static func makeFolder(_ path: String, mode: UInt32) throws(SystemError) {
+    guard !exists(path) else { return }
+    let parent = "/" + path.split(separator: "/").dropLast().joined(separator: "/")
+    if parent != "/" { try makeFolder(path.hasPrefix("/") ? parent : "." + parent, mode: 0o755) }
+    try attempt("create \(path)") { mkdir(path, mode) }
+    try attempt("create \(path)") { chmod(path, mode) }
+  }
+}

@@ -1,0 +1,47 @@
+import CLinux
+import Glibc
+
+/// A command line, split by `getopt_long(3)` into long options and operands.
+package struct Options: Sendable {
+  package struct Mistake: Error, CustomStringConvertible {
+    package let description: String
+  }
+
+  package let operands: [String]
+  private let values: [String: String]
+
+  /// `flags` stand alone, and each of `valued` takes a value.
+  package init(_ words: [String], flags: [String], valued: [String]) throws(Mistake) {
+    let names = flags + valued
+    var argv = ([""] + words).map { strdup($0) }
+    let cNames = names.map { strdup($0) }
+    defer { for string in argv + cNames { free(string) } }
+    let firstCode: Int32 = 256
+    let table = cNames.enumerated().map { index, name in
+      option(name: name, has_arg: index < flags.count ? 0 : 1, flag: nil, val: firstCode + Int32(index))
+    }
+    var operands: [String] = []
+    var values: [String: String] = [:]
+    linux_getopt_restart()
+    while true {
+      let word = String((words.dropFirst(max(Int(linux_optind()), 1) - 1).first ?? "").prefix(40))
+      // "-" returns operands in place, as code 1; ":" tells a missing value from an unknown option.
+      let code = getopt_long(Int32(argv.count), &argv, "-:", table + [option()], nil)
+      let value = linux_optarg().map { String(cString: $0) } ?? ""
+      switch code {
+      case -1:
+        self.operands = operands + words.dropFirst(Int(linux_optind()) - 1)
+        self.values = values
+        return
+      case 1: operands.append(value)
+      case firstCode...: values[names[Int(code - firstCode)]] = value
+      case Int32(UInt8(ascii: ":")): throw Mistake(description: "\(word) needs a value")
+      default: throw Mistake(description: "\(word) is not an option here; if it is a value, put -- before it")
+      }
+    }
+  }
+
+  package subscript(name: String) -> String? { values[name] }
+
+  package func has(_ flag: String) -> Bool { values[flag] != nil }
+}

@@ -1,0 +1,16 @@
+import CLinux
+import Glibc
+
+/// The user database. The calls share static buffers, so use this from one thread only.
+package enum SystemUser {
+  package static func uid(named name: String) -> UInt32? { getpwnam(name)?.pointee.pw_uid }
+
+  package static func name(of uid: UInt32) -> String? {
+    getpwuid(uid)?.pointee.pw_name.map { String(cString: $0) }
+  }
+
+  /// Whether `passwd -l` has put its mark before the password. Only root can see the mark.
+  package static func isLocked(_ name: String) -> Bool {
+    getspnam(name)?.pointee.sp_pwdp?.pointee == CChar(UInt8(ascii: "!"))
+  }
+}

@@ -1,0 +1,30 @@
+import CLinux
+import Glibc
+
+package enum ThisProcess {
+  package static let effectiveUID: UInt32 = geteuid()
+
+  package static func environment(_ name: String) -> String? { getenv(name).map { String(cString: $0) } }
+
+  package static func exit(_ status: Int32) -> Never { Glibc.exit(status) }
+
+  /// Keeps this process's memory out of core dumps and debuggers, and its new files from other users.
+  package static func keepSecrets() throws(SystemError) {
+    umask(0o077)
+    try attempt("forbid core dumps") { linux_forbid_dumps() }
+  }
+
+  /// Makes a write to a closed socket, or past a file size limit, an error and not a death.
+  package static func surviveFailedWrites() {
+    signal(SIGPIPE, SIG_IGN)
+    signal(SIGXFSZ, SIG_IGN)
+  }
+
+  package static func raiseDescriptorLimit() {
+    var limit = rlimit()
+    let resource = __rlimit_resource_t(RLIMIT_NOFILE.rawValue)
+    guard getrlimit(resource, &limit) == 0 else { return }
+    limit.rlim_cur = min(limit.rlim_max, 65536)
+    setrlimit(resource, &limit)
+  }
+}

@@ -1,0 +1,81 @@
+import CLinux
+import Glibc
+
+/// Stream sockets in the file system.
+package enum UnixSocket {
+  private static let stream = Int32(SOCK_STREAM.rawValue | SOCK_CLOEXEC.rawValue)
+  private static let nonblocking = Int32(SOCK_NONBLOCK.rawValue)
+
+  /// A non-blocking listener that anyone may connect to. It replaces whatever was at `path`.
+  package static func listen(at path: String) throws(SystemError) -> Descriptor {
+    let action = "listen on \(path)"
+    let socket = Descriptor(owning: try attempt(action) { Glibc.socket(AF_UNIX, stream | nonblocking, 0) })
+    unlink(path)
+    try withAddress(path, action) { bind(socket.number, $0, $1) }
+    try attempt(action) { chmod(path, 0o666) }
+    try attempt(action) { Glibc.listen(socket.number, SOMAXCONN) }
+    return socket
+  }
+
+  /// The listener for `path` that systemd passed to this process, if any: see sd_listen_fds(3).
+  package static func inherited(at path: String) -> Descriptor? {
+    guard ThisProcess.environment("LISTEN_PID") == String(getpid()),
+      let count = ThisProcess.environment("LISTEN_FDS").flatMap({ UInt8($0) }),
+      let number = (3..<3 + Int32(count)).first(where: { boundPath(of: $0) == path })
+    else { return nil }
+    _ = fcntl(number, F_SETFD, FD_CLOEXEC)
+    _ = fcntl(number, F_SETFL, O_NONBLOCK)
+    return Descriptor(owning: number)
+  }
+
+  package static func accept(on listener: Descriptor) throws(SystemError) -> Descriptor {
+    let flags = nonblocking | Int32(SOCK_CLOEXEC.rawValue)
+    return Descriptor(owning: try attempt("accept") { linux_accept4(listener.number, nil, nil, flags) })
+  }
+
+  /// A blocking connection on which connecting, and each read and write, gives up after `seconds`.
+  package static func connect(to path: String, patience seconds: Int) throws(SystemError) -> Descriptor {
+    let action = "connect to \(path)"
+    let socket = Descriptor(owning: try attempt(action) { Glibc.socket(AF_UNIX, stream, 0) })
+    var limit = timeval(tv_sec: seconds, tv_usec: 0)
+    for option in [SO_RCVTIMEO, SO_SNDTIMEO] {
+      try attempt(action) {
+        setsockopt(socket.number, SOL_SOCKET, option, &limit, socklen_t(MemoryLayout<timeval>.size))
+      }
+    }
+    try withAddress(path, action) { Glibc.connect(socket.number, $0, $1) }
+    return socket
+  }
+
+  /// The process at the other end and its effective user, as the kernel recorded them on connecting.
+  package static func peer(of socket: Descriptor) throws(SystemError) -> (pid: Int32, uid: UInt32) {
+    var peer = linux_ucred()
+    var size = socklen_t(MemoryLayout<linux_ucred>.size)
+    try attempt("name the peer") { getsockopt(socket.number, SOL_SOCKET, SO_PEERCRED, &peer, &size) }
+    return (peer.pid, peer.uid)
+  }
+
+  private static func boundPath(of number: Int32) -> String? {
+    var address = sockaddr_un()
+    var size = socklen_t(MemoryLayout<sockaddr_un>.size)
+    let result = withUnsafeMutableBytes(of: &address) {
+      getsockname(number, $0.bindMemory(to: sockaddr.self).baseAddress, &size)
+    }
+    guard result == 0 else { return nil }
+    return withUnsafeBytes(of: address.sun_path) { String(decoding: $0.prefix { $0 != 0 }, as: UTF8.self) }
+  }
+
+  private static func withAddress(
+    _ path: String, _ action: String, _ call: (UnsafePointer<sockaddr>?, socklen_t) -> Int32
+  ) throws(SystemError) {
+    var address = sockaddr_un()
+    address.sun_family = sa_family_t(AF_UNIX)
+    guard path.utf8.count < MemoryLayout.size(ofValue: address.sun_path) else {
+      throw SystemError(action: action, code: ENAMETOOLONG)
+    }
+    withUnsafeMutableBytes(of: &address.sun_path) { $0.copyBytes(from: path.utf8) }
+    try attempt(action) {
+      withUnsafeBytes(of: address) { call($0.bindMemory(to: sockaddr.self).baseAddress, socklen_t($0.count)) }
+    }
+  }
+}

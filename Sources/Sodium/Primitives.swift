@@ -1,0 +1,55 @@
+import CSodium
+
+/// libsodium picks its fastest code and opens its source of randomness once.
+private let isReady: Bool = sodium_init() >= 0
+
+func prepareSodium() { precondition(isReady, "libsodium cannot start") }
+
+package func randomBytes(_ count: Int) -> [UInt8] {
+  prepareSodium()
+  var bytes = [UInt8](repeating: 0, count: count)
+  randombytes_buf(&bytes, count)
+  return bytes
+}
+
+package func sha256(_ bytes: [UInt8]) -> [UInt8] {
+  var digest = [UInt8](repeating: 0, count: Int(crypto_hash_sha256_BYTES))
+  crypto_hash_sha256(&digest, bytes, UInt64(bytes.count))
+  return digest
+}
+
+package func wipe(_ bytes: inout [UInt8]) { sodium_memzero(&bytes, bytes.count) }
+
+/// The two alphabets of RFC 4648 that biod uses.
+package enum Base64 {
+  /// Padded, as in PEM and OpenSSH.
+  case standard
+  /// URL-safe and unpadded, as in JOSE.
+  case url
+
+  private var variant: Int32 {
+    self == .url ? sodium_base64_VARIANT_URLSAFE_NO_PADDING : sodium_base64_VARIANT_ORIGINAL
+  }
+
+  package func encode(_ bytes: [UInt8]) -> String {
+    let size = sodium_base64_encoded_len(bytes.count, variant)
+    return String(unsafeUninitializedCapacity: size) { text in
+      text.withMemoryRebound(to: CChar.self) {
+        if let start = $0.baseAddress { sodium_bin2base64(start, size, bytes, bytes.count, variant) }
+      }
+      return size - 1
+    }
+  }
+
+  /// Accepts only the canonical encoding.
+  package func decode(_ text: some Collection<UInt8>) -> [UInt8]? {
+    // libsodium 1.0.18 reads bytes past ASCII as digits.
+    guard text.allSatisfy({ $0 < 0x80 }) else { return nil }
+    var bytes = [UInt8](repeating: 0, count: text.count + 1)
+    var count = 0
+    let characters = text.map { CChar(truncatingIfNeeded: $0) }
+    guard sodium_base642bin(&bytes, bytes.count, characters, characters.count, nil, &count, nil, variant) == 0
+    else { return nil }
+    return Array(bytes[..<count])
+  }
+}

@@ -1,0 +1,157 @@
+import AuthCore
+import BiometricBridge
+import Bus
+import EventLoop
+import Posix
+
+/// Who is at the machine, and whether its screen is locked or its lid shut, as logind tells it.
+@Loop final class Seat {
+  private enum Logind {
+    /// Not known yet. Until it is, nobody counts as being at the machine.
+    case unknown
+    case absent
+    /// Once seen it is relied on: if it dies, callers get the password, not the laxer rule without it.
+    case present(Bus)
+  }
+
+  private struct Session {
+    let uid: UInt32?
+    let isActive: Bool
+    let isLocked: Bool
+  }
+
+  private static let manager = RemoteObject(
+    service: "org.freedesktop.login1", path: "/org/freedesktop/login1",
+    interface: "org.freedesktop.login1.Manager")
+
+  private let readers: Readers
+  private let loginServices: Set<String>
+  private let changes = Condition()
+  private var logind = Logind.unknown
+  /// The local sessions by object path, kept up to date so that a login needs one round trip.
+  private var sessions: [String: Session] = [:]
+  private var isStale = false
+  private var isRefreshing = false
+
+  init(readers: Readers, loginServices: Set<String>) {
+    self.readers = readers
+    self.loginServices = loginServices
+  }
+
+  func doWithoutLogind() { become(.absent) }
+
+  func follow(_ bus: Bus) async {
+    let service = Self.manager.service
+    let sleep = SleepWatch(readers: readers, bus: bus, manager: Self.manager)
+    var owner: String?
+    let appeared: @Loop (String?) -> Void = { [self] name in
+      owner = name
+      guard name != nil else { return }
+      become(.present(bus))
+      refresh(bus)
+      sleep.prepare(forSleep: false)
+    }
+    bus.watchOwner(of: service, appeared)
+    bus.subscribe(to: service) { [self] signal in
+      guard signal.sender == owner else { return }
+      guard signal.name == "PrepareForSleep" else { return refresh(bus) }
+      sleep.prepare(forSleep: signal.arguments[0] == .bool(true))
+    }
+    do {
+      appeared(try await bus.call(.bus, "GetNameOwner", [.string(service)], patience: nil)[0].text)
+    } catch {
+      // At boot it may be installed and not running yet. Starting it ends in `appeared`.
+      do {
+        try await bus.call(.bus, "StartServiceByName", [.string(service), .uint32(0)], patience: nil)
+      } catch {
+        if case .unknown = logind { become(.absent) }
+      }
+    }
+  }
+
+  func look(at caller: Caller, askingFor owner: Owner) async throws -> (isAtMachine: Bool, isLidShut: Bool) {
+    if case .unknown = logind { await settle() }
+    switch logind {
+    case .unknown: return (false, false)
+    case .absent:
+      // su is setuid, so its effective uid says nothing about who ran it.
+      let uid = caller.process?.realUID
+      return (caller.door == .bus || uid.map { Caller.isPrivileged($0) || $0 == owner.uid } ?? false, false)
+    case .present(let bus):
+      var isLidShut = false
+      let lid = Loop.spawn {
+        let arguments: [BusValue] = [.string(Self.manager.interface), .string("LidClosed")]
+        isLidShut = (try? await bus.call(Self.manager.properties, "Get", arguments))?[0] == .bool(true)
+      }
+      let isAtMachine = caller.door == .bus ? true : await isSeated(caller, bus)
+      await lid.value
+      return (isAtMachine, isLidShut)
+    }
+  }
+
+  private func isSeated(_ caller: Caller, _ bus: Bus) async -> Bool {
+    // To logind, pid 0 means the asker; the kernel says 0 for a peer in another pid namespace.
+    guard let process = caller.process, let pid = UInt32(exactly: caller.pid), pid > 0 else { return false }
+    var path: String?
+    do { path = try await bus.call(Self.manager, "GetSessionByPID", [.uint32(pid)])[0].text } catch {
+      let sessionless = [
+        "org.freedesktop.login1.NoSessionForPID", "org.freedesktop.DBus.Error.UnknownMethod",
+      ]
+      guard let error = error as? BusError, sessionless.contains(error.name) else { return false }
+    }
+    // logind's signals came before its answer, so once they are digested the sessions are as it saw them.
+    if isRefreshing { await settle() }
+    guard !isRefreshing else { return false }
+    let isLoginService = process.realUID == 0 && caller.service.map(loginServices.contains) == true
+    if let path { return sessions[path].map { $0.isActive || isLoginService } ?? false }
+    // Desktop terminals run outside the session. After sudo in one, only the login uid names its user.
+    let user = process.realUID == 0 ? OtherProcess.loginUID(of: caller.pid) ?? 0 : process.realUID
+    return isLoginService
+      || sessions.values.contains { $0.isActive && [user, process.realUID].contains($0.uid) }
+  }
+
+  private func settle() async {
+    try? await withDeadline(.milliseconds(500)) { [self] in
+      try await changes.wait { if case .unknown = logind { false } else { !isRefreshing } }
+    }
+  }
+
+  private func become(_ state: Logind) {
+    logind = state
+    changes.broadcast()
+  }
+
+  private func refresh(_ bus: Bus) {
+    isStale = true
+    guard !isRefreshing else { return }
+    isRefreshing = true
+    Loop.spawn { [self] in
+      while isStale {
+        isStale = false
+        sessions = await localSessions(bus)
+      }
+      isRefreshing = false
+      readers.queue.isSeatLocked = sessions.values.contains { $0.isActive && $0.isLocked }
+      changes.broadcast()
+    }
+  }
+
+  private func localSessions(_ bus: Bus) async -> [String: Session] {
+    var found: [String: Session] = [:]
+    let listed = (try? await bus.call(Self.manager, "ListSessions", patience: nil))?[0].items ?? []
+    for entry in listed where entry[3].text != "" {  // Id, uid, name, seat, path.
+      let session = RemoteObject(
+        service: Self.manager.service, path: entry[4].text ?? "/", interface: "org.freedesktop.login1.Session"
+      )
+      guard
+        let facts = try? await bus.call(
+          session.properties, "GetAll", [.string(session.interface)], patience: nil)[0],
+        facts["Remote"] == .bool(false)
+      else { continue }
+      found[session.path] = Session(
+        uid: entry[1].number, isActive: facts["Active"] == .bool(true),
+        isLocked: facts["LockedHint"] == .bool(true))
+    }
+    return found
+  }
+}

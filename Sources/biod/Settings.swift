@@ -1,0 +1,50 @@
+import EventLoop
+import Posix
+
+/// `biod.conf`. A wrong line is reported and skipped: it must not cost anyone a login.
+struct Settings {
+  /// PAM services and programs that take the reader from any other request.
+  var lockScreens: Set<String> = [
+    "gdm-fingerprint", "gdm-session-worker", "kde-fingerprint", "kscreenlocker_greet", "hyprlock", "swaylock",
+    "gtklock", "i3lock", "xscreensaver", "cinnamon-screensaver", "mate-screensaver", "xfce4-screensaver",
+    "lightdm", "sddm", "greetd",
+  ]
+  /// PAM services that, when root runs them outside any session, face the person at the machine.
+  var loginServices: Set<String> = ["login", "gdm-fingerprint", "gdm-password", "lightdm", "sddm", "greetd"]
+  /// libfprint drivers whose readers are outside the case, whatever the firmware says.
+  var externalReaders: Set<String> = []
+  private(set) var problems: [String] = []
+
+  /// A file that was named must be readable. The default one may be missing.
+  init(path named: String?) throws {
+    let path = named ?? "/etc/biod.conf"
+    guard named != nil || Files.exists(path) else { return }
+    let text = try Files.text(path).trimmingPrefix("\u{feff}")
+    for (index, line) in text.split(omittingEmptySubsequences: false, whereSeparator: \.isNewline)
+      .enumerated()
+    {
+      if let problem = apply(KeyFile.parse(String(line))), problems.count < 20 {
+        problems.append("\(path):\(index + 1): \(problem) The line is ignored.")
+      }
+    }
+  }
+
+  private mutating func apply(_ line: KeyFile.Line) -> String? {
+    switch line {
+    case .nothing: return nil
+    case .malformed: return "Write a setting as name = value, in UTF-8, or start the line with #."
+    case .section(let name): return name.trimmed.lowercased() == "biod" ? nil : "The only section is [biod]."
+    case .setting(let key, let value):
+      let names = value.lowercased().prefix { $0 != "#" }.split { $0.isWhitespace || ",;\"'".contains($0) }
+        .map(String.init)
+      switch key.lowercased().replacing("_", with: "-") {
+      case "lock-screens": lockScreens.formUnion(names)
+      case "login-services": loginServices.formUnion(names)
+      case "external-readers": externalReaders.formUnion(names)
+      default:
+        return "There is no setting \(key.prefix(40)); use lock-screens, login-services or external-readers."
+      }
+      return nil
+    }
+  }
+}

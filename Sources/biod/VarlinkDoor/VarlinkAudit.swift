@@ -1,0 +1,49 @@
+import AuthCore
+import BiodProtocol
+import EventLoop
+import Posix
+
+// The methods that read the audit log.
+extension VarlinkMethods {
+  func readAudit(_ call: ReadAudit) async throws -> AuditPage {
+    var query = AuditQuery()
+    let readsAll = caller.isPrivileged && call.user == nil
+    query.user = readsAll ? nil : try authority.owner(named: call.user, for: caller).name
+    query.since = call.since.map(Timestamp.init)
+    query.until = call.until.map(Timestamp.init)
+    query.after = call.after
+    query.type = try call.type.map { name in
+      guard let type = AuditType(rawValue: name.trimmed.lowercased()) else {
+        let types = AuditType.allCases.map(\.rawValue).joined(separator: ", ")
+        throw Refusal(.invalidInput, "There is no such type of event. The types are: \(types).")
+      }
+      return type
+    }
+    let events = try authority.store.audit.page(query)
+    return AuditPage(
+      events: events.map {
+        AuditEntry(
+          id: $0.id, time: $0.time.universal, type: $0.type, user: $0.user, device: $0.device,
+          detail: $0.detail)
+      }, next: events.count == AuditLog.pageSize ? events.last?.id : nil)
+  }
+
+  func verifyAudit(_ call: VerifyAudit) async throws -> AuditCheck {
+    try authority.requirePrivilege(of: caller)
+    let audit = authority.store.audit
+    var link = AuditLog.Link.start
+    while true {
+      switch try audit.verify(after: link) {
+      case .intact(let entries): return AuditCheck(entries: entries)
+      case .broken(let id):
+        audit.note(.tampering, user: "", detail: "audit entry \(id)")
+        throw Refusal(
+          .tampered, "The audit log was altered at entry \(id). Trust only the entries before it.")
+      case .goodUpTo(let next):
+        link = next
+        report(Progress(.stage, "entries checked", done: Int(next.id), total: Int(try audit.lastID())))
+        try await pause(for: .zero)  // Logins go on between pages.
+      }
+    }
+  }
+}

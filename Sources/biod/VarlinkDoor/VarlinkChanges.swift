@@ -1,0 +1,98 @@
+import BiodProtocol
+import BiometricBridge
+import Enrollment
+import EventLoop
+import Sodium
+
+// The methods that change who can get in, or what is on a chip.
+extension VarlinkMethods {
+  func enroll(_ call: Enroll) async throws -> Nothing {
+    let request = try await admit(call.user)
+    // A remote caller would enrol whoever happened to touch the reader.
+    if let refusal = request.passwordOnly, !caller.isPrivileged { throw refusal }
+    let present = try await readers(numbered: call.reader)
+    guard let reader = present.first(where: request.canReach) else {
+      throw Refusal(.readerUnavailable, "The reader is under the shut lid. Open it, and try again.")
+    }
+    let consent = try await authority.consent(from: caller, password: call.password, to: request)
+    try await authority.enroll(call.finger, on: reader, style: .confirmed, with: consent)
+    return Nothing()
+  }
+
+  func deleteFinger(_ call: DeleteFinger) async throws -> Deleted {
+    let consent = try await consent(call.user, call.password)
+    let owner = consent.request.owner
+    let entries = try authority.credentials.of(owner).fingers.filter {
+      [nil, $0.finger].contains(call.finger)
+    }
+    guard !entries.isEmpty else {
+      throw Refusal(
+        .notFound, "\(owner.name) has no \(call.finger?.spoken ?? "finger") enrolled. See: biodctl status")
+    }
+    return Deleted(leftOnChip: try await authority.delete(entries, with: consent))
+  }
+
+  func setPasscode(_ call: SetPasscode) async throws -> Nothing {
+    let passcode = try call.passcode.map(Passcode.init)
+    let consent = try await consent(call.user, call.password)
+    guard try passcode != nil || authority.credentials.of(consent.request.owner).hasPasscode else {
+      throw Refusal(.notFound, "There is no passcode to remove.")
+    }
+    try await authority.setPasscode(passcode, with: consent)
+    return Nothing()
+  }
+
+  func forget(_ call: Forget) async throws -> Deleted {
+    Deleted(leftOnChip: try await authority.forget(with: consent(call.user, call.password)))
+  }
+
+  func importPrint(_ call: ImportPrint) async throws -> Imported {
+    try authority.requirePrivilege(of: caller)
+    let bytes = Base64.standard.decode(call.print.utf8) ?? []
+    return Imported(isNew: try await authority.adopt(bytes, as: call.finger, with: consent(call.user, nil)))
+  }
+
+  func listChip(_ call: ListChip) async throws -> Chip {
+    var prints: [ChipPrint] = []
+    for reader in try await chipReaders(numbered: call.reader) {
+      prints += try await authority.chips.list(on: reader, for: admit(nil))
+    }
+    return Chip(prints: prints)
+  }
+
+  func pruneChip(_ call: PruneChip) async throws -> Nothing {
+    for reader in try await chipReaders(numbered: call.reader) {
+      let request = try await admit(nil)
+      let detail = "\(call.prints.count) asked for, \(request.detail)"
+      try authority.store.audit.record(
+        .chipPruned, user: request.owner.name, device: reader.identity, detail: detail)
+      try await authority.chips.prune(Set(call.prints), on: reader, for: request)
+    }
+    return Nothing()
+  }
+
+  private func consent(_ user: String?, _ password: String?) async throws -> Consent {
+    try await authority.readers.waitUntilFound()
+    return try await authority.consent(from: caller, password: password, to: admit(user))
+  }
+
+  private func chipReaders(numbered number: Int?) async throws -> [Reader] {
+    try authority.requirePrivilege(of: caller)
+    let listing = try await readers(numbered: number).filter(\.canListPrints)
+    guard !listing.isEmpty else {
+      throw Refusal(.notFound, "No reader here has a chip that can list its prints.")
+    }
+    return listing
+  }
+
+  private func readers(numbered number: Int?) async throws -> [Reader] {
+    try await authority.readers.waitUntilFound()
+    let readers = authority.readers.present.filter { [nil, $0.number].contains(number) }
+    guard !readers.isEmpty else {
+      let cause =
+        number.map { "There is no reader \($0)" } ?? "Biometric authentication not available on this device"
+      throw Refusal(.readerUnavailable, "\(cause). See: biodctl doctor")
+    }
+    return readers
+  }
+}

@@ -1,0 +1,56 @@
+import BiodProtocol
+import Enrollment
+import EventLoop
+import PAMClient
+import Posix
+
+let usage = """
+  Usage: biod [--state DIR] [--runtime DIR] [--config FILE]
+
+  The fingerprint daemon. It runs in the foreground, and ends on SIGTERM.
+
+    --state DIR     where the sealed store and its key are kept (/var/lib/biod)
+    --runtime DIR   where the sockets go (/run/biod)
+    --config FILE   settings (/etc/biod.conf, if there is one)
+
+  """
+
+let options: Options
+do {
+  options = try Options(
+    Array(CommandLine.arguments.dropFirst()), flags: ["help", "version"],
+    valued: ["state", "runtime", "config", "check-password"])
+  if let extra = options.operands.first { throw Refusal(.invalidInput, "\(extra) is not an option") }
+} catch {
+  log("\(error); see biod --help")
+  ThisProcess.exit(2)
+}
+if options.has("help") || options.has("version") {
+  Descriptor.output.show(options.has("help") ? usage : "biod \(Varlink.version)\n")
+  ThisProcess.exit(0)
+}
+
+do {
+  try ThisProcess.keepSecrets()
+  ThisProcess.surviveFailedWrites()
+  // The daemon runs itself this way for each password, so that no PAM module is ever loaded into it.
+  if let user = options["check-password"] {
+    let password = String(
+      decoding: try Descriptor.input.readAll(limit: SystemPassword.sizeLimit), as: UTF8.self)
+    ThisProcess.exit(
+      PasswordCheck.accepts(password, of: user, service: "biod") ? 0 : SystemPassword.wrongStatus)
+  }
+} catch {
+  log("\(error)")
+  ThisProcess.exit(3)
+}
+
+Loop.run { [options] in
+  do {
+    try await Daemon(options).run()
+    ThisProcess.exit(0)
+  } catch {
+    log("\(error)")
+    ThisProcess.exit(1)
+  }
+}

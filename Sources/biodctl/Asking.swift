@@ -1,0 +1,81 @@
+import BiodProtocol
+import Posix
+
+// Getting a password, a passcode or a finger from the person.
+extension Invocation {
+  static let withHelp = """
+    --with finger|passcode|password picks the method. By default it is the finger, three tries, and then
+    the passcode or password. When standard input is not a terminal, each of those is one line of it.
+    """
+
+  var isInteractive: Bool { Descriptor.input.isTerminal }
+
+  /// A hidden answer from the terminal, or the next line of other input. Nil at the end of input.
+  func readSecret(_ prompt: String) throws -> String? {
+    do {
+      return try isInteractive ? Terminal.readHidden(prompt.printable + ": ") : Descriptor.input.readLine()
+    } catch {
+      throw Refusal(.invalidInput, "\(error). Give one line of up to 1024 bytes.")
+    }
+  }
+
+  func requireSecret(_ prompt: String) throws -> String {
+    guard let secret = try readSecret(prompt) else {
+      throw Refusal(
+        .passwordRequired, "\(prompt) is needed. Type it, or give it as a line of standard input.")
+    }
+    return secret
+  }
+
+  /// The password that a change takes, or nil for root.
+  func passwordForChange(_ status: Status) throws -> String? {
+    status.changesNeedPassword ? try requireSecret("Password for \(status.user)") : nil
+  }
+
+  /// Asks before something that cannot be undone, unless `--yes` was given.
+  func confirm(_ question: String) throws {
+    if options.has("yes") { return }
+    guard isInteractive else {
+      throw Refusal(.permissionDenied, "\(question) Nobody can be asked; add --yes.")
+    }
+    Descriptor.errors.show("\(question.printable) [y/N] ")
+    guard try ["y", "yes"].contains(Descriptor.input.readLine()?.trimmed.lowercased()) else {
+      throw Refusal(.permissionDenied, "Nothing was changed.")
+    }
+  }
+
+  /// Runs `attempt` with the method that `--with` names, or with each in turn until one is accepted.
+  func withProof<Answer>(byFinger: Bool = true, _ attempt: (Proof) throws -> Answer) throws -> Answer {
+    switch options["with"]?.trimmed.lowercased() {
+    case "finger": return try attempt(Proof())
+    case "passcode": return try attempt(Proof(passcode: requireSecret("Passcode").trimmed))
+    case "password": return try attempt(Proof(password: requireSecret("Password")))
+    case .some: throw Refusal(.invalidInput, "--with takes finger, passcode or password")
+    case nil: break
+    }
+    let surmountable: [Refusal.Kind] = [
+      .wrongFinger, .wrongPasscode, .wrongPassword, .lockedOut, .timedOut, .notEnrolled, .passwordOnly,
+      .readerUnavailable, .tampered,
+    ]
+    var last: Refusal?
+    for round in (byFinger ? 0 : 1)...3 {
+      guard let proof = round == 0 ? Proof() : try typedProof(after: last) else { break }
+      do { return try attempt(proof) } catch let refusal as Refusal where surmountable.contains(refusal.kind)
+      {
+        last = refusal
+      }
+    }
+    throw last
+      ?? Refusal(.passwordRequired, "The passcode or password is needed, as a line of standard input.")
+  }
+
+  /// As at a login prompt, six digits are the passcode if there is one, and anything else the password.
+  private func typedProof(after refusal: Refusal?) throws -> Proof? {
+    let takesPasscode = try daemon.call(GetStatus(user: user)).passcodeObstacle == nil
+    if let refusal, isInteractive { Descriptor.errors.show(refusal.description.printable + "\n") }
+    guard let answer = try readSecret(takesPasscode ? "Passcode or password" : "Password") else { return nil }
+    if let refusal, !isInteractive { Descriptor.errors.show(refusal.description.printable + "\n") }
+    return takesPasscode && Passcode.hasShape(answer.trimmed)
+      ? Proof(passcode: answer.trimmed) : Proof(password: answer)
+  }
+}

@@ -1,0 +1,63 @@
+import BiodProtocol
+import Posix
+
+extension Command {
+  static let enroll = Command(
+    name: "enroll", syntax: "[FINGER] [--reader NUMBER]", summary: "Add a finger",
+    details: """
+      FINGER is left or right, and thumb, index, middle, ring or little. Without it, the right index finger
+      or else the next that is free. It takes your password, except from root.
+      """,
+    examples: ["biodctl enroll", "biodctl enroll left-thumb", "sudo biodctl enroll --user alice"],
+    operands: 0...3, flags: ["yes"], valued: ["reader"]
+  ) { run in
+    let words = run.options.operands
+    let named = words.isEmpty ? nil : try run.finger(named: words.joined(separator: " "))
+    let reader = try run.number("reader")
+    let status = try run.call(GetStatus(user: run.user))
+    let usual: [Finger] = [.rightIndex, .leftIndex, .rightThumb, .leftThumb] + Finger.allCases
+    let taken = status.readers.first { [nil, $0.number].contains(reader) && !$0.underShutLid }?.fingers
+    guard let finger = named ?? usual.first(where: { taken?.contains($0) != true }) else {
+      throw Refusal(.alreadyEnrolled, "All ten fingers are enrolled. Delete one first.")
+    }
+    // With no reader to enrol on, the daemon will say so: ask for no password first.
+    let password = taken == nil ? nil : try run.passwordForChange(status)
+    try run.call(Enroll(user: run.user, password: password, finger: finger, reader: reader))
+    try run.finish(
+      ["user": status.user, "finger": finger.rawValue], ["Enrolled \(finger.rawValue) for \(status.user)."])
+    if !status.passcode, run.isInteractive {
+      Descriptor.errors.show("For when the reader will not do, add a passcode: biodctl passcode set\n")
+    }
+  }
+
+  static let delete = Command(
+    name: "delete", syntax: "FINGER", summary: "Remove a finger",
+    details: "It takes your password, except from root.",
+    examples: ["biodctl delete right-index"], operands: 1...3
+  ) { run in
+    let finger = try run.finger(named: run.options.operands.joined(separator: " "))
+    let status = try run.call(GetStatus(user: run.user))
+    let deleted = try run.call(
+      DeleteFinger(user: run.user, password: run.passwordForChange(status), finger: finger))
+    try run.finish(deleted, ["Deleted \(finger.rawValue)."] + deleted.advice)
+  }
+
+  static let forget = Command(
+    name: "forget", syntax: "[NAME]", summary: "Remove a user's fingers, passcode and key",
+    details: "The audit log keeps their entries. It takes your password, except from root.",
+    examples: ["biodctl forget", "sudo biodctl forget --user alice"], operands: 0...1, flags: ["yes"]
+  ) { run in
+    let user = run.options.operands.first ?? run.user
+    let status = try run.call(GetStatus(user: user))
+    if user == nil, run.isInteractive { try run.confirm("Remove all that \(status.user) has enrolled?") }
+    let deleted = try run.call(Forget(user: user, password: run.passwordForChange(status)))
+    try run.finish(deleted, ["Forgot \(status.user)."] + deleted.advice)
+  }
+}
+
+extension Deleted {
+  fileprivate var advice: [String] {
+    leftOnChip == 0
+      ? [] : ["A copy may still be on the reader's chip, and logs nobody in. See: sudo biodctl chip list"]
+  }
+}

@@ -1,0 +1,52 @@
+import BiodProtocol
+import FoundationEssentials
+import Posix
+
+extension Command {
+  private struct Report: Encodable {
+    var imported: [String] = []
+    var present: [String] = []
+    var damaged: [String] = []
+  }
+
+  static let importFprintd = Command(
+    name: "import-fprintd", syntax: "[DIR]", summary: "Bring over the fingers enrolled with fprintd",
+    details:
+      "DIR is /var/lib/fprint by default. Its files are left as they are, and it is safe to run this again.",
+    examples: ["sudo biodctl import-fprintd"], operands: 0...1, flags: ["yes"]
+  ) { run in
+    guard try !run.call(GetStatus(user: nil)).changesNeedPassword else {
+      throw Refusal(.permissionDenied, "Only root can import prints. Use sudo.")
+    }
+    let root = run.options.operands.first ?? "/var/lib/fprint"
+    guard let users = try? Files.list(root) else {
+      throw Refusal(
+        .notFound, "\(root) is not a folder that can be read. Name the one that fprintd kept its prints in.")
+    }
+    func entries(_ folder: String) -> [String] { ((try? Files.list(folder)) ?? []).map { "\(folder)/\($0)" } }
+    var report = Report()
+    for user in users where [nil, user].contains(run.user) {
+      // fprintd keeps USER/DRIVER/DEVICE/FINGER, with the finger's number in hexadecimal.
+      for path in entries("\(root)/\(user)").flatMap(entries).flatMap(entries) {
+        guard let name = path.split(separator: "/").last,
+          let finger = Int(name, radix: 16).flatMap(Finger.init(number:))
+        else { continue }
+        do {
+          let print = Data(try Files.read(path, limit: 128 << 10)).base64EncodedString()
+          let isNew = try run.call(ImportPrint(user: user, finger: finger, print: print)).isNew
+          let name = "\(user) \(finger.rawValue)"
+          if isNew { report.imported.append(name) } else { report.present.append(name) }
+        } catch  where (error as? Refusal)?.kind != .unavailable {
+          report.damaged.append(path)
+          Descriptor.errors.show("Skipped \(path): \(error)".printable + "\n")
+        }
+      }
+    }
+    let total =
+      "\(report.imported.count) imported, \(report.present.count) already here, \(report.damaged.count) damaged."
+    try run.finish(report, report.imported.map { "Imported \($0)" } + [total])
+    guard report.damaged.isEmpty else {
+      throw Refusal(.tampered, "Enrol the skipped fingers again with biodctl enroll.")
+    }
+  }
+}

@@ -1,0 +1,30 @@
+import BiodProtocol
+
+extension Command {
+  static let status = Command(
+    name: "status", summary: "Show the readers, your fingers, and whether they are locked",
+    examples: ["biodctl status", "sudo biodctl status --user alice --json"]
+  ) { run in
+    let status = try run.call(GetStatus(user: run.user))
+    let readers = status.readers.map {
+      "\($0.number): \($0.name)" + ($0.underShutLid ? " (under the shut lid)" : "")
+    }
+    let fingers = status.fingers.map(\.rawValue)
+    let obstacles = [
+      fingers.isEmpty ? nil : status.fingerObstacle, status.passcode ? status.passcodeObstacle : nil,
+    ]
+    let rows: [(String, [String])] = [
+      ("User", [status.user]),
+      ("Readers", readers.isEmpty ? ["none (see biodctl doctor)"] : readers),
+      ("Fingers", fingers.isEmpty ? ["none (add one with biodctl enroll)"] : fingers),
+      ("Passcode", [status.passcode ? "set" : "not set"]),
+      ("Locked out", [status.lockedOut ? "yes (run biodctl unlock)" : "no"]),
+      ("Note", Set(obstacles.compactMap { $0 }).sorted() + status.problems),
+    ]
+    try run.finish(
+      status,
+      rows.flatMap { title, values in
+        values.enumerated().map { ($0 == 0 ? title + ":" : "").padded(to: 12) + $1 }
+      })
+  }
+}

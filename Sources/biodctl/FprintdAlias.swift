@@ -1,0 +1,59 @@
+import BiodProtocol
+import Posix
+
+/// fprintd's four commands, which are links to biodctl. Lockers and scripts match words in their output,
+/// so those words are kept.
+enum FprintdAlias: String {
+  case enroll = "fprintd-enroll"
+  case verify = "fprintd-verify"
+  case list = "fprintd-list"
+  case delete = "fprintd-delete"
+
+  func run(_ words: [String]) throws {
+    let options = try Options(
+      words.map { ["-f": "--finger", "-h": "--help"][$0] ?? $0 }, flags: ["help"], valued: ["finger"])
+    let run = Invocation(options)
+    guard !options.has("help") else {
+      return try run.print([
+        "Usage: \(rawValue) \(self == .list ? "" : "[-f FINGER] ")[USER...]", "See biodctl --help.",
+      ])
+    }
+    let finger = try options["finger"].flatMap { $0 == "any" ? nil : try run.finger(named: $0) }
+    for user in options.operands.isEmpty ? [nil] : options.operands as [String?] {
+      let status = try run.call(GetStatus(user: user))
+      guard !status.readers.isEmpty else { throw Refusal(.notFound, "No devices available") }
+      switch self {
+      case .list: try run.print(listing(status))
+      case .enroll:
+        try run.call(
+          Enroll(
+            user: user, password: run.passwordForChange(status), finger: finger ?? .rightIndex, reader: nil))
+        try run.print(["Enroll result: enroll-completed"])
+      case .delete where status.fingers.isEmpty:
+        try run.print(["No fingerprints to delete for \(status.user)"])
+      case .delete:
+        try run.call(DeleteFinger(user: user, password: run.passwordForChange(status), finger: finger))
+        try run.print(["Fingerprints of user \(status.user) deleted"])
+      case .verify:
+        do { try run.call(Verify(user: user, proof: Proof(finger: finger, tries: 1), reason: nil)) } catch let
+          refusal as Refusal
+        {
+          if refusal.kind == .wrongFinger { try run.print(["Verify result: verify-no-match (done)"]) }
+          throw refusal
+        }
+        try run.print(["Verify result: verify-match (done)"])
+      }
+    }
+  }
+
+  private func listing(_ status: Status) -> [String] {
+    ["found \(status.readers.count) devices"]
+      + status.readers.flatMap { reader in
+        guard !reader.fingers.isEmpty else {
+          return ["User \(status.user) has no fingers enrolled for \(reader.name)."]
+        }
+        return ["Fingerprints for user \(status.user) on \(reader.name) (\(reader.scanType)):"]
+          + reader.fingers.enumerated().map { " - #\($0): \($1.rawValue)" }
+      }
+  }
+}

@@ -1,0 +1,53 @@
+import BiodProtocol
+import FoundationEssentials
+import Posix
+
+/// One run of a command: its options, its daemon, and where its results go.
+struct Invocation {
+  let options: Options
+  let daemon = DaemonClient()
+
+  init(_ options: Options) { self.options = options }
+
+  var user: String? { options["user"] }
+
+  /// Calls the daemon, and shows its progress on standard error meanwhile.
+  @discardableResult
+  func call<Method: VarlinkMethod>(_ method: Method) throws -> Method.Answer {
+    let display = ProgressDisplay()
+    defer { display.finish() }
+    return try daemon.call(method, progress: display.show)
+  }
+
+  /// Prints `value` under `--json`, and the lines otherwise.
+  func finish(_ value: some Encodable, _ lines: @autoclosure () -> [String]) throws {
+    try print(options.has("json") ? [json(value)] : lines())
+  }
+
+  func print(_ lines: [String]) throws {
+    try Descriptor.output.write(Array(lines.map { $0.printable + "\n" }.joined().utf8))
+  }
+
+  func json(_ value: some Encodable) throws -> String {
+    let encoder = JSONEncoder()
+    encoder.outputFormatting = [.sortedKeys, .withoutEscapingSlashes]
+    return String(decoding: try encoder.encode(value), as: UTF8.self)
+  }
+
+  func finger(named name: String) throws -> Finger {
+    guard let finger = Finger(typed: name) else {
+      throw Refusal(
+        .invalidInput,
+        "\(name.prefix(40)) is not a finger. Say left or right, and thumb, index, middle, ring or little: right-index."
+      )
+    }
+    return finger
+  }
+
+  func number(_ option: String) throws -> Int? {
+    try options[option].map {
+      guard let number = Int($0.trimmed) else { throw Refusal(.invalidInput, "--\(option) takes a number") }
+      return number
+    }
+  }
+}

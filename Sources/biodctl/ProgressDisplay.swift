@@ -1,0 +1,27 @@
+import BiodProtocol
+import Posix
+
+/// Shows progress on standard error: a bar that is redrawn on a terminal, and plain lines elsewhere.
+final class ProgressDisplay {
+  private static let width = 20
+
+  private let isLive = Descriptor.errors.isTerminal && ThisProcess.environment("TERM") != "dumb"
+  private var bar: String?
+
+  func show(_ progress: Progress) {
+    let message = progress.message.printable
+    guard let done = progress.done, let total = progress.total, total > 0 else { return draw(message) }
+    guard isLive else { return draw("[\(done)/\(total)]" + (done > 0 ? " " + message : "")) }
+    let filled = max(0, min(Self.width, done * Self.width / total))
+    bar =
+      "[\(String(repeating: "#", count: filled))\(String(repeating: ".", count: Self.width - filled))] \(done)/\(total)"
+    draw(done > 0 ? message : "")
+  }
+
+  func finish() { if bar != nil { Descriptor.errors.show("\r\u{1b}[K") } }
+
+  /// With a bar, wrapping is off: a line that wrapped could not be drawn over.
+  private func draw(_ message: String) {
+    Descriptor.errors.show(bar.map { "\r\u{1b}[K\u{1b}[?7l\($0)  \(message)\u{1b}[?7h" } ?? message + "\n")
+  }
+}

@@ -1,0 +1,58 @@
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from support import sandbox
+from support.daemon import Daemon
+from support.reader import ImageReader, VirtualReader
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_machine():
+    sandbox.enter()
+
+
+@pytest.fixture
+def folder():
+    """Short, for sockets' sake, and open to every test user."""
+    path = Path(tempfile.mkdtemp(dir="/run"))
+    path.chmod(0o755)
+    yield path
+    shutil.rmtree(path, ignore_errors=True)
+
+
+@pytest.fixture
+def make_daemon(folder):
+    """Makes a daemon, not yet started, with a virtual reader of each kind given."""
+    made = []
+
+    def make(*kinds):
+        if "image" in kinds and not ImageReader.PICTURES.exists():
+            pytest.skip("needs the fingerprint pictures in ../shared/readers")
+        readers = [ImageReader(folder) if kind == "image" else VirtualReader(folder, kind) for kind in kinds]
+        made.append(Daemon(folder, readers))
+        return made[-1]
+
+    yield make
+    for daemon in made:
+        daemon.stop()
+
+
+@pytest.fixture
+def fresh(make_daemon):
+    """A running daemon on the plainest reader, with nobody enrolled."""
+    return make_daemon("device").start()
+
+
+@pytest.fixture
+def biod(fresh):
+    """The same, with alice's finger "one" enrolled."""
+    fresh.enroll()
+    return fresh
+
+
+@pytest.fixture(params=["device", "device_storage", "image"])
+def any_reader(request, make_daemon):
+    """A running daemon on each kind of reader in turn."""
+    return make_daemon(request.param).start()

@@ -1,0 +1,75 @@
+"""Logins through real libpam, each in a fresh pam-host process."""
+
+import subprocess
+import tempfile
+from pathlib import Path
+
+from . import sandbox
+
+SUCCESS, AUTH_ERR, AUTHINFO_UNAVAIL, MAXTRIES = 0, 7, 9, 11
+
+
+def module(daemon, arguments=""):
+    return f"{daemon.programs}/pam_biod.so runtime={daemon.runtime} {arguments}"
+
+
+def alone(daemon, arguments=""):
+    """A stack whose result is the module's own."""
+    return f"auth required {module(daemon, arguments)}\n"
+
+
+def above_unix(daemon, arguments=""):
+    """The stack that pam-auth-update writes."""
+    return f"""
+        auth [success=2 default=ignore] {module(daemon, arguments)}
+        auth [success=1 default=ignore] pam_unix.so nodelay try_first_pass
+        auth requisite pam_deny.so
+        auth required pam_permit.so
+        auth optional {module(daemon, "mode=unlock")}
+    """
+
+
+class Login:
+    """One conversation. `lines` collects (kind, text) of what the host was told."""
+
+    def __init__(self, daemon, stack, service="sudo", user="alice", by=None, options=(), wrapper=()):
+        confdir = Path(tempfile.mkdtemp(dir=daemon.folder))
+        confdir.chmod(0o755)
+        (confdir / service).write_text(stack)
+        host = [daemon.programs / "pam-host", "--confdir", confdir, *options, service, user]
+        self.lines = []
+        self.process = subprocess.Popen(
+            [*wrapper, *sandbox.as_user(by), *host],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            start_new_session=True,
+        )
+
+    def next(self):
+        line = self.process.stdout.readline()
+        kind, number, text = line.rstrip("\n").split(" ", 2)
+        assert kind in ("info", "error", "prompt", "result"), line
+        if kind == "result":
+            return kind, int(number)
+        self.lines.append((kind, text))
+        return kind, text
+
+    def expect(self, kind, text=""):
+        """The very next message must be this one."""
+        got = self.next()
+        assert got[0] == kind and text in got[1], (got, self.lines)
+        return self
+
+    def type(self, answer):
+        self.process.stdin.write(answer + "\n")
+        self.process.stdin.flush()
+        return self
+
+    def result(self):
+        """Reads to the end. Fails if the module left anything in its host, or wrote to standard error."""
+        while (last := self.next())[0] != "result":
+            pass
+        self.process.communicate()
+        return last[1]

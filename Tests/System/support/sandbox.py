@@ -1,0 +1,49 @@
+"""A private mount namespace with its own /etc and /run, its own users, and the built programs."""
+
+import ctypes
+import os
+import pwd
+import shutil
+import subprocess
+from pathlib import Path
+
+PROJECT = Path(__file__).resolve().parents[3]
+BUILD = PROJECT / ".build/release"
+SHARED = PROJECT.parent / "shared"
+# Inside the sandbox every user can reach the programs here, wherever the checkout is.
+BIN = Path("/run/biod-test")
+PASSWORDS = {"alice": "correct horse", "bob": "battery staple", "root": "root secret"}
+CLONE_NEWNS = 0x20000
+
+
+def run(*command, **options):
+    return subprocess.run(command, check=True, **options)
+
+
+def enter():
+    """Moves this process, for good, to where PAM files, users and buses are not the machine's."""
+    if ctypes.CDLL(None, use_errno=True).unshare(CLONE_NEWNS) != 0:
+        raise OSError(ctypes.get_errno(), "a private mount namespace needs root")
+    run("mount", "--make-rprivate", "/")
+    run("mount", "-t", "tmpfs", "-o", "mode=755", "tmpfs", "/run")
+    run("cp", "-a", "/etc", "/run/etc")
+    run("mount", "--bind", "/run/etc", "/etc")
+    for folder in "/var/log", "/var/mail":
+        run("mount", "-t", "tmpfs", "tmpfs", folder)
+    BIN.mkdir()
+    for name in "biod", "biodctl", "pam_biod.so", "pam-host":
+        shutil.copy(BUILD / name, BIN)
+    for user, password in PASSWORDS.items():
+        if user not in [entry.pw_name for entry in pwd.getpwall()]:
+            run("useradd", "--home-dir", f"/run/{user}", "--create-home", "--shell", "/bin/sh", user)
+        run("chpasswd", "--crypt-method", "SHA512", input=f"{user}:{password}", text=True)
+    Path("/etc/biod.conf").unlink(missing_ok=True)
+    Path("/etc/pam.d/biod").write_text("auth required pam_unix.so\naccount required pam_unix.so\n")
+    os.environ.pop("DBUS_SYSTEM_BUS_ADDRESS", None)
+
+
+def as_user(user):
+    """The words to put before a command so that `user` runs it."""
+    if user is None:
+        return []
+    return ["setpriv", "--reuid", user, "--regid", str(pwd.getpwnam(user).pw_gid), "--clear-groups"]

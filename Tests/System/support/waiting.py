@@ -1,0 +1,13 @@
+import select
+import time
+
+PATIENCE = 20
+
+
+def eventually(probe, what="the condition", patience=PATIENCE):
+    """Returns the first true value of `probe`. For states that raise no event, such as a socket accepting."""
+    deadline = time.monotonic() + patience
+    while not (value := probe()):
+        assert time.monotonic() < deadline, f"timed out waiting for {what}"
+        select.select([], [], [], 0.002)
+    return value
