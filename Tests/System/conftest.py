@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from support import sandbox
 from support.daemon import Daemon
+from support.desktop import Desktop
 from support.reader import ImageReader, VirtualReader
 
 
@@ -56,3 +57,17 @@ def biod(fresh):
 def any_reader(request, make_daemon):
     """A running daemon on each kind of reader in turn."""
     return make_daemon(request.param).start()
+
+
+@pytest.fixture
+def make_desktop(folder):
+    """Makes a private system bus, with polkit unless `polkit=False`, and with logind if `logind=True`."""
+    made = []
+
+    def make(**services):
+        made.append(Desktop(folder, **services))
+        return made[-1]
+
+    yield make
+    for desktop in made:
+        desktop.stop()
