@@ -54,8 +54,11 @@ import Posix
     bus.watchOwner(of: service, appeared)
     bus.subscribe(to: service) { [self] signal in
       guard signal.sender == owner else { return }
-      guard signal.name == "PrepareForSleep" else { return refresh(bus) }
-      sleep.prepare(forSleep: signal.arguments[0] == .bool(true))
+      switch signal.name {
+      case "PrepareForSleep": sleep.prepare(forSleep: signal.arguments[0] == .bool(true))
+      case "SessionNew", "SessionRemoved", "PropertiesChanged": refresh(bus)
+      default: break  // Nobody gets a finger during a refresh, so only news of sessions may cause one.
+      }
     }
     do {
       appeared(try await bus.call(.bus, "GetNameOwner", [.string(service)], patience: nil)[0].text)
