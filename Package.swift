@@ -74,6 +74,7 @@ let package = Package(
       ]),
 
     // Tests. Those that drive the built programs are in Tests/System.
+    .testTarget(name: "RuleTests", dependencies: ["AuthCore", "Enrollment", "PAMFrames"]),
     .executableTarget(
       name: "pam-host", dependencies: ["CPAM", "Posix"], path: "Tests/PAMHost", linkerSettings: standalone),
   ]

@@ -22,17 +22,17 @@ import Posix
     (pid, uid) = try UnixSocket.peer(of: socket)
   }
 
-  /// The next message, or nil if the client has no more. `length` says how many of the bytes so far
-  /// make a whole message.
+  /// The next message, or nil if the client has no more. `length` says how long it is, as soon as
+  /// the bytes so far show that.
   package func receive(limit: Int, length: ([UInt8]) -> Int?) async throws -> [UInt8]? {
     var deadline = hasBeenServed && inbox.isEmpty ? nil : ContinuousClock.now + Self.patience
     while true {
-      if let count = length(inbox) {
-        guard count <= limit else { throw Oversized() }
+      let count = length(inbox)
+      guard count ?? inbox.count <= limit else { throw Oversized() }
+      if let count, count <= inbox.count {
         defer { inbox.removeFirst(count) }
         return Array(inbox[..<count])
       }
-      guard inbox.count <= limit else { throw Oversized() }
       // A client that never stops sending must still let the loop turn.
       if hasBeenServed { try await wait(for: .readable, until: deadline) }
       do {

@@ -3,6 +3,7 @@ extension Login {
   func fingerOrAnswer(_ offer: Offer) -> Outcome? {
     var background = BackgroundPrompt(prompt(for: offer), in: host)
     guard background != nil else { return nil }
+    let interruption = Interruption()
     var link = ask(.finger)
     var isCueShown = true  // The prompt is the first cue.
     var emptyAnswers = 0
@@ -16,7 +17,10 @@ extension Login {
         link = nil  // The prompt stays: half a password may be typed at it.
       }
       let typed = background?.socket ?? -1
-      guard firstReadable(of: [typed, link?.socket ?? -1], until: link?.deadline) == typed else { continue }
+      let ready = firstReadable(
+        of: [interruption.descriptor, typed, link?.socket ?? -1], until: link?.deadline)
+      if ready == interruption.descriptor { return .interrupted }
+      guard ready == typed else { continue }
       let answer = background?.answer()
       // Enter alone is not a password. A person is asked again; a locker has nothing more to type.
       let canAskAgain =

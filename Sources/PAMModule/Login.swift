@@ -1,7 +1,7 @@
 /// One call of `pam_sm_authenticate`. The only way to `verified` is the daemon's `verified` frame.
 struct Login {
   enum Outcome {
-    case verified, exhausted, unavailable, ignored, cancelled
+    case verified, exhausted, unavailable, ignored, unanswered, interrupted
   }
 
   /// How long a reader may take to start listening while the password waits behind this module.
@@ -57,7 +57,7 @@ struct Login {
 
   /// Six digits are tried as the passcode. Whatever is not accepted is left for the next module.
   func submit(_ answer: Answer?, given offer: Offer) -> Outcome {
-    guard let answer else { return .cancelled }
+    guard let answer else { return .unanswered }
     if offer.contains(.passcode), answer.isSixDigits,
       let (reply, message) = ask(.passcode, secret: answer)?.outcome(),
       relay(reply, message) == .verified
@@ -89,7 +89,7 @@ struct Login {
         if firstReadable(of: [link.socket, interrupted], until: min(link.deadline, readerDeadline))
           == interrupted
         {
-          return .cancelled
+          return .interrupted
         }
         continue
       }
@@ -113,7 +113,7 @@ struct Login {
     } else if offer.contains(.finger) {
       if !host.hasThreads, let raced = fingerOrAnswer(offer) { return raced }
       outcome = fingerAlone()
-      if outcome == .verified || outcome == .cancelled { return outcome }
+      if outcome == .verified || outcome == .interrupted { return outcome }
     }
     return offer.contains(.passcode) ? passcode(offer) : outcome
   }

@@ -1,7 +1,19 @@
 import CLinux
 import Glibc
 
+nonisolated(unsafe) private var argumentVector: UnsafeBufferPointer<UnsafePointer<CChar>>?
+
+private func keepArguments(_ count: Int32, _ vector: UnsafePointer<UnsafePointer<CChar>>?) {
+  argumentVector = UnsafeBufferPointer(start: vector, count: Int(count))
+}
+
+/// glibc passes `argv` to these at start-up. `CommandLine` instead searches for it from `environ`, and
+/// silently finds nothing if a library's constructor has called `setenv`.
+@used @section(".init_array")
+let argumentKeeper: @convention(c) (Int32, UnsafePointer<UnsafePointer<CChar>>?) -> Void = keepArguments
+
 package enum ThisProcess {
+  package static let arguments: [String] = argumentVector?.map { String(cString: $0) } ?? []
   package static let effectiveUID: UInt32 = geteuid()
 
   package static func environment(_ name: String) -> String? { getenv(name).map { String(cString: $0) } }

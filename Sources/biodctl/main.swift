@@ -8,7 +8,7 @@ func run(_ words: [String]) throws {
 }
 
 do {
-  try run(CommandLine.arguments)
+  try run(ThisProcess.arguments)
 } catch {
   let refusal =
     error as? Refusal ?? Refusal(error is Options.Mistake ? .invalidInput : .unavailable, "\(error)")

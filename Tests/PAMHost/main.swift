@@ -7,7 +7,7 @@ import Glibc
 import Posix
 
 let options = try Options(
-  Array(CommandLine.arguments.dropFirst()), flags: ["thread"],
+  Array(ThisProcess.arguments.dropFirst()), flags: ["thread"],
   valued: ["confdir", "rhost", "reader", "touch"])
 guard options.operands.count == 2 else {
   Descriptor.errors.show(
@@ -33,6 +33,8 @@ var start = clock.now
   return kinds[message.msg_style] == nil ? try? Descriptor.input.readLine(limit: 4096) : ""
 }
 
+nonisolated func idle(_: UnsafeMutableRawPointer?) -> UnsafeMutableRawPointer? { while true { pause() } }
+
 func footprint() throws -> [String] {
   let signals = try Files.text("/proc/self/status").split(separator: "\n").filter { line in
     ["SigBlk", "SigIgn", "SigCgt", "Threads"].contains(where: line.hasPrefix)
@@ -57,7 +59,7 @@ var conversation = pam_conv(
 
 if options.has("thread") {
   var thread = pthread_t()
-  pthread_create(&thread, nil, { _ in while true { pause() } }, nil)
+  pthread_create(&thread, nil, idle, nil)
 }
 let before = try footprint()
 start = clock.now

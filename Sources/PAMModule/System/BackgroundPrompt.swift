@@ -16,9 +16,9 @@ final class BackgroundPrompt {
   init?(_ prompt: Text, in host: Host) {
     var pair: [Int32] = [-1, -1]
     let paired = socketpair(AF_UNIX, Int32(SOCK_SEQPACKET.rawValue | SOCK_CLOEXEC.rawValue), 0, &pair) == 0
-    // The host's SIGCHLD handler must not reap the child: its pid could be reused before the kill.
-    var blocked = sigset_t()
-    sigemptyset(&blocked)
+    // A signal that ends the host must wait until the terminal is restored. And the host's SIGCHLD
+    // handler must not reap the child, whose pid could be reused before the kill.
+    var blocked = Interruption.signals
     sigaddset(&blocked, SIGCHLD)
     sigprocmask(SIG_BLOCK, &blocked, &signalMask)
     let parent = getpid()

@@ -10,7 +10,10 @@ public func authenticate(
   case .exhausted: return PAM_MAXTRIES
   case .unavailable: return PAM_AUTHINFO_UNAVAIL
   case .ignored: return PAM_IGNORE
-  case .cancelled: return PAM_CONV_ERR
+  case .unanswered: return PAM_CONV_ERR
+  // The one result that ends a stack whatever its controls say. After any other, the next module would
+  // prompt again, and Ctrl-C would take two presses and count as a failed password.
+  case .interrupted: return PAM_INCOMPLETE
   }
 }
 

@@ -57,18 +57,3 @@ struct Host {
     return Answer(copying: typed)
   }
 }
-
-/// Notices a Ctrl-C that the host has blocked, as sudo does, and leaves it pending for the host.
-final class Interruption {
-  let descriptor: Int32
-
-  init() {
-    var signals = sigset_t()
-    sigemptyset(&signals)
-    sigaddset(&signals, SIGINT)
-    sigaddset(&signals, SIGQUIT)
-    descriptor = signalfd(-1, &signals, Int32(SFD_CLOEXEC))
-  }
-
-  deinit { if descriptor >= 0 { close(descriptor) } }
-}

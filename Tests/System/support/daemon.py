@@ -90,7 +90,9 @@ class Daemon:
         process, touches, said = self.begin(*words, **options), iter(touches), ""
         for line in process.stderr:
             said += line
-            if re.search(r"^(Place|Swipe) your|again$|to confirm$", line) and (finger := next(touches, None)):
+            if re.search(r"^(Place|Swipe) your|touch again$|to confirm$", line) and (
+                finger := next(touches, None)
+            ):
                 self.reader.touch(finger)
         result = finish(process)
         result.stderr = said

@@ -1,0 +1,53 @@
+import AuthCore
+import FoundationEssentials
+import Posix
+import SQLite
+
+/// SplitMix64: the same cases on every run.
+struct Dice: RandomNumberGenerator {
+  private var state: UInt64
+
+  init(seed: UInt64) { state = seed }
+
+  mutating func next() -> UInt64 {
+    state &+= 0x9e37_79b9_7f4a_7c15
+    var mixed = (state ^ (state >> 30)) &* 0xbf58_476d_1ce4_e5b9
+    mixed = (mixed ^ (mixed >> 27)) &* 0x94d0_49bb_1331_11eb
+    return mixed ^ (mixed >> 31)
+  }
+
+  mutating func number(below limit: Int) -> Int { Int.random(in: 0..<limit, using: &self) }
+
+  mutating func bytes(upTo limit: Int) -> [UInt8] {
+    (0..<number(below: limit)).map { _ in UInt8(number(below: 256)) }
+  }
+
+  mutating func text(upTo limit: Int) -> String { String(decoding: bytes(upTo: limit), as: UTF8.self) }
+}
+
+final class TestClock {
+  var now = Timestamp(milliseconds: 1_800_000_000_000)
+
+  func advance(seconds: Int64) { now = now.adding(seconds: seconds) }
+
+  func read() -> Timestamp { now }
+}
+
+/// A real store in a folder of its own.
+final class TestStore {
+  let folder = FileManager.default.temporaryDirectory.path + "/biod-test-\(UUID())"
+  let clock = TestClock()
+  let store: Store
+
+  init() throws {
+    _ = try Files.claimFolder(folder, mode: 0o700)
+    store = try Store(folder: folder, clock: clock.read)
+  }
+
+  deinit { try? FileManager.default.removeItem(atPath: folder) }
+
+  /// Edits the database behind the store's back.
+  func tamper(_ sql: String) throws {
+    try Database(path: folder + "/biod.db", migrations: Array(repeating: "", count: 1)).run(sql)
+  }
+}

@@ -1,0 +1,143 @@
+"""The module's four modes, in a bare host. Each `result()` also checks that nothing was left in the host."""
+
+import subprocess
+
+import pytest
+from support import pam, sandbox
+from support.waiting import eventually
+
+
+def test_the_password_works_from_the_first_moment(biod):
+    """F1"""
+    login = pam.Login(biod, pam.above_unix(biod)).expect("prompt", "[sudo] Finger or password for alice")
+    assert login.type("correct horse").result() == pam.SUCCESS
+    assert len(login.lines) == 1
+    eventually(lambda: not biod.reader.is_open())
+
+
+def test_a_finger_answers_the_same_prompt(biod):
+    login = pam.Login(biod, pam.above_unix(biod)).expect("prompt")
+    biod.reader.touch("stranger")
+    login.expect("error", "Not recognised")
+    biod.reader.touch("one")
+    assert login.result() == pam.SUCCESS
+
+
+@pytest.mark.parametrize("service", ["sudo", "gdm-password"])
+@pytest.mark.parametrize(
+    "answer, result",
+    [
+        ("271828", pam.SUCCESS),
+        ("correct horse", pam.SUCCESS),
+        ("999000", pam.AUTH_ERR),
+        ("x" * 600, pam.AUTH_ERR),
+    ],
+)
+def test_so_does_the_passcode_and_anything_else_goes_to_the_next_module(biod, service, answer, result):
+    biod.set_passcode()
+    login = pam.Login(biod, pam.above_unix(biod), service).expect("prompt", "asscode or password")
+    assert (login.type(answer).result(), len(login.lines)) == (result, 1)
+
+
+def test_a_six_digit_password_works_beside_a_passcode(biod):
+    biod.set_passcode()
+    sandbox.run("chpasswd", "-c", "SHA512", input="alice:999000", text=True)
+    try:
+        assert pam.Login(biod, pam.above_unix(biod)).expect("prompt").type("999000").result() == pam.SUCCESS
+    finally:
+        sandbox.run("chpasswd", "-c", "SHA512", input="alice:correct horse", text=True)
+
+
+def test_an_empty_answer_goes_on_waiting_for_the_finger(biod):
+    login = pam.Login(biod, pam.alone(biod), "swaylock").expect("prompt").type("")
+    children = f"/proc/{login.process.pid}/task/{login.process.pid}/children"
+    eventually(lambda: open(children).read() == "", "the prompt to be answered")
+    biod.reader.touch("one")
+    assert login.result() == pam.SUCCESS
+
+
+def test_the_prompt_outlives_the_fingers_tries(biod):
+    login = pam.Login(biod, pam.above_unix(biod, "tries=1")).expect("prompt")
+    biod.reader.touch("stranger")
+    assert login.expect("error", "failed").type("correct horse").result() == pam.SUCCESS
+
+
+def test_a_host_with_threads_is_not_forked(biod):
+    biod.set_passcode()
+    login = pam.Login(biod, pam.alone(biod, "tries=1"), options=["--thread"]).expect("info", "finger")
+    biod.reader.touch("stranger")
+    login.expect("error").expect("prompt", "Passcode")
+    assert open(f"/proc/{login.process.pid}/task/{login.process.pid}/children").read() == ""
+    assert login.type("271828").result() == pam.SUCCESS
+
+
+def test_finger_mode_cues_each_of_three_tries_and_never_prompts(biod):
+    login = pam.Login(biod, pam.alone(biod), "gdm-fingerprint")
+    for _ in range(3):
+        login.expect("info", "finger")
+        biod.reader.touch("stranger")
+        login.expect("error")
+    assert login.result() == pam.MAXTRIES
+
+
+def test_an_unlisted_service_waits_for_a_finger_for_a_short_time(biod):
+    login = pam.Login(biod, pam.alone(biod, "timeout=3600"), "some-service").expect("info", "finger")
+    assert login.result() == pam.AUTHINFO_UNAVAIL
+
+
+@pytest.mark.parametrize("mode", ["either", "finger", "passcode"])
+@pytest.mark.parametrize("user", ["bob", "no such user", "\x1b[31m"])
+def test_a_user_with_nothing_enrolled_is_passed_on_in_silence(biod, mode, user):
+    """F9"""
+    login = pam.Login(biod, pam.alone(biod, f"mode={mode}"), user=user)
+    assert (login.result(), login.lines) == (pam.AUTHINFO_UNAVAIL, [])
+
+
+def test_passcode_mode_is_silent_without_a_passcode(biod):
+    login = pam.Login(biod, pam.alone(biod), "hyprlock")
+    assert (login.result(), login.lines) == (pam.AUTHINFO_UNAVAIL, [])
+
+
+@pytest.mark.parametrize("host", ["192.0.2.1", "localhost"])
+def test_a_remote_user_gets_the_password_at_once(biod, host):
+    """F4"""
+    biod.set_passcode()
+    login = pam.Login(biod, pam.above_unix(biod, "mode=either"), "sshd", options=["--rhost", host])
+    assert login.expect("prompt", "Password").type("271828").result() == pam.AUTH_ERR
+
+
+def test_an_unprivileged_locker_serves_its_own_user_only(biod):
+    login = pam.Login(biod, pam.alone(biod), "kde-fingerprint", by="alice").expect("info")
+    biod.reader.touch("one")
+    assert login.result() == pam.SUCCESS
+    assert pam.Login(biod, pam.alone(biod), "kde-fingerprint", by="bob").result() == pam.AUTHINFO_UNAVAIL
+
+
+@pytest.mark.parametrize("service, arguments", [("biod", "mode=finger"), ("sudo", "mode=unlock")])
+def test_the_module_has_no_say_in_these(biod, service, arguments):
+    stack = f"auth [ignore=ignore default=die] {pam.module(biod, arguments)}\nauth required pam_permit.so\n"
+    login = pam.Login(biod, stack, service)
+    assert (login.result(), login.lines) == (pam.SUCCESS, [])
+
+
+def test_wrong_arguments_cost_nobody_a_login(biod):
+    login = pam.Login(biod, pam.above_unix(biod, "mode=any tries=0 timeout=99999999999999999999 = x"))
+    assert login.expect("prompt").type("correct horse").result() == pam.SUCCESS
+
+
+def test_the_module_needs_one_socket_and_nothing_else(biod):
+    """F11"""
+    bare = 'mount -t tmpfs -o ro none /dev; mount -o remount,bind,ro /run; exec setpriv --no-new-privs env -i "$@"'
+    wrapper = ["unshare", "--mount", "--net", "sh", "-ec", bare, "sh"]
+    login = pam.Login(biod, pam.alone(biod), "polkit-1", wrapper=wrapper).expect("prompt")
+    biod.reader.touch("one")
+    assert login.result() == pam.SUCCESS
+
+
+def test_the_module_exports_two_symbols_and_needs_no_swift_runtime():
+    def lines(*command):
+        return subprocess.check_output([*command, sandbox.BIN / "pam_biod.so"], text=True).splitlines()
+
+    exported = [line.split()[-1] for line in lines("nm", "--dynamic", "--defined-only", "--extern-only")]
+    assert exported == ["pam_sm_authenticate", "pam_sm_setcred"]
+    assert [line for line in lines("ldd") if "swift" in line] == []

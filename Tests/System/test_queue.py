@@ -1,0 +1,76 @@
+"""One touch approves one request."""
+
+import signal
+
+from support import pam
+from support.waiting import eventually
+
+
+def finger_login(daemon, service="some-service", arguments=""):
+    return pam.Login(daemon, pam.alone(daemon, f"mode=finger {arguments}"), service)
+
+
+def test_one_touch_approves_one_request_and_the_next_is_told_who_asks(biod):
+    """F7"""
+    first = finger_login(biod).expect("info", "finger")
+    second = finger_login(biod).expect("info", f"in use by pam-host (pid {first.process.pid})")
+    biod.reader.touch("one")
+    assert first.result() == pam.SUCCESS
+    second.expect("info", "finger")
+    assert biod.events("--type", "login_succeeded") == ["login_succeeded"]
+    biod.reader.touch("one")
+    assert second.result() == pam.SUCCESS
+
+
+def test_a_finger_left_on_the_reader_does_not_approve_the_next_request(biod):
+    """F7"""
+    first = finger_login(biod).expect("info", "finger")
+    second = finger_login(biod, arguments="tries=1").expect("info", "in use")
+    # The driver reports these back to back, as a reader does for a finger that stays. Closing and
+    # opening each swallow one.
+    for command in ["SET_KEEP_ALIVE 1", "SLEEP 500"] + ["SCAN one"] * 6:
+        biod.reader.send(command)
+    assert first.result() == pam.SUCCESS
+    second.expect("info", "finger")
+    biod.reader.touch("stranger")
+    assert second.result() == pam.MAXTRIES
+
+
+def test_a_request_that_waits_can_use_its_password_at_once(biod):
+    """F8"""
+    finger_login(biod).expect("info", "finger")
+    second = pam.Login(biod, pam.above_unix(biod))
+    assert {second.next()[0], second.next()[0]} == {"prompt", "info"}
+    assert second.type("correct horse").result() == pam.SUCCESS
+
+
+def test_a_hung_client_loses_the_reader_at_its_deadline(biod):
+    """F8"""
+    hung = finger_login(biod, arguments="timeout=2").expect("info", "finger")
+    hung.process.send_signal(signal.SIGSTOP)
+    second = finger_login(biod)
+    while "finger" not in second.next()[1]:
+        pass
+    biod.reader.touch("one")
+    assert second.result() == pam.SUCCESS
+    hung.process.send_signal(signal.SIGCONT)
+    assert hung.result() == pam.AUTHINFO_UNAVAIL
+
+
+def test_a_host_that_is_killed_lets_go_and_takes_its_prompt_with_it(biod):
+    login = pam.Login(biod, pam.alone(biod, "timeout=600")).expect("prompt")
+    eventually(biod.reader.is_open)
+    login.process.kill()
+    assert login.process.stdout.read() == ""  # The end comes only when the prompt's process has gone too.
+    eventually(lambda: not biod.reader.is_open())
+
+
+def test_a_lock_screen_takes_the_reader_and_gives_it_back(biod):
+    background = finger_login(biod).expect("info", "finger")
+    locker = finger_login(biod, "gdm-fingerprint").expect("info", "finger")
+    background.expect("info", "in use")
+    biod.reader.touch("one")
+    assert locker.result() == pam.SUCCESS
+    background.expect("info", "finger")
+    biod.reader.touch("one")
+    assert background.result() == pam.SUCCESS

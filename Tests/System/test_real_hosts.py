@@ -1,0 +1,203 @@
+"""Debian's own sudo, su, login and polkit helper, on a real pty."""
+
+import glob
+import os
+import re
+import subprocess
+import termios
+from pathlib import Path
+
+import pexpect
+import pytest
+from support import pam, sandbox
+from support.waiting import eventually
+
+PROMPT = "Finger, passcode or password for alice: "
+# What to type at a shell, and as whom, to get a prompt for alice and then print "in 42".
+HOSTS = {
+    "sudo": ("alice", "sudo -k sh -c 'echo in $((6*7))'"),
+    "su": ("alice", "su alice -c 'echo in $((6*7))'"),
+}
+
+
+@pytest.fixture
+def system(biod):
+    """biod in this sandbox's common-auth, with alice a sudoer."""
+    biod.set_passcode()
+    Path("/etc/sudoers").write_text("Defaults !lecture, !fqdn\nalice ALL=(ALL) ALL\n")
+    common = Path("/etc/pam.d/common-auth")
+    original = common.read_text()
+    common.write_text(pam.above_unix(biod))
+    yield biod
+    common.write_text(original)
+
+
+def terminal(*command):
+    environment = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "PS1": "ready> ", "TERM": "dumb"}
+    return pexpect.spawn(
+        command[0], list(command[1:]), env=environment, cwd="/", encoding="utf-8", timeout=20
+    )
+
+
+def at_prompt(host):
+    user, command = HOSTS[host]
+    shell = terminal(*sandbox.as_user(user), "sh", "-i")
+    shell.expect_exact("ready> ")
+    shell.settings = termios.tcgetattr(shell.child_fd)
+    shell.sendline(command)
+    shell.expect_exact(PROMPT)
+    shell.waitnoecho()
+    return shell
+
+
+def assert_as_it_was(shell):
+    shell.expect_exact("ready> ")
+    assert termios.tcgetattr(shell.child_fd) == shell.settings
+    shell.sendline("echo status $?")
+    shell.expect(r"status \d+\r\nready> ")
+    assert shell.before == "echo status $?\r\n"
+    assert processes_on(shell) == [str(shell.pid)]
+    shell.close(force=True)
+
+
+def processes_on(shell):
+    return subprocess.check_output(["ps", "-o", "pid=", "--sid", str(shell.pid)], text=True).split()
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_a_finger_wins_over_half_a_password_and_leaves_no_trace(system, host):
+    """F2"""
+    shell = at_prompt(host)
+    shell.send("correct ho")
+    system.reader.touch("one")
+    shell.expect_exact("in 42")
+    assert "correct" not in shell.before
+    assert_as_it_was(shell)
+
+
+@pytest.mark.parametrize("host", HOSTS)
+@pytest.mark.parametrize("answer", ["correct horse", "271828"])
+def test_a_typed_answer_wins_over_the_reader(system, host, answer):
+    shell = at_prompt(host)
+    shell.sendline(answer)
+    shell.expect_exact("in 42")
+    assert shell.before.strip() == ""
+    assert_as_it_was(shell)
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_enter_alone_asks_again(system, host):
+    shell = at_prompt(host)
+    shell.sendline("")
+    shell.expect_exact(PROMPT)
+    shell.waitnoecho()
+    shell.sendline("correct horse")
+    shell.expect_exact("in 42")
+
+
+@pytest.mark.parametrize("host", HOSTS)
+@pytest.mark.parametrize("key", ["c", "d"])
+def test_giving_up_at_the_prompt_ends_it_and_frees_the_reader(system, host, key):
+    """F3"""
+    shell = at_prompt(host)
+    eventually(system.reader.is_open)
+    shell.sendcontrol(key)
+    if key == "d":  # The end of input is for the next module to see too.
+        shell.expect("assword.*: ")
+        shell.waitnoecho()
+        shell.sendcontrol("d")
+    eventually(lambda: processes_on(shell) == [str(shell.pid)], "the host to end")
+    eventually(lambda: not system.reader.is_open())
+    assert_as_it_was(shell)
+
+
+def test_a_finger_login_adds_nothing_to_faillock(system, folder):
+    """F3"""
+    faillock = f"pam_faillock.so dir={folder}"
+    Path("/etc/pam.d/common-auth").write_text(f"""
+        auth required {faillock} preauth
+        auth [success=2 default=ignore] {pam.module(system)}
+        auth [success=1 default=ignore] pam_unix.so nodelay try_first_pass
+        auth [default=die] {faillock} authfail
+        auth required pam_permit.so
+    """)
+
+    def failures():
+        tally = subprocess.check_output(["faillock", "--dir", folder, "--user", "alice"], text=True)
+        return len(re.findall(r"V$", tally, re.MULTILINE))
+
+    shell = at_prompt("sudo")
+    for finger in "stranger", "one":
+        system.reader.touch(finger)
+    shell.expect_exact("in 42")
+    assert failures() == 0
+    shell = at_prompt("sudo")
+    shell.sendcontrol("c")
+    shell.expect_exact("ready> ")
+    assert failures() == 0
+    shell = at_prompt("sudo")
+    shell.sendline("wrong")
+    shell.expect_exact("try again")
+    assert failures() == 1
+
+
+def sudo(*words, **options):
+    command = [*sandbox.as_user("alice"), "sudo", "-k", *words]
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    return subprocess.Popen(command, text=True, cwd="/", start_new_session=True, **pipes, **options)
+
+
+def askpass(folder, script):
+    (folder / "askpass").write_text(f"#!/bin/sh\n{script}\n")
+    (folder / "askpass").chmod(0o755)
+    return os.environ | {"SUDO_ASKPASS": str(folder / "askpass")}
+
+
+def test_scripts_and_askpass_do_not_wait_for_a_finger(system, folder):
+    """F4"""
+    assert sudo("-S", "cat").communicate("correct horse\nthe rest\n", timeout=20)[0] == "the rest\n"
+    assert "password is required" in sudo("-n", "true").communicate(timeout=20)[1]
+    answering = askpass(folder, "echo correct horse")
+    assert sudo("-A", "id", "-u", env=answering).communicate(timeout=20)[0] == "0\n"
+
+
+def test_a_finger_closes_the_askpass_window_and_leaves_piped_input_alone(system, folder):
+    shared = folder / "shared"
+    shared.mkdir(mode=0o777)
+    shared.chmod(0o777)
+    process = sudo("-A", "cat", env=askpass(folder, f"tail -f /dev/null & echo $$ $! > {shared}/pids; wait"))
+    pids = eventually(lambda: (shared / "pids").exists() and (shared / "pids").read_text().split())
+    system.reader.touch("one")
+    assert process.communicate("piped\n", timeout=20)[0] == "piped\n"
+    assert [pid for pid in pids if Path("/proc", pid).exists()] == []
+
+
+def test_su_gives_another_user_no_finger_though_it_runs_as_root(system):
+    shell = terminal(*sandbox.as_user("bob"), "su", "alice", "-c", "true")
+    shell.expect(": ")
+    assert shell.before == "Password"
+
+
+@pytest.mark.parametrize("answer", [None, "271828", "correct horse"])
+def test_login_on_a_console(system, answer):
+    console = terminal("login", "alice")
+    console.expect_exact(PROMPT)
+    console.waitnoecho()
+    console.sendline(answer) if answer else system.reader.touch("one")
+    console.expect_exact("$ ")
+    console.sendline("id -un")
+    console.expect_exact("\r\nalice\r\n")
+    console.close(force=True)
+
+
+@pytest.mark.parametrize("answer", [None, "271828", "correct horse"])
+def test_polkits_helper(system, answer):
+    [helper] = {os.path.realpath(path) for path in glob.glob("/usr/lib*/pol*/polkit-agent-helper-1")}
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    process = subprocess.Popen([*sandbox.as_user("alice"), helper, "alice"], text=True, bufsize=1, **pipes)
+    process.stdin.write("cookie\n")
+    assert process.stdout.readline() == f"PAM_PROMPT_ECHO_OFF [polkit-1] {PROMPT}\n"
+    process.stdin.write(answer + "\n") if answer else system.reader.touch("one")
+    process.wait(20)
+    # It turns to polkitd, of which there is none here, only when PAM has said yes.
+    assert process.stderr.read().startswith("Error getting authority")

@@ -1,0 +1,101 @@
+"""Varlink as another client speaks it, and clients that misbehave."""
+
+import json
+import random
+
+import pytest
+import varlink
+from support import pam
+from support.reader import connect
+
+
+@pytest.fixture
+def client(biod):
+    with varlink.Client(f"unix:{biod.runtime}/biod.sock") as client, client.open("org.biod") as interface:
+        yield interface
+
+
+def test_an_independent_client_reads_the_interface_and_signs(biod, client):
+    assert client.GetStatus("alice")["fingers"] == ["right-index-finger"]
+    replies = (reply for reply in client.Sign(user="alice", audience="app", nonce="n", _more=True) if reply)
+    assert next(replies)["progress"]["event"] == "touch"
+    biod.reader.touch("one")
+    assert next(replies)["statement"].count(".") == 2
+
+
+def test_an_independent_client_gets_named_errors(client):
+    with pytest.raises(varlink.VarlinkError) as caught:
+        client.GetKey("bob", "device")
+    assert caught.value.error() == "org.biod.NotEnrolled"
+
+
+def exchange(daemon, name, message):
+    """All that the daemon says in answer, up to closing the connection."""
+    with connect(daemon.runtime / name) as connection:
+        try:
+            connection.sendall(message)
+            connection.shutdown(1)
+            return connection.makefile("rb").read()
+        except ConnectionError:
+            return b""
+
+
+@pytest.mark.parametrize(
+    "call, error, parameters",
+    [
+        ({"method": "org.biod.Nope"}, "MethodNotFound", {"method": "org.biod.Nope"}),
+        ({"method": "org.biod.Sign"}, "InvalidParameter", {"parameter": "audience"}),
+        (
+            {"method": "org.biod.GetStatus", "parameters": {"user": 1}},
+            "InvalidParameter",
+            {"parameter": "user"},
+        ),
+        (
+            {"method": "org.biod.Enroll", "parameters": {"finger": "toe"}},
+            "InvalidParameter",
+            {"parameter": "finger"},
+        ),
+    ],
+)
+def test_a_wrong_call_gets_varlinks_own_error(biod, call, error, parameters):
+    reply = json.loads(exchange(biod, "biod.sock", json.dumps(call).encode() + b"\0")[:-1])
+    assert reply == {"error": "org.varlink.service." + error, "parameters": parameters}
+
+
+def test_every_declared_method_is_served_and_survives_extreme_values(biod):
+    with varlink.Client(f"unix:{biod.runtime}/biod.sock") as client:
+        description = client.get_interface("org.biod")
+    methods = [name for name, member in description.members.items() if hasattr(member, "in_type")]
+    extremes = {
+        "user": "nobody",
+        "finger": "left-thumb",
+        "prints": [],
+        "print": "RlAzAA==",
+        "proof": {"tries": -(2**63)},
+    }
+    extremes |= dict.fromkeys(["reader", "since", "until", "after"], 2**63 - 1)
+    extremes |= dict.fromkeys(["key", "audience", "nonce", "reason", "passcode"], "\0")
+    for method in methods:
+        call = {"method": f"org.biod.{method}", "parameters": extremes}
+        reply = json.loads(exchange(biod, "biod.sock", json.dumps(call).encode() + b"\0")[:-1])
+        assert reply.get("error", "org.biod.").startswith("org.biod."), (method, reply)
+
+
+@pytest.mark.parametrize("name", ["biod.sock", "pam.sock"])
+def test_junk_gets_no_answer_and_others_are_served(biod, name):
+    dice = random.Random(1)
+    junk = [b"", b"\0", b"[" * 100_000 + b"\0", b"\x02\xff\xff" * 1_000_000, b'{"method":"\xff"}\0']
+    for message in junk + [dice.randbytes(dice.randrange(1, 300)) for _ in range(200)]:
+        assert exchange(biod, name, message) == b""
+    biod.ctl("verify", by="alice", touches=["one"])
+
+
+def test_stalled_clients_hold_nobody_up_and_are_closed(biod):
+    stalled = [connect(biod.runtime / name) for name in ["biod.sock", "pam.sock"] * 250]
+    for connection in stalled[-2:]:
+        connection.sendall(b"\x02")
+    login = pam.Login(biod, pam.alone(biod, "mode=finger")).expect("info")
+    biod.reader.touch("one")
+    assert login.result() == pam.SUCCESS
+    biod.status()
+    assert [connection.recv(1) for connection in stalled] == [b""] * 500
