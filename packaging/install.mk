@@ -1,0 +1,21 @@
+# Installing and packaging; see docs/install.md. packaging/install reads these from its environment.
+PREFIX ?= /usr/local
+export DESTDIR PREFIX
+
+.PHONY: install uninstall deb package-test
+
+# These build only if nothing is built, since root often has no Swift on its PATH.
+install uninstall: $(BUILD)/pam_biod.so
+	packaging/install $@ $(BUILD)
+
+$(BUILD)/pam_biod.so:
+	$(MAKE) all
+
+deb:
+	scripts/dependencies build deb
+	$(MAKE) all
+	packaging/build-deb
+
+package-test: deb
+	scripts/dependencies package-test
+	$(AS_ROOT) env MIRROR="$(MIRROR)" TEST_ROOT="$(TEST_ROOT)" packaging/test/run .build/biod_*.deb

@@ -1,0 +1,250 @@
+"""The package under real systemd, logind, polkit and udev, with a virtual reader and an emulated TPM."""
+
+import fcntl
+import os
+import re
+import socket
+import termios
+import traceback
+from pathlib import Path
+
+from steps import PASSWORD, add_user, apt, eventually, expect, install_fprintd, passed, password_works, sh
+
+READER = "/run/reader/socket"
+DROP_IN = f"""[Service]
+Environment=FP_VIRTUAL_DEVICE={READER}
+RuntimeDirectory=reader
+RuntimeDirectoryPreserve=yes
+"""
+PROMPT = r"alice@\S+\$"
+
+
+def screen():
+    return re.sub(" +", " ", Path("/dev/vcs1").read_text("latin-1")).strip()
+
+
+def see(pattern):
+    eventually(lambda: re.search(pattern, screen()), lambda: f"{pattern!r} on the screen:\n{screen()}")
+
+
+def press(keys):
+    """Types at the first virtual console, where getty runs on seat0."""
+    with open(os.open("/dev/tty1", os.O_WRONLY | os.O_NOCTTY), "wb") as console:
+        for key in keys:
+            fcntl.ioctl(console, termios.TIOCSTI, key.encode())
+
+
+def start(command):
+    see(PROMPT + "$")
+    press("clear\n")
+    see(f"^{PROMPT}$")
+    press(f"{command}; echo status=$?\n")
+
+
+def give_password():
+    see(r"(?i)password[^:]*:$")
+    press(PASSWORD + "\n")
+
+
+def offer(finger):
+    """Whether the reader was open, and took the finger."""
+    with socket.socket(socket.AF_UNIX) as reader:
+        try:
+            reader.connect(READER)
+            reader.sendall(f"SCAN {finger}".encode())
+            reader.recv(1)
+        except OSError:
+            return False
+    return True
+
+
+def touch(finger, times=1):
+    for _ in range(times):
+        eventually(lambda: offer(finger), lambda: f"the reader to open:\n{screen()}")
+
+
+def log_in(finger=None):
+    see("login:$")
+    press("alice\n")
+    if finger:
+        see("Finger or password for alice:$")
+        touch(finger)
+    else:
+        give_password()
+    see(PROMPT + "$")
+
+
+def log_out():
+    see(PROMPT + "$")
+    press("exit\n")
+    see("login:$")
+
+
+def plug(vendor, product):
+    """Makes the kernel see a USB device that does nothing, and returns the owner and mode of its node."""
+    gadget = "/sys/kernel/config/usb_gadget/reader"
+    sh(f"""set -e; modprobe libcomposite; mkdir -p {gadget}/configs/c.1 {gadget}/functions/Loopback.0
+        cd {gadget}; [ -z "$(cat UDC)" ] || echo >UDC; ln -sf functions/Loopback.0 configs/c.1/ || true
+        echo 0x{vendor} >idVendor; echo 0x{product} >idProduct; echo dummy_udc.0 >UDC""")
+    find = f"udevadm trigger -nv -s usb -a idProduct={product}"
+    eventually(lambda: sh(find), lambda: "the USB device")
+    node = sh(f"udevadm settle; udevadm info -rq name $({find})")
+    return node, sh(f"stat -c '%U:%G %a' {node}")
+
+
+def upgrade_from_fprintd():
+    install_fprintd()
+    enrolment = os.popen("fprintd-enroll alice")
+    touch("old", times=5)
+    assert "enroll-completed" in enrolment.read()
+    apt("install /srv/biod.deb")
+    apt("purge fprintd")
+    expect("right-index-finger", "fprintd-list alice")
+    log_in("old")
+    expect("seat0", "loginctl list-sessions")
+    passed("a finger enrolled with fprintd logs in at the console after the upgrade")
+    password_works("after upgrade from fprintd")
+
+
+def use_as_alice():
+    start("biodctl enroll left-thumb")
+    give_password()
+    touch("new", times=6)
+    see("status=0")
+    passed("an ordinary user enrols, with the password checked in the sandbox")
+
+    start("sudo -k true")
+    see("Finger or password for alice:$")
+    touch("new")
+    see("status=0")
+    start("sudo -k true")
+    give_password()
+    see("status=0")
+    start("sudo -k true")
+    see("Finger or password for alice:$")
+    press("\x03")
+    see(PROMPT + "$")
+    passed("sudo takes the finger, the password, or Ctrl-C")
+
+    for tries in (3, 2):
+        start("biodctl verify --with finger")
+        touch("stranger", times=tries)
+        see("status=1")
+    expect('"lockedOut":true', "biodctl status --json --user alice")
+    start("sudo -k true")
+    give_password()
+    see("status=0")
+    expect('"lockedOut":false', "biodctl status --json --user alice")
+    passed("five wrong fingers lock, and the password at sudo unlocks")
+
+    start("cp /usr/bin/biodctl longer-than-fifteen-bytes; ./longer-than-fifteen-bytes verify")
+    touch("new")
+    see("status=0")
+    expect("longer-than-fifteen-bytes", "biodctl audit --json")
+    passed("a caller is named by its executable")
+
+    start("biodctl doctor")
+    see("status=0")
+    expect("biod", "systemd-inhibit --list")
+    passed("the doctor finds nothing wrong, and the daemon holds a sleep inhibitor")
+
+
+def use_as_desktop():
+    call = "busctl call net.reactivated.Fprint /net/reactivated/Fprint"
+    sh("systemctl stop biod.service")
+    start(f"{call}/Manager net.reactivated.Fprint.Manager GetDefaultDevice")
+    see("status=0")
+    device = re.search(r'"/net/reactivated/Fprint(\S+)"', screen())[1]
+    listing = f"{call}{device} net.reactivated.Fprint.Device ListEnrolledFingers s ''"
+    start(listing)
+    see("left-thumb.*status=0")
+    expect("Not Authorized", f"runuser -u alice -- {listing}")
+    start("pkcheck -a net.reactivated.fprint.device.enroll -p $$")
+    see("status=2")
+    assert "retains" not in screen()
+    passed("the bus starts the daemon; polkit admits the seated user only, and asks before enrolling")
+
+    sh("cp /srv/gdm-fingerprint /etc/pam.d")
+    greeter = os.popen("pamtester gdm-fingerprint alice authenticate acct_mgmt setcred")
+    touch("new")
+    greeter.read()
+    assert greeter.close() is None
+    passed("gdm's own stack, which names pam_fprintd.so, takes the finger")
+
+
+def check_devices():
+    # As a vendor's rules, or an older libfprint's, would.
+    Path("/etc/udev/rules.d/60-open.rules").write_text(
+        'SUBSYSTEM=="usb", ATTR{idVendor}=="08ff", GROUP="plugdev", MODE="0660", TAG+="uaccess"\n'
+    )
+    sh("udevadm control --reload; systemctl stop biod.service")
+    assert plug("08ff", "0001")[1] == "root:plugdev 660"
+    expect("inactive", "systemctl is-active biod.service")
+    node, access = plug("08ff", "2580")
+    assert access == "root:root 600", access
+    eventually(lambda: sh("systemctl is-active biod", check=False) == "active", lambda: "udev to start biod")
+    expect("08ff:2580", "biodctl status --json")
+    passed("a device with a supported id is closed to users, starts the daemon, and is found by it")
+
+    # These run in the same sandbox as the daemon and its children.
+    probe = Path("/etc/systemd/system/biod.service.d/probe.conf")
+    probe.write_text(f"""[Service]
+ExecStartPre=sh -c ': <>{node}'
+ExecStartPre=sh -c '! head -c 1 /dev/vda'
+ExecStartPre=sh -c 'echo key | systemd-creds encrypt --with-key=tpm2 --name=k - /tmp/k && \\
+  systemd-creds decrypt --name=k /tmp/k - | grep -q key'
+""")
+    sh("chown nobody /dev/tpmrm0; systemctl daemon-reload; systemctl restart biod")
+    probe.unlink()
+    sh("echo >/sys/kernel/config/usb_gadget/reader/UDC; systemctl daemon-reload; systemctl restart biod")
+    passed("the sandbox opens the reader and seals to the TPM, and cannot read the disk")
+
+
+def delete_user():
+    add_user("bob")
+    sh("echo 739104 | biodctl passcode set --user bob")
+    sh("mkdir -p /tmp/other/etc; cp /etc/passwd /etc/shadow /etc/group /etc/gshadow /tmp/other/etc")
+    sh("userdel --prefix /tmp/other bob")
+    expect('"passcode":true', "biodctl status --json --user bob")
+    sh("userdel -r bob")
+    add_user("bob")
+    expect('"passcode":false', "biodctl status --json --user bob")
+    passed("userdel forgets a user, but not for a namesake in another tree")
+
+
+def upgrade_remove_and_purge():
+    sh("biodctl delete right-index --user alice")
+    sh("dpkg -i /srv/biod.deb && systemctl start biod-import")
+    assert "right-index" not in sh("fprintd-list alice")
+    log_out()
+    log_in("new")
+    log_out()
+    passed("an upgrade keeps finger login, and does not bring a deleted finger back")
+
+    apt("remove biod")
+    assert not sh("pidof biod; ls /run/biod", check=False)
+    password_works("after removal")
+    apt("install /srv/biod.deb")
+    log_in("new")
+    log_out()
+    passed("fingers outlast removal")
+    apt("purge biod")
+    assert not Path("/var/lib/biod").exists() and sh("find /var/lib/fprint -type f")
+    log_in()
+    password_works("after purge")
+
+
+for unit in ("biod", "fprintd"):
+    folder = Path(f"/etc/systemd/system/{unit}.service.d")
+    folder.mkdir()
+    (folder / "reader.conf").write_text(DROP_IN)
+try:
+    upgrade_from_fprintd()
+    use_as_alice()
+    use_as_desktop()
+    check_devices()
+    delete_user()
+    upgrade_remove_and_purge()
+    print("All passed")
+except Exception:
+    print(traceback.format_exc(), sh("journalctl -n 60 --no-pager"))
