@@ -14,6 +14,8 @@ import Posix
   private(set) var contacts = 0
   private var holders = 0
   private var isInUse = false
+  /// While it sleeps the gate is shut, and callers that must answer at once do not wait at it.
+  var isAsleep = false
   private let gate = Gate()
 
   init(_ device: Device, number: Int) {
@@ -47,14 +49,15 @@ import Posix
   package func hold() { holders += 1 }
 
   /// Opens the reader now, to learn whether it can be. One that is open may be in the middle of a scan.
-  package func open() async throws { if !isPresent || !isInUse { try await use { _ in } } }
+  package func open() async throws { if !isPresent || !(isInUse || isAsleep) { try await use { _ in } } }
 
   package func release() async throws {
     holders -= 1
     guard holders == 0 else { return }
-    try await uncancellable { [self] in
+    let close: @Loop () async throws -> Void = { [self] in
       try await gate.pass { if holders == 0, device.isOpen { try await device.close() } }
     }
+    if isAsleep { Loop.spawn { try? await close() } } else { try await uncancellable(close) }
     guard isPresent else { throw ReaderError.unplugged }
   }
 
@@ -81,6 +84,8 @@ import Posix
   func sleep(until waking: @Loop () async throws -> Void) async throws {
     try await gate.pass {
       let device = device
+      // Sleep may unplug a USB reader, and libfprint can never close one that went while suspended.
+      if device.isOpen, device.usbPlace != nil { try? await device.close() }
       try? await device.suspend()  // Even a suspend that fails must be paired with a resume.
       try await waking()
       try await device.resume()

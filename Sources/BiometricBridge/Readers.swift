@@ -15,6 +15,7 @@ import EventLoop
   private(set) var isAsleep = false
   package private(set) var wokeAt: ContinuousClock.Instant?
   private var isEnumerated = false
+  private var sleepers: [Reader] = []
 
   package init() {
     queue = TurnQueue(changes: changes)
@@ -30,6 +31,11 @@ import EventLoop
 
   package var justWoke: Bool { wokeAt.map { .now < $0 + Self.wakingTime } ?? false }
 
+  /// Whether the reader went with sleep, and so should be back in a moment.
+  package func isReturning(_ reader: Reader) -> Bool {
+    !reader.isPresent && (isAsleep || justWoke) && sleepers.contains { $0 === reader }
+  }
+
   package func waitUntilFound() async throws { try await changes.wait { isEnumerated } }
 
   /// Stops every scan, and returns once all readers are suspended.
@@ -37,8 +43,10 @@ import EventLoop
     guard !isAsleep else { return }
     isAsleep = true
     queue.holder?.interrupt()
-    var awake = present.count
-    for reader in present {
+    sleepers = present
+    var awake = sleepers.count
+    for reader in sleepers {
+      reader.isAsleep = true
       Loop.spawn { [self] in
         try? await reader.sleep {
           awake -= 1
@@ -53,6 +61,7 @@ import EventLoop
   package func wake() {
     guard isAsleep else { return }
     isAsleep = false
+    for reader in sleepers { reader.isAsleep = false }
     wokeAt = .now
     changes.broadcast()
   }

@@ -43,6 +43,8 @@ package struct BusError: Error, CustomStringConvertible {
   }
 
   let connection: OpaquePointer?
+  private var ownerWatches: [Int: @Loop (String?) -> Void] = [:]
+  private var watchCount = 0
 
   package init() async throws {
     connection = try await perform {
@@ -51,6 +53,11 @@ package struct BusError: Error, CustomStringConvertible {
       g_bus_get_finish($0, $1)
     }
     g_dbus_connection_set_exit_on_close(connection, 0)
+    let closed = Callback<Void>.retain { [self] in for changed in ownerWatches.values { changed(nil) } }
+    g_signal_connect_data(
+      UnsafeMutableRawPointer(connection), "closed", unsafeBitCast(closedCallback, to: GCallback.self),
+      closed,
+      nil, GConnectFlags(rawValue: 0))
   }
 
   /// Returns the reply's arguments as a tuple. A nil `patience` waits for as long as it takes.
@@ -88,11 +95,20 @@ package struct BusError: Error, CustomStringConvertible {
   }
 
   /// Reports each new owner of `name`, or nil when it has none, until the returned closure is called.
+  /// When the bus itself goes, every name loses its owner.
   @discardableResult
   package func watchOwner(of name: String, _ changed: @escaping @Loop (String?) -> Void) -> @Loop () -> Void {
-    subscribe(to: RemoteObject.bus.service, signal: "NameOwnerChanged", about: name) { signal in
+    watchCount += 1
+    let id = watchCount
+    ownerWatches[id] = changed
+    let unsubscribe = subscribe(to: RemoteObject.bus.service, signal: "NameOwnerChanged", about: name) {
+      signal in
       guard signal.sender == RemoteObject.bus.service else { return }
       changed(signal.arguments[2].text.flatMap { $0.isEmpty ? nil : $0 })
+    }
+    return { [self] in
+      ownerWatches[id] = nil
+      unsubscribe()
     }
   }
 
@@ -121,6 +137,11 @@ package struct BusError: Error, CustomStringConvertible {
       throw BusError(name: errorName ?? "org.freedesktop.DBus.Error.NoReply", error.description)
     }
   }
+}
+
+private let closedCallback: @convention(c) (gpointer?, gboolean, gpointer?, gpointer?) -> Void = {
+  _, _, _, data in
+  Callback<Void>.call(data, ())
 }
 
 private let signalCallback: GDBusSignalCallback = { _, sender, _, _, name, arguments, data in

@@ -50,7 +50,7 @@ import EventLoop
   var isSpent: Bool { hasMatched || isReleased }
 
   func open() async throws {
-    try await reader.open()
+    if !authority.readers.isReturning(reader) { try await reader.open() }
     isOpen = true
   }
 
@@ -64,7 +64,7 @@ import EventLoop
   }
 
   func startVerifying(_ asked: Finger?) async throws {
-    var request = try await admit(user)
+    var request = try await admitOnceAwake()
     let usable = try authority.checkpoint.usableFingers(asked, for: request)
     // Clients expect a reader that cannot identify to take only the finger that it names.
     let finger = asked ?? (reader.canIdentify ? nil : usable.first { $0.reader == reader.identity }?.finger)
@@ -146,6 +146,16 @@ import EventLoop
     let request = try await authority.admit(caller, for: user)
     guard !isReleased else { throw FprintError.unclaimed }
     try requireIdle()
+    return request
+  }
+
+  /// A locker asks once, on waking, which logind may announce before it knows that the lid has opened.
+  private func admitOnceAwake() async throws -> Request {
+    var request = try await admit(user)
+    for _ in 0..<10 where authority.readers.justWoke && !request.canReach(reader) {
+      try await pause(for: .milliseconds(100))
+      request = try await admit(user)
+    }
     return request
   }
 

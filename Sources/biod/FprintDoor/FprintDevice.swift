@@ -24,7 +24,7 @@ import Posix
   var path: String { "\(FprintDoor.path)/Device/\(reader.number)" }
 
   /// A claim outlasts unplugging, and works again when the reader comes back.
-  var isListed: Bool { reader.isPresent || claim != nil }
+  var isListed: Bool { reader.isPresent || claim != nil || authority.readers.isReturning(reader) }
 
   func properties() -> [String: BusValue] {
     [
@@ -99,7 +99,7 @@ import Posix
 
   private func release(_ claim: FprintClaim) async throws {
     defer { if self.claim === claim { self.claim = nil } }
-    try await claim.release()
+    do { try await claim.release() } catch { throw FprintError.releaseFailed(error) }
   }
 
   private func delete(_ finger: Finger?, by peer: BusPeer) async throws {

@@ -17,6 +17,11 @@ enum FprintError {
 
   static func inUse(_ message: String) -> BusError { named("AlreadyInUse", message) }
 
+  /// Clients show the message, and scripts look for its first words.
+  static func releaseFailed(_ error: any Error) -> BusError {
+    named("Internal", "Release failed with error: \(Refusal(explaining: error))")
+  }
+
   static func from(_ error: any Error) -> BusError {
     if let error = error as? BusError, error.name.hasPrefix(FprintDoor.name) { return error }
     let refusal = Refusal(explaining: error)
