@@ -15,14 +15,18 @@ struct Settings {
   var externalReaders: Set<String> = []
   private(set) var problems: [String] = []
 
-  /// A file that was named must be readable. The default one may be missing.
+  /// A file that was named must be readable. The default one may be missing, or even unreadable.
   init(path named: String?) throws {
     let path = named ?? "/etc/biod.conf"
     guard named != nil || Files.exists(path) else { return }
-    let text = try Files.text(path).trimmingPrefix("\u{feff}")
-    for (index, line) in text.split(omittingEmptySubsequences: false, whereSeparator: \.isNewline)
-      .enumerated()
-    {
+    var text = ""
+    do { text = try Files.text(path) } catch {
+      guard named == nil else { throw error }
+      problems.append("\(error). Make it a readable file, or remove it. The defaults are used.")
+    }
+    let lines = text.trimmingPrefix("\u{feff}").split(
+      omittingEmptySubsequences: false, whereSeparator: \.isNewline)
+    for (index, line) in lines.enumerated() where !String(line).trimmed.hasPrefix(";") {
       if let problem = apply(KeyFile.parse(String(line))), problems.count < 20 {
         problems.append("\(path):\(index + 1): \(problem) The line is ignored.")
       }
@@ -35,8 +39,9 @@ struct Settings {
     case .malformed: return "Write a setting as name = value, in UTF-8, or start the line with #."
     case .section(let name): return name.trimmed.lowercased() == "biod" ? nil : "The only section is [biod]."
     case .setting(let key, let value):
-      let names = value.lowercased().prefix { $0 != "#" }.split { $0.isWhitespace || ",;\"'".contains($0) }
-        .map(String.init)
+      // PAM puts a service's name in lower case, but a program's stays as it is.
+      let names = value.prefix { $0 != "#" }.split { $0.isWhitespace || ",;\"'".contains($0) }
+        .flatMap { [String($0), $0.lowercased()] }
       switch key.lowercased().replacing("_", with: "-") {
       case "lock-screens": lockScreens.formUnion(names)
       case "login-services": loginServices.formUnion(names)
