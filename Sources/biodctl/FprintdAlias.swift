@@ -18,6 +18,10 @@ enum FprintdAlias: String {
         "Usage: \(rawValue) \(self == .list ? "" : "[-f FINGER] ")[USER...]", "See biodctl --help.",
       ])
     }
+    // Given no user, fprintd's own deletes nothing, so nobody who types that expects to lose their fingers.
+    guard self != .delete || !options.operands.isEmpty else {
+      throw Refusal(.notFound, "Name the user whose fingers are to go: fprintd-delete USER [-f FINGER]")
+    }
     let finger = try options["finger"].flatMap { $0 == "any" ? nil : try run.finger(named: $0) }
     for user in options.operands.isEmpty ? [nil] : options.operands as [String?] {
       let status = try run.call(GetStatus(user: user))
