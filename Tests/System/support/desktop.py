@@ -2,13 +2,16 @@
 
 import os
 import pwd
+import signal
 import subprocess
 import sys
 from collections import deque
+from contextlib import contextmanager
+from pathlib import Path
 
 from gi.repository import Gio, GLib
 
-from . import sandbox
+from . import pam, sandbox
 from .waiting import PATIENCE, eventually
 
 FPRINT = "net.reactivated.Fprint"
@@ -19,6 +22,8 @@ MOCK, PROPERTIES = "org.freedesktop.DBus.Mock", "org.freedesktop.DBus.Properties
 BUS = "org.freedesktop.DBus", "/org/freedesktop/DBus", "org.freedesktop.DBus"
 # Debian's fprintd and libpam-fprintd, which scripts/dependencies unpacks without installing them.
 DEBIAN_FPRINTD = sandbox.PROJECT / ".build/fprintd"
+# The daemon learns a client's program only if its uid is the process's, so this covers root's clients alone.
+LOCK_SCREEN = f"lock-screens = {Path(sys.executable).resolve().name}\n"
 
 BUS_CONFIG = """<busconfig>
   <type>system</type>
@@ -36,6 +41,41 @@ class BusError(Exception):
     def __init__(self, error):
         self.name = Gio.DBusError.get_remote_error(error)
         super().__init__(error.message.removeprefix("GDBus.Error:"))
+
+
+@contextmanager
+def named_error(name, text=""):
+    """The body must fail with this error of fprintd's API, and `text` in its message."""
+    try:
+        yield
+    except BusError as error:
+        assert error.name == f"{FPRINT}.Error.{name}" and text in str(error), error
+    else:
+        raise AssertionError(f"there was no {name}")
+
+
+def speed_up(daemon, times):
+    """Makes the clocks of a daemon, not yet started, run that many times as fast."""
+    library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"))
+    daemon.environment |= {"LD_PRELOAD": str(library), "FAKETIME": f"+0 x{times}"}
+    # Naming memory that is not there keeps libfaketime from making some, which it would leave in /dev/shm.
+    daemon.environment["FAKETIME_SHARED"] = "/none /none"
+    return daemon
+
+
+def configure(daemon, text):
+    """Gives a daemon, not yet started, this biod.conf."""
+    path = daemon.folder / "biod.conf"
+    path.write_bytes(text.encode() if isinstance(text, str) else text)
+    daemon.arguments = ["--config", path]
+    return daemon
+
+
+def finger_login(daemon, reader=None, touch="one", **options):
+    """The result of a PAM login in which the finger is asked for at once, and given."""
+    login = pam.Login(daemon, pam.alone(daemon, "mode=finger"), **options).expect("info", "finger")
+    (reader or daemon.reader).touch(touch)
+    return login.result()
 
 
 class Connection:
@@ -70,6 +110,9 @@ class Connection:
 
     def has_owner(self, name):
         return self.send(*BUS, "NameHasOwner", "s", name)
+
+    def own(self, name):
+        self.send(*BUS, "RequestName", "su", name, 0)
 
     def close(self):
         if not self.bus.is_closed():
@@ -118,6 +161,11 @@ class Client(Connection):
         run_until(lambda: self.signals, "a signal")
         return self.signals.popleft()
 
+    def wait_for_change(self, change):
+        """Takes the announced changes of properties up to this one."""
+        run_until(lambda: change in self.changes, change)
+        del self.changes[: self.changes.index(change) + 1]
+
     def heard(self):
         """Takes every signal sent so far. The bus keeps order, so they come before the reply to a call."""
         self.properties()
@@ -139,14 +187,14 @@ class Client(Connection):
         self.call("VerifyStop")
         return result
 
-    def enroll(self, reader, name, touch):
+    def enroll(self, reader, finger, touch):
         """One whole enrolment on a claimed device. Returns the result of each touch."""
-        self.call("EnrollStart", name)
+        self.call("EnrollStart", finger)
         results, done = [], False
         while not done:
             reader.touch(touch)
-            signal, result, done = self.next()
-            assert signal == "EnrollStatus", result
+            name, result, done = self.next()
+            assert name == "EnrollStatus", result
             results.append(result)
         self.call("EnrollStop")
         return results
@@ -167,6 +215,9 @@ class Mock:
 
     def mock(self, method, *call, path=None):
         return self.connection.send(self.NAME, path or self.PATH, MOCK, method, *call)
+
+    def freeze(self):
+        self.process.send_signal(signal.SIGSTOP)
 
     def stop(self):
         self.process.kill()
@@ -229,6 +280,10 @@ class Logind(Mock):
     def set_lid(self, shut):
         self.mock("UpdateProperties", "sa{sv}", self.MANAGER, {"LidClosed": GLib.Variant("b", shut)})
 
+    def open_lid_after_one_look(self):
+        code = "ret = not hasattr(self, 'looked'); self.looked = True"
+        self.mock("AddMethod", "sssss", PROPERTIES, "Get", "ss", "v", code)
+
     def inhibitors(self):
         """(what, who, mode) of each."""
         held = self.connection.send(self.NAME, self.PATH, self.MANAGER, "ListInhibitors")
@@ -244,9 +299,9 @@ class Logind(Mock):
         self._emit("PrepareForSleep", "b", False)
         eventually(self.inhibitors, "the inhibitor to be taken again")
 
-    def _emit(self, signal, signature, *values):
+    def _emit(self, name, signature, *values):
         variants = [GLib.Variant(kind, value) for kind, value in zip(signature, values, strict=True)]
-        self.mock("EmitSignal", "sssav", self.MANAGER, signal, signature, variants)
+        self.mock("EmitSignal", "sssav", self.MANAGER, name, signature, variants)
 
 
 class Desktop:
@@ -271,6 +326,14 @@ class Desktop:
             mock.wait()
             mock.prepare()
 
+    def start_logind(self):
+        """Starts one late, or again."""
+        self.logind = Logind(self)
+        self.mocks.append(self.logind)
+        self.logind.wait()
+        self.logind.prepare()
+        return self.logind
+
     def attach(self, daemon):
         """Puts a daemon, not yet started, on this bus."""
         daemon.environment |= self.environment
@@ -284,6 +347,12 @@ class Desktop:
         """A client of that user's, which has claimed the device."""
         client = self.client(user, device)
         client.call("Claim", "")
+        return client
+
+    def lock_screen(self, user="alice"):
+        """The same for a lock screen. The daemon needs `LOCK_SCREEN` in its biod.conf."""
+        client = self.client()
+        client.call("Claim", user)
         return client
 
     def stop(self):

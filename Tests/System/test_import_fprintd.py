@@ -1,0 +1,116 @@
+"""Bringing over the prints that fprintd kept."""
+
+import random
+import shutil
+
+import pytest
+from gi.repository import GLib
+from support import pam, sandbox
+from support.daemon import Daemon
+from support.desktop import finger_login
+
+RIGHT_INDEX = "virtual_device/0/7"
+
+
+def fprintd_print(user, finger, finger_id=None, minutiae=None):
+    """A print for the virtual reader as libfprint serializes it: a chip's reference, or minutiae."""
+    if minutiae:
+        kind, data = 2, GLib.Variant("(a(aiaiai))", (minutiae,))
+    else:
+        kind, data = 1, GLib.Variant("v", GLib.Variant("s", finger_id))
+    fields = kind, "virtual_device", "0", False, finger, user, None, 738000, {}, data
+    return b"FP3" + GLib.Variant("(issbymsmsia{sv}v)", fields).get_data_as_bytes().get_data()
+
+
+@pytest.fixture
+def store(folder):
+    """Writes files into a store of fprintd's, and returns its folder."""
+
+    def write(files):
+        for name, content in files.items():
+            path = folder / "fprint" / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+        return folder / "fprint"
+
+    return write
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_importing_is_repeatable_and_leaves_the_originals(fresh, store):
+    folder = store(
+        {
+            f"alice/{RIGHT_INDEX}": fprintd_print("alice", 7, "one"),
+            "bob/virtual_device/0/a": fprintd_print("bob", 10, "two"),
+        }
+    )
+    before, names = contents(folder), ["alice right-index-finger", "bob right-little-finger"]
+    assert fresh.json("import-fprintd", folder) == {"imported": names, "present": [], "damaged": []}
+    assert fresh.json("import-fprintd", folder) == {"imported": [], "present": names, "damaged": []}
+    assert contents(folder) == before
+    assert finger_login(fresh) == finger_login(fresh, touch="two", user="bob") == pam.SUCCESS
+
+
+def test_a_finger_enrolled_since_is_not_replaced(biod, store):
+    folder = store({f"alice/{RIGHT_INDEX}": fprintd_print("alice", 7, "old")})
+    assert biod.json("import-fprintd", folder)["present"] == ["alice right-index-finger"]
+    assert finger_login(biod) == pam.SUCCESS
+
+
+def test_only_root_imports_and_the_folder_must_exist(fresh, store):
+    folder = store({f"alice/{RIGHT_INDEX}": fprintd_print("alice", 7, "one")})
+    assert "Only root" in fresh.ctl("import-fprintd", folder, by="alice", expect=1).stderr
+    assert "/nowhere is not a folder" in fresh.ctl("import-fprintd", "/nowhere", expect=1).stderr
+    assert fresh.status()["fingers"] == []
+
+
+def test_damaged_and_misplaced_prints_are_reported_and_the_rest_come_over(fresh, store):
+    """F16, F10."""
+    bad = [
+        b"",
+        b"FP3",
+        fprintd_print("alice", 3, "x")[:-9],
+        random.Random(1).randbytes(200),
+        fprintd_print("bob", 5, "x"),
+        fprintd_print("alice", 1, "x"),
+    ]
+    files = {f"alice/virtual_device/0/{number}": content for number, content in enumerate(bad, 1)}
+    folder = store(files | {f"alice/{RIGHT_INDEX}": fprintd_print("alice", 7, "one")})
+    result = fresh.ctl("import-fprintd", folder, expect=1)
+    assert result.stdout == "Imported alice right-index-finger\n1 imported, 0 already here, 6 damaged.\n"
+    assert all(f"Skipped {folder / name}: " in result.stderr for name in files)
+    assert "security_alert_tampering" in fresh.events()
+    assert (fresh.status()["fingers"], fresh.status("bob")["fingers"]) == (["right-index-finger"], [])
+
+
+@pytest.mark.parametrize("data", [{"finger_id": "one"}, {"minutiae": [(list(range(30)),) * 3] * 2}])
+def test_no_mutation_of_a_print_crashes_the_daemon(fresh, store, data):
+    """F16."""
+    dice, files = random.Random(16), {}
+    for number in range(300):
+        content = bytearray(fprintd_print(f"u{number}", 7, **data))
+        for _ in range(dice.randint(1, 3)):
+            place = dice.choice([dice.randrange(len(content)), -dice.randint(2, 30), dice.randrange(60)])
+            content[place : place + 1] = dice.randbytes(dice.choice([0, 1, 1, 1, 1, 8]))
+        files[f"u{number}/{RIGHT_INDEX}"] = content
+    report = fresh.json("import-fprintd", store(files), expect=1)
+    assert len(report["imported"]) + len(report["damaged"]) == len(files)
+
+
+@pytest.mark.parametrize("recording", ["elanmoc", "fpcmoc"])
+def test_a_print_imported_for_a_recorded_match_on_chip_reader_logs_in(folder, recording):
+    readers = sandbox.SHARED / "readers"
+    if not readers.exists():
+        pytest.skip("needs the recordings in ../shared/readers")
+    originals = shutil.copytree(readers / recording / "fprint", folder / "fprint")
+    daemon = Daemon(folder)
+    daemon.wrapper = [readers / "replay", readers / recording]
+    daemon.environment["FP_DRIVERS_ALLOWLIST"] = recording
+    try:
+        assert daemon.start().json("import-fprintd", originals)["imported"] == ["root right-index-finger"]
+        assert pam.Login(daemon, pam.alone(daemon, "mode=finger"), user="root").result() == pam.SUCCESS
+    finally:
+        daemon.stop()
