@@ -55,6 +55,32 @@ import EventLoop
     let shapes: [Int32: String] = [1: "v", 2: "(a(aiaiai))"]  // Raw data for a chip; NBIS minutiae.
     return g_variant_is_normal_form(record) != 0 && g_variant_get_byte(fields[1]) <= 10
       && shapes[g_variant_get_int32(fields[0])] == text(g_variant_get_type_string(data))
+      && (g_variant_get_int32(fields[0]) == 1 || arePlausible(minutiae: data))
+  }
+
+  /// The matcher trusts places and angles, and a wild angle keeps it, and so the daemon, busy for seconds.
+  private static func arePlausible(minutiae: OpaquePointer?) -> Bool {
+    let (place, angle): (ClosedRange<Int32>, ClosedRange<Int32>) = (-4096...16384, -360...360)
+    return allChildren(of: minutiae) { _, scans in
+      allChildren(of: scans) { _, columns in
+        allChildren(of: columns) { index, column in
+          var count: gsize = 0
+          let start = g_variant_get_fixed_array(column, &count, gsize(MemoryLayout<Int32>.size))
+          return UnsafeBufferPointer(start: start?.assumingMemoryBound(to: Int32.self), count: Int(count))
+            .allSatisfy((index == 2 ? angle : place).contains)
+        }
+      }
+    }
+  }
+
+  private static func allChildren(of variant: OpaquePointer?, satisfy test: (gsize, OpaquePointer?) -> Bool)
+    -> Bool
+  {
+    (0..<g_variant_n_children(variant)).allSatisfy { index in
+      let child = g_variant_get_child_value(variant, index)
+      defer { g_variant_unref(child) }
+      return test(index, child)
+    }
   }
 }
 

@@ -86,6 +86,17 @@ def test_damaged_and_misplaced_prints_are_reported_and_the_rest_come_over(fresh,
     assert (fresh.status()["fingers"], fresh.status("bob")["fingers"]) == (["right-index-finger"], [])
 
 
+@pytest.mark.parametrize(
+    "x, angle, outcome", [(9, -179, "imported"), (9, 2**30, "damaged"), (2**30, 9, "damaged")]
+)
+def test_minutiae_that_no_scan_could_give_count_as_damage(fresh, store, x, angle, outcome):
+    """F16. A wild angle would stall the matcher, and every other login with it."""
+    folder = store(
+        {f"alice/{RIGHT_INDEX}": fprintd_print("alice", 7, minutiae=[([1, x], [1, 2], [180, angle])])}
+    )
+    assert len(fresh.json("import-fprintd", folder, expect=int(outcome == "damaged"))[outcome]) == 1
+
+
 @pytest.mark.parametrize("data", [{"finger_id": "one"}, {"minutiae": [(list(range(30)),) * 3] * 2}])
 def test_no_mutation_of_a_print_crashes_the_daemon(fresh, store, data):
     """F16."""

@@ -50,13 +50,12 @@ def on_usb(desktop, make_daemon, folder):
 
 
 @pytest.fixture
-def chip(make_daemon):
+def chip(desktop, make_daemon):
     """A reader that keeps its prints, with alice's finger "one" and another system's "windows"."""
-    daemon = make_daemon("device_storage").start()
-    enrolment = daemon.begin("enroll", "--user", "alice")
+    daemon = desktop.attach(make_daemon("device_storage")).start()
+    client = desktop.claim()
     daemon.reader.send("INSERT windows")
-    enrolment.kill()
-    enrolment.communicate()
+    client.call("Release")
     daemon.enroll()
     return daemon
 
@@ -272,12 +271,22 @@ def test_another_systems_print_stays_on_the_chip_through_every_change(chip):
     assert owners(chip) == ["stale"]
 
 
-def test_a_full_chip_is_reported_and_nothing_is_deleted_to_make_room(chip):
+@pytest.mark.parametrize(
+    "error, advice, result",
+    [(8, "chip is full", "enroll-data-full"), (9, "already on the", "enroll-duplicate")],
+)
+def test_a_chip_that_refuses_a_print_is_reported_and_nothing_is_deleted(desktop, chip, error, advice, result):
     """F17."""
     enrolment = chip.begin("enroll", "left-thumb", "--user", "alice")
     chip.reader.touch("two")
-    chip.reader.send("ERROR 8")
-    assert "chip is full" in enrolment.communicate()[1] and enrolment.returncode == 3
+    chip.reader.send(f"ERROR {error}")
+    said = enrolment.communicate()[1]
+    assert advice in said and "biodctl chip list" in said and enrolment.returncode != 0
+    client = desktop.claim()
+    client.call("EnrollStart", "left-thumb")
+    chip.reader.touch("two")
+    chip.reader.send(f"ERROR {error}")
+    assert [client.next()[1], client.next()[1]] == ["enroll-stage-passed", result]
     assert owners(chip) == ["alice", "stale"]
 
 
