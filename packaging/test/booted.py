@@ -8,7 +8,7 @@ import termios
 import traceback
 from pathlib import Path
 
-from steps import PASSWORD, add_user, apt, eventually, expect, install_fprintd, passed, password_works, sh
+from steps import PASSWORD, add_user, apt, eventually, expect, passed, password_works, sh
 
 READER = "/run/reader/socket"
 DROP_IN = f"""[Service]
@@ -93,12 +93,11 @@ def plug(vendor, product):
 
 
 def upgrade_from_fprintd():
-    install_fprintd()
     enrolment = os.popen("fprintd-enroll alice")
     touch("old", times=5)
     assert "enroll-completed" in enrolment.read()
     apt("install /srv/biod.deb")
-    apt("purge fprintd")
+    sh("dpkg --purge fprintd")
     expect("right-index-finger", "fprintd-list alice")
     log_in("old")
     expect("seat0", "loginctl list-sessions")
@@ -109,7 +108,7 @@ def upgrade_from_fprintd():
 def use_as_alice():
     start("biodctl enroll left-thumb")
     give_password()
-    touch("new", times=6)
+    touch("new", times=7)  # One to rule out a duplicate, five stages, and one to confirm.
     see("status=0")
     passed("an ordinary user enrols, with the password checked in the sandbox")
 
@@ -221,14 +220,14 @@ def upgrade_remove_and_purge():
     log_out()
     passed("an upgrade keeps finger login, and does not bring a deleted finger back")
 
-    apt("remove biod")
+    sh("dpkg --remove biod")
     assert not sh("pidof biod; ls /run/biod", check=False)
     password_works("after removal")
-    apt("install /srv/biod.deb")
+    sh("dpkg -i /srv/biod.deb")
     log_in("new")
     log_out()
     passed("fingers outlast removal")
-    apt("purge biod")
+    sh("dpkg --purge biod")
     assert not Path("/var/lib/biod").exists() and sh("find /var/lib/fprint -type f")
     log_in()
     password_works("after purge")
@@ -238,13 +237,19 @@ for unit in ("biod", "fprintd"):
     folder = Path(f"/etc/systemd/system/{unit}.service.d")
     folder.mkdir()
     (folder / "reader.conf").write_text(DROP_IN)
-try:
-    upgrade_from_fprintd()
-    use_as_alice()
-    use_as_desktop()
-    check_devices()
-    delete_user()
-    upgrade_remove_and_purge()
-    print("All passed")
-except Exception:
-    print(traceback.format_exc(), sh("journalctl -n 60 --no-pager"))
+failed = False
+for step in (
+    upgrade_from_fprintd,
+    use_as_alice,
+    use_as_desktop,
+    check_devices,
+    delete_user,
+    upgrade_remove_and_purge,
+):
+    try:
+        step()
+    except Exception:
+        failed = True
+        print("FAIL", traceback.format_exc(), sh("journalctl -n 12 --no-pager"))
+        press("\x03")
+print("Some failed" if failed else "All passed")

@@ -84,3 +84,7 @@ password_works("after upgrade from fprintd")
 apt("purge biod")
 check_nothing_is_left()
 sh("rm -r /var/lib/fprint")
+
+# The booted half starts from here. It has no network, and is spared reading apt's lists.
+install_fprintd()
+sh("rm -r /var/lib/apt/lists/*")

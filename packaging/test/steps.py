@@ -17,7 +17,12 @@ os.environ["DEBIAN_FRONTEND"] = "noninteractive"
 
 def sh(command, check=True):
     done = subprocess.run(
-        command, shell=True, text=True, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+        command,
+        shell=True,
+        text=True,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
     )
     assert not check or done.returncode == 0, f"{command} exited with {done.returncode}:\n{done.stdout}"
     return done.stdout.strip()
@@ -28,7 +33,7 @@ def expect(text, command):
     assert text in output, f"{command} did not say {text!r}:\n{output}"
 
 
-def eventually(probe, what, seconds=60):
+def eventually(probe, what, seconds=30):
     deadline = time.monotonic() + seconds
     while not probe():
         assert time.monotonic() < deadline, f"waited in vain for {what()}"
