@@ -224,6 +224,8 @@ def upgrade_remove_and_purge():
     assert not sh("pidof biod; ls /run/biod", check=False)
     password_works("after removal")
     sh("dpkg -i /srv/biod.deb")
+    # Under emulation the daemon can take longer to start than the two seconds that a login waits for it.
+    expect("left-thumb", "biodctl status --user alice")
     log_in("new")
     log_out()
     passed("fingers outlast removal")
