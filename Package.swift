@@ -25,6 +25,8 @@ let package = Package(
   products: [
     .executable(name: "biod", targets: ["biod"]),
     .executable(name: "biodctl", targets: ["biodctl"]),
+    .executable(name: "biod-agent", targets: ["biod-agent"]),
+    .library(name: "BiodKit", targets: ["BiodKit"]),
     .library(name: "pam_biod", type: .dynamic, targets: ["PAMModule"]),
   ],
   targets: [
@@ -49,9 +51,11 @@ let package = Package(
     // What the daemon and its clients say to each other.
     library("BiodProtocol"),
     library("PAMFrames"),
+    library("Statements", "Posix", "Sodium"),
+    library("BiodKit", "BiodProtocol", "Posix", "Statements"),
 
     // Rules.
-    library("AuthCore", "Posix", "SQLite", "Sodium"),
+    library("AuthCore", "Posix", "SQLite", "Statements"),
     library("Enrollment", "AuthCore", "BiodProtocol", "BiometricBridge", "EventLoop"),
     library("ChallengeSigner", "AuthCore", "Enrollment"),
 
@@ -62,7 +66,8 @@ let package = Package(
         "FprintDoor/Device.xml", "FprintDoor/Manager.xml", "VarlinkDoor/org.biod.varlink",
         "VarlinkDoor/org.varlink.service.varlink",
       ]),
-    program("biodctl", "BiodProtocol", "Posix"),
+    program("biodctl", "BiodKit"),
+    program("biod-agent", "BiodKit", "Bus"),
     .target(
       name: "PAMModule", dependencies: ["CPAM"], exclude: ["exports.map"],
       swiftSettings: [.enableExperimentalFeature("Embedded"), .unsafeFlags(["-wmo", "-Osize"])],

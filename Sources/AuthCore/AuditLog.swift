@@ -30,10 +30,10 @@ package final class AuditLog {
   private static let quietSeconds: Int64 = 600
   private static let headBinding = MasterKey.Binding(owner: "", purpose: ["audit head"])
 
+  var key: MasterKey
   private let database: Database
-  private let key: MasterKey
   private let clock: () -> Timestamp
-  private var noted: [String: (time: Timestamp, repeats: Int)] = [:]
+  private var noted: [String: (since: Timestamp, count: Int)] = [:]
 
   init(database: Database, key: MasterKey, clock: @escaping () -> Timestamp) {
     self.database = database
@@ -41,7 +41,7 @@ package final class AuditLog {
     self.clock = clock
   }
 
-  func begin() throws { try setHead(.start) }
+  func begin() throws { try setHead(.start, under: key) }
 
   package func record(_ type: AuditType, user: String, device: String = "", detail: String) throws {
     try database.transaction(durable: false) {
@@ -56,24 +56,29 @@ package final class AuditLog {
           .integer(id), .integer(event.time.milliseconds), .text(event.type), .text(user), .text(device),
           .blob(box),
         ])
-      try setHead(Link(id: id, box: box))
+      try setHead(Link(id: id, box: box), under: key)
     }
   }
 
-  /// Records something that a looping client could cause without end: once in ten minutes for each
-  /// user and type, with a count of those left out. It reports a failure already, so it cannot fail.
-  package func note(_ type: AuditType, user: String, detail: String) {
+  /// Records something that a looping client could cause without end: up to `burst` times in ten minutes
+  /// for each user and type. The next entry says how many were left out.
+  package func record(_ type: AuditType, user: String, device: String = "", detail: String, burst: Int) throws
+  {
     let now = clock()
     let topic = "\(type.rawValue) \(user)"
-    let last = noted[topic]
-    if let last, (last.time..<last.time.adding(seconds: Self.quietSeconds)).contains(now) {
-      noted[topic] = (last.time, last.repeats + 1)
-      return
+    var (since, count) = noted[topic] ?? (now, 0)
+    var suffix = ""
+    if !(since..<since.adding(seconds: Self.quietSeconds)).contains(now) {
+      if count > burst { suffix = " (and \(count - burst) more since the last entry of this type)" }
+      (since, count) = (now, 0)
     }
-    noted[topic] = (now, 0)
-    let repeats = last?.repeats ?? 0
-    let suffix = repeats > 0 ? " (and \(repeats) more since the last entry of this type)" : ""
-    do { try record(type, user: user, detail: detail + suffix) } catch { log("cannot audit: \(error)") }
+    noted[topic] = (since, count + 1)
+    if count < burst { try record(type, user: user, device: device, detail: detail + suffix) }
+  }
+
+  /// Records a failure, once in ten minutes. There is an error to report already, so this throws none.
+  package func note(_ type: AuditType, user: String, detail: String) {
+    do { try record(type, user: user, detail: detail, burst: 1) } catch { log("cannot audit: \(error)") }
   }
 
   package func page(_ query: AuditQuery) throws -> [AuditEvent] {
@@ -110,16 +115,39 @@ package final class AuditLog {
     return try head() == last ? .intact(entries: last.id) : .broken(at: last.id + 1)
   }
 
+  /// Makes the chain again under another key. Where it was broken, it stays broken.
+  func reseal(under new: MasterKey, working: () -> Void) throws {
+    let head = try head()
+    var (old, fresh) = (Link.start, Link.start)
+    let sql =
+      "SELECT id, time, type, user, device, box FROM audit WHERE id > ? ORDER BY id LIMIT \(Self.pageSize)"
+    while case let page = try database.query(sql, [.integer(old.id)], { (event(in: $0), $0.blob(5)) }),
+      !page.isEmpty
+    {
+      for (event, box) in page {
+        let resealed =
+          key.open(box, binding(event, after: old)).map { new.seal($0, binding(event, after: fresh)) } ?? box
+        try database.run("UPDATE audit SET box = ? WHERE id = ?", [.blob(resealed), .integer(event.id)])
+        (old, fresh) = (Link(id: event.id, box: box), Link(id: event.id, box: resealed))
+      }
+      working()
+    }
+    if let head { try setHead(head == old ? fresh : head, under: new) }
+  }
+
+  private func event(in row: Row) -> AuditEvent {
+    AuditEvent(
+      id: row.integer(0), time: Timestamp(milliseconds: row.integer(1)), type: row.text(2), user: row.text(3),
+      device: row.text(4))
+  }
+
   private func entries(where clause: String, _ values: [Value]) throws -> [(event: AuditEvent, link: Link)] {
     let sql = """
       SELECT id, time, type, user, device, box, (SELECT box FROM audit AS p WHERE p.id = audit.id - 1)
       FROM audit WHERE \(clause) LIMIT \(Self.pageSize)
       """
     return try database.query(sql, values) { row in
-      var event = AuditEvent(
-        id: row.integer(0), time: Timestamp(milliseconds: row.integer(1)), type: row.text(2),
-        user: row.text(3),
-        device: row.text(4))
+      var event = event(in: row)
       let box = row.blob(5)
       let detail = key.open(box, binding(event, after: Link(id: event.id &- 1, box: row.blob(6))))
       event.detail = detail.map { String(decoding: $0, as: UTF8.self) }
@@ -143,7 +171,7 @@ package final class AuditLog {
     return Link(id: plain.prefix(8).reduce(0) { $0 << 8 | Int64($1) }, box: Array(plain.dropFirst(8)))
   }
 
-  private func setHead(_ link: Link) throws {
+  private func setHead(_ link: Link, under key: MasterKey) throws {
     let id = (0..<8).reversed().map { UInt8(truncatingIfNeeded: link.id >> ($0 * 8)) }
     try database.run(
       "REPLACE INTO anchor VALUES ('audit head', ?)", [.blob(key.seal(id + link.tag, Self.headBinding))])

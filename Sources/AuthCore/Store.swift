@@ -2,12 +2,8 @@ import Posix
 import SQLite
 import Sodium
 
-/// A state folder: the database, and beside it the master key that seals everything in it.
-package final class Store {
-  package struct Unusable: Error, CustomStringConvertible {
-    package let description: String
-  }
-
+/// The database in a state folder, before it has been given its key.
+package struct SealedStore {
   /// Never edit a released entry: add one.
   private static let migrations = [
     """
@@ -22,50 +18,67 @@ package final class Store {
     CREATE INDEX audit_by_user ON audit (user, time)
     """
   ]
-  private static let keyFile = "master.key"
   private static let keyCheck = MasterKey.Binding(owner: "", purpose: ["key check"])
 
-  package let vault: Vault
-  package let audit: AuditLog
-  private let database: Database
+  fileprivate let database: Database
 
-  package init(folder: String, clock: @escaping () -> Timestamp) throws {
+  package init(folder: String) throws {
     database = try Database(path: folder + "/biod.db", migrations: Self.migrations)
-    let check = try database.query("SELECT box FROM anchor WHERE name = 'key check'") { $0.blob(0) }.first
-    let rows = try database.query("SELECT 1 FROM sealed UNION ALL SELECT 1 FROM audit LIMIT 1") {
-      $0.integer(0)
-    }
-    let isEmpty = check == nil && rows.isEmpty
-    let key = try Self.masterKey(in: folder, mayCreate: isEmpty)
-    guard isEmpty || check.flatMap({ key.open($0, Self.keyCheck) }) != nil else {
-      throw Unusable(
-        description: "\(folder)/\(Self.keyFile) is not the key of this store; restore the right one")
-    }
-    audit = AuditLog(database: database, key: key, clock: clock)
-    vault = Vault(database: database, key: key, audit: audit)
-    guard isEmpty else { return }
-    try durably {
-      try database.run("INSERT INTO anchor VALUES ('key check', ?)", [.blob(key.seal([], Self.keyCheck))])
-      try audit.begin()
-    }
   }
 
-  /// Commits all of `body` or none of it, and returns once that would survive a power cut.
-  package func durably(_ body: () throws -> Void) throws { try database.transaction(durable: true, body) }
+  /// Only for an empty store may a key be made.
+  package func isEmpty() throws -> Bool {
+    let sql = "SELECT 1 FROM anchor UNION ALL SELECT 1 FROM sealed UNION ALL SELECT 1 FROM audit LIMIT 1"
+    return try database.query(sql) { $0.integer(0) }.isEmpty
+  }
 
-  private static func masterKey(in folder: String, mayCreate: Bool) throws -> MasterKey {
-    let path = "\(folder)/\(keyFile)"
-    let remedy = "restore it from a backup, or move \(folder) away and enrol again"
-    if !Files.exists(path) {
-      guard mayCreate else { throw Unusable(description: "\(path) is missing; \(remedy)") }
-      var fresh = randomBytes(MasterKey.size)
-      defer { wipe(&fresh) }
-      try Files.writeDurably(fresh, named: keyFile, in: folder)
+  /// Nil if `key` is not this store's, so that a wrong key is never taken for tampering.
+  package func open(with key: MasterKey, clock: @escaping () -> Timestamp) throws -> Store? {
+    let store = Store(self, key: key, clock: clock)
+    if try isEmpty() {
+      try store.durably {
+        try setCheck(for: key)
+        try store.audit.begin()
+      }
     }
-    var bytes = try Files.readSecret(path, limit: MasterKey.size + 1)
-    guard let key = MasterKey(taking: &bytes) else {
-      throw Unusable(description: "\(path) is damaged; \(remedy)")
+    let check = try database.query("SELECT box FROM anchor WHERE name = 'key check'") { $0.blob(0) }
+    return check.contains { key.open($0, Self.keyCheck) != nil } ? store : nil
+  }
+
+  fileprivate func setCheck(for key: MasterKey) throws {
+    try database.run("REPLACE INTO anchor VALUES ('key check', ?)", [.blob(key.seal([], Self.keyCheck))])
+  }
+}
+
+/// The vault and the audit log, in one database and under one master key.
+package final class Store {
+  package let vault: Vault
+  package let audit: AuditLog
+  private let sealed: SealedStore
+
+  fileprivate init(_ sealed: SealedStore, key: MasterKey, clock: @escaping () -> Timestamp) {
+    self.sealed = sealed
+    audit = AuditLog(database: sealed.database, key: key, clock: clock)
+    vault = Vault(database: sealed.database, key: key, audit: audit)
+  }
+
+  package var key: MasterKey { vault.key }
+
+  /// Commits all of `body` or none of it, and returns once that would survive a power cut.
+  package func durably(_ body: () throws -> Void) throws {
+    try sealed.database.transaction(durable: true, body)
+  }
+
+  /// Seals everything afresh, in one transaction: the store is never under both keys, or under neither.
+  /// What did not open before does not open after. `working` is called as it goes.
+  package func rotate(to new: MasterKey, working: () -> Void) throws {
+    try durably {
+      try vault.reseal(under: new, working: working)
+      try audit.reseal(under: new, working: working)
+      try sealed.setCheck(for: new)
     }
-    return key
+    vault.key = new
+    audit.key = new
+    try? sealed.database.dropHistory()  // A reader of the file can hold this off until a later checkpoint.
   }
 }

@@ -26,8 +26,10 @@ package final class Vault {
     package let content: [UInt8]?
   }
 
+  private static let ofKind = "user = ? AND uid = ? AND kind = ?"
+
+  var key: MasterKey
   private let database: Database
-  private let key: MasterKey
   private let audit: AuditLog
 
   init(database: Database, key: MasterKey, audit: AuditLog) {
@@ -41,29 +43,61 @@ package final class Vault {
     try !database.query("SELECT 1 FROM sealed WHERE user = ? LIMIT 1", [.text(user)]) { _ in }.isEmpty
   }
 
-  package func records(of owner: Owner, kind: String) throws -> [Record] {
-    let sql = "SELECT name, box FROM sealed WHERE user = ? AND uid = ? AND kind = ? ORDER BY name"
-    return try database.query(sql, [.text(owner.name), .text(owner.uidText), .text(kind)]) {
+  /// In order of name, from the first that is after `after`.
+  package func records(of owner: Owner, kind: String, after: String = "", limit: Int = .max) throws
+    -> [Record]
+  {
+    let sql = "SELECT name, box FROM sealed WHERE \(Self.ofKind) AND name > ? ORDER BY name LIMIT ?"
+    return try database.query(sql, address(owner, kind, after) + [.integer(Int64(limit))]) {
       ($0.text(0), $0.blob(1))
     }
-    .map { name, box in open(box, owner, kind, name) }
+    .map { name, box in Record(name: name, content: open(box, owner, kind, name, with: key.open)) }
   }
 
   package func record(of owner: Owner, kind: String, name: String) throws -> Record? {
-    let sql = "SELECT box FROM sealed WHERE user = ? AND uid = ? AND kind = ? AND name = ?"
-    return try database.query(sql, address(owner, kind, name)) { $0.blob(0) }.first.map {
-      open($0, owner, kind, name)
+    try box(owner, kind, name).map {
+      Record(name: name, content: open($0, owner, kind, name, with: key.open))
+    }
+  }
+
+  /// Opens a private key straight into guarded memory. Nil if it is missing or was tampered with.
+  package func signingKey(of owner: Owner, kind: String, name: String) throws -> SigningKey? {
+    try box(owner, kind, name).flatMap { open($0, owner, kind, name, with: key.openSigningKey) }
+  }
+
+  package func has(_ owner: Owner, kind: String, name: String) throws -> Bool {
+    try size(owner, kind: kind, name: name) != nil
+  }
+
+  /// In bytes, sealed. Nil if there is no such record.
+  package func size(_ owner: Owner, kind: String, name: String) throws -> Int? {
+    let sql = "SELECT length(box) FROM sealed WHERE \(Self.ofKind) AND name = ?"
+    return try database.query(sql, address(owner, kind, name)) { Int($0.integer(0)) }.first
+  }
+
+  /// How many records of this kind there are, and their sealed size together.
+  package func total(of owner: Owner, kind: String) throws -> (count: Int, bytes: Int) {
+    let sql = "SELECT count(*), sum(length(box)) FROM sealed WHERE \(Self.ofKind)"
+    return try database.query(sql, address(owner, kind)) { (Int($0.integer(0)), Int($0.integer(1))) }.first
+      ?? (0, 0)
+  }
+
+  package func names(of owner: Owner, kind: String) throws -> [String] {
+    try database.query("SELECT name FROM sealed WHERE \(Self.ofKind) ORDER BY name", address(owner, kind)) {
+      $0.text(0)
     }
   }
 
   package func put(_ content: [UInt8], for owner: Owner, kind: String, name: String) throws {
-    let box = key.seal(content, binding(owner, kind, name))
-    try database.run("REPLACE INTO sealed VALUES (?, ?, ?, ?, ?)", address(owner, kind, name) + [.blob(box)])
+    try put(box: key.seal(content, binding(owner, kind, name)), at: address(owner, kind, name))
+  }
+
+  package func put(_ signingKey: SigningKey, for owner: Owner, kind: String, name: String) throws {
+    try put(box: key.seal(signingKey, binding(owner, kind, name)), at: address(owner, kind, name))
   }
 
   package func remove(for owner: Owner, kind: String, name: String) throws {
-    try database.run(
-      "DELETE FROM sealed WHERE user = ? AND uid = ? AND kind = ? AND name = ?", address(owner, kind, name))
+    try database.run("DELETE FROM sealed WHERE \(Self.ofKind) AND name = ?", address(owner, kind, name))
   }
 
   /// Every owner that has a record, past accounts included.
@@ -78,26 +112,49 @@ package final class Vault {
     try database.run("DELETE FROM sealed WHERE user = ?", [.text(user)])
   }
 
-  /// Seals a private key by itself, so that the record that holds it can be read without exposing it.
-  package func wrap(_ signingKey: SigningKey, for owner: Owner, name: String) -> [UInt8] {
-    key.seal(signingKey, binding(owner, "private key", name))
+  func reseal(under new: MasterKey, working: () -> Void) throws {
+    let sql = "SELECT rowid, user, uid, kind, name, box FROM sealed WHERE rowid > ? ORDER BY rowid LIMIT 16"
+    var last = Int64.min
+    while true {
+      let page = try database.query(sql, [.integer(last)]) { row in
+        let owner = Owner(name: row.text(1), uid: UInt32(row.text(2)))
+        return (
+          id: row.integer(0),
+          box: key.reseal(row.blob(5), binding(owner, row.text(3), row.text(4)), under: new)
+        )
+      }
+      for case (let id, let box?) in page {
+        try database.run("UPDATE sealed SET box = ? WHERE rowid = ?", [.blob(box), .integer(id)])
+      }
+      guard let id = page.last?.id else { return }
+      last = id
+      working()
+    }
   }
 
-  package func unwrap(_ box: [UInt8], for owner: Owner, name: String) -> SigningKey? {
-    key.openSigningKey(box, binding(owner, "private key", name))
+  private func put(box: [UInt8], at address: [Value]) throws {
+    try database.run("REPLACE INTO sealed VALUES (?, ?, ?, ?, ?)", address + [.blob(box)])
   }
 
-  private func open(_ box: [UInt8], _ owner: Owner, _ kind: String, _ name: String) -> Record {
-    let content = key.open(box, binding(owner, kind, name))
+  private func box(_ owner: Owner, _ kind: String, _ name: String) throws -> [UInt8]? {
+    let sql = "SELECT box FROM sealed WHERE \(Self.ofKind) AND name = ?"
+    return try database.query(sql, address(owner, kind, name)) { $0.blob(0) }.first
+  }
+
+  private func open<Content>(
+    _ box: [UInt8], _ owner: Owner, _ kind: String, _ name: String,
+    with open: ([UInt8], MasterKey.Binding) -> Content?
+  ) -> Content? {
+    let content = open(box, binding(owner, kind, name))
     if content == nil { audit.note(.tampering, user: owner.name, detail: "\(kind) \(name.prefix(100))") }
-    return Record(name: name, content: content)
+    return content
   }
 
   private func binding(_ owner: Owner, _ kind: String, _ name: String) -> MasterKey.Binding {
     MasterKey.Binding(owner: owner.id, purpose: ["record", kind, name])
   }
 
-  private func address(_ owner: Owner, _ kind: String, _ name: String) -> [Value] {
-    [.text(owner.name), .text(owner.uidText), .text(kind), .text(name)]
+  private func address(_ owner: Owner, _ rest: String...) -> [Value] {
+    [.text(owner.name), .text(owner.uidText)] + rest.map(Value.text)
   }
 }

@@ -1,16 +1,6 @@
 import Posix
 import Sodium
-
-/// What a statement must answer.
-package struct Challenge: Sendable {
-  package let audience: String
-  package let nonce: String
-
-  package init(audience: String, nonce: String) {
-    self.audience = audience
-    self.nonce = nonce
-  }
-}
+@_exported import Statements
 
 /// Proof that a statement passed `Verifier.verify`. Nothing else can make one.
 package struct Verdict: Sendable {

@@ -7,13 +7,16 @@ package struct Status: Codable, Sendable {
   package let passcode: Bool
   package let lockedOut: Bool
   package let fingerObstacle: String?
+  package let fingerError: Refusal.Kind?
   package let passcodeObstacle: String?
   package let changesNeedPassword: Bool
+  package let masterKey: String
   package let problems: [String]
 
   package init(
     user: String, readers: [ReaderStatus], fingers: [Finger], passcode: Bool, lockedOut: Bool,
-    fingerObstacle: String?, passcodeObstacle: String?, changesNeedPassword: Bool, problems: [String]
+    fingerObstacle: String?, fingerError: Refusal.Kind?, passcodeObstacle: String?, changesNeedPassword: Bool,
+    masterKey: String, problems: [String]
   ) {
     self.user = user
     self.readers = readers
@@ -21,8 +24,10 @@ package struct Status: Codable, Sendable {
     self.passcode = passcode
     self.lockedOut = lockedOut
     self.fingerObstacle = fingerObstacle
+    self.fingerError = fingerError
     self.passcodeObstacle = passcodeObstacle
     self.changesNeedPassword = changesNeedPassword
+    self.masterKey = masterKey
     self.problems = problems
   }
 }
@@ -62,25 +67,11 @@ package struct Verified: Codable, Sendable {
   }
 }
 
-package struct Signed: Codable, Sendable {
-  package let statement: String
+package struct RecoveryKey: Codable, Sendable {
+  package let key: String
 
-  package init(statement: String) {
-    self.statement = statement
-  }
-}
-
-package struct Key: Codable, Sendable {
-  package let name: String
-  package let jwk: [String: String]
-  package let pem: String
-  package let ssh: String
-
-  package init(name: String, jwk: [String: String], pem: String, ssh: String) {
-    self.name = name
-    self.jwk = jwk
-    self.pem = pem
-    self.ssh = ssh
+  package init(key: String) {
+    self.key = key
   }
 }
 

@@ -1,5 +1,5 @@
 /// A finger, by fprintd's name for it and in libfprint's order.
-package enum Finger: String, CaseIterable, Codable, Sendable {
+public enum Finger: String, CaseIterable, Codable, Sendable {
   case leftThumb = "left-thumb"
   case leftIndex = "left-index-finger"
   case leftMiddle = "left-middle-finger"
@@ -27,5 +27,5 @@ package enum Finger: String, CaseIterable, Codable, Sendable {
   package var number: Int { Self.allCases.prefix { $0 != self }.count + 1 }
 
   /// For a sentence: "right index finger".
-  package var spoken: String { rawValue.split(separator: "-").joined(separator: " ") }
+  public var spoken: String { rawValue.split(separator: "-").joined(separator: " ") }
 }

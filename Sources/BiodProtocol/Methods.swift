@@ -26,27 +26,6 @@ package struct Verify: VarlinkMethod {
   }
 }
 
-package struct Sign: VarlinkMethod {
-  package typealias Answer = Signed
-  package static let name: String = "Sign"
-
-  package let user: String?
-  package let proof: Proof?
-  package let reason: String?
-  package let key: String?
-  package let audience: String
-  package let nonce: String
-
-  package init(user: String?, proof: Proof?, reason: String?, key: String?, audience: String, nonce: String) {
-    self.user = user
-    self.proof = proof
-    self.reason = reason
-    self.key = key
-    self.audience = audience
-    self.nonce = nonce
-  }
-}
-
 package struct Unlock: VarlinkMethod {
   package static let name: String = "Unlock"
 
@@ -59,19 +38,6 @@ package struct Unlock: VarlinkMethod {
   }
 }
 
-package struct GetKey: VarlinkMethod {
-  package typealias Answer = Key
-  package static let name: String = "GetKey"
-
-  package let user: String?
-  package let key: String
-
-  package init(user: String?, key: String) {
-    self.user = user
-    self.key = key
-  }
-}
-
 package struct Enroll: VarlinkMethod {
   package static let name: String = "Enroll"
 
@@ -79,12 +45,14 @@ package struct Enroll: VarlinkMethod {
   package let password: String?
   package let finger: Finger
   package let reader: Int?
+  package let invalidate: Bool?
 
-  package init(user: String?, password: String?, finger: Finger, reader: Int?) {
+  package init(user: String?, password: String?, finger: Finger, reader: Int?, invalidate: Bool? = nil) {
     self.user = user
     self.password = password
     self.finger = finger
     self.reader = reader
+    self.invalidate = invalidate
   }
 }
 
@@ -137,11 +105,13 @@ package struct ImportPrint: VarlinkMethod {
   package let user: String
   package let finger: Finger
   package let print: String
+  package let invalidate: Bool?
 
-  package init(user: String, finger: Finger, print: String) {
+  package init(user: String, finger: Finger, print: String, invalidate: Bool?) {
     self.user = user
     self.finger = finger
     self.print = print
+    self.invalidate = invalidate
   }
 }
 
@@ -194,18 +164,25 @@ package struct VerifyAudit: VarlinkMethod {
   package init() {}
 }
 
-/// How the user will show that they are there: by whichever of these is set, else by finger.
-package struct Proof: Codable, Sendable {
-  package var passcode: String?
-  package var password: String?
-  /// For a finger: which one, and how many wrong ones to allow.
-  package var finger: Finger?
-  package var tries: Int?
+package struct RotateMasterKey: VarlinkMethod {
+  package static let name: String = "RotateMasterKey"
 
-  package init(passcode: String? = nil, password: String? = nil, finger: Finger? = nil, tries: Int? = nil) {
-    self.passcode = passcode
-    self.password = password
-    self.finger = finger
-    self.tries = tries
+  package init() {}
+}
+
+package struct GetRecoveryKey: VarlinkMethod {
+  package typealias Answer = RecoveryKey
+  package static let name: String = "GetRecoveryKey"
+
+  package init() {}
+}
+
+package struct RestoreRecoveryKey: VarlinkMethod {
+  package static let name: String = "RestoreRecoveryKey"
+
+  package let key: String
+
+  package init(key: String) {
+    self.key = key
   }
 }

@@ -1,29 +1,55 @@
 /// Why the daemon said no, with a sentence that names the cause and what to do next.
-package struct Refusal: Error, CustomStringConvertible {
-  /// The raw values are the names of the Varlink errors.
-  package enum Kind: String, CaseIterable, Sendable {
+public struct Refusal: Error, CustomStringConvertible {
+  /// What kind of no it was. The raw values are the names of the Varlink errors.
+  public enum Kind: String, Codable, Sendable {
+    /// A name, size or option is not acceptable.
     case invalidInput = "InvalidInput"
+    /// The caller may not do this, whatever it proves.
     case permissionDenied = "PermissionDenied"
+    /// This change takes the user's password.
     case passwordRequired = "PasswordRequired"
+    /// Neither a finger nor a passcode is taken from this caller, or for this account.
     case passwordOnly = "PasswordOnly"
+    /// The item has the `finger` policy, and another method was offered.
+    case fingerOnly = "FingerOnly"
+    /// Enrolling would invalidate `finger` items, and the caller has not agreed to that.
+    case wouldInvalidate = "WouldInvalidate"
+    /// The item has the `finger` policy, and a finger has been enrolled since it was made.
+    case invalidated = "Invalidated"
+    /// The user has no finger, passcode or device key, whichever was needed.
     case notEnrolled = "NotEnrolled"
+    /// There is no item or request by that name.
     case notFound = "NotFound"
+    /// There is a key by that name already.
+    case alreadyExists = "AlreadyExists"
     case alreadyEnrolled = "AlreadyEnrolled"
+    /// The user has as many items, or as many bytes of them, as one user may.
+    case limitReached = "LimitReached"
     case weakPasscode = "WeakPasscode"
+    /// Every try was a wrong finger.
     case wrongFinger = "WrongFinger"
     case wrongPasscode = "WrongPasscode"
     case wrongPassword = "WrongPassword"
+    /// This method has had too many wrong tries. Another will unlock it.
     case lockedOut = "LockedOut"
     case timedOut = "TimedOut"
+    /// The user pressed Deny.
+    case denied = "Denied"
+    /// The calling task was cancelled.
+    case cancelled = "Cancelled"
+    /// Something stored was altered.
     case tampered = "Tampered"
+    /// There is no reader that could be used, or it failed.
     case readerUnavailable = "ReaderUnavailable"
+    /// The daemon does not answer, or cannot use its store.
     case unavailable = "Unavailable"
   }
 
-  package let kind: Kind
-  package let description: String
+  public let kind: Kind
+  /// A sentence for the user.
+  public let description: String
 
-  package init(_ kind: Kind, _ description: String) {
+  public init(_ kind: Kind, _ description: String) {
     self.kind = kind
     self.description = description
   }

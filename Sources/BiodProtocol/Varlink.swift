@@ -1,11 +1,20 @@
+import FoundationEssentials
+
 /// Varlink's envelopes. Each message is one JSON object and a NUL byte.
 package enum Varlink {
   package static let interface: String = "org.biod"
   package static let socketName: String = "biod.sock"
   package static let defaultRuntimeFolder: String = "/run/biod"
   /// Of one call.
-  package static let sizeLimit: Int = 256 << 10
+  package static let sizeLimit: Int = 2 << 20
   package static let version: String = "0.1.0"
+
+  /// One message, with its NUL.
+  package static func encode(_ message: some Encodable) throws -> [UInt8] {
+    let encoder = JSONEncoder()
+    encoder.outputFormatting = .withoutEscapingSlashes
+    return Array(try encoder.encode(message)) + [0]
+  }
 
   package struct Call<Parameters: Codable & Sendable>: Codable, Sendable {
     package let method: String
@@ -33,10 +42,10 @@ package enum Varlink {
 
   /// The parameters of a reply that continues, or of an error.
   package struct Aside: Codable, Sendable {
-    package let progress: Progress?
+    package let progress: RequestProgress?
     package let message: String?
 
-    package init(progress: Progress? = nil, message: String? = nil) {
+    package init(progress: RequestProgress? = nil, message: String? = nil) {
       self.progress = progress
       self.message = message
     }
@@ -54,15 +63,25 @@ package struct Nothing: Codable, Sendable {
 }
 
 /// News of a request that is under way.
-package struct Progress: Codable, Sendable {
-  package enum Event: String, Codable, Sendable {
-    case touch, waiting, advice, miss, stage
+public struct RequestProgress: Codable, Sendable {
+  public enum Event: String, Codable, Sendable {
+    /// The reader listens.
+    case touch
+    /// Another request holds the reader.
+    case waiting
+    /// A scan was of no use, or the reader is resting.
+    case advice
+    /// That was a wrong finger, and there is another try.
+    case miss
+    /// An enrolment, or other long work, has got as far as `done` of `total`.
+    case stage
   }
 
-  package let event: Event
-  package let message: String
-  package let done: Int?
-  package let total: Int?
+  public let event: Event
+  /// A sentence for the user.
+  public let message: String
+  public let done: Int?
+  public let total: Int?
 
   package init(_ event: Event, _ message: String, done: Int? = nil, total: Int? = nil) {
     self.event = event

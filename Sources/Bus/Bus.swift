@@ -34,7 +34,7 @@ package struct BusError: Error, CustomStringConvertible {
   }
 }
 
-/// The system bus, through GDBus. The connection lasts as long as the process.
+/// A message bus, through GDBus. The connection lasts as long as the process.
 @Loop package final class Bus {
   package struct Signal {
     package let sender: String
@@ -46,13 +46,17 @@ package struct BusError: Error, CustomStringConvertible {
   private var ownerWatches: [Int: @Loop (String?) -> Void] = [:]
   private var watchCount = 0
 
-  package init() async throws {
+  package enum Kind {
+    case system, session
+  }
+
+  package init(_ kind: Kind = .system) async throws {
     connection = try await perform {
-      g_bus_get(G_BUS_TYPE_SYSTEM, $0, $1, $2)
+      g_bus_get(kind == .system ? G_BUS_TYPE_SYSTEM : G_BUS_TYPE_SESSION, $0, $1, $2)
     } finish: {
       g_bus_get_finish($0, $1)
     }
-    g_dbus_connection_set_exit_on_close(connection, 0)
+    g_dbus_connection_set_exit_on_close(connection, kind == .session ? 1 : 0)
     let closed = Callback<Void>.retain { [self] in for changed in ownerWatches.values { changed(nil) } }
     g_signal_connect_data(
       UnsafeMutableRawPointer(connection), "closed", unsafeBitCast(closedCallback, to: GCallback.self),

@@ -1,59 +1,115 @@
 import AuthCore
 import BiodProtocol
 import Enrollment
-import Posix
 import Sodium
 
 /// Users' signing keys. A private key is unsealed in one place, and only for a `Presence`.
 package final class ChallengeSigner {
   /// The key that logs a user in. Their first finger or passcode makes it.
   package static let deviceKey: String = "device"
-  private static let kind = "key"
 
   private let store: Store
-  private let clock: () -> Timestamp
+  private let shelf: Shelf<StoredKey.Label>
 
-  package init(store: Store, clock: @escaping () -> Timestamp) {
+  package init(store: Store) {
     self.store = store
-    self.clock = clock
+    shelf = Shelf(store: store, kind: "key")
+  }
+
+  package func release(_ key: StoredKey, given presence: consuming Presence) throws -> ReleasedKey {
+    // It is read again: while the user was being asked, it may have been deleted, replaced or invalidated.
+    let current = try self.key(named: key.name, of: presence.owner)
+    guard current.publicKey == key.publicKey else { throw shelf.notFound(key.name) }
+    try current.protection.allowUse(by: presence.method)
+    let kind = shelf.contentKind(current.policy)
+    guard let secret = try store.vault.signingKey(of: presence.owner, kind: kind, name: key.name),
+      secret.publicKey == current.publicKey
+    else { throw shelf.tampered(key.name) }
+    return ReleasedKey(secret, of: current, by: presence.method)
+  }
+
+  package func key(named name: String, of owner: Owner) throws -> StoredKey {
+    if let label = try shelf.label(name, of: owner) { return try key(name, label, of: owner) }
+    guard name == Self.deviceKey else { throw shelf.notFound(name) }
+    throw Refusal(.notEnrolled, "\(owner.name) has no device key yet. Run: biodctl enroll")
+  }
+
+  package func keys(of owner: Owner) throws -> [StoredKey] {
+    try shelf.labels(of: owner).found.map { try key($0, $1, of: owner) }
   }
 
   /// Does nothing if the owner has the key already, even a damaged one: others may know its public half.
   package func createDeviceKey(for owner: Owner) throws {
-    let name = Self.deviceKey
-    guard try store.vault.record(of: owner, kind: Self.kind, name: name) == nil else { return }
+    guard try !store.vault.has(owner, kind: shelf.kind, name: Self.deviceKey) else { return }
+    try create(
+      Self.deviceKey, for: owner, purpose: .challenge, policy: .owner, reuse: 0, detail: "first enrolment")
+  }
+
+  package func createKey(
+    named name: String, for owner: Owner, purpose: KeyPurpose, policy: Policy, reuse: Int, detail: String
+  ) throws -> StoredKey {
+    try requireNotDevice(name)
+    guard policy != .open else { throw Refusal(.invalidInput, "A key's policy is owner or finger.") }
+    guard (0...ItemLimits.reuse).contains(reuse) else {
+      throw Refusal(.invalidInput, "A reuse window is 0 to \(ItemLimits.reuse) seconds.")
+    }
+    guard try !store.vault.has(owner, kind: shelf.kind, name: name) else {
+      throw Refusal(
+        .alreadyExists, "There is a key called \(name) already. Delete it, or choose another name.")
+    }
+    guard try store.vault.total(of: owner, kind: shelf.kind).count < ItemLimits.keys else {
+      throw Refusal(.limitReached, "A user may have \(ItemLimits.keys) keys. Delete one first.")
+    }
+    try create(name, for: owner, purpose: purpose, policy: policy, reuse: reuse, detail: detail)
+    return try key(named: name, of: owner)
+  }
+
+  /// What it takes to delete this key.
+  package func protection(ofKey name: String, of owner: Owner) throws -> Protection {
+    try requireNotDevice(name)
+    guard let protection = try shelf.protection(name, of: owner) else { throw shelf.notFound(name) }
+    return protection
+  }
+
+  package func deleteKey(named name: String, given presence: consuming Presence, detail: String) throws {
+    let owner = presence.owner
+    try protection(ofKey: name, of: owner).allowChange(by: presence.method)
+    try store.durably {
+      try shelf.remove(name, of: owner)
+      try store.audit.record(.keyDeleted, user: owner.name, device: name, detail: detail)
+    }
+  }
+
+  package func fingerKeys(of owner: Owner) throws -> [String] { try shelf.fingerItems(of: owner) }
+
+  package func invalidateFingerKeys(of owner: Owner) throws { try shelf.invalidateFingerItems(of: owner) }
+
+  private func create(
+    _ name: String, for owner: Owner, purpose: KeyPurpose, policy: Policy, reuse: Int, detail: String
+  ) throws {
     let key = SigningKey()
-    let content = key.publicKey.bytes + store.vault.wrap(key, for: owner, name: name)
-    try store.vault.put(content, for: owner, kind: Self.kind, name: name)
-    try store.audit.record(.keyCreated, user: owner.name, device: name, detail: key.publicKey.thumbprint)
-  }
-
-  package func publicKey(named name: String, of owner: Owner) throws -> PublicKey {
-    try stored(name, of: owner).publicKey
-  }
-
-  package func sign(_ challenge: Challenge, withKey name: String, given presence: consuming Presence) throws
-    -> String
-  {
-    let wrapped = try stored(name, of: presence.owner).wrapped
-    guard let key = store.vault.unwrap(wrapped, for: presence.owner, name: name) else { throw Self.tampered }
-    return try Statement(answering: challenge, by: presence.method, at: clock()).signed(with: key)
-  }
-
-  /// A key's record is its public half, and then its private half sealed once more.
-  private func stored(_ name: String, of owner: Owner) throws -> (publicKey: PublicKey, wrapped: [UInt8]) {
-    guard let record = try store.vault.record(of: owner, kind: Self.kind, name: name) else {
-      throw name == Self.deviceKey
-        ? Refusal(.notEnrolled, "\(owner.name) has no key yet. Run: biodctl enroll")
-        : Refusal(.notFound, "\(owner.name) has no key by that name. The default key is called device.")
+    let label = StoredKey.Label(
+      purpose: purpose, policy: policy, reuse: reuse, publicKey: Base64.url.encode(key.publicKey.bytes))
+    try store.durably {
+      try shelf.put(label, named: name, for: owner)
+      try store.vault.put(key, for: owner, kind: shelf.contentKind(policy), name: name)
+      try store.audit.record(
+        .keyCreated, user: owner.name, device: name, detail: "\(key.publicKey.thumbprint), \(detail)")
     }
-    guard let content = record.content, let key = PublicKey(bytes: Array(content.prefix(PublicKey.size)))
-    else {
-      throw Self.tampered
-    }
-    return (key, Array(content.dropFirst(PublicKey.size)))
   }
 
-  private static let tampered = Refusal(
-    .tampered, "The stored key was altered. Run biodctl forget, and enrol again.")
+  private func key(_ name: String, _ label: StoredKey.Label, of owner: Owner) throws -> StoredKey {
+    guard let publicKey = Base64.url.decode(label.publicKey.utf8).flatMap(PublicKey.init(bytes:)) else {
+      throw shelf.tampered(name)
+    }
+    let isUsable = try shelf.isUsable(name, label.policy, of: owner)
+    return StoredKey(owner: owner, name: name, publicKey: publicKey, isUsable: isUsable, label: label)
+  }
+
+  private func requireNotDevice(_ name: String) throws {
+    guard name != Self.deviceKey else {
+      throw Refusal(
+        .permissionDenied, "The key called device logs you in; it cannot be made, changed or deleted.")
+    }
+  }
 }

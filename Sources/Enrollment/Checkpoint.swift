@@ -99,7 +99,7 @@ package struct Presence: ~Copyable {
   }
 
   package func hash(_ passcode: Passcode) async throws -> [UInt8] {
-    let hash = try await hashing.pass { await offLoop { SlowHash.make(passcode.digits) } }
+    let hash = try await hashing.pass { try await onOwnThread { SlowHash.make(passcode.digits) } }
     guard let hash else { throw Refusal(.unavailable, "There is no memory to hash the passcode. Try again.") }
     return hash
   }
@@ -161,7 +161,7 @@ package struct Presence: ~Copyable {
     var lockout = try credentials.of(request.owner).lockout
     lockout.passcodes.fail(at: clock())
     try credentials.count(lockout, for: request.owner, events: [], detail: request.detail)
-    let isRight = await offLoop { SlowHash.matches(passcode, hash: hash) }
+    let isRight = try await onOwnThread { SlowHash.matches(passcode, hash: hash) }
     let stored = try credentials.of(request.owner)
     if isRight, stored.passcodeHash == hash { return try forgive(stored, after: .passcode, for: request) }
     try audit.record(.wrongPasscode, user: request.owner.name, detail: request.detail)

@@ -9,11 +9,11 @@ import Posix
 @Loop package final class CredentialStore {
   private let store: Store
   /// Runs in the transaction of each new finger or passcode.
-  private let willEnroll: @Loop (Owner) throws -> Void
+  private let willEnroll: @Loop (Owner, AuthMethod) throws -> Void
   /// Failures that could not be written. While there are any, nothing else could be counted either.
   private var uncounted: [Owner: Lockout] = [:]
 
-  package init(store: Store, willEnroll: @escaping @Loop (Owner) throws -> Void) {
+  package init(store: Store, willEnroll: @escaping @Loop (Owner, AuthMethod) throws -> Void) {
     self.store = store
     self.willEnroll = willEnroll
   }
@@ -31,7 +31,7 @@ import Posix
     let bytes = try print.serialized()
     let entry = EnrolledFinger(finger: finger, reader: print.reader, print: bytes)
     try store.durably {
-      try willEnroll(owner)
+      try willEnroll(owner, .finger)
       try store.vault.put(bytes, for: owner, kind: Credentials.kind, name: entry.recordName)
       try store.audit.record(
         .fingerEnrolled, user: owner.name, device: entry.reader, detail: "\(finger.rawValue), \(detail)")
@@ -55,7 +55,7 @@ import Posix
     lockout.passcodes = Attempts()
     try store.durably {
       if let hash {
-        try willEnroll(owner)
+        try willEnroll(owner, .passcode)
         try store.vault.put(hash, for: owner, kind: Credentials.kind, name: Credentials.passcodeName)
       } else {
         try store.vault.remove(for: owner, kind: Credentials.kind, name: Credentials.passcodeName)

@@ -12,25 +12,26 @@ package enum Notice {
   /// An enrolment has had `done` of its `total` touches.
   case stage(done: Int, total: Int)
 
-  package var progress: Progress {
+  package var progress: RequestProgress {
     switch self {
     case .touch(let finger, let isSwipe):
       let which = finger.map { $0.spoken } ?? "finger"
-      return Progress(.touch, "\(isSwipe ? "Swipe" : "Place") your \(which) on the fingerprint reader")
+      return RequestProgress(.touch, "\(isSwipe ? "Swipe" : "Place") your \(which) on the fingerprint reader")
     case .queue(.waiting(let holder)):
-      return Progress(.waiting, "The reader is in use by \(holder); waiting for it")
+      return RequestProgress(.waiting, "The reader is in use by \(holder); waiting for it")
     case .queue(.resting):
-      return Progress(.advice, "The reader is too hot; it will listen again once it has cooled")
-    case .badScan(.unclear): return Progress(.advice, "The scan was unclear; try again")
-    case .badScan(.tooShort): return Progress(.advice, "That was too quick; try again more slowly")
+      return RequestProgress(.advice, "The reader is too hot; it will listen again once it has cooled")
+    case .badScan(.unclear): return RequestProgress(.advice, "The scan was unclear; try again")
+    case .badScan(.tooShort): return RequestProgress(.advice, "That was too quick; try again more slowly")
     case .badScan(.offCentre):
-      return Progress(.advice, "That was off centre; aim for the middle of the reader")
-    case .badScan(.notLifted): return Progress(.advice, "Lift your hand off the reader, then try again")
-    case .wrongFinger: return Progress(.miss, "Not recognised; try again")
+      return RequestProgress(.advice, "That was off centre; aim for the middle of the reader")
+    case .badScan(.notLifted):
+      return RequestProgress(.advice, "Lift your hand off the reader, then try again")
+    case .wrongFinger: return RequestProgress(.miss, "Not recognised; try again")
     case .stage(let done, let total):
       let next =
         done == total ? "Done" : done == total - 1 ? "Once more, to confirm" : "Lift, and touch again"
-      return Progress(.stage, next, done: done, total: total)
+      return RequestProgress(.stage, next, done: done, total: total)
     }
   }
 }

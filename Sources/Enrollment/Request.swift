@@ -8,6 +8,10 @@ import EventLoop
   package let owner: Owner
   /// Who asks and why, for the audit log.
   package let detail: String
+  /// The program that asks, as the kernel names it, and its pid.
+  package let asker: (program: String, pid: Int32)
+  /// Why, in the caller's own words.
+  package let reason: String?
   package var claimant: Claimant
   /// Why only the password will do, if that is so.
   package let passwordOnly: Refusal?
@@ -16,11 +20,14 @@ import EventLoop
   package var tell: @Loop (Notice) -> Void = { _ in }
 
   package init(
-    owner: Owner, detail: String, claimant: Claimant, passwordOnly: Refusal?,
+    owner: Owner, detail: String, asker: (program: String, pid: Int32), reason: String?, claimant: Claimant,
+    passwordOnly: Refusal?,
     canReach: @escaping @Loop (Reader) -> Bool
   ) {
     self.owner = owner
     self.detail = detail
+    self.asker = asker
+    self.reason = reason
     self.claimant = claimant
     self.passwordOnly = passwordOnly
     self.canReach = canReach

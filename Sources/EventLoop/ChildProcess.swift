@@ -5,12 +5,12 @@ import CGLib
   package let pid: Int32
   private let process: OpaquePointer?
 
-  /// The child inherits no other descriptor. `input` must fit in a pipe.
+  /// The child inherits no other descriptor. Its input and its output must each fit in a pipe.
   package init(_ arguments: [String], input: [UInt8]) throws {
     let argv = arguments.map { g_strdup($0) }
     defer { for argument in argv { g_free(argument) } }
-    let flags = GSubprocessFlags(
-      rawValue: G_SUBPROCESS_FLAGS_STDIN_PIPE.rawValue | G_SUBPROCESS_FLAGS_STDOUT_SILENCE.rawValue)
+    let pipes = [G_SUBPROCESS_FLAGS_STDIN_PIPE, G_SUBPROCESS_FLAGS_STDOUT_PIPE]
+    let flags = GSubprocessFlags(rawValue: pipes.reduce(0) { $0 | $1.rawValue })
     let process = try checked { g_subprocess_newv(argv.map { UnsafePointer($0) } + [nil], flags, $0) }
     self.process = process
     pid = g_subprocess_get_identifier(process).flatMap { Int32(String(cString: $0)) } ?? 0
@@ -21,6 +21,15 @@ import CGLib
   }
 
   isolated deinit { g_object_unref(UnsafeMutableRawPointer(process)) }
+
+  /// What a child that has ended wrote, in one buffer that the caller can wipe.
+  package func output(limit: Int) -> [UInt8] {
+    var bytes = [UInt8](repeating: 0, count: limit)
+    var count: gsize = 0
+    g_input_stream_read_all(g_subprocess_get_stdout_pipe(process), &bytes, gsize(limit), &count, nil, nil)
+    bytes.removeLast(limit - Int(count))
+    return bytes
+  }
 
   /// The exit status, or nil if a signal ended the child. Cancelling kills it.
   package func status() async throws -> Int32? {

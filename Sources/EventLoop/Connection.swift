@@ -17,6 +17,9 @@ import Posix
   private var inbox: [UInt8] = []
   private var outbox: ArraySlice<UInt8> = []
 
+  /// The round of the loop in which each user last had a message taken.
+  private static var lastTaken: [UInt32: Int] = [:]
+
   init(_ socket: Descriptor) throws {
     self.socket = socket
     (pid, uid) = try UnixSocket.peer(of: socket)
@@ -30,13 +33,17 @@ import Posix
       let count = length(inbox)
       guard count ?? inbox.count <= limit else { throw Oversized() }
       if let count, count <= inbox.count {
-        defer { inbox.removeFirst(count) }
+        // One message for each user in a round, so that no number of connections can crowd out a login.
+        while Self.lastTaken.updateValue(Loop.round, forKey: uid) == Loop.round {
+          try await pause(for: .zero)
+        }
+        defer { inbox = Array(inbox[count...]) }
         return Array(inbox[..<count])
       }
       // A client that never stops sending must still let the loop turn.
       if hasBeenServed { try await wait(for: .readable, until: deadline) }
       do {
-        let bytes = try socket.read(upTo: 4096)
+        let bytes = try socket.read(upTo: max(4096, inbox.count))
         if bytes.isEmpty { return nil }
         inbox += bytes
         deadline = deadline ?? .now + Self.patience
@@ -63,12 +70,14 @@ import Posix
 
   /// Runs a request, sends `pulse` twice a second meanwhile, and cancels it if the client goes away.
   package func serve<Value: Sendable>(
-    pulse: [UInt8], _ request: @escaping @Loop () async throws -> Value
+    pulse: [UInt8]?, _ request: @escaping @Loop () async throws -> Value
   ) async throws -> Value {
     isServing = true
-    let timer = Watch(every: Self.heartbeat) { [self] in send(outbox.isEmpty ? pulse : []) }
+    let timer = pulse.map { pulse in
+      Watch(every: Self.heartbeat) { [self] in send(outbox.isEmpty ? pulse : []) }
+    }
     defer {
-      timer.cancel()
+      timer?.cancel()
       isServing = false
       hasBeenServed = true
     }

@@ -5,14 +5,14 @@ import Posix
   /// Past this, a user's oldest idle connection makes way. If none is idle, the new one is closed.
   private static let connectionsPerUser = 128
 
+  /// An error from this closes that connection, and concerns nobody else.
+  package var serve: @Loop (Connection) async throws -> Void
   private let path: String
   private let socket: Descriptor
   private let isInherited: Bool
-  private let serve: @Loop (Connection) async throws -> Void
   private var clients: [UInt32: [(connection: Connection, task: Task<Void, Never>)]] = [:]
   private var watch: Watch?
 
-  /// An error from `serve` closes that connection, and concerns nobody else.
   package init(path: String, serve: @escaping @Loop (Connection) async throws -> Void) throws {
     let inherited = UnixSocket.inherited(at: path)
     self.path = path

@@ -10,6 +10,9 @@ import Synchronization
 
   package nonisolated var unownedExecutor: UnownedSerialExecutor { Self.executor.asUnownedSerialExecutor() }
 
+  /// Goes up each time the loop has looked at its sockets and timers.
+  @Loop fileprivate(set) static var round = 0
+
   /// Turns the calling thread into the loop, and starts `main` on it.
   package static func run(_ main: @escaping @Loop () async -> Void) -> Never {
     g_main_context_acquire(nil)
@@ -55,7 +58,8 @@ private final class ContextExecutor: SerialExecutor, TaskExecutor {
   }
 
   /// Jobs that make more jobs get a few rounds, and then timers and sockets have their turn.
-  private func runJobs() {
+  @Loop private func runJobs() {
+    Loop.round += 1
     for _ in 0..<16 {
       var jobs: [UnownedJob] = []
       pendingJobs.withLock { swap(&$0, &jobs) }

@@ -1,6 +1,6 @@
-import CGLib
-
-package struct TimedOut: Error {}
+package struct TimedOut: Error {
+  package init() {}
+}
 
 @Loop package func pause(for duration: Duration) async throws {
   let elapsed = Promise<Void>()
@@ -54,23 +54,4 @@ package struct TimedOut: Error {}
   var failure: (any Error)?
   await Loop.spawn { do { try await body() } catch { failure = error } }.value
   if let failure { throw failure }
-}
-
-/// Runs slow work on a thread of its own, which ends with it.
-@Loop package func offLoop<Value: Sendable>(_ work: @escaping @Sendable () -> Value) async -> Value {
-  await withUnsafeContinuation { continuation in
-    let job = Unmanaged.passRetained(ThreadJob { continuation.resume(returning: work()) })
-    g_thread_unref(g_thread_new("work", threadMain, job.toOpaque()))
-  }
-}
-
-private final class ThreadJob {
-  let run: @Sendable () -> Void
-
-  init(_ run: @escaping @Sendable () -> Void) { self.run = run }
-}
-
-private let threadMain: GThreadFunc = { data in
-  if let data { Unmanaged<ThreadJob>.fromOpaque(data).takeRetainedValue().run() }
-  return nil
 }

@@ -27,7 +27,7 @@ package final class Descriptor: Sendable {
   /// Reads to the end of input, and fails if there are more than `limit` bytes.
   package func readAll(limit: Int) throws(SystemError) -> [UInt8] {
     var bytes: [UInt8] = []
-    while case let more = try read(upTo: 4096), !more.isEmpty {
+    while case let more = try read(upTo: max(4096, bytes.count)), !more.isEmpty {
       bytes += more
       guard bytes.count <= limit else { throw SystemError(action: "read", code: EFBIG) }
     }

@@ -40,13 +40,22 @@ package enum Files {
 
   /// Puts a file in place so that a crash leaves either all of it or none.
   package static func writeDurably(_ bytes: [UInt8], named name: String, in folder: String) throws {
-    let path = "\(folder)/\(name)"
-    let draft = try Descriptor(path: path + ".new", flags: O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW)
-    try draft.write(bytes)
-    try attempt("save \(path)") { fsync(draft.number) }
-    try attempt("save \(path)") { rename(path + ".new", path) }
+    remove("\(folder)/\(name).new")
+    try create("\(folder)/\(name).new", holding: bytes)
+    try renameDurably("\(name).new", to: name, in: folder)
+  }
+
+  /// Fails if there is anything at `path` already.
+  package static func create(_ path: String, holding bytes: [UInt8]) throws(SystemError) {
+    let file = try Descriptor(path: path, flags: O_WRONLY | O_CREAT | O_EXCL)
+    try file.write(bytes)
+    try attempt("save \(path)") { fsync(file.number) }
+  }
+
+  package static func renameDurably(_ old: String, to new: String, in folder: String) throws(SystemError) {
     let parent = try Descriptor(path: folder, flags: O_RDONLY | O_DIRECTORY)
-    try attempt("save \(path)") { fsync(parent.number) }
+    try attempt("save \(folder)/\(new)") { renameat(parent.number, old, parent.number, new) }
+    try attempt("save \(folder)/\(new)") { fsync(parent.number) }
   }
 
   /// Creates a folder if it is missing, and locks it against every other process that asks the same.

@@ -23,6 +23,19 @@ package struct OtherProcess: Sendable {
     program = executable.flatMap { String($0) } ?? field("Name:").first ?? "a program"
   }
 
+  /// Names the login that a process descends from: the kernel's audit session or, where logins start
+  /// none, its session leader together with that one's start time, since pids are reused.
+  package static func loginSession(of pid: Int32) -> String? {
+    if let id = try? Files.text("/proc/\(pid)/sessionid"), id != String(UInt32.max) { return "audit \(id)" }
+    // The fields after the name, which may hold anything: the 4th is the session and the 20th the start.
+    func field(_ index: Int, of pid: some StringProtocol) -> Substring? {
+      (try? Files.text("/proc/\(pid)/stat"))?.split(separator: ")").last?.split(separator: " ").dropFirst(
+        index
+      ).first
+    }
+    return field(3, of: String(pid)).map { "leader \($0) \(field(19, of: $0) ?? "gone")" }
+  }
+
   /// The user whose login this process descends from. `sudo` and `su` do not change it.
   package static func loginUID(of pid: Int32) -> UInt32? {
     (try? Files.text("/proc/\(pid)/loginuid")).flatMap { UInt32($0) }

@@ -6,7 +6,7 @@ package struct SystemError: Error, CustomStringConvertible {
   package let code: Int32
 
   package var description: String { "cannot \(action): \(String(cString: strerror(code)))" }
-  package var isMissing: Bool { code == ENOENT }
+  package var isTooLarge: Bool { code == EFBIG }
   package var wouldBlock: Bool { code == EAGAIN }
 }
 

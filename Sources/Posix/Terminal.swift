@@ -1,7 +1,7 @@
 import Glibc
 
 /// The settings to put back if a signal ends the process while echo is off.
-nonisolated(unsafe) private var savedSettings = termios()
+nonisolated(unsafe) private var saved = (terminal: Int32(-1), settings: termios())
 
 extension Descriptor {
   package var isTerminal: Bool { isatty(number) == 1 }
@@ -20,27 +20,33 @@ extension Descriptor {
   }
 }
 
-package enum Terminal {
-  /// Prompts on standard error and reads a line from the terminal on standard input, without echo.
-  package static func readHidden(_ prompt: String) throws(SystemError) -> String? {
-    try attempt("read the terminal") { tcgetattr(STDIN_FILENO, &savedSettings) }
+extension Descriptor {
+  /// For prompts when standard input carries something else. Nil if this process has none.
+  package static func controllingTerminal() -> Descriptor? {
+    try? Descriptor(path: "/dev/tty", flags: O_RDWR)
+  }
+
+  /// Prompts on standard error and reads a line from this terminal, without echo.
+  package func readHidden(_ prompt: String) throws(SystemError) -> String? {
+    saved.terminal = number
+    try attempt("read the terminal") { tcgetattr(number, &saved.settings) }
     let endings = [SIGINT, SIGTERM, SIGQUIT, SIGHUP]
     for ending in endings {
-      signal(ending) { number in
-        tcsetattr(STDIN_FILENO, TCSAFLUSH, &savedSettings)
-        signal(number, SIG_DFL)
-        raise(number)
+      signal(ending) { ending in
+        tcsetattr(saved.terminal, TCSAFLUSH, &saved.settings)
+        signal(ending, SIG_DFL)
+        raise(ending)
       }
     }
     defer {
-      tcsetattr(STDIN_FILENO, TCSANOW, &savedSettings)
+      tcsetattr(number, TCSANOW, &saved.settings)
       for ending in endings { signal(ending, SIG_DFL) }
       Descriptor.errors.show("\n")
     }
-    var hidden = savedSettings
+    var hidden = saved.settings
     hidden.c_lflag &= ~tcflag_t(ECHO)
-    try attempt("hide typing") { tcsetattr(STDIN_FILENO, TCSAFLUSH, &hidden) }
+    try attempt("hide typing") { tcsetattr(number, TCSAFLUSH, &hidden) }
     Descriptor.errors.show(prompt)
-    return try Descriptor.input.readLine()
+    return try readLine()
   }
 }

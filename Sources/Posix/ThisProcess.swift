@@ -20,6 +20,13 @@ package enum ThisProcess {
 
   package static func exit(_ status: Int32) -> Never { Glibc.exit(status) }
 
+  /// Becomes the program `name` that is installed beside this one.
+  package static func become(sibling name: String) throws(SystemError) {
+    let folder = (Files.linkTarget("/proc/self/exe") ?? "").split(separator: "/").dropLast()
+    let path = "/" + (folder + [name[...]]).joined(separator: "/")
+    try attempt("run \(path)") { execv(path, [strdup(path), nil]) }
+  }
+
   /// Keeps this process's memory out of core dumps and debuggers, and its new files from other users.
   package static func keepSecrets() throws(SystemError) {
     umask(0o077)

@@ -34,6 +34,7 @@ package enum UnixSocket {
   }
 
   /// A blocking connection on which connecting, and each read and write, gives up after `seconds`.
+  /// With 0, they never do.
   package static func connect(to path: String, patience seconds: Int) throws(SystemError) -> Descriptor {
     let action = "connect to \(path)"
     let socket = Descriptor(owning: try attempt(action) { Glibc.socket(AF_UNIX, stream, 0) })
@@ -46,6 +47,20 @@ package enum UnixSocket {
     try withAddress(path, action) { Glibc.connect(socket.number, $0, $1) }
     return socket
   }
+
+  /// Sends all of `bytes`, and raises no SIGPIPE in a program that has not asked to ignore it.
+  package static func send(_ bytes: [UInt8], on socket: Descriptor) throws(SystemError) {
+    var rest = bytes[...]
+    while !rest.isEmpty {
+      let sent = try attempt("send") {
+        rest.withUnsafeBytes { Glibc.send(socket.number, $0.baseAddress, $0.count, Int32(MSG_NOSIGNAL)) }
+      }
+      rest = rest.dropFirst(sent)
+    }
+  }
+
+  /// Ends a connection, even one that another thread is reading from.
+  package static func hangUp(_ socket: Descriptor) { shutdown(socket.number, Int32(SHUT_RDWR)) }
 
   /// The process at the other end and its effective user, as the kernel recorded them on connecting.
   package static func peer(of socket: Descriptor) throws(SystemError) -> (pid: Int32, uid: UInt32) {

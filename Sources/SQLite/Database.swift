@@ -51,6 +51,9 @@ package final class Database {
     }
   }
 
+  /// Empties the write-ahead log, and with it every earlier version of a row.
+  package func dropHistory() throws { try execute("PRAGMA wal_checkpoint(TRUNCATE)") }
+
   package func run(_ sql: String, _ values: [Value] = []) throws { _ = try query(sql, values) { _ in } }
 
   package func query<Item>(_ sql: String, _ values: [Value] = [], _ decode: (Row) -> Item) throws -> [Item] {

@@ -35,6 +35,22 @@ package struct MasterKey: Sendable {
     key.pointer.update(from: bytes, count: Self.size)
   }
 
+  package init() { randombytes_buf(key.pointer, key.count) }
+
+  /// Lends the key itself, to be stored. The copy is wiped afterwards.
+  package func withBytes<Value>(_ body: ([UInt8]) async throws -> Value) async rethrows -> Value {
+    var bytes = Array(UnsafeBufferPointer(start: key.pointer, count: key.count))
+    defer { wipe(&bytes) }
+    return try await body(bytes)
+  }
+
+  /// The same content under another key, or nil if the box does not open.
+  package func reseal(_ box: [UInt8], _ binding: Binding, under new: MasterKey) -> [UInt8]? {
+    let plain = GuardedBytes(count: max(0, box.count - Self.overhead))
+    return open(box, binding, into: plain.pointer, plain.count)
+      ? new.seal(plain.pointer, plain.count, binding) : nil
+  }
+
   package func seal(_ plain: [UInt8], _ binding: Binding) -> [UInt8] { seal(plain, plain.count, binding) }
 
   package func seal(_ key: SigningKey, _ binding: Binding) -> [UInt8] {

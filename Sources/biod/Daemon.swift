@@ -9,12 +9,15 @@ import Posix
 @Loop final class Daemon {
   private let runtime: String
   private let folderLocks: [Descriptor]
-  private let authority: Authority
+  private let settings: Settings
+  private let keyFile: MasterKeyFile
+  private var listeners: [String: Listener] = [:]
+  private var authority: Authority?
 
   init(_ options: Options) throws {
     let state = options["state"] ?? "/var/lib/biod"
     runtime = options["runtime"] ?? Varlink.defaultRuntimeFolder
-    let settings = try Settings(path: options["config"])
+    settings = try Settings(path: options["config"])
     for problem in settings.problems { log(problem) }
     folderLocks = try [(state, UInt32(0o700)), (runtime, 0o755)].map { folder, mode in
       guard let lock = try Files.claimFolder(folder, mode: mode) else {
@@ -23,8 +26,8 @@ import Posix
       }
       return lock
     }
-    authority = Authority(
-      store: try Store(folder: state, clock: Timestamp.now), settings: settings, clock: Timestamp.now)
+    keyFile = MasterKeyFile(
+      folder: state, store: try SealedStore(folder: state), tpm: TPM(device: settings.tpm))
   }
 
   /// Serves until SIGTERM.
@@ -32,23 +35,40 @@ import Posix
     let stop = Promise<Void>()
     Watch.termination { stop.fulfil(()) }
     ThisProcess.raiseDescriptorLimit()
-    let pam = try Listener(path: runtime + "/pam.sock", serve: PAMDoor(authority: authority).serve)
-
-    // A bus that hangs must not keep the other doors shut.
-    await wait(atMost: .seconds(2), for: joinBus)
-
-    // This socket comes last: once it accepts, every door does.
-    let varlink = try Listener(
-      path: runtime + "/" + Varlink.socketName, serve: VarlinkDoor(authority: authority).serve)
+    Loop.spawn { [self] in do { try await start() } catch { stop.fail(error) } }
     try await stop.value()
-    varlink.close()
-    pam.close()
-    await wait(atMost: .seconds(1), for: authority.readers.close)
+    for listener in listeners.values { listener.close() }
+    if let readers = authority?.readers { await wait(atMost: .seconds(1), for: readers.close) }
   }
 
-  private func joinBus() async {
+  private func start() async throws {
+    let store: Store
+    do { store = try await keyFile.openStore() } catch let fault as MasterKeyFile.Unavailable {
+      let standby = Standby(keyFile: keyFile, fault: fault)
+      for name in ["pam.sock", "ssh-agent.sock"] { try open(name, standby.turnAway) }
+      try open(Varlink.socketName, VarlinkDoor(dispatch: standby.answer).serve)
+      store = try await standby.store()
+    }
+    let authority = Authority(store: store, keyFile: keyFile, settings: settings, clock: Timestamp.now)
+    self.authority = authority
+    try open("pam.sock", PAMDoor(authority: authority).serve)
+    try open("ssh-agent.sock", SSHDoor(authority: authority).serve)
+    let varlink = VarlinkDoor { try await VarlinkMethods(authority: authority, call: $0).answer() }
+    listeners[Varlink.socketName]?.serve = varlink.serve
+    // A bus that hangs must not keep the other doors shut.
+    await wait(atMost: .seconds(2)) { await Self.joinBus(authority) }
+    // This socket comes last: once it accepts, every door does.
+    try open(Varlink.socketName, varlink.serve)
+  }
+
+  private func open(_ name: String, _ serve: @escaping @Loop (Connection) async throws -> Void) throws {
+    listeners[name] = try listeners[name] ?? Listener(path: "\(runtime)/\(name)", serve: serve)
+    listeners[name]?.serve = serve
+  }
+
+  private static func joinBus(_ authority: Authority) async {
     guard let bus = try? await Bus() else { return authority.seat.doWithoutLogind() }
-    let following = Loop.spawn { [authority] in await authority.seat.follow(bus) }
+    let following = Loop.spawn { await authority.seat.follow(bus) }
     do { try await FprintDoor.open(on: bus, authority: authority) } catch {
       authority.problems.append("Desktops cannot reach biod: \(error)")
       log("not serving fprintd's API: \(error)")

@@ -13,6 +13,8 @@ struct Settings {
   var loginServices: Set<String> = ["login", "gdm-fingerprint", "gdm-password", "lightdm", "sddm", "greetd"]
   /// libfprint drivers whose readers are outside the case, whatever the firmware says.
   var externalReaders: Set<String> = []
+  /// The TPM that holds the master key, as `systemd-creds` names one, or "none". Nil takes the machine's.
+  var tpm: String?
   private(set) var problems: [String] = []
 
   /// A file that was named must be readable. The default one may be missing, or even unreadable.
@@ -46,8 +48,12 @@ struct Settings {
       case "lock-screens": lockScreens.formUnion(names)
       case "login-services": loginServices.formUnion(names)
       case "external-readers": externalReaders.formUnion(names)
+      case "tpm" where !value.trimmed.isEmpty:
+        tpm = value.prefix { $0 != "#" }.filter { !$0.isWhitespace && $0 != "\"" }
+      case "tpm": return "Give tpm a device, such as /dev/tpmrm0, or none."
       default:
-        return "There is no setting \(key.prefix(40)); use lock-screens, login-services or external-readers."
+        return
+          "There is no setting \(key.prefix(40)); use lock-screens, login-services, external-readers or tpm."
       }
       return nil
     }

@@ -8,12 +8,12 @@ extension Invocation {
     the passcode or password. When standard input is not a terminal, each of those is one line of it.
     """
 
-  var isInteractive: Bool { Descriptor.input.isTerminal }
+  var isInteractive: Bool { keyboard?.isTerminal == true }
 
   /// A hidden answer from the terminal, or the next line of other input. Nil at the end of input.
   func readSecret(_ prompt: String) throws -> String? {
     do {
-      return try isInteractive ? Terminal.readHidden(prompt.printable + ": ") : Descriptor.input.readLine()
+      return try isInteractive ? keyboard?.readHidden(prompt.printable + ": ") : keyboard?.readLine()
     } catch {
       throw Refusal(.invalidInput, "\(error). Give one line of up to 1024 bytes.")
     }
@@ -39,13 +39,32 @@ extension Invocation {
       throw Refusal(.permissionDenied, "\(question) Nobody can be asked; add --yes.")
     }
     Descriptor.errors.show("\(question.printable) [y/N] ")
-    guard try ["y", "yes"].contains(Descriptor.input.readLine()?.trimmed.lowercased()) else {
+    guard try ["y", "yes"].contains(keyboard?.readLine()?.trimmed.lowercased()) else {
       throw Refusal(.permissionDenied, "Nothing was changed.")
     }
   }
 
+  /// Runs `attempt`, and if that would invalidate items, names them and asks before running it again.
+  func invalidating<Answer>(_ attempt: (_ isAllowed: Bool) throws -> Answer) throws -> Answer {
+    do { return try attempt(false) } catch let refusal as Refusal where refusal.kind == .wouldInvalidate {
+      if options.has("yes") { Descriptor.errors.show(refusal.description.printable + "\n") }
+      try confirm("\(refusal) Go on?")
+      return try attempt(true)
+    }
+  }
+
+  /// Asks for what it takes to use an item of this policy or, if `changing`, to overwrite or delete it.
+  func withProof<Answer>(for policy: Policy, changing: Bool = false, _ attempt: (Proof) throws -> Answer)
+    throws -> Answer
+  {
+    let isPlain = policy == .open || policy == .finger && !changing && options["with"] == nil
+    return try isPlain ? attempt(.finger) : withProof(byPasscode: policy != .finger, attempt)
+  }
+
   /// Runs `attempt` with the method that `--with` names, or with each in turn until one is accepted.
-  func withProof<Answer>(byFinger: Bool = true, _ attempt: (Proof) throws -> Answer) throws -> Answer {
+  func withProof<Answer>(byFinger: Bool = true, byPasscode: Bool = true, _ attempt: (Proof) throws -> Answer)
+    throws -> Answer
+  {
     switch options["with"]?.trimmed.lowercased() {
     case "finger": return try attempt(Proof())
     case "passcode": return try attempt(Proof(passcode: requireSecret("Passcode").trimmed))
@@ -59,7 +78,7 @@ extension Invocation {
     ]
     var last: Refusal?
     for round in (byFinger ? 0 : 1)...3 {
-      guard let proof = round == 0 ? Proof() : try typedProof(after: last) else { break }
+      guard let proof = round == 0 ? Proof() : try typedProof(after: last, byPasscode) else { break }
       do { return try attempt(proof) } catch let refusal as Refusal where surmountable.contains(refusal.kind)
       {
         last = refusal
@@ -70,8 +89,8 @@ extension Invocation {
   }
 
   /// As at a login prompt, six digits are the passcode if there is one, and anything else the password.
-  private func typedProof(after refusal: Refusal?) throws -> Proof? {
-    let takesPasscode = try daemon.call(GetStatus(user: user)).passcodeObstacle == nil
+  private func typedProof(after refusal: Refusal?, _ byPasscode: Bool) throws -> Proof? {
+    let takesPasscode = try byPasscode && call(GetStatus(user: user)).passcodeObstacle == nil
     if let refusal, isInteractive { Descriptor.errors.show(refusal.description.printable + "\n") }
     guard let answer = try readSecret(takesPasscode ? "Passcode or password" : "Password") else { return nil }
     if let refusal, !isInteractive { Descriptor.errors.show(refusal.description.printable + "\n") }

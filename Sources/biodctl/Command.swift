@@ -4,9 +4,11 @@ import Posix
 /// One of biodctl's commands: its words, its help, and what it does.
 struct Command: Sendable {
   static let all: [Command] = [
-    .status, .doctor, .enroll, .delete, .verify, .unlock, .passcodeSet, .passcodeRemove, .sign, .keyShow,
-    .audit,
-    .auditVerify, .forget, .importFprintd, .chipList, .chipPrune,
+    .status, .doctor, .enroll, .delete, .verify, .unlock, .passcodeSet, .passcodeRemove, .sign, .keyCreate,
+    .keyList,
+    .keyShow, .keyDelete, .secretSet, .secretGet, .secretList, .secretDelete, .agent, .approve, .deny, .audit,
+    .auditVerify, .forget, .importFprintd, .chipList, .chipPrune, .rotateMasterKey, .recoveryKeySave,
+    .recoveryKeyRestore,
   ]
 
   let name: String
@@ -63,7 +65,7 @@ struct Command: Sendable {
     """
     Usage: biodctl COMMAND [--json] [--user NAME]
 
-    \(all.map { "  " + $0.name.padded(to: 17) + $0.summary }.joined(separator: "\n"))
+    \(all.map { "  " + $0.name.padded(to: 22) + $0.summary }.joined(separator: "\n"))
 
     Examples:
       biodctl enroll               add your right index finger

@@ -1,3 +1,4 @@
+import BiodKit
 import BiodProtocol
 import FoundationEssentials
 import Posix
@@ -5,7 +6,10 @@ import Posix
 /// One run of a command: its options, its daemon, and where its results go.
 struct Invocation {
   let options: Options
-  let daemon = DaemonClient()
+  let daemon = Biod()
+
+  /// Where passwords and answers are read. Nil if there is nowhere.
+  var keyboard: Descriptor? = .input
 
   init(_ options: Options) { self.options = options }
 
@@ -16,11 +20,11 @@ struct Invocation {
   func call<Method: VarlinkMethod>(_ method: Method) throws -> Method.Answer {
     let display = ProgressDisplay()
     defer { display.finish() }
-    return try daemon.call(method, progress: display.show)
+    return try daemon.callBlocking(method, progress: display.show)
   }
 
   /// Prints `value` under `--json`, and the lines otherwise.
-  func finish(_ value: some Encodable, _ lines: @autoclosure () -> [String]) throws {
+  func finish(_ value: some Encodable, _ lines: @autoclosure () throws -> [String]) throws {
     try print(options.has("json") ? [json(value)] : lines())
   }
 
@@ -42,6 +46,17 @@ struct Invocation {
       )
     }
     return finger
+  }
+
+  func choice<Choice: CaseIterable & RawRepresentable<String>>(_ option: String) throws -> Choice? {
+    try options[option].map {
+      guard let choice = Choice(rawValue: $0.trimmed.lowercased()) else {
+        throw Refusal(
+          .invalidInput,
+          "--\(option) takes one of: \(Choice.allCases.map(\.rawValue).joined(separator: ", "))")
+      }
+      return choice
+    }
   }
 
   func number(_ option: String) throws -> Int? {

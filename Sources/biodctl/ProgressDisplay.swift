@@ -8,7 +8,7 @@ final class ProgressDisplay {
   private let isLive = Descriptor.errors.isTerminal && ThisProcess.environment("TERM") != "dumb"
   private var bar: String?
 
-  func show(_ progress: Progress) {
+  func show(_ progress: RequestProgress) {
     let message = progress.message.printable
     guard let done = progress.done, let total = progress.total, total > 0 else { return draw(message) }
     guard isLive else { return draw("[\(done)/\(total)]" + (done > 0 ? " " + message : "")) }

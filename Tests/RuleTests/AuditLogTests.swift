@@ -1,4 +1,5 @@
 import AuthCore
+import Sodium
 import Testing
 
 struct AuditLogTests {
@@ -32,6 +33,9 @@ struct AuditLogTests {
   {
     try fill(count)
     #expect(try verdict() == .intact(entries: Int64(count)))
+    try test.store.rotate(to: MasterKey()) {}
+    #expect(try verdict() == .intact(entries: Int64(count)))
+    #expect(try read(AuditQuery()).map(\.detail) == (0..<count).map { "entry \($0)" })
   }
 
   @Test(arguments: [
@@ -45,9 +49,11 @@ struct AuditLogTests {
     ("INSERT INTO audit SELECT 6, time, type, user, device, box FROM audit WHERE id = 5", 6),
     ("INSERT INTO audit SELECT -7, time, type, user, device, box FROM audit WHERE id = 5", 1),
   ])
-  func anEditShowsAndNewEntriesDoNotHealIt(edit: String, first: Int64) throws {
+  func anEditShowsAndNeitherRotationNorNewEntriesHealIt(edit: String, first: Int64) throws {
     try fill(5)
     try test.tamper(edit)
+    #expect(try verdict() == .broken(at: first))
+    try test.store.rotate(to: MasterKey()) {}
     #expect(try verdict() == .broken(at: first))
     try fill(2)
     #expect(try verdict() == .broken(at: first))

@@ -2,6 +2,8 @@ import AuthCore
 import FoundationEssentials
 import Posix
 import SQLite
+import Sodium
+import Testing
 
 /// SplitMix64: the same cases on every run.
 struct Dice: RandomNumberGenerator {
@@ -41,7 +43,8 @@ final class TestStore {
 
   init() throws {
     _ = try Files.claimFolder(folder, mode: 0o700)
-    store = try Store(folder: folder, clock: clock.read)
+    let opened = try SealedStore(folder: folder).open(with: MasterKey(), clock: clock.read)
+    store = try #require(opened)
   }
 
   deinit { try? FileManager.default.removeItem(atPath: folder) }

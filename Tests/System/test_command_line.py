@@ -39,7 +39,7 @@ def test_every_command_has_help_with_examples_and_needs_no_daemon_for_it(make_da
         ("verify --with", "needs a value"),
         ("audit --since yesterday", "2026-03-01"),
         ("audit --type nope", "login_succeeded"),
-        ("key show device --format der", "jwk, pem or ssh"),
+        ("key show device --format der", "jwk, pem, ssh"),
     ],
 )
 def test_bad_usage_says_what_to_do(fresh, line, remedy):

@@ -94,24 +94,28 @@ def test_with_a_full_disk_until_there_is_room_again(make_daemon):
     sandbox.run("umount", daemon.state)
 
 
-@pytest.mark.parametrize(
-    "name, content, complaint",
-    [
-        ("biod.db", b"not a database" * 100, "not a database"),
-        ("master.key", bytes(32), "not the key of this store"),
-        ("master.key", b"short", "is damaged"),
-        ("master.key", None, "is missing"),
-    ],
-)
-def test_with_a_damaged_store_which_is_left_as_it_is(biod, name, content, complaint):
+def test_with_a_damaged_database_which_is_left_as_it_is(biod):
     biod.stop()
     biod.sql("PRAGMA wal_checkpoint(TRUNCATE)")
-    path = biod.state / name
+    junk = b"not a database" * 100
+    (biod.state / "biod.db").write_bytes(junk)
+    assert "not a database" in refusal_to_start(biod)
+    assert (biod.state / "biod.db").read_bytes() == junk
+    assert_password_only(biod)
+
+
+@pytest.mark.parametrize(
+    "content, complaint", [(bytes(32), "not the key of this store"), (b"short", "is damaged"), (None, "No such file")]
+)
+def test_with_the_wrong_master_key_nothing_is_served_or_changed(biod, content, complaint):
+    biod.stop()
+    path = biod.state / "master.key"
     original = path.read_bytes()
     path.write_bytes(content) if content else path.unlink()
-    assert complaint in refusal_to_start(biod)
-    assert (path.read_bytes() if path.exists() else None) == content
+    assert complaint in biod.start().ctl("status", expect=3).stderr
     assert_password_only(biod)
+    biod.stop()
+    assert (path.read_bytes() if path.exists() else None) == content
     path.touch(0o600)
     path.write_bytes(original)
     biod.start().ctl("verify", by="alice", touches=["one"])

@@ -127,7 +127,11 @@ def test_wrong_arguments_cost_nobody_a_login(biod):
 
 def test_the_module_needs_one_socket_and_nothing_else(biod):
     """F11"""
-    bare = 'mount -t tmpfs -o ro none /dev; mount -o remount,bind,ro /run; exec setpriv --no-new-privs env -i "$@"'
+    bare = """
+        mount -t tmpfs -o ro none /dev
+        mount -o remount,bind,ro /run
+        exec setpriv --no-new-privs env -i "$@"
+    """
     wrapper = ["unshare", "--mount", "--net", "sh", "-ec", bare, "sh"]
     login = pam.Login(biod, pam.alone(biod), "polkit-1", wrapper=wrapper).expect("prompt")
     biod.reader.touch("one")

@@ -73,15 +73,15 @@ def test_every_declared_method_is_served_and_survives_extreme_values(biod):
         "print": "RlAzAA==",
         "proof": {"tries": -(2**63)},
     }
-    extremes |= dict.fromkeys(["reader", "since", "until", "after"], 2**63 - 1)
-    extremes |= dict.fromkeys(["key", "audience", "nonce", "reason", "passcode"], "\0")
+    extremes |= dict.fromkeys(["reader", "since", "until", "id", "reuse", "seen"], 2**63 - 1)
+    extremes |= dict.fromkeys(["key", "name", "value", "audience", "nonce", "reason", "passcode"], "\0")
     for method in methods:
         call = {"method": f"org.biod.{method}", "parameters": extremes}
         reply = json.loads(exchange(biod, "biod.sock", json.dumps(call).encode() + b"\0")[:-1])
         assert reply.get("error", "org.biod.").startswith("org.biod."), (method, reply)
 
 
-@pytest.mark.parametrize("name", ["biod.sock", "pam.sock"])
+@pytest.mark.parametrize("name", ["biod.sock", "pam.sock", "ssh-agent.sock"])
 def test_junk_gets_no_answer_and_others_are_served(biod, name):
     dice = random.Random(1)
     junk = [b"", b"\0", b"[" * 100_000 + b"\0", b"\x02\xff\xff" * 1_000_000, b'{"method":"\xff"}\0']

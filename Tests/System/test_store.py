@@ -21,9 +21,11 @@ def test_nothing_secret_is_in_the_files(fresh):
 @pytest.mark.parametrize(
     "edit",
     [
-        "UPDATE sealed SET box = (SELECT box FROM sealed s WHERE s.user = 'bob' AND s.name = sealed.name) WHERE user = 'alice'",
-        "REPLACE INTO sealed SELECT 'alice', {uid}, kind, name, box FROM sealed WHERE user = 'bob' AND name LIKE 'right%'",
-        "INSERT INTO sealed SELECT user, uid, kind, 'left-thumb/virtual_device/0', box FROM sealed WHERE user = 'alice' AND name LIKE 'right%'",
+        "REPLACE INTO sealed SELECT 'alice', {uid}, kind, name, box FROM sealed WHERE user = 'bob'",
+        "REPLACE INTO sealed SELECT 'alice', {uid}, kind, name, box FROM sealed"
+        " WHERE user = 'bob' AND name LIKE 'right%'",
+        "INSERT INTO sealed SELECT user, uid, kind, 'left-thumb/virtual_device/0', box FROM sealed"
+        " WHERE user = 'alice' AND name LIKE 'right%'",
         "UPDATE sealed SET box = substr(box, 1, 20) WHERE user = 'alice' AND name LIKE 'right%'",
         "UPDATE sealed SET box = 7 WHERE user = 'alice' AND name = 'device'",
     ],

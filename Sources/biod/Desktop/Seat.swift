@@ -18,6 +18,8 @@ import Posix
     let uid: UInt32?
     let isActive: Bool
     let isLocked: Bool
+
+    var isAttended: Bool { isActive && !isLocked }
   }
 
   private static let manager = RemoteObject(
@@ -26,6 +28,7 @@ import Posix
 
   private let readers: Readers
   private let loginServices: Set<String>
+  private let onLeaving: @Loop () -> Void
   private let changes = Condition()
   private var logind = Logind.unknown
   /// The local sessions by object path, kept up to date so that a login needs one round trip.
@@ -33,7 +36,9 @@ import Posix
   private var isStale = false
   private var isRefreshing = false
 
-  init(readers: Readers, loginServices: Set<String>) {
+  /// `onLeaving` is called when the person may have left: at a lock, a switch of user, or sleep.
+  init(readers: Readers, loginServices: Set<String>, onLeaving: @escaping @Loop () -> Void) {
+    self.onLeaving = onLeaving
     self.readers = readers
     self.loginServices = loginServices
   }
@@ -55,7 +60,10 @@ import Posix
     bus.subscribe(to: service) { [self] signal in
       guard signal.sender == owner else { return }
       switch signal.name {
-      case "PrepareForSleep": sleep.prepare(forSleep: signal.arguments[0] == .bool(true))
+      case "PrepareForSleep":
+        onLeaving()
+        sleep.prepare(forSleep: signal.arguments[0] == .bool(true))
+      case "Lock": onLeaving()
       case "SessionNew", "SessionRemoved", "PropertiesChanged": refresh(bus)
       default: break  // Nobody gets a finger during a refresh, so only news of sessions may cause one.
       }
@@ -93,15 +101,9 @@ import Posix
   }
 
   private func isSeated(_ caller: Caller, _ bus: Bus) async -> Bool {
-    // To logind, pid 0 means the asker; the kernel says 0 for a peer in another pid namespace.
-    guard let process = caller.process, let pid = UInt32(exactly: caller.pid), pid > 0 else { return false }
-    var path: String?
-    do { path = try await bus.call(Self.manager, "GetSessionByPID", [.uint32(pid)])[0].text } catch {
-      let sessionless = [
-        "org.freedesktop.login1.NoSessionForPID", "org.freedesktop.DBus.Error.UnknownMethod",
-      ]
-      guard let error = error as? BusError, sessionless.contains(error.name) else { return false }
-    }
+    guard let process = caller.process else { return false }
+    let path: String?
+    do { path = try await sessionPath(of: caller, bus) } catch { return false }
     // logind's signals came before its answer, so once they are digested the sessions are as it saw them.
     if isRefreshing { await settle() }
     guard !isRefreshing else { return false }
@@ -111,6 +113,31 @@ import Posix
     let user = process.realUID == 0 ? OtherProcess.loginUID(of: caller.pid) ?? 0 : process.realUID
     return isLoginService
       || sessions.values.contains { $0.isActive && [user, process.realUID].contains($0.uid) }
+  }
+
+  /// Sets the caller's `session`, unless it cannot be known.
+  func findSession(of caller: Caller) async {
+    guard caller.session == nil, caller.process != nil else { return }
+    var path: String?
+    if case .present(let bus) = logind {
+      do { path = try await sessionPath(of: caller, bus) } catch { return }
+    }
+    caller.session = path ?? OtherProcess.loginSession(of: caller.pid)
+  }
+
+  /// Nil for a process outside any session.
+  private func sessionPath(of caller: Caller, _ bus: Bus) async throws -> String? {
+    // To logind, pid 0 means the asker; the kernel says 0 for a peer in another pid namespace.
+    guard caller.pid > 0 else { throw BusError(name: "", "the caller has no pid here") }
+    do {
+      return try await bus.call(Self.manager, "GetSessionByPID", [.uint32(UInt32(caller.pid))])[0].text
+    } catch {
+      let sessionless = [
+        "org.freedesktop.login1.NoSessionForPID", "org.freedesktop.DBus.Error.UnknownMethod",
+      ]
+      guard let name = (error as? BusError)?.name, sessionless.contains(name) else { throw error }
+      return nil
+    }
   }
 
   private func settle() async {
@@ -131,7 +158,9 @@ import Posix
     Loop.spawn { [self] in
       while isStale {
         isStale = false
+        let attended = sessions.filter(\.value.isAttended).keys
         sessions = await localSessions(bus)
+        if attended.contains(where: { sessions[$0]?.isAttended != true }) { onLeaving() }
       }
       isRefreshing = false
       readers.queue.isSeatLocked = sessions.values.contains { $0.isActive && $0.isLocked }

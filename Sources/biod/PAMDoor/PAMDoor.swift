@@ -60,7 +60,7 @@ import PAMFrames
     return offer
   }
 
-  private func frame(for progress: Progress) -> Frame {
+  private func frame(for progress: RequestProgress) -> Frame {
     let reply: Reply =
       switch progress.event {
       case .touch: .cue

@@ -28,22 +28,17 @@ extension Authority {
       throw Refusal(.invalidInput, "Keep the reason under 256 bytes.")
     }
     let (isAtMachine, isLidShut) = try await seat.look(at: caller, askingFor: owner)
-    let asker = "\(caller.program) (pid \(caller.pid))"
-    let context = [caller.service.map { "service \($0)" }, reason.map { "reason: \($0)" }].compactMap { $0 }
     return Request(
       owner: owner,
-      detail: (["\(asker), uid \(caller.uid)"] + context).joined(separator: ", ").printable,
-      claimant: Claimant(name: asker, isLockScreen: isLockScreen(caller)),
+      detail: caller.describe(reason: reason),
+      asker: (caller.program, caller.pid), reason: reason?.printable,
+      claimant: Claimant(name: caller.name, isLockScreen: isLockScreen(caller)),
       passwordOnly: passwordOnly(caller, owner, isAtMachine: isAtMachine).map { Refusal(.passwordOnly, $0) },
       canReach: { [settings] in !isLidShut || $0.isExternal || settings.externalReaders.contains($0.driver) })
   }
 
   func isLockScreen(_ caller: Caller) -> Bool {
     settings.lockScreens.contains(caller.service ?? caller.program)
-  }
-
-  func requirePrivilege(of caller: Caller) throws {
-    guard caller.isPrivileged else { throw Refusal(.permissionDenied, "Only root can do this. Use sudo.") }
   }
 
   private func passwordOnly(_ caller: Caller, _ owner: Owner, isAtMachine: Bool) -> String? {

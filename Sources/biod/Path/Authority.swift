@@ -20,21 +20,34 @@ import Posix
   let passwords: SystemPassword
   let checkpoint: Checkpoint
   let signer: ChallengeSigner
+  let keychain: Keychain
+  let waitingRoom = WaitingRoom()
+  let windows = ReuseWindows()
+  let keyFile: MasterKeyFile
+  let clock: () -> Timestamp
   /// What went wrong at start-up, for `biodctl doctor`.
   var problems: [String]
   /// How many questions about a change of fingers polkit has yet to answer.
   var pendingChanges = 0
   private let verifier: Verifier
 
-  init(store: Store, settings: Settings, clock: @escaping () -> Timestamp) {
+  init(store: Store, keyFile: MasterKeyFile, settings: Settings, clock: @escaping () -> Timestamp) {
     self.store = store
+    self.keyFile = keyFile
     self.settings = settings
+    self.clock = clock
     problems = settings.problems
-    seat = Seat(readers: readers, loginServices: settings.loginServices)
+    seat = Seat(readers: readers, loginServices: settings.loginServices, onLeaving: windows.closeAll)
     verifier = Verifier(audience: Self.loginAudience, clock: clock)
-    signer = ChallengeSigner(store: store, clock: clock)
-    credentials = CredentialStore(
-      store: store, willEnroll: { [signer] in try signer.createDeviceKey(for: $0) })
+    signer = ChallengeSigner(store: store)
+    keychain = Keychain(store: store)
+    credentials = CredentialStore(store: store) { [signer, keychain, windows] owner, method in
+      try signer.createDeviceKey(for: owner)
+      guard method == .finger else { return }
+      try signer.invalidateFingerKeys(of: owner)
+      try keychain.invalidateFingerSecrets(of: owner)
+      windows.close(of: owner)
+    }
     passwords = SystemPassword(command: ["/proc/self/exe", "--check-password"], clock: clock)
     checkpoint = Checkpoint(
       credentials: credentials, readers: readers, passwords: passwords, audit: store.audit, clock: clock)
@@ -43,54 +56,74 @@ import Posix
   /// Presence releases the user's key, the key signs a fresh challenge, and the signature is verified.
   func logIn(_ request: Request, by proof: Proof, within limit: Duration?) async throws -> Verdict {
     let owner = request.owner
-    let key = try signer.publicKey(named: ChallengeSigner.deviceKey, of: owner)
-    return try await attend(request, within: limit) { [self] in
-      let presence = try await checkpoint.check(proof, for: request)
-      let device = presence.device
+    if request.claimant.isLockScreen { windows.closeAll() }
+    let key = try signer.key(named: ChallengeSigner.deviceKey, of: owner)
+    return try await withPresence(for: request, to: "confirm that it is you", by: proof, within: limit) {
+      [self] in
+      let device = $0.device
       let challenge = verifier.issue(to: owner.id)
-      let statement = try signer.sign(challenge, withKey: ChallengeSigner.deviceKey, given: presence)
-      let verdict = try verifier.verify(statement, from: owner.id, key: key)
+      let statement = try signer.release(key, given: $0).statement(answering: challenge, at: clock())
+      let verdict = try verifier.verify(statement, from: owner.id, key: key.publicKey)
       try store.audit.record(
         .login, user: owner.name, device: device, detail: "\(verdict.method.rawValue), \(request.detail)")
       return verdict
     }
   }
 
-  /// The same, for someone else's challenge, which they verify.
-  func sign(
-    _ challenge: Challenge, withKey name: String, for request: Request, by proof: Proof,
-    within limit: Duration
-  ) async throws -> String {
-    guard [challenge.audience, challenge.nonce].allSatisfy({ (1...1024).contains($0.utf8.count) }) else {
-      throw Refusal(.invalidInput, "The audience and the nonce must each be 1 to 1024 bytes long.")
+  /// Shows the request to its user, checks their presence, and hands that to `use`. An approvable request
+  /// outlasts a missing or locked reader, since the user can still answer it with `approve`.
+  func withPresence<Value: Sendable>(
+    for request: Request, to action: String, by proof: Proof, within limit: Duration?,
+    approvable: Bool = false,
+    _ use: @escaping @Loop (consuming Presence) throws -> Value
+  ) async throws -> Value {
+    let result = Promise<Value>()
+    let finish: WaitingRoom.Finish = { presence in
+      guard !result.isSettled else { return }
+      do { result.fulfil(try use(presence)) } catch { result.fail(error) }
     }
-    guard !challenge.audience.utf8.starts(with: "biod:".utf8) else {
-      throw Refusal(
-        .permissionDenied, "Audiences that start with biod: are the daemon's own. Name your service.")
+    // A lock screen speaks for itself, and so does a caller that already has the passcode or password.
+    let isShown = proof.isFinger && !request.claimant.isLockScreen
+    let id =
+      isShown
+      ? waitingRoom.enter(request, to: action, approve: approvable ? finish : nil, deny: result.fail) : nil
+    let checking = Loop.spawn { [self] in
+      do { finish(try await checkpoint.check(proof, for: request)) } catch {
+        let refusal = Refusal(explaining: error)
+        guard let id, approvable, refusal.kind != .wrongFinger else { return result.fail(error) }
+        waitingRoom.explain(id, refusal)
+      }
     }
-    _ = try signer.publicKey(named: name, of: request.owner)  // Ask for no touch if there is no key.
-    return try await attend(request, within: limit) { [self] in
-      let presence = try await checkpoint.check(proof, for: request)
-      let detail = "\(presence.method.rawValue), audience \(challenge.audience), \(request.detail)"
-      let statement = try signer.sign(challenge, withKey: name, given: presence)
-      try store.audit.record(.signed, user: request.owner.name, device: name, detail: detail)
-      return statement
+    let timer = limit.map { Watch(every: $0) { result.fail(TimedOut()) } }
+    defer {
+      timer?.cancel()
+      checking.cancel()
+      waitingRoom.leave(id)
     }
+    return try await audited(request) { try await result.value() }
+  }
+
+  /// Answers a waiting request with the approver's own passcode or password.
+  func approve(_ id: Int, by approver: Request, proof: Proof) async throws {
+    guard !proof.isFinger else {
+      throw Refusal(.invalidInput, "Approving takes the passcode or the password.")
+    }
+    _ = try waitingRoom.approval(for: id, of: approver.owner)
+    let presence = try await checkpoint.check(proof, for: approver)
+    try waitingRoom.approval(for: id, of: approver.owner)(presence)
   }
 
   /// A right passcode or password ends a lockout by being checked. Nothing is signed.
   func unlock(_ request: Request, by proof: Proof) async throws {
-    guard proof.passcode != nil || proof.password != nil else {
+    guard !proof.isFinger else {
       throw Refusal(.invalidInput, "Unlocking takes the passcode or the password.")
     }
     _ = try await checkpoint.check(proof, for: request)
   }
 
-  /// Enforces the deadline, and audits a request that came to nothing.
-  func attend<Value: Sendable>(
-    _ request: Request, within limit: Duration?, _ body: @escaping @Loop () async throws -> Value
-  ) async throws -> Value {
-    do { return try await withDeadline(limit, body) } catch {
+  /// Audits a request that came to nothing.
+  func audited<Value>(_ request: Request, _ body: @Loop () async throws -> Value) async throws -> Value {
+    do { return try await body() } catch {
       let refusal = Refusal(explaining: error)
       let user = request.owner.name
       if error is CancellationError || error is TimedOut {

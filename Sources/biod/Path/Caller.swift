@@ -1,3 +1,4 @@
+import BiodProtocol
 import EventLoop
 import Posix
 
@@ -6,7 +7,7 @@ import Posix
   enum Door: Equatable {
     /// The service is the caller's own word.
     case pam(service: String)
-    case varlink
+    case varlink, ssh
     /// polkit has ruled on this caller already.
     case bus
   }
@@ -14,6 +15,8 @@ import Posix
   let pid: Int32
   let uid: UInt32
   let door: Door
+  /// Its login session, once `Seat` has looked it up.
+  var session: String?
 
   /// Nil if the process has gone, or its pid now belongs to another user's.
   private(set) lazy var process: OtherProcess? = OtherProcess(pid: pid).flatMap {
@@ -32,6 +35,18 @@ import Posix
   var service: String? { if case .pam(let service) = door { service } else { nil } }
 
   var program: String { process?.program.printable ?? "a program" }
+
+  var name: String { "\(program) (pid \(pid))" }
+
+  /// For the audit log.
+  func describe(reason: String? = nil) -> String {
+    let parts = ["\(name), uid \(uid)", service.map { "service \($0)" }, reason.map { "reason: \($0)" }]
+    return parts.compactMap { $0 }.joined(separator: ", ").printable
+  }
+
+  func requirePrivilege() throws {
+    guard isPrivileged else { throw Refusal(.permissionDenied, "Only root can do this. Use sudo.") }
+  }
 
   static func isPrivileged(_ uid: UInt32) -> Bool { uid == 0 || uid == ThisProcess.effectiveUID }
 }

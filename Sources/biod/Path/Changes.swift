@@ -30,8 +30,26 @@ extension Authority {
     async throws
   {
     let enrolment = FingerEnrolment(of: finger, on: reader, style: style, for: consent.request)
-    try await attend(consent.request, within: Self.enrolmentLimit) { [self] in
-      try await enrolment.run(at: readers, into: credentials)
+    try await audited(consent.request) { [self] in
+      try await withDeadline(Self.enrolmentLimit) { [self] in
+        try await enrolment.run(at: readers, into: credentials)
+      }
+    }
+  }
+
+  /// What a new finger would cost this user, as a sentence. Nil if it would cost nothing.
+  func invalidationWarning(for owner: Owner) throws -> String? {
+    let items =
+      try signer.fingerKeys(of: owner).map { "key \($0)" }
+      + keychain.fingerSecrets(of: owner).map { "secret \($0)" }
+    guard !items.isEmpty else { return nil }
+    let more = items.count > 20 ? " and \(items.count - 20) more" : ""
+    return "A new finger makes these unusable for good: \(items.prefix(20).joined(separator: ", "))\(more)."
+  }
+
+  func requireLeaveToInvalidate(_ isGiven: Bool?, for owner: Owner) throws {
+    if isGiven != true, let warning = try invalidationWarning(for: owner) {
+      throw Refusal(.wouldInvalidate, warning)
     }
   }
 
@@ -56,11 +74,13 @@ extension Authority {
       try credentials.of($0).fingers
     }
     try credentials.forget(user: name, detail: consent.request.detail)
+    windows.close(of: consent.request.owner)
+    keychain.recount()
     return await chips.erase(entries, for: consent.request)
   }
 
   /// Takes over a print of fprintd's. Returns false, and changes nothing, if that finger is enrolled.
-  func adopt(_ bytes: [UInt8], as finger: Finger, with consent: Consent) throws -> Bool {
+  func adopt(_ bytes: [UInt8], as finger: Finger, invalidating: Bool?, with consent: Consent) throws -> Bool {
     let request = consent.request
     guard let print = Print(serialized: bytes) else { throw Refusal(.invalidInput, "It is damaged.") }
     guard print.user == request.owner.name, print.fingerNumber == finger.number else {
@@ -71,6 +91,7 @@ extension Authority {
     guard !enrolled.contains(where: { $0.finger == finger && $0.reader == print.reader }) else {
       return false
     }
+    try requireLeaveToInvalidate(invalidating, for: request.owner)
     try credentials.add(print, as: finger, for: request.owner, detail: "imported, \(request.detail)")
     return true
   }

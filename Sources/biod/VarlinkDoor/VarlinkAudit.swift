@@ -29,7 +29,7 @@ extension VarlinkMethods {
   }
 
   func verifyAudit(_ call: VerifyAudit) async throws -> AuditCheck {
-    try authority.requirePrivilege(of: caller)
+    try caller.requirePrivilege()
     let audit = authority.store.audit
     var link = AuditLog.Link.start
     while true {
@@ -41,7 +41,7 @@ extension VarlinkMethods {
           .tampered, "The audit log was altered at entry \(id). Trust only the entries before it.")
       case .goodUpTo(let next):
         link = next
-        report(Progress(.stage, "entries checked", done: Int(next.id), total: Int(try audit.lastID())))
+        report(RequestProgress(.stage, "entries checked", done: Int(next.id), total: Int(try audit.lastID())))
         try await pause(for: .zero)  // Logins go on between pages.
       }
     }

@@ -14,6 +14,7 @@ extension VarlinkMethods {
     guard let reader = present.first(where: request.canReach) else {
       throw Refusal(.readerUnavailable, "The reader is under the shut lid. Open it, and try again.")
     }
+    try authority.requireLeaveToInvalidate(call.invalidate, for: request.owner)
     let consent = try await authority.consent(from: caller, password: call.password, to: request)
     try await authority.enroll(call.finger, on: reader, style: .confirmed, with: consent)
     return Nothing()
@@ -47,9 +48,11 @@ extension VarlinkMethods {
   }
 
   func importPrint(_ call: ImportPrint) async throws -> Imported {
-    try authority.requirePrivilege(of: caller)
+    try caller.requirePrivilege()
     let bytes = Base64.standard.decode(call.print.utf8) ?? []
-    return Imported(isNew: try await authority.adopt(bytes, as: call.finger, with: consent(call.user, nil)))
+    return Imported(
+      isNew: try await authority.adopt(
+        bytes, as: call.finger, invalidating: call.invalidate, with: consent(call.user, nil)))
   }
 
   func listChip(_ call: ListChip) async throws -> Chip {
@@ -77,7 +80,7 @@ extension VarlinkMethods {
   }
 
   private func chipReaders(numbered number: Int?) async throws -> [Reader] {
-    try authority.requirePrivilege(of: caller)
+    try caller.requirePrivilege()
     let listing = try await readers(numbered: number).filter(\.canListPrints)
     guard !listing.isEmpty else {
       throw Refusal(.notFound, "No reader here has a chip that can list its prints.")

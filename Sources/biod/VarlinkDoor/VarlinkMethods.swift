@@ -1,18 +1,54 @@
 import AuthCore
 import BiodProtocol
-import ChallengeSigner
 import Enrollment
 import EventLoop
 
-/// The methods of `org.biod`, for one call. This file has those that prove presence or only read.
+/// The methods of `org.biod`, for one call. This file has those about the user and their presence.
 @Loop struct VarlinkMethods {
   /// Long enough for the longest delay before a password check.
   private static let passwordLimit = Duration.seconds(90)
   private static let fingerLimit = Duration.seconds(30)
 
   let authority: Authority
-  let caller: Caller
-  let report: @Loop (Progress) -> Void
+  let call: VarlinkCall
+
+  var caller: Caller { call.caller }
+
+  func report(_ progress: RequestProgress) { call.report(progress) }
+
+  func answer() async throws -> any Codable & Sendable {
+    switch call.name {
+    case GetStatus.name: try await getStatus(call.parameters())
+    case Verify.name: try await verify(call.parameters())
+    case Unlock.name: try await unlock(call.parameters())
+    case Enroll.name: try await enroll(call.parameters())
+    case DeleteFinger.name: try await deleteFinger(call.parameters())
+    case SetPasscode.name: try await setPasscode(call.parameters())
+    case Forget.name: try await forget(call.parameters())
+    case ImportPrint.name: try await importPrint(call.parameters())
+    case ListChip.name: try await listChip(call.parameters())
+    case PruneChip.name: try await pruneChip(call.parameters())
+    case CreateKey.name: try await createKey(call.parameters())
+    case GetKey.name: try await getKey(call.parameters())
+    case ListKeys.name: try await listKeys(call.parameters())
+    case DeleteKey.name: try await deleteKey(call.parameters())
+    case Sign.name: try await sign(call.parameters())
+    case SetSecret.name: try await setSecret(call.parameters())
+    case GetSecret.name: try await getSecret(call.parameters())
+    case DescribeSecret.name: try await describeSecret(call.parameters())
+    case ListSecrets.name: try await listSecrets(call.parameters())
+    case DeleteSecret.name: try await deleteSecret(call.parameters())
+    case ListRequests.name: try await listRequests(call.parameters())
+    case Approve.name: try await approve(call.parameters())
+    case Deny.name: try await deny(call.parameters())
+    case ReadAudit.name: try await readAudit(call.parameters())
+    case VerifyAudit.name: try await verifyAudit(call.parameters())
+    case RotateMasterKey.name: try await rotateMasterKey(call.parameters())
+    case GetRecoveryKey.name: try await getRecoveryKey(call.parameters())
+    case RestoreRecoveryKey.name: try await restoreRecoveryKey(call.parameters())
+    default: throw call.notFound
+    }
+  }
 
   func admit(_ user: String?, reason: String? = nil) async throws -> Request {
     var request = try await authority.admit(caller, for: user, reason: reason)
@@ -36,8 +72,10 @@ import EventLoop
       user: request.owner.name, readers: readers,
       fingers: Finger.allCases.filter { finger in stored.fingers.contains { $0.finger == finger } },
       passcode: stored.hasPasscode, lockedOut: authority.checkpoint.areFingersLocked(stored),
-      fingerObstacle: obstacles.finger?.description, passcodeObstacle: obstacles.passcode?.description,
-      changesNeedPassword: !caller.isPrivileged, problems: authority.problems)
+      fingerObstacle: obstacles.finger?.description, fingerError: obstacles.finger?.kind,
+      passcodeObstacle: obstacles.passcode?.description,
+      changesNeedPassword: !caller.isPrivileged, masterKey: authority.keyFile.isInTPM ? "tpm" : "file",
+      problems: authority.problems)
   }
 
   func verify(_ call: Verify) async throws -> Verified {
@@ -47,25 +85,27 @@ import EventLoop
     return Verified(user: request.owner.name, method: "\(verdict.method)")
   }
 
-  func sign(_ call: Sign) async throws -> Signed {
-    let statement = try await authority.sign(
-      Challenge(audience: call.audience, nonce: call.nonce), withKey: call.key ?? ChallengeSigner.deviceKey,
-      for: admit(call.user, reason: call.reason), by: call.proof ?? Proof(), within: limit(for: call.proof))
-    return Signed(statement: statement)
-  }
-
   func unlock(_ call: Unlock) async throws -> Nothing {
     try await authority.unlock(admit(call.user), by: call.proof)
     return Nothing()
   }
 
-  func getKey(_ call: GetKey) async throws -> Key {
-    let key = try authority.signer.publicKey(
-      named: call.key, of: authority.owner(named: call.user, for: caller))
-    return Key(name: call.key, jwk: key.jwk, pem: key.pem, ssh: key.ssh)
+  func listRequests(_ call: ListRequests) async throws -> RequestList {
+    try await authority.waitingRoom.list(
+      for: authority.owner(named: call.user, for: caller), after: call.seen)
   }
 
-  private func limit(for proof: Proof?) -> Duration {
+  func approve(_ call: Approve) async throws -> Nothing {
+    try await authority.approve(call.id, by: admit(call.user), proof: call.proof)
+    return Nothing()
+  }
+
+  func deny(_ call: Deny) async throws -> Nothing {
+    try authority.waitingRoom.deny(call.id, of: authority.owner(named: call.user, for: caller))
+    return Nothing()
+  }
+
+  func limit(for proof: Proof?) -> Duration {
     proof?.password == nil ? Self.fingerLimit : Self.passwordLimit
   }
 }

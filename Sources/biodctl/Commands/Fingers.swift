@@ -3,10 +3,11 @@ import Posix
 
 extension Command {
   static let enroll = Command(
-    name: "enroll", syntax: "[FINGER] [--reader NUMBER]", summary: "Add a finger",
+    name: "enroll", syntax: "[FINGER] [--reader NUMBER] [--yes]", summary: "Add a finger",
     details: """
       FINGER is left or right, and thumb, index, middle, ring or little. Without it, the right index finger
-      or else the next that is free. It takes your password, except from root.
+      or else the next that is free. It takes your password, except from root. A new finger invalidates
+      keys and secrets with the finger policy, so it names them and asks first, unless you say --yes.
       """,
     examples: ["biodctl enroll", "biodctl enroll left-thumb", "sudo biodctl enroll --user alice"],
     operands: 0...3, flags: ["yes"], valued: ["reader"]
@@ -22,7 +23,9 @@ extension Command {
     }
     // With no reader to enrol on, the daemon will say so: ask for no password first.
     let password = taken == nil ? nil : try run.passwordForChange(status)
-    try run.call(Enroll(user: run.user, password: password, finger: finger, reader: reader))
+    _ = try run.invalidating {
+      try run.call(Enroll(user: run.user, password: password, finger: finger, reader: reader, invalidate: $0))
+    }
     try run.finish(
       ["user": status.user, "finger": finger.rawValue], ["Enrolled \(finger.rawValue) for \(status.user)."])
     if !status.passcode, run.isInteractive {

@@ -10,7 +10,7 @@ extension Command {
   }
 
   static let importFprintd = Command(
-    name: "import-fprintd", syntax: "[DIR]", summary: "Bring over the fingers enrolled with fprintd",
+    name: "import-fprintd", syntax: "[DIR] [--yes]", summary: "Bring over the fingers enrolled with fprintd",
     details:
       "DIR is /var/lib/fprint by default. Its files are left as they are, and it is safe to run this again.",
     examples: ["sudo biodctl import-fprintd"], operands: 0...1, flags: ["yes"]
@@ -33,10 +33,12 @@ extension Command {
         else { continue }
         do {
           let print = Data(try Files.read(path, limit: 128 << 10)).base64EncodedString()
-          let isNew = try run.call(ImportPrint(user: user, finger: finger, print: print)).isNew
+          let isNew = try run.invalidating {
+            try run.call(ImportPrint(user: user, finger: finger, print: print, invalidate: $0))
+          }.isNew
           let name = "\(user) \(finger.rawValue)"
           if isNew { report.imported.append(name) } else { report.present.append(name) }
-        } catch  where (error as? Refusal)?.kind != .unavailable {
+        } catch  where ![.unavailable, .permissionDenied].contains((error as? Refusal)?.kind) {
           report.damaged.append(path)
           Descriptor.errors.show("Skipped \(path): \(error)".printable + "\n")
         }

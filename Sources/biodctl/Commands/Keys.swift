@@ -11,8 +11,8 @@ extension Command {
     guard let audience = run.options["audience"] else {
       throw Refusal(.invalidInput, "Say whom the statement is for, with --audience TEXT")
     }
-    let key = try run.call(GetKey(user: run.user, key: run.options["key"] ?? "device"))
-    let signed = try run.withProof {
+    let key = try run.call(GetKey(user: run.user, key: run.options["key"] ?? "device")).key
+    let signed = try run.withProof(for: key.policy) {
       try run.call(
         Sign(
           user: run.user, proof: $0, reason: run.options["reason"], key: key.name, audience: audience,
@@ -21,19 +21,68 @@ extension Command {
     try run.finish(signed, [signed.statement])
   }
 
+  static let keyCreate = Command(
+    name: "key create", syntax: "NAME [--for challenge|ssh] [--policy owner|finger] [--reuse SECONDS]",
+    summary: "Make a key, and print its public half",
+    details: """
+      An owner key (the default) is released by finger, passcode or password. A finger key is released only
+      by a finger, and is lost for good when another finger is enrolled. With --reuse, one approval serves
+      the same login session for up to 300 seconds, or until the screen locks.
+      """,
+    examples: ["biodctl key create github --for ssh --reuse 60", "biodctl key create bank --policy finger"],
+    operands: 1...1, valued: ["for", "policy", "reuse"]
+  ) { run in
+    let key = try run.call(
+      CreateKey(
+        user: run.user, key: run.options.operands[0], purpose: run.choice("for"),
+        policy: run.choice("policy"),
+        reuse: run.number("reuse"))
+    ).key
+    try run.finish(key, [key.purpose == .ssh ? key.ssh : run.json(key.jwk)])
+  }
+
+  static let keyList = Command(name: "key list", summary: "List your keys", examples: ["biodctl key list"]) {
+    run in
+    let keys = try run.call(ListKeys(user: run.user)).keys
+    try run.finish(
+      keys,
+      keys.map { key in
+        let note = !key.usable ? "invalidated by a new finger" : key.reuse > 0 ? "reuse \(key.reuse) s" : ""
+        return
+          (key.name.padded(to: 24) + key.purpose.rawValue.padded(to: 11) + key.policy.rawValue.padded(to: 8)
+          + note).trimmed
+      })
+  }
+
   static let keyShow = Command(
     name: "key show", syntax: "[NAME] [--format jwk|pem|ssh]", summary: "Print the public half of a key",
-    details: "Your first finger or passcode makes the key called device. The default format is jwk.",
-    examples: ["biodctl key show device", "biodctl key show device --format pem"], operands: 0...1,
+    details:
+      "Your first finger or passcode makes the key called device. The format is jwk, or ssh for an ssh key.",
+    examples: ["biodctl key show device", "biodctl key show github --format ssh"], operands: 0...1,
     valued: ["format"]
   ) { run in
-    let format = run.options["format"]?.trimmed.lowercased() ?? "jwk"
-    guard ["jwk", "pem", "ssh"].contains(format) else {
-      throw Refusal(.invalidInput, "--format takes jwk, pem or ssh")
-    }
-    let key = try run.call(GetKey(user: run.user, key: run.options.operands.first ?? "device"))
-    guard format != "jwk" else { return try run.print([run.json(key.jwk)]) }
-    let text = format == "pem" ? key.pem : key.ssh
-    try run.finish(["name": key.name, format: text], text.split(separator: "\n").map(String.init))
+    let asked: KeyFormat? = try run.choice("format")
+    let key = try run.call(GetKey(user: run.user, key: run.options.operands.first ?? "device")).key
+    let format = asked ?? (key.purpose == .ssh && !run.options.has("json") ? .ssh : .jwk)
+    guard format != .jwk else { return try run.print([run.json(key.jwk)]) }
+    let text = format == .pem ? key.pem : key.ssh
+    try run.finish(["name": key.name, format.rawValue: text], text.split(separator: "\n").map(String.init))
   }
+
+  static let keyDelete = Command(
+    name: "key delete", syntax: "NAME [--with METHOD]", summary: "Delete a key for good",
+    details: "It takes what using the key takes, or your password.", examples: ["biodctl key delete github"],
+    operands: 1...1, valued: ["with"]
+  ) { run in
+    let name = run.options.operands[0]
+    let policy = (try? run.call(GetKey(user: run.user, key: name)))?.key.policy
+    _ = try run.withProof(for: policy ?? .owner, changing: true) {
+      try run.call(DeleteKey(user: run.user, proof: $0, key: name))
+    }
+    try run.finish(["deleted": name], ["Deleted the key \(name)."])
+  }
+}
+
+private enum KeyFormat: String, CaseIterable {
+  case jwk, pem, ssh
 }

@@ -19,6 +19,7 @@ extension Command {
       ("Fingers", fingers.isEmpty ? ["none (add one with biodctl enroll)"] : fingers),
       ("Passcode", [status.passcode ? "set" : "not set"]),
       ("Locked out", [status.lockedOut ? "yes (run biodctl unlock)" : "no"]),
+      ("Master key", [status.masterKey == "tpm" ? "sealed by the TPM" : "in a file that only root can read"]),
       ("Note", Set(obstacles.compactMap { $0 }).sorted() + status.problems),
     ]
     try run.finish(

@@ -19,12 +19,13 @@ class Daemon:
         self.readers = list(readers)
         self.process = None
         self.wrapper, self.arguments = [], []
-        # It never meets the machine's own readers or bus.
+        # It never meets the machine's own readers, bus or TPM.
         drivers = ":".join(reader.driver for reader in self.readers) or "none"
         self.environment = {
             "FP_DRIVERS_WHITELIST": drivers,
             "FP_DRIVERS_ALLOWLIST": drivers,
             "DBUS_SYSTEM_BUS_ADDRESS": f"unix:path={folder}/no-bus",
+            "SYSTEMD_TPM2_DEVICE": "none",
             "G_DEBUG": "fatal-criticals",
         }
         for reader in self.readers:

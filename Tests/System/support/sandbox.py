@@ -31,7 +31,7 @@ def enter():
     for folder in "/var/log", "/var/mail":
         run("mount", "-t", "tmpfs", "tmpfs", folder)
     BIN.mkdir()
-    for name in "biod", "biodctl", "pam_biod.so", "pam-host":
+    for name in "biod", "biodctl", "biod-agent", "pam_biod.so", "pam-host":
         shutil.copy(BUILD / name, BIN)
     for user, password in PASSWORDS.items():
         if user not in [entry.pw_name for entry in pwd.getpwall()]:

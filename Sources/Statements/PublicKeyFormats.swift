@@ -18,10 +18,11 @@ extension PublicKey {
     return "-----BEGIN PUBLIC KEY-----\n\(Base64.standard.encode(prefix + bytes))\n-----END PUBLIC KEY-----"
   }
 
-  /// A line for `authorized_keys` (RFC 8709).
-  package var ssh: String {
-    let type = Array("ssh-ed25519".utf8)
-    let blob: [UInt8] = [type, bytes].flatMap { [0, 0, 0, UInt8($0.count)] + $0 }
-    return "ssh-ed25519 " + Base64.standard.encode(blob)
+  /// The key as the SSH protocol carries it (RFC 8709).
+  package var sshBlob: [UInt8] {
+    [Array("ssh-ed25519".utf8), bytes].flatMap { [0, 0, 0, UInt8($0.count)] + $0 }
   }
+
+  /// A line for `authorized_keys`.
+  package var ssh: String { "ssh-ed25519 " + Base64.standard.encode(sshBlob) }
 }

@@ -3,18 +3,32 @@ import Posix
 import Sodium
 
 /// How a person showed that they were there. The raw values are those of RFC 8176.
-package enum AuthMethod: String, Codable, Sendable {
+public enum AuthMethod: String, Codable, Sendable {
   case finger = "fpt"
   case passcode = "pin"
   case password = "pwd"
 }
 
+/// What a statement must answer.
+package struct Challenge: Sendable {
+  package let audience: String
+  package let nonce: String
+
+  package init(audience: String, nonce: String) {
+    self.audience = audience
+    self.nonce = nonce
+  }
+}
+
 /// "The holder of this key was present just now, and answers this challenge."
 ///
 /// In transit it is a compact JWS (RFC 7515), signed with EdDSA (RFC 8037).
-package struct Statement: Codable, Equatable, Sendable {
-  package enum Flaw: Error {
-    case malformed, badSignature, wrongAudience, expired, unknownChallenge
+public struct Statement: Codable, Equatable, Sendable {
+  /// Why a statement was not accepted.
+  public enum Flaw: Error {
+    case malformed, badSignature, wrongAudience, expired
+    /// Its nonce is not one that the verifier is waiting for.
+    case unknownChallenge
   }
 
   private struct Header: Codable {
@@ -28,11 +42,15 @@ package struct Statement: Codable, Equatable, Sendable {
   private static let clockSkew: Int64 = 60
   private static let sizeLimit = 32 << 10
 
-  package let aud: String
-  package let nonce: String
-  package let iat: Int64
-  package let exp: Int64
-  package let amr: [AuthMethod]
+  /// Whom it is for.
+  public let aud: String
+  /// The verifier's challenge.
+  public let nonce: String
+  /// When it was made and when it expires, in seconds since 1970.
+  public let iat: Int64
+  public let exp: Int64
+  /// How the user was checked: always one method.
+  public let amr: [AuthMethod]
 
   package init(answering challenge: Challenge, by method: AuthMethod, at now: Timestamp) {
     aud = challenge.audience

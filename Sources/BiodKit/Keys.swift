@@ -1,0 +1,65 @@
+import Posix
+import Sodium
+
+extension Biod {
+  /// Makes an Ed25519 key. It asks nothing of the user.
+  ///
+  /// - Parameters:
+  ///   - name: Unique among the user's keys; start it with your app's name.
+  ///   - purpose: Whether it signs statements, or for the ssh agent.
+  ///   - policy: ``Policy/owner`` or ``Policy/finger``.
+  ///   - reuseSeconds: For how long one approval also serves later requests from the same login session.
+  @discardableResult
+  public func createKey(
+    named name: String, for purpose: KeyPurpose = .challenge, policy: Policy = .owner, reuseSeconds: Int = 0
+  ) async throws(Refusal) -> KeyInfo {
+    try await call(CreateKey(user: user, key: name, purpose: purpose, policy: policy, reuse: reuseSeconds))
+      .key
+  }
+
+  /// The public half of a key, and how it is protected.
+  public func key(named name: String) async throws(Refusal) -> KeyInfo {
+    try await call(GetKey(user: user, key: name)).key
+  }
+
+  /// All of the user's keys, in order of name.
+  public func keys() async throws(Refusal) -> [KeyInfo] { try await call(ListKeys(user: user)).keys }
+
+  /// Deletes a key for good. It takes what using the key takes, or the password.
+  public func deleteKey(named name: String, using proof: Proof = .finger) async throws(Refusal) {
+    _ = try await call(DeleteKey(user: user, proof: proof, key: name))
+  }
+
+  /// Has the user approve a challenge, and returns the signed statement: a JWT that is good for two minutes.
+  ///
+  /// - Parameters:
+  ///   - nonce: The verifier's challenge, which it must accept only once.
+  ///   - audience: Who will verify it, such as the URL of your server.
+  ///   - key: The name of a key made for ``KeyPurpose/challenge``.
+  ///   - reason: Shown to the user, and audited.
+  ///   - proof: How the user shows that they are there.
+  public func sign(
+    nonce: String, audience: String, key: String = "device", reason: String, using proof: Proof = .finger
+  ) async throws(Refusal) -> String {
+    try await call(Sign(user: user, proof: proof, reason: reason, key: key, audience: audience, nonce: nonce))
+      .statement
+  }
+}
+
+extension Statement {
+  /// Checks a statement's signature, audience, nonce and age. It needs no daemon.
+  ///
+  /// - Parameters:
+  ///   - compact: What ``Biod/sign(nonce:audience:key:reason:using:)`` returned.
+  ///   - jwk: The ``KeyInfo/jwk`` that you stored when the key was made.
+  ///   - audience: Your own name, as the signer was given it.
+  ///   - nonce: The challenge that you issued. Forget it now, so that it works only once.
+  public init(verifying compact: String, jwk: [String: String], audience: String, nonce: String) throws(Flaw)
+  {
+    guard jwk["crv"] == "Ed25519",
+      let key = Base64.url.decode((jwk["x"] ?? "").utf8).flatMap(PublicKey.init(bytes:))
+    else { throw .badSignature }
+    try self.init(verifying: compact, with: key, audience: audience, at: .now())
+    guard self.nonce.utf8.elementsEqual(nonce.utf8) else { throw .unknownChallenge }
+  }
+}

@@ -1,0 +1,50 @@
+import FoundationEssentials
+
+extension Biod {
+  /// Stores up to ``ItemLimits/secret`` bytes. A new secret asks nothing of the user; overwriting one takes
+  /// what reading it takes, or the password.
+  ///
+  /// - Parameters:
+  ///   - value: What to keep.
+  ///   - name: Unique among the user's secrets, and stored unencrypted; start it with your app's name.
+  ///   - policy: By default that of the secret being overwritten, or else ``Policy/owner``.
+  ///   - proof: Used only if there is a secret to overwrite.
+  public func setSecret(
+    _ value: Data, named name: String, policy: Policy? = nil, using proof: Proof = .finger
+  ) async throws(Refusal) {
+    _ = try await call(
+      SetSecret(user: user, proof: proof, name: name, policy: policy, value: value.base64EncodedString()))
+  }
+
+  /// A secret's value. Unless its policy is ``Policy/open``, the user is asked first and shown `reason`.
+  public func secret(named name: String, reason: String, using proof: Proof = .finger) async throws(Refusal)
+    -> Data
+  {
+    try await call(GetSecret(user: user, proof: proof, reason: reason, name: name)).data()
+  }
+
+  /// All of the user's secrets, without their values, in order of name.
+  public func secrets() async throws(Refusal) -> [SecretInfo] {
+    var page = try await call(ListSecrets(user: user, after: nil))
+    var secrets = page.secrets
+    while let next = page.next {
+      page = try await call(ListSecrets(user: user, after: next))
+      secrets += page.secrets
+    }
+    return secrets
+  }
+
+  /// Deletes a secret for good. It takes what reading it takes, or the password.
+  public func deleteSecret(named name: String, using proof: Proof = .finger) async throws(Refusal) {
+    _ = try await call(DeleteSecret(user: user, proof: proof, name: name))
+  }
+}
+
+extension SecretValue {
+  package func data() throws(Refusal) -> Data {
+    guard let data = Data(base64Encoded: value) else {
+      throw Refusal(.unavailable, "biod sent a damaged value.")
+    }
+    return data
+  }
+}

@@ -1,0 +1,193 @@
+// The methods of org.biod for keys, secrets, and the requests that wait on them.
+
+package struct CreateKey: VarlinkMethod {
+  package typealias Answer = KeyAnswer
+  package static let name: String = "CreateKey"
+
+  package let user: String?
+  package let key: String
+  package let purpose: KeyPurpose?
+  package let policy: Policy?
+  package let reuse: Int?
+
+  package init(user: String?, key: String, purpose: KeyPurpose?, policy: Policy?, reuse: Int?) {
+    self.user = user
+    self.key = key
+    self.purpose = purpose
+    self.policy = policy
+    self.reuse = reuse
+  }
+}
+
+package struct GetKey: VarlinkMethod {
+  package typealias Answer = KeyAnswer
+  package static let name: String = "GetKey"
+
+  package let user: String?
+  package let key: String
+
+  package init(user: String?, key: String) {
+    self.user = user
+    self.key = key
+  }
+}
+
+package struct ListKeys: VarlinkMethod {
+  package typealias Answer = KeyList
+  package static let name: String = "ListKeys"
+
+  package let user: String?
+
+  package init(user: String?) {
+    self.user = user
+  }
+}
+
+package struct DeleteKey: VarlinkMethod {
+  package static let name: String = "DeleteKey"
+
+  package let user: String?
+  package let proof: Proof?
+  package let key: String
+
+  package init(user: String?, proof: Proof?, key: String) {
+    self.user = user
+    self.proof = proof
+    self.key = key
+  }
+}
+
+package struct Sign: VarlinkMethod {
+  package typealias Answer = Signed
+  package static let name: String = "Sign"
+
+  package let user: String?
+  package let proof: Proof?
+  package let reason: String?
+  package let key: String?
+  package let audience: String
+  package let nonce: String
+
+  package init(user: String?, proof: Proof?, reason: String?, key: String?, audience: String, nonce: String) {
+    self.user = user
+    self.proof = proof
+    self.reason = reason
+    self.key = key
+    self.audience = audience
+    self.nonce = nonce
+  }
+}
+
+package struct SetSecret: VarlinkMethod {
+  package static let name: String = "SetSecret"
+
+  package let user: String?
+  package let proof: Proof?
+  package let name: String
+  package let policy: Policy?
+  package let value: String
+
+  package init(user: String?, proof: Proof?, name: String, policy: Policy?, value: String) {
+    self.user = user
+    self.proof = proof
+    self.name = name
+    self.policy = policy
+    self.value = value
+  }
+}
+
+package struct GetSecret: VarlinkMethod {
+  package typealias Answer = SecretValue
+  package static let name: String = "GetSecret"
+
+  package let user: String?
+  package let proof: Proof?
+  package let reason: String?
+  package let name: String
+
+  package init(user: String?, proof: Proof?, reason: String?, name: String) {
+    self.user = user
+    self.proof = proof
+    self.reason = reason
+    self.name = name
+  }
+}
+
+package struct DescribeSecret: VarlinkMethod {
+  package typealias Answer = SecretAnswer
+  package static let name: String = "DescribeSecret"
+
+  package let user: String?
+  package let name: String
+
+  package init(user: String?, name: String) {
+    self.user = user
+    self.name = name
+  }
+}
+
+package struct ListSecrets: VarlinkMethod {
+  package typealias Answer = SecretPage
+  package static let name: String = "ListSecrets"
+
+  package let user: String?
+  package let after: String?
+
+  package init(user: String?, after: String?) {
+    self.user = user
+    self.after = after
+  }
+}
+
+package struct DeleteSecret: VarlinkMethod {
+  package static let name: String = "DeleteSecret"
+
+  package let user: String?
+  package let proof: Proof?
+  package let name: String
+
+  package init(user: String?, proof: Proof?, name: String) {
+    self.user = user
+    self.proof = proof
+    self.name = name
+  }
+}
+
+package struct ListRequests: VarlinkMethod {
+  package typealias Answer = RequestList
+  package static let name: String = "ListRequests"
+
+  package let user: String?
+  package let seen: Int?
+
+  package init(user: String?, seen: Int?) {
+    self.user = user
+    self.seen = seen
+  }
+}
+
+package struct Approve: VarlinkMethod {
+  package static let name: String = "Approve"
+
+  package let user: String?
+  package let id: Int
+  package let proof: Proof
+
+  package init(user: String?, id: Int, proof: Proof) {
+    self.user = user
+    self.id = id
+    self.proof = proof
+  }
+}
+
+package struct Deny: VarlinkMethod {
+  package static let name: String = "Deny"
+
+  package let user: String?
+  package let id: Int
+
+  package init(user: String?, id: Int) {
+    self.user = user
+    self.id = id
+  }
+}

@@ -1,0 +1,158 @@
+/// What it takes to release a key or a secret.
+public enum Policy: String, CaseIterable, Codable, Sendable {
+  /// A finger, the passcode or the system password.
+  case owner
+  /// Only a finger. The item is lost for good when another finger is enrolled.
+  case finger
+  /// Nothing: any process of the owner's may have it. For secrets only, such as tokens.
+  case open
+}
+
+/// What a key signs. A key made for one never signs the other.
+public enum KeyPurpose: String, CaseIterable, Codable, Sendable {
+  /// Statements.
+  case challenge
+  /// Whatever ssh and git ask of the agent.
+  case ssh
+}
+
+/// An Ed25519 key, whose private half never leaves the daemon.
+public struct KeyInfo: Codable, Sendable {
+  public let name: String
+  public let purpose: KeyPurpose
+  public let policy: Policy
+  /// For how many seconds one approval serves the login session that got it.
+  public let reuse: Int
+  /// False once a new finger has invalidated it.
+  public let usable: Bool
+  /// The public key as a JSON Web Key.
+  public let jwk: [String: String]
+  /// The public key as a SubjectPublicKeyInfo.
+  public let pem: String
+  /// The public key as a line for `authorized_keys`.
+  public let ssh: String
+
+  package init(
+    name: String, purpose: KeyPurpose, policy: Policy, reuse: Int, usable: Bool, jwk: [String: String],
+    pem: String, ssh: String
+  ) {
+    self.name = name
+    self.purpose = purpose
+    self.policy = policy
+    self.reuse = reuse
+    self.usable = usable
+    self.jwk = jwk
+    self.pem = pem
+    self.ssh = ssh
+  }
+}
+
+/// A secret, without its value.
+public struct SecretInfo: Codable, Sendable {
+  public let name: String
+  public let policy: Policy
+  /// False once a new finger has invalidated it.
+  public let usable: Bool
+
+  package init(name: String, policy: Policy, usable: Bool) {
+    self.name = name
+    self.policy = policy
+    self.usable = usable
+  }
+}
+
+/// Limits on what one user may keep.
+public enum ItemLimits {
+  /// The bytes in a name.
+  public static let name: Int = 128
+  /// The bytes in one secret, and in all of a user's together.
+  public static let secret: Int = 1 << 20
+  public static let allSecrets: Int = 256 << 20
+  /// How many of each a user may have.
+  public static let secrets: Int = 20_000
+  public static let keys: Int = 256
+  /// The longest reuse window, in seconds.
+  public static let reuse: Int = 300
+}
+
+package struct KeyAnswer: Codable, Sendable {
+  package let key: KeyInfo
+
+  package init(key: KeyInfo) {
+    self.key = key
+  }
+}
+
+package struct KeyList: Codable, Sendable {
+  package let keys: [KeyInfo]
+
+  package init(keys: [KeyInfo]) {
+    self.keys = keys
+  }
+}
+
+package struct Signed: Codable, Sendable {
+  package let statement: String
+
+  package init(statement: String) {
+    self.statement = statement
+  }
+}
+
+package struct SecretAnswer: Codable, Sendable {
+  package let secret: SecretInfo
+
+  package init(secret: SecretInfo) {
+    self.secret = secret
+  }
+}
+
+package struct SecretValue: Codable, Sendable {
+  package let value: String
+
+  package init(value: String) {
+    self.value = value
+  }
+}
+
+package struct SecretPage: Codable, Sendable {
+  package let secrets: [SecretInfo]
+  package let next: String?
+
+  package init(secrets: [SecretInfo], next: String?) {
+    self.secrets = secrets
+    self.next = next
+  }
+}
+
+package struct WaitingRequest: Codable, Equatable, Sendable {
+  package let id: Int
+  package let program: String
+  package let pid: Int32
+  package let action: String
+  package let reason: String?
+  package let obstacle: String?
+  package let approvable: Bool
+
+  package init(
+    id: Int, program: String, pid: Int32, action: String, reason: String?, obstacle: String?, approvable: Bool
+  ) {
+    self.id = id
+    self.program = program
+    self.pid = pid
+    self.action = action
+    self.reason = reason
+    self.obstacle = obstacle
+    self.approvable = approvable
+  }
+}
+
+package struct RequestList: Codable, Sendable {
+  package let requests: [WaitingRequest]
+  package let revision: Int
+
+  package init(requests: [WaitingRequest], revision: Int) {
+    self.requests = requests
+    self.revision = revision
+  }
+}

@@ -1,0 +1,49 @@
+import AuthCore
+import BiodProtocol
+
+/// What a policy asks before an item is used, or changed.
+package struct Protection: Sendable {
+  private let item: String
+  /// Nil if the item's label was tampered with.
+  private let policy: Policy?
+  private let isUsable: Bool
+
+  init(item: String, policy: Policy?, isUsable: Bool) {
+    self.item = item
+    self.policy = policy
+    self.isUsable = isUsable
+  }
+
+  package var isOpen: Bool { policy == .open }
+
+  package func allowUse(by method: AuthMethod?) throws {
+    guard isUsable else {
+      throw Refusal(
+        .invalidated, "The \(item) was invalidated when a finger was enrolled. Delete it, and make another.")
+    }
+    guard isMet(by: method) else {
+      throw Refusal(.fingerOnly, "The \(item) is released only by a finger.")
+    }
+  }
+
+  /// What using it takes, or the password.
+  package func allowChange(by method: AuthMethod?) throws {
+    guard method != .password else { return }
+    guard policy != nil else {
+      throw Refusal(.passwordOnly, "The \(item) was altered, so this takes the password.")
+    }
+    guard isMet(by: method) else {
+      throw Refusal(.fingerOnly, "Changing the \(item) takes a finger, or the password.")
+    }
+  }
+
+  /// A nil `method` is no presence at all.
+  private func isMet(by method: AuthMethod?) -> Bool {
+    switch policy {
+    case .open: true
+    case .owner: method != nil
+    case .finger: method == .finger
+    case nil: false
+    }
+  }
+}

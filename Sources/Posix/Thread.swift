@@ -1,0 +1,28 @@
+import Glibc
+
+/// Runs work that is slow, or blocks, on a thread of its own, which ends with it.
+package func onOwnThread<Value: Sendable>(_ work: @escaping @Sendable () throws -> Value) async throws
+  -> Value
+{
+  try await withUnsafeThrowingContinuation { continuation in
+    let job = Unmanaged.passRetained(ThreadJob { continuation.resume(with: Result(catching: work)) })
+    var thread = pthread_t()
+    let code = pthread_create(&thread, nil, threadMain, job.toOpaque())
+    guard code == 0 else {
+      job.release()
+      return continuation.resume(throwing: SystemError(action: "start a thread", code: code))
+    }
+    pthread_detach(thread)
+  }
+}
+
+private final class ThreadJob {
+  let run: @Sendable () -> Void
+
+  init(run: @escaping @Sendable () -> Void) { self.run = run }
+}
+
+private func threadMain(_ data: UnsafeMutableRawPointer?) -> UnsafeMutableRawPointer? {
+  if let data { Unmanaged<ThreadJob>.fromOpaque(data).takeRetainedValue().run() }
+  return nil
+}

@@ -1,0 +1,11 @@
+// `biodctl agent` becomes this program, so that no other command pays for loading GIO.
+
+import EventLoop
+import Posix
+
+Loop.run {
+  do { try await Notifier().run() } catch {
+    log("the agent cannot reach the desktop (\(error)); in a terminal, run: biodctl agent --terminal")
+    ThisProcess.exit(3)
+  }
+}

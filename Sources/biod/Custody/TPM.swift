@@ -1,0 +1,48 @@
+import EventLoop
+import Posix
+
+/// Seals a few bytes to this machine's TPM, through `systemd-creds`.
+///
+/// They are bound to the chip and to no measurement, so a firmware or kernel update does not lose them.
+@Loop struct TPM {
+  struct Failure: Error, CustomStringConvertible {
+    let description: String
+  }
+
+  private static let usual = "/dev/tpmrm0"
+
+  private let named: String?
+
+  /// Nil is the machine's own, if it has one. With "none", no key goes into a TPM.
+  init(device: String?) { named = device ?? ThisProcess.environment("SYSTEMD_TPM2_DEVICE") }
+
+  var isRefused: Bool { named?.lowercased() == "none" }
+
+  var isWanted: Bool { named == nil ? Files.exists(Self.usual) : !isRefused }
+
+  private var device: String { isRefused ? Self.usual : named ?? Self.usual }
+
+  func seal(_ bytes: [UInt8]) async throws -> [UInt8] {
+    try await run(["encrypt", "--with-key=tpm2", "--tpm2-pcrs="], input: bytes)
+  }
+
+  func unseal(_ sealed: [UInt8]) async throws -> [UInt8] {
+    try await run(["decrypt", "--newline=no"], input: sealed)
+  }
+
+  private func run(_ words: [String], input: [UInt8]) async throws -> [UInt8] {
+    let command =
+      ["/usr/bin/systemd-creds", "--name=biod-master-key", "--tpm2-device=\(device)"] + words + ["-", "-"]
+    do {
+      let child = try ChildProcess(command, input: input)
+      if try await withDeadline(.seconds(30), { try await child.status() }) == 0 {
+        return child.output(limit: 16 << 10)
+      }
+    } catch let error as GLibError {
+      throw Failure(description: error.description)
+    } catch is TimedOut {
+      throw Failure(description: "the TPM at \(device) does not answer")
+    }
+    throw Failure(description: "the TPM at \(device) is missing, was cleared, or is another machine's")
+  }
+}

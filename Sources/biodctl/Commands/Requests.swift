@@ -1,0 +1,68 @@
+import BiodKit
+import Posix
+
+extension Command {
+  static let agent = Command(
+    name: "agent", syntax: "[--terminal]", summary: "Show who is asking, for as long as it runs",
+    details: """
+      Each request that waits for your finger becomes a desktop notification with a Deny button. The package
+      starts this with your desktop. With --terminal or --json, it prints them instead.
+      """,
+    examples: ["biodctl agent", "biodctl agent --terminal"], flags: ["terminal"]
+  ) { run in
+    guard run.options.has("terminal") || run.options.has("json") else {
+      return try ThisProcess.become(sibling: "biod-agent")
+    }
+    var shown = try run.call(ListRequests(user: run.user, seen: nil))
+    var news = shown.requests
+    Descriptor.errors.show("Watching for requests. To refuse one, run: biodctl deny NUMBER\n")
+    while true {
+      for request in news { try run.finish(request, request.lines) }
+      let list = try run.call(ListRequests(user: run.user, seen: shown.revision))
+      news = list.requests.filter { !shown.requests.contains($0) }
+      shown = list
+    }
+  }
+
+  static let approve = Command(
+    name: "approve", syntax: "[NUMBER] [--with passcode|password]",
+    summary: "Approve a waiting ssh request by passcode or password",
+    details: "For when the reader is absent or locked out. NUMBER is needed only if several are waiting.",
+    examples: ["biodctl approve"], operands: 0...1, valued: ["with"]
+  ) { run in
+    let request = try run.chosenRequest(where: \.approvable)
+    Descriptor.errors.show(request.lines.dropLast().joined(separator: "\n") + "\n")
+    _ = try run.withProof(byFinger: false) {
+      try run.call(Approve(user: run.user, id: request.id, proof: $0))
+    }
+    try run.finish(["approved": request.id], ["Approved."])
+  }
+
+  static let deny = Command(
+    name: "deny", syntax: "[NUMBER]", summary: "Refuse a waiting request",
+    details: "NUMBER is needed only if several are waiting.", examples: ["biodctl deny"], operands: 0...1
+  ) { run in
+    let request = try run.chosenRequest { _ in true }
+    try run.call(Deny(user: run.user, id: request.id))
+    try run.finish(["denied": request.id], ["Denied: \(request.headline)"])
+  }
+}
+
+extension Invocation {
+  fileprivate func chosenRequest(where fits: (WaitingRequest) -> Bool) throws -> WaitingRequest {
+    let waiting = try call(ListRequests(user: user, seen: nil)).requests
+    let chosen = waiting.filter { request in
+      options.operands.first.map { $0.trimmed == String(request.id) } ?? fits(request)
+    }
+    guard let request = chosen.first else { throw Refusal(.notFound, "No such request is waiting.") }
+    guard chosen.count == 1 else {
+      Descriptor.errors.show(chosen.flatMap { $0.lines.dropLast() }.joined(separator: "\n") + "\n")
+      throw Refusal(.invalidInput, "Several requests are waiting. Give the number of one.")
+    }
+    return request
+  }
+}
+
+extension WaitingRequest {
+  fileprivate var lines: [String] { ["\(id): \(headline)"] + details.map { "   " + $0 } }
+}

@@ -1,0 +1,95 @@
+import BiodKit
+import FoundationEssentials
+import Posix
+
+extension Command {
+  static let secretSet = Command(
+    name: "secret set", syntax: "NAME [--policy owner|finger|open] [--with METHOD]",
+    summary: "Store all of standard input as a secret",
+    details: """
+      An owner secret (the default) is released by finger, passcode or password, and an open one with no
+      prompt. A finger secret is released only by a finger, and is lost for good when another is enrolled.
+      Overwriting a secret takes what reading it takes, or your password, and keeps its policy.
+      """,
+    examples: [
+      #"printf %s "$token" | biodctl secret set mail --policy open"#, "biodctl secret set vault < key.bin",
+    ],
+    operands: 1...1, valued: ["policy", "with"]
+  ) { run in
+    let name = run.options.operands[0]
+    let policy: Policy? = try run.choice("policy")
+    if run.isInteractive {
+      Descriptor.errors.show("Type the secret, and then Ctrl-D twice. It will be visible.\n")
+    }
+    let value: String
+    do {
+      value = Data(try Descriptor.input.readAll(limit: ItemLimits.secret)).base64EncodedString()
+    } catch let error as SystemError
+      where error.isTooLarge
+    {
+      throw Refusal(
+        .invalidInput, "A secret may be \(ItemLimits.secret >> 20) MiB at most. Store a key to it instead.")
+    }
+    var run = run
+    run.keyboard = .controllingTerminal()
+    _ = try run.withProof(for: run.policy(ofSecret: name), changing: true) {
+      try run.call(SetSecret(user: run.user, proof: $0, name: name, policy: policy, value: value))
+    }
+    try run.finish(["stored": name], ["Stored the secret \(name)."])
+  }
+
+  static let secretGet = Command(
+    name: "secret get", syntax: "NAME [--reason TEXT] [--with METHOD]",
+    summary: "Print a secret, byte for byte",
+    details: "With --json, the value is in base64.\n\n" + Invocation.withHelp,
+    examples: [#"biodctl secret get vault --reason "Open the vault" > key.bin"#], operands: 1...1,
+    valued: ["reason", "with"]
+  ) { run in
+    let name = run.options.operands[0]
+    let secret = try run.withProof(for: run.policy(ofSecret: name)) {
+      try run.call(GetSecret(user: run.user, proof: $0, reason: run.options["reason"], name: name))
+    }
+    try run.options.has("json")
+      ? run.print([run.json(secret)]) : Descriptor.output.write(Array(secret.data()))
+  }
+
+  static let secretList = Command(
+    name: "secret list", summary: "List your secrets, without their values", examples: ["biodctl secret list"]
+  ) { run in
+    var secrets: [SecretInfo] = []
+    var after: String?
+    repeat {
+      let page = try run.call(ListSecrets(user: run.user, after: after))
+      secrets += page.secrets
+      after = page.next
+    } while after != nil
+    try run.finish(
+      secrets,
+      secrets.map {
+        $0.name.padded(to: 32) + $0.policy.rawValue + ($0.usable ? "" : "  invalidated by a new finger")
+      })
+  }
+
+  static let secretDelete = Command(
+    name: "secret delete", syntax: "NAME [--with METHOD]", summary: "Delete a secret for good",
+    details: "It takes what reading the secret takes, or your password.",
+    examples: ["biodctl secret delete mail"],
+    operands: 1...1, valued: ["with"]
+  ) { run in
+    let name = run.options.operands[0]
+    _ = try run.withProof(for: run.policy(ofSecret: name), changing: true) {
+      try run.call(DeleteSecret(user: run.user, proof: $0, name: name))
+    }
+    try run.finish(["deleted": name], ["Deleted the secret \(name)."])
+  }
+}
+
+extension Invocation {
+  /// It decides only what to ask for. Nothing is asked for a secret that is not there, and what is wrong
+  /// with one that is, the call itself will say.
+  fileprivate func policy(ofSecret name: String) -> Policy {
+    do { return try call(DescribeSecret(user: user, name: name)).secret.policy } catch {
+      return (error as? Refusal)?.kind == .tampered ? .finger : .open
+    }
+  }
+}
