@@ -1,5 +1,5 @@
 BUILD := .build/release
-SWIFT_SOURCES := Package.swift Sources Tests
+SWIFT_SOURCES := Package.swift Examples Sources Tests
 # Tests and benchmarks need root, to make a private mount namespace. They change nothing outside it.
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
 PYTHON := $(AS_ROOT) env PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=Tests/System .build/venv/bin/python
@@ -22,7 +22,7 @@ test:
 	$(PYTHON) -m pytest $(PYTEST_FLAGS)
 
 bench:
-	scripts/dependencies build test bench
+	scripts/dependencies build test
 	$(MAKE) all
 	$(PYTHON) bench/run.py $(BENCH_FLAGS)
 

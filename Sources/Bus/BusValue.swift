@@ -12,6 +12,8 @@ package indirect enum BusValue: Equatable, Sendable {
   case tuple([BusValue])
   /// `a{sv}`
   case properties([String: BusValue])
+  /// `a{ss}`, on the way out only.
+  case details([String: String])
   /// Of a type that biod has no use for.
   case other
 
@@ -83,6 +85,9 @@ package indirect enum BusValue: Equatable, Sendable {
         properties.map {
           g_variant_new_dict_entry(g_variant_new_string($0), g_variant_new_variant($1.variant()))
         })
+    case .details(let details):
+      array(
+        "{ss}", details.map { g_variant_new_dict_entry(g_variant_new_string($0), g_variant_new_string($1)) })
     case .other: g_variant_new_tuple(nil, 0)
     }
   }

@@ -105,7 +105,8 @@ def test_with_a_damaged_database_which_is_left_as_it_is(biod):
 
 
 @pytest.mark.parametrize(
-    "content, complaint", [(bytes(32), "not the key of this store"), (b"short", "is damaged"), (None, "No such file")]
+    "content, complaint",
+    [(bytes(32), "not the key of this store"), (b"short", "is damaged"), (None, "No such file")],
 )
 def test_with_the_wrong_master_key_nothing_is_served_or_changed(biod, content, complaint):
     biod.stop()

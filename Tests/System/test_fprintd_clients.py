@@ -5,7 +5,7 @@ import subprocess
 import pytest
 from support import pam, sandbox
 from support.daemon import finish
-from support.desktop import DEBIAN_FPRINTD, finger_login
+from support.desktop import finger_login
 
 LISTING = "Fingerprints for user alice on Virtual device for debugging (swipe):\n - #0: right-index-finger\n"
 
@@ -27,7 +27,7 @@ def command(request, desktop, fresh, folder):
     def run(name, *words, touches=(), expect=0):
         program = folder / f"fprintd-{name}"
         if not program.exists():
-            debians = DEBIAN_FPRINTD / "usr/bin" / program.name
+            debians = sandbox.UNPACKED / "usr/bin" / program.name
             program.symlink_to(debians if request.param == "debian" else sandbox.BIN / "biodctl")
         process = subprocess.Popen(
             [program, *words],
@@ -50,7 +50,7 @@ def command(request, desktop, fresh, folder):
 @pytest.fixture
 def debian_login(desktop, biod):
     def begin(user="alice"):
-        module = next(DEBIAN_FPRINTD.rglob("pam_fprintd.so"))
+        module = next(sandbox.UNPACKED.rglob("pam_fprintd.so"))
         on_the_bus = ["env", f"DBUS_SYSTEM_BUS_ADDRESS={desktop.address}"]
         # It leaves its bus connection open in the host, which is no fault of biod's.
         forgiving = ["sh", "-c", '"$@" | grep --line-buffered -v ^leak', "sh"]

@@ -1,8 +1,8 @@
 """Debian's own sudo, su, login and polkit helper, on a real pty."""
 
-import glob
 import os
 import re
+import shutil
 import subprocess
 import termios
 from pathlib import Path
@@ -192,7 +192,8 @@ def test_login_on_a_console(system, answer):
 
 @pytest.mark.parametrize("answer", [None, "271828", "correct horse"])
 def test_polkits_helper(system, answer):
-    [helper] = {os.path.realpath(path) for path in glob.glob("/usr/lib*/pol*/polkit-agent-helper-1")}
+    helper = shutil.copy(sandbox.UNPACKED / "usr/lib/polkit-1/polkit-agent-helper-1", system.folder)
+    os.chmod(helper, 0o4755)
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     process = subprocess.Popen([*sandbox.as_user("alice"), helper, "alice"], text=True, bufsize=1, **pipes)
     process.stdin.write("cookie\n")

@@ -3,7 +3,9 @@ import Posix
 
 /// Seals a few bytes to this machine's TPM, through `systemd-creds`.
 ///
-/// They are bound to the chip and to no measurement, so a firmware or kernel update does not lose them.
+/// They are bound to the chip and not to what it measures, so a firmware or kernel update does not lose
+/// them. systemd 252 cannot unseal what it sealed to no register, so they are sealed to register 22, which
+/// neither firmware nor Linux can write: it changes only under a dynamic launch such as Intel TXT.
 @Loop struct TPM {
   struct Failure: Error, CustomStringConvertible {
     let description: String
@@ -23,7 +25,7 @@ import Posix
   private var device: String { isRefused ? Self.usual : named ?? Self.usual }
 
   func seal(_ bytes: [UInt8]) async throws -> [UInt8] {
-    try await run(["encrypt", "--with-key=tpm2", "--tpm2-pcrs="], input: bytes)
+    try await run(["encrypt", "--with-key=tpm2", "--tpm2-pcrs=22"], input: bytes)
   }
 
   func unseal(_ sealed: [UInt8]) async throws -> [UInt8] {

@@ -50,7 +50,8 @@ import Posix
       try await idleClaim(of: peer).startVerifying(Finger(rawValue: argument))
     case "EnrollStart":
       let finger = try finger(named: argument, by: peer)
-      let permit = try await polkit.permitChange(by: peer)
+      let owner = try await authority.owner(named: idleClaim(of: peer).user, for: peer.caller())
+      let permit = try await polkit.permitChange(by: peer, warning: authority.invalidationWarning(for: owner))
       try await idleClaim(of: peer).startEnrolling(finger, permit)
     case "VerifyStop": try await ownClaim(of: peer).stop(.verify)
     case "EnrollStop": try await ownClaim(of: peer).stop(.enroll)

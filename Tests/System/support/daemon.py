@@ -5,7 +5,7 @@ import os
 import re
 import sqlite3
 import subprocess
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 from . import sandbox
 from .reader import connect
@@ -118,6 +118,22 @@ class Daemon:
 
     def events(self, *words):
         return [event["type"] for event in self.json("audit", *words)]
+
+    @contextmanager
+    def varlink(self):
+        """Yields a function that calls a method, as root, and returns the whole reply."""
+        with connect(self.runtime / "biod.sock") as connection:
+
+            def call(method, **parameters):
+                message = {"method": f"org.biod.{method}", "parameters": parameters}
+                connection.sendall(json.dumps(message).encode() + b"\0")
+                reply = b""
+                while not reply.endswith(b"\0"):
+                    assert (more := connection.recv(1 << 20)), "the daemon hung up"
+                    reply += more
+                return json.loads(reply[:-1])
+
+            yield call
 
     def sql(self, statement, *values):
         with closing(sqlite3.connect(self.state / "biod.db")) as database, database:

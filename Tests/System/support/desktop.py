@@ -11,7 +11,7 @@ from pathlib import Path
 
 from gi.repository import Gio, GLib
 
-from . import pam, sandbox
+from . import pam
 from .waiting import PATIENCE, eventually
 
 FPRINT = "net.reactivated.Fprint"
@@ -20,8 +20,6 @@ VERIFY, ENROLL, SET_USERNAME = (
 )
 MOCK, PROPERTIES = "org.freedesktop.DBus.Mock", "org.freedesktop.DBus.Properties"
 BUS = "org.freedesktop.DBus", "/org/freedesktop/DBus", "org.freedesktop.DBus"
-# Debian's fprintd and libpam-fprintd, which scripts/dependencies unpacks without installing them.
-DEBIAN_FPRINTD = sandbox.PROJECT / ".build/fprintd"
 # The daemon learns a client's program only if its uid is the process's, so this covers root's clients alone.
 LOCK_SCREEN = f"lock-screens = {Path(sys.executable).resolve().name}\n"
 

@@ -9,6 +9,8 @@ from pathlib import Path
 
 PROJECT = Path(__file__).resolve().parents[3]
 BUILD = PROJECT / ".build/release"
+# Debian's fprintd, polkitd and sshd, which scripts/dependencies unpacks without installing them.
+UNPACKED = PROJECT / ".build/unpacked"
 SHARED = PROJECT.parent / "shared"
 # Inside the sandbox every user can reach the programs here, wherever the checkout is.
 BIN = Path("/run/biod-test")

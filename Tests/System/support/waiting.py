@@ -4,10 +4,10 @@ import time
 PATIENCE = 20
 
 
-def eventually(probe, what="the condition", patience=PATIENCE):
+def eventually(probe, what="the condition", patience=PATIENCE, interval=0.002):
     """Returns the first true value of `probe`. For states that raise no event, such as a socket accepting."""
     deadline = time.monotonic() + patience
     while not (value := probe()):
         assert time.monotonic() < deadline, f"timed out waiting for {what}"
-        select.select([], [], [], 0.002)
+        select.select([], [], [], interval)
     return value

@@ -1,0 +1,60 @@
+"""An app outside the checkout, which depends on BiodKit by git URL."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+from support import sandbox
+
+
+@pytest.mark.timeout(900)
+def test_the_example_builds_from_git_without_libfprint_and_runs(biod, tmp_path):
+    repository, app = tmp_path / "biod", tmp_path / "app"
+    for name in "Sources", "Tests":
+        shutil.copytree(sandbox.PROJECT / name, repository / name, symlinks=True)
+    shutil.copy(sandbox.PROJECT / "Package.swift", repository)
+    git = ["git", "-C", repository, "-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for words in ["init", "-q"], ["add", "."], ["commit", "-qm", "Release"], ["tag", "0.1.0"]:
+        sandbox.run(*git, *words)
+    shutil.copytree(sandbox.PROJECT / "Examples/Notes", app)
+    # By version, since that is when SwiftPM refuses a product that has unsafe flags.
+    manifest = (app / "Package.swift").read_text()
+    dependency = f'.package(url: "file://{repository}", from: "0.1.0")'
+    (app / "Package.swift").write_text(manifest.replace('.package(name: "biod", path: "../..")', dependency))
+    hidden = "for d in libfprint-2 glib-2.0 security; do mount -t tmpfs none /usr/include/$d; done"
+    sandbox.run(
+        "unshare",
+        "--mount",
+        "sh",
+        "-ec",
+        f"{hidden}; swift build",
+        cwd=app,
+        env=os.environ | {"HOME": str(tmp_path)},
+    )
+    assert "file://" in (app / "Package.resolved").read_text()
+    shutil.copy(app / ".build/debug/notes", biod.folder)
+
+    def notes(user, *touches):
+        command = [*sandbox.as_user(user), biod.folder / "notes"]
+        with subprocess.Popen(
+            command, env=biod.client_environment, stdout=subprocess.PIPE, text=True
+        ) as process:
+            lines, touches = [], list(touches)
+            for line in process.stdout:
+                lines.append(line.strip())
+                if line.startswith("Swipe") and touches:
+                    biod.reader.touch(touches.pop(0))
+        return [line for line in lines if not line.startswith("Swipe")]
+
+    assert notes("bob") == ["Stopped (notEnrolled): No finger is enrolled. Run: biodctl enroll"]
+    # The last request gets no touch: the example cancels it.
+    assert notes("alice", "stranger", "one", "one", "one") == [
+        "Not recognised; try again",
+        "It is you.",
+        "The note says: buy milk",
+        "The server accepts: [Statements.AuthMethod.finger]",
+        "A replay is refused: unknownChallenge",
+        "Stopped (cancelled): The request was cancelled.",
+    ]
+    assert "request_abandoned" in biod.events()

@@ -1,0 +1,197 @@
+"""The master key: in a TPM (swtpm), recovered, rotated, and in memory."""
+
+import base64
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import pam, sandbox
+from support.daemon import finish
+from support.reader import connect
+from support.waiting import eventually
+
+
+class SoftwareTPM:
+    def __init__(self, folder):
+        self.state, self.socket = folder / "tpm", folder / "tpm.sock"
+        self.device = f"swtpm:path={self.socket}"
+        self.start()
+
+    def start(self):
+        self.state.mkdir(exist_ok=True)
+        self.process = subprocess.Popen(
+            [
+                "swtpm",
+                "socket",
+                "--tpm2",
+                "--flags=not-need-init,startup-clear",
+                f"--tpmstate=dir={self.state}",
+            ]
+            + [f"--server=type=unixio,path={self.socket}", f"--ctrl=type=unixio,path={self.socket}.ctrl"],
+            stderr=subprocess.DEVNULL,
+        )
+        eventually(lambda: connect(self.socket), "swtpm to start").close()
+
+    def stop(self):
+        subprocess.run(["tpm2_shutdown", "--clear", "--tcti", self.device], capture_output=True)
+        self.process.terminate()
+        self.process.wait()
+
+    def replace(self):
+        self.stop()
+        shutil.rmtree(self.state)
+        self.start()
+
+
+@pytest.fixture
+def tpm(folder):
+    tpm = SoftwareTPM(folder)
+    yield tpm
+    tpm.stop()
+
+
+def use(daemon, device):
+    (daemon.folder / "biod.conf").write_text(f"tpm = {device}\n")
+    daemon.arguments = ["--config", daemon.folder / "biod.conf"]
+    daemon.restart()
+
+
+def fill(daemon):
+    daemon.set_passcode()
+    daemon.ctl("secret", "set", "mail", "--policy", "finger", by="alice", input="hunter2")
+    return daemon.json("key", "list", by="alice")
+
+
+def assert_whole(daemon, keys):
+    assert daemon.ctl("secret", "get", "mail", by="alice", touches=["one"]).stdout == "hunter2"
+    daemon.ctl("verify", "--with", "passcode", by="alice", input="271828\n")
+    assert daemon.json("key", "list", by="alice") == keys
+    daemon.ctl("audit", "verify")
+    assert "security_alert_tampering" not in daemon.events()
+
+
+def files(daemon):
+    return {path.name: path.read_bytes() for path in daemon.state.iterdir() if "-shm" not in path.name}
+
+
+def raw_key(daemon):
+    return base64.b64decode(daemon.ctl("recovery-key", "save").stdout)
+
+
+def test_without_a_tpm_the_key_is_a_private_file_and_status_says_so(biod):
+    assert biod.status()["masterKey"] == "file"
+    assert files(biod)["master.key"] == raw_key(biod)
+
+
+def test_with_a_tpm_the_disk_gives_up_nothing_and_new_firmware_loses_nothing(make_daemon, tpm):
+    daemon = make_daemon("device")
+    use(daemon, tpm.device)
+    daemon.enroll()
+    keys = fill(daemon)
+    daemon.ctl("rotate-master-key")
+    assert daemon.status()["masterKey"] == "tpm"
+    key = raw_key(daemon)
+    assert [name for name, content in files(daemon).items() if key in content] == []
+    daemon.stop()
+    tpm.stop()
+    tpm.start()
+    for register in [*range(17), 23]:
+        sandbox.run("tpm2_pcrextend", "--tcti", tpm.device, f"{register}:sha256={'ab' * 32}")
+    assert_whole(daemon.start(), keys)
+
+
+def test_the_key_moves_into_a_tpm_that_appears_and_not_into_one_that_is_broken(biod, tpm):
+    keys = fill(biod)
+    use(biod, f"swtpm:path={biod.folder}/nothing")
+    assert biod.status()["masterKey"] == "file"
+    use(biod, tpm.device)
+    assert biod.status()["masterKey"] == "tpm"
+    assert raw_key(biod) not in files(biod)["master.key"]
+    assert_whole(biod, keys)
+
+
+def test_on_another_tpm_nothing_is_served_or_changed_until_the_recovery_key(biod, tpm):
+    use(biod, tpm.device)
+    keys = fill(biod)
+    saved = biod.folder / "recovery"
+    biod.ctl("recovery-key", "save", saved, by="alice", expect=1)
+    biod.ctl("recovery-key", "save", saved)
+    biod.ctl("recovery-key", "save", saved, expect=1)
+    assert saved.stat().st_mode & 0o077 == 0
+    biod.stop()
+    before = files(biod)
+    tpm.replace()
+    said = biod.start().ctl("status", expect=3).stderr
+    assert "another machine's" in said and "recovery-key restore" in said
+    login = pam.Login(biod, pam.above_unix(biod)).expect("prompt", "Password")
+    assert login.type("correct horse").result() == pam.SUCCESS
+    biod.ctl("recovery-key", "restore", input=base64.b64encode(bytes(32)).decode(), expect=1)
+    biod.ctl("recovery-key", "restore", by="alice", input=saved.read_text(), expect=1)
+    assert files(biod) == before
+    biod.ctl("recovery-key", "restore", input=f" {saved.read_text().strip()}\r\n")
+    assert_whole(biod, keys)
+    biod.restart()
+    assert biod.status()["masterKey"] == "tpm"
+
+
+def test_a_tpm_that_is_only_late_needs_no_recovery(biod, tpm):
+    use(biod, tpm.device)
+    tpm.stop()
+    assert "nothing was changed" in biod.ctl("rotate-master-key", expect=3).stderr
+    biod.restart()
+    tpm.start()
+    eventually(lambda: finish(biod.begin("status")).returncode == 0)
+
+
+def test_after_rotation_the_old_key_opens_nothing(biod):
+    keys = fill(biod)
+    old = files(biod)["master.key"]
+    boxes = biod.sql("SELECT box FROM sealed UNION ALL SELECT box FROM audit")
+    biod.ctl("rotate-master-key", by="alice", expect=1)
+    biod.ctl("rotate-master-key")
+    assert_whole(biod, keys)
+    stored = b"".join(files(biod).values())
+    assert [box for (box,) in [*boxes, (old,)] if box in stored] == []
+    biod.ctl("recovery-key", "restore", input=base64.b64encode(old).decode(), expect=1)
+    biod.restart()
+    assert_whole(biod, keys)
+
+
+@pytest.mark.parametrize("call", ["fsync", "fdatasync", "renameat", "pwrite64"])
+def test_rotation_survives_kill_9_at_every_step(biod, call):
+    """strace kills the daemon as it makes its first such system call, then its second, and so on."""
+    keys = fill(biod)
+    for count in range(1, 200, 3 if call == "pwrite64" else 1):
+        trace = [
+            "strace",
+            "-o/dev/null",
+            f"-einject={call}:signal=KILL:when={count}",
+            f"-p{biod.process.pid}",
+        ]
+        with subprocess.Popen(trace, stderr=subprocess.PIPE) as tracer:
+            assert b"attached" in tracer.stderr.readline()
+            has_finished = finish(biod.begin("rotate-master-key")).returncode == 0
+            biod.kill()
+        assert_whole(biod.start(), keys)
+        assert "master.key.next" not in files(biod)
+        if has_finished:
+            break
+    assert has_finished and (count > 1 or call == "fsync")
+
+
+def test_the_key_is_in_memory_once_locked_and_out_of_core_dumps(biod):
+    biod.restart()
+    biod.ctl("verify", by="alice", touches=["one"])
+    key, process = files(biod)["master.key"], Path(f"/proc/{biod.process.pid}")
+    holders = []
+    with open(process / "mem", "rb", buffering=0) as memory:
+        for line in (process / "smaps").read_text().splitlines():
+            words = line.split()
+            if not words[0].endswith(":"):
+                start, end = (int(address, 16) for address in words[0].split("-"))
+            elif words[0] == "VmFlags:" and {"rd", "wr"} <= set(words):
+                memory.seek(start)
+                if key in memory.read(end - start):
+                    holders.append({"lo", "dd"} & set(words))
+    assert holders == [{"lo", "dd"}]

@@ -1,0 +1,90 @@
+"""The per-user agent: a notification, or a line, for each waiting request."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from gi.repository import GLib
+from support import pam, sandbox
+from support.daemon import finish
+from support.desktop import MOCK
+from support.waiting import eventually
+
+NAME, PATH = "org.freedesktop.Notifications", "/org/freedesktop/Notifications"
+
+
+class Notifications:
+    """python-dbusmock's notification server, and alice's agent talking to it."""
+
+    def __init__(self, desktop, daemon):
+        self.connection = desktop.connection
+        session = {"DBUS_SESSION_BUS_ADDRESS": desktop.address}
+        server = [sys.executable, "-m", "dbusmock", "--template", "notification_daemon"]
+        self.processes = [subprocess.Popen(server, env=os.environ | session, stdout=subprocess.DEVNULL)]
+        eventually(lambda: self.connection.has_owner(NAME))
+        agent = [*sandbox.as_user("alice"), sandbox.BIN / "biodctl", "agent"]
+        self.processes.append(subprocess.Popen(agent, env=daemon.client_environment | session))
+
+    def calls(self, method):
+        return [
+            arguments
+            for _, arguments in self.connection.send(NAME, PATH, MOCK, "GetMethodCalls", "s", method)
+        ]
+
+    def press(self, number, action):
+        arguments = [GLib.Variant("u", number), GLib.Variant("s", action)]
+        self.connection.send(NAME, PATH, MOCK, "EmitSignal", "sssav", NAME, "ActionInvoked", "us", arguments)
+
+
+@pytest.fixture
+def screen(biod, make_desktop):
+    notifications = Notifications(make_desktop(polkit=False), biod)
+    yield notifications
+    for process in notifications.processes:
+        process.kill()
+        process.wait()
+
+
+def test_a_notification_names_the_program_key_and_reason_as_text_and_closes(biod, screen):
+    reason = '<a href="x">Pay</a> &\x1b[2J\nrent'
+    request = biod.begin("sign", "--audience", "bank", "--reason", reason, "n", by="alice")
+    [(_, _, _, summary, body, actions, _, _)] = eventually(lambda: screen.calls("Notify"))
+    assert (summary, actions) == ("Approval needed", ["deny", "Deny"])
+    assert body.splitlines() == [
+        f"biodctl (pid {request.pid}) wants to sign in to bank with the key device",
+        'It says: "&lt;a href="x"&gt;Pay&lt;/a&gt; &amp;?[2J?rent"',
+        "Touch the reader to allow it.",
+    ]
+    biod.reader.touch("one")
+    assert finish(request).returncode == 0
+    assert eventually(lambda: screen.calls("CloseNotification")) == [[1]]
+
+
+def test_deny_ends_the_request_even_after_the_daemon_has_restarted(biod, screen):
+    biod.restart()
+    request = biod.begin("verify", by="alice", input="correct horse\n")
+    eventually(lambda: screen.calls("Notify"))
+    eventually(lambda: screen.press(1, "deny") or request.poll() is not None)
+    result = finish(request)
+    assert (result.returncode, "denied" in result.stderr) == (1, True)
+    assert biod.json("audit", "--type", "request_refused")[0]["detail"].startswith("Denied")
+    eventually(lambda: not biod.reader.is_open())
+
+
+def test_a_terminal_shows_the_same_to_that_user_alone(biod):
+    biod.enroll("bob", finger="two")
+    agent = biod.begin("agent", "--terminal", by="alice")
+    agent.stderr.readline()
+    biod.ctl("verify", by="bob", touches=["two"])
+    login = pam.Login(biod, pam.alone(biod, "mode=finger")).expect("info")
+    number, headline = agent.stdout.readline().split(": ")
+    assert headline == f"pam-host (pid {login.process.pid}) wants to confirm that it is you\n"
+    biod.ctl("deny", number, by="bob", expect=1)
+    biod.ctl("deny", number, by="alice")
+    assert login.result() == pam.AUTHINFO_UNAVAIL
+    request = biod.begin("verify", "--reason", "\x1b]0;title\x07", by="alice")
+    assert [agent.stdout.readline() for _ in range(3)][2] == '   It says: "?]0;title?"\n'
+    for process in agent, request:
+        process.kill()
+        finish(process)

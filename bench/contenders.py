@@ -1,0 +1,146 @@
+"""biod and its peers, each set up the same way: a virtual reader, a private bus with the real polkitd."""
+
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+from support import pam, sandbox
+from support.daemon import Daemon
+from support.desktop import FPRINT, Desktop
+from support.reader import VirtualReader, connect
+from support.waiting import eventually
+
+PAM_FPRINTD = next(sandbox.UNPACKED.rglob("pam_fprintd.so"))
+
+
+def prepare_polkit():
+    """Gives this sandbox fprintd's actions, and polkitd its user."""
+    subprocess.run(["useradd", "--system", "polkitd"], capture_output=True)
+    share = Path("/run/share")
+    shutil.copytree(sandbox.UNPACKED / "usr/share/polkit-1/actions", share / "polkit-1/actions")
+    sandbox.run("mount", "-t", "overlay", "-o", f"lowerdir={share}:/usr/share", "overlay", "/usr/share")
+
+
+class Contender:
+    """A fingerprint daemon, with root's finger enrolled through fprintd's API."""
+
+    def __init__(self, folder):
+        folder.mkdir(mode=0o755)
+        self.desktop = Desktop(folder, polkit=False)
+        self.reader = VirtualReader(folder)
+        self.daemon = self.desktop.attach(Daemon(folder, [self.reader]))
+        self.environment = self.daemon.client_environment | self.daemon.environment
+        polkitd = [sandbox.UNPACKED / "usr/lib/polkit-1/polkitd", "--no-debug"]
+        self.polkitd = subprocess.Popen(polkitd, env=self.environment)
+        eventually(lambda: self.desktop.connection.has_owner("org.freedesktop.PolicyKit1"), "polkitd")
+        self.start()
+        client = self.desktop.claim("root")
+        client.enroll(self.reader, "right-index-finger", "one")
+        client.call("Release")
+        self.pam_fprintd = self.stack("theirs", PAM_FPRINTD)
+
+    def stack(self, name, module):
+        confdir = self.daemon.folder / name
+        confdir.mkdir()
+        (confdir / "sudo").write_text(f"auth required {module}\n")
+        return confdir
+
+    def host(self, confdir, user, touch=True):
+        """The lines of one fresh PAM host, which times itself from pam_start to pam_end."""
+        touching = ["--reader", self.reader.path, "--touch", "SCAN one"] if touch else []
+        command = [sandbox.BIN / "pam-host", "--confdir", confdir, *touching, "sudo", user]
+        done = subprocess.run(command, env=self.environment, input="\x01\n", capture_output=True, text=True)
+        return [line.split() for line in done.stdout.splitlines()]
+
+    def login(self, confdir=None, user="root", expect=pam.SUCCESS):
+        _, result, microseconds = self.host(confdir or self.own_stack, user)[-1]
+        assert int(result) == expect, result
+        return int(microseconds) / 1000
+
+    def pass_on(self):
+        return self.login(user="bob", expect=pam.AUTHINFO_UNAVAIL)
+
+    def start_and_login(self):
+        self.halt()
+        start = time.perf_counter()
+        self.start()
+        return (time.perf_counter() - start) * 1000 + self.login()
+
+    def command(self, *words):
+        start = time.perf_counter()
+        done = subprocess.run(words, env=self.environment, stdout=subprocess.PIPE)
+        elapsed = (time.perf_counter() - start) * 1000
+        assert b"right-index-finger" in done.stdout
+        return elapsed
+
+    def fprintd_list(self):
+        return self.command(sandbox.UNPACKED / "usr/bin/fprintd-list", "root")
+
+    def settle(self):
+        """Lets a daemon finish closing the reader, so that the next measurement is of one thing."""
+        eventually(lambda: not self.reader.is_open(), "the reader to close")
+
+    def private_memory(self):
+        """In MB: the pages that the process has dirtied and shares with no other."""
+        rollup = Path(f"/proc/{self.daemon.process.pid}/smaps_rollup").read_text().split()
+        return int(rollup[rollup.index("Private_Dirty:") + 1]) / 1000
+
+    def wake_ups(self):
+        lines = [
+            line
+            for status in Path(f"/proc/{self.daemon.process.pid}/task").glob("*/status")
+            for line in status.read_text().splitlines()
+        ]
+        return sum(int(line.split()[1]) for line in lines if "ctxt_switches" in line)
+
+    def halt(self):
+        self.daemon.process.terminate()
+        self.daemon.process.wait()
+        eventually(lambda: not self.desktop.connection.has_owner(FPRINT))
+
+    def stop(self):
+        self.halt()
+        self.polkitd.terminate()
+        self.desktop.stop()
+
+
+class Fprintd(Contender):
+    @property
+    def own_stack(self):
+        return self.pam_fprintd
+
+    def start(self):
+        self.daemon.state.mkdir(exist_ok=True)
+        self.daemon.process = subprocess.Popen(
+            [sandbox.UNPACKED / "usr/libexec/fprintd", "--no-timeout"],
+            env=self.environment | {"STATE_DIRECTORY": str(self.daemon.state)},
+            stderr=subprocess.DEVNULL,
+        )
+        eventually(lambda: self.desktop.connection.has_owner(FPRINT), "fprintd", interval=0.0002)
+
+    def list_fingers(self):
+        return self.fprintd_list()
+
+    def wait_for_prompt(self):
+        lines = self.host(
+            self.stack("then-password", f"{PAM_FPRINTD}\nauth required pam_unix.so nodelay"), "root", False
+        )
+        return next(int(line[1]) for line in lines if line[0] == "prompt") / 1000
+
+
+class Biod(Contender):
+    def __init__(self, folder):
+        super().__init__(folder)
+        self.own_stack = self.stack("finger", pam.module(self.daemon, "mode=finger"))
+        self.either = self.stack("either", pam.module(self.daemon))
+
+    def start(self):
+        self.daemon.launch()
+        eventually(lambda: connect(self.daemon.runtime / "biod.sock"), "biod", interval=0.0002).close()
+
+    def list_fingers(self):
+        return self.command(sandbox.BIN / "biodctl", "status")
+
+    def wait_for_prompt(self):
+        return int(self.host(self.either, "root", touch=False)[0][1]) / 1000

@@ -1,0 +1,65 @@
+"""The ssh agent beside OpenSSH's, and the keychain small and large. One client times both sides."""
+
+import base64
+import struct
+import subprocess
+import time
+
+from support import sandbox
+from support.reader import connect
+from support.waiting import eventually
+
+
+def timed(action):
+    start = time.perf_counter()
+    action()
+    return (time.perf_counter() - start) * 1000
+
+
+class Agent:
+    def __init__(self, path, public_key):
+        def string(data):
+            return struct.pack(">I", len(data)) + data
+
+        self.connection = connect(path)
+        blob = base64.b64decode(public_key.split()[1])
+        self.request = string(b"\x0d" + string(blob) + string(bytes(range(200))) + bytes(4))
+
+    def exchange(self):
+        self.connection.sendall(self.request)
+        assert self.connection.recv(4096)[4] == 14
+
+    def sign(self):
+        return timed(self.exchange)
+
+
+def openssh_agent(folder):
+    """Returns the process too."""
+    path, key = folder / "openssh.sock", folder / "id"
+    process = subprocess.Popen(["ssh-agent", "-D", "-a", path], stdout=subprocess.DEVNULL)
+    eventually(lambda: connect(path)).close()
+    sandbox.run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key)
+    sandbox.run("ssh-add", "-q", key, env={"SSH_AUTH_SOCK": str(path), "PATH": "/usr/bin"})
+    return process, Agent(path, key.with_suffix(".pub").read_text())
+
+
+def biod_agent(daemon):
+    """With its reuse window opened by one touch."""
+    public_key = daemon.ctl("key", "create", "bench", "--for", "ssh", "--reuse", "300").stdout
+    agent = Agent(daemon.runtime / "ssh-agent.sock", public_key)
+    agent.connection.sendall(agent.request)
+    daemon.reader.touch("one")
+    agent.connection.recv(4096)
+    return agent
+
+
+def secret_reader(call, count, dice):
+    """Fills a keychain, and returns a function that times reading one of its secrets at random."""
+    value = base64.b64encode(bytes(64)).decode()
+    for index in range(count):
+        assert "error" not in call("SetSecret", name=f"app/{index}", policy="open", value=value)
+
+    def read():
+        assert call("GetSecret", name=f"app/{dice.randrange(count)}")["parameters"]["value"] == value
+
+    return lambda: timed(read)
