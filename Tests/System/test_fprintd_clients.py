@@ -6,6 +6,7 @@ import pytest
 from support import pam, sandbox
 from support.daemon import finish
 from support.desktop import finger_login
+from support.waiting import eventually
 
 LISTING = "Fingerprints for user alice on Virtual device for debugging (swipe):\n - #0: right-index-finger\n"
 
@@ -29,6 +30,8 @@ def command(request, desktop, fresh, folder):
         if not program.exists():
             debians = sandbox.UNPACKED / "usr/bin" / program.name
             program.symlink_to(debians if request.param == "debian" else sandbox.BIN / "biodctl")
+        # The reader is closed after the last answer has gone, and would drop a touch sent meanwhile.
+        eventually(lambda: not fresh.reader.is_open(), "the reader to close")
         process = subprocess.Popen(
             [program, *words],
             env=fresh.client_environment | desktop.environment,
