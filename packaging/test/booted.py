@@ -133,7 +133,8 @@ def use_as_alice():
     start("sudo -k true")
     give_password()
     see("status=0")
-    expect('"lockedOut":false', "biodctl status --json --user alice")
+    # The login does not wait for the daemon's own check of the password.
+    eventually(lambda: '"lockedOut":false' in sh("biodctl status --json --user alice"), lambda: "the unlock")
     passed("five wrong fingers lock, and the password at sudo unlocks")
 
     start("cp /usr/bin/biodctl longer-than-fifteen-bytes; ./longer-than-fifteen-bytes verify")
@@ -146,6 +147,10 @@ def use_as_alice():
     see("status=0")
     expect("biod", "systemd-inhibit --list")
     passed("the doctor finds nothing wrong, and the daemon holds a sleep inhibitor")
+
+    # The steps that follow restart the daemon, and so unseal it.
+    expect("sealed by the TPM", "head -n 1 /var/lib/biod/master.key")
+    passed("the sandboxed daemon has sealed its master key to the TPM")
 
 
 def use_as_desktop():

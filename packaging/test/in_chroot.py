@@ -9,6 +9,8 @@ from steps import COMMON_AUTH, add_user, apt, expect, install_fprintd, passed, p
 COMPLETIONS = {
     "enr": "enroll",
     "passcode rem": "passcode remove",
+    "recovery-key rest": "recovery-key restore",
+    "key create k --for ss": "key create k --for ssh",
     "enroll left-th": "enroll left-thumb",
     "audit --sin": "audit --since",
     "key show --format p": "key show --format pem",
