@@ -80,6 +80,11 @@ def log_out():
     see("login:$")
 
 
+def await_daemon():
+    """Unsealing the master key can take longer than a client waits for an answer."""
+    eventually(lambda: '"readers"' in sh("biodctl status --json", check=False), lambda: "the daemon")
+
+
 def plug(vendor, product):
     """Makes the kernel see a USB device that does nothing, and returns the owner and mode of its node."""
     gadget = "/sys/kernel/config/usb_gadget/reader"
@@ -187,6 +192,7 @@ def check_devices():
     node, access = plug("08ff", "2580")
     assert access == "root:root 600", access
     eventually(lambda: sh("systemctl is-active biod", check=False) == "active", lambda: "udev to start biod")
+    await_daemon()
     expect("08ff:2580", "biodctl status --json")
     passed("a device with a supported id is closed to users, starts the daemon, and is found by it")
 
@@ -201,6 +207,7 @@ ExecStartPre=sh -c 'echo key | systemd-creds encrypt --with-key=tpm2 --name=k - 
     sh("chown nobody /dev/tpmrm0; systemctl daemon-reload; systemctl restart biod")
     probe.unlink()
     sh("echo >/sys/kernel/config/usb_gadget/reader/UDC; systemctl daemon-reload; systemctl restart biod")
+    await_daemon()
     passed("the sandbox opens the reader and seals to the TPM, and cannot read the disk")
 
 
@@ -210,7 +217,7 @@ def delete_user():
     sh("mkdir -p /tmp/other/etc; cp /etc/passwd /etc/shadow /etc/group /etc/gshadow /tmp/other/etc")
     sh("userdel --prefix /tmp/other bob")
     expect('"passcode":true', "biodctl status --json --user bob")
-    sh("userdel -r bob")
+    sh("systemctl stop biod.service; userdel -r bob")
     add_user("bob")
     expect('"passcode":false', "biodctl status --json --user bob")
     passed("userdel forgets a user, but not for a namesake in another tree")
@@ -219,6 +226,7 @@ def delete_user():
 def upgrade_remove_and_purge():
     sh("biodctl delete right-index --user alice")
     sh("dpkg -i /srv/biod.deb && systemctl start biod-import")
+    await_daemon()
     assert "right-index" not in sh("fprintd-list alice")
     log_out()
     log_in("new")
@@ -229,8 +237,7 @@ def upgrade_remove_and_purge():
     assert not sh("pidof biod; ls /run/biod", check=False)
     password_works("after removal")
     sh("dpkg -i /srv/biod.deb")
-    # Under emulation the daemon can take longer to start than the two seconds that a login waits for it.
-    expect("left-thumb", "biodctl status --user alice")
+    await_daemon()
     log_in("new")
     log_out()
     passed("fingers outlast removal")
