@@ -82,9 +82,9 @@ class Contender:
         eventually(lambda: not self.reader.is_open(), "the reader to close")
 
     def private_memory(self):
-        """In MB: the pages that the process has dirtied and shares with no other."""
+        """In MB: the pages that are the process's own, and not copies of a file's."""
         rollup = Path(f"/proc/{self.daemon.process.pid}/smaps_rollup").read_text().split()
-        return int(rollup[rollup.index("Private_Dirty:") + 1]) / 1000
+        return int(rollup[rollup.index("Anonymous:") + 1]) / 1000
 
     def wake_ups(self):
         lines = [

@@ -1,11 +1,14 @@
 """The ssh agent beside OpenSSH's, and the keychain small and large. One client times both sides."""
 
 import base64
+import random
 import struct
 import subprocess
 import time
+from contextlib import contextmanager
 
 from support import sandbox
+from support.daemon import Daemon
 from support.reader import connect
 from support.waiting import eventually
 
@@ -53,13 +56,20 @@ def biod_agent(daemon):
     return agent
 
 
-def secret_reader(call, count, dice):
-    """Fills a keychain, and returns a function that times reading one of its secrets at random."""
+@contextmanager
+def of_size(folder, count):
+    """Yields a function that times reading one secret at random from a keychain of `count`."""
+    (folder / str(count)).mkdir()
+    daemon, dice = Daemon(folder / str(count)).start(), random.Random(count)
     value = base64.b64encode(bytes(64)).decode()
-    for index in range(count):
-        assert "error" not in call("SetSecret", name=f"app/{index}", policy="open", value=value)
 
     def read():
         assert call("GetSecret", name=f"app/{dice.randrange(count)}")["parameters"]["value"] == value
 
-    return lambda: timed(read)
+    try:
+        with daemon.varlink() as call:
+            for index in range(count):
+                assert "error" not in call("SetSecret", name=f"app/{index}", policy="open", value=value)
+            yield lambda: timed(read)
+    finally:
+        daemon.stop()

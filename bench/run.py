@@ -1,7 +1,6 @@
 """Times biod beside its peers, interleaved, and prints medians and ratios. See docs/performance.md."""
 
 import argparse
-import random
 import statistics
 import tempfile
 import time
@@ -10,7 +9,6 @@ from pathlib import Path
 import keychain
 from contenders import Biod, Fprintd, prepare_polkit
 from support import sandbox
-from support.daemon import Daemon
 
 
 def report(title, theirs, ours, unit, goal, is_met):
@@ -61,14 +59,8 @@ def compare_keychains(folder, biod, rounds):
     theirs, ours = medians(rounds * 10, openssh.sign, keychain.biod_agent(biod.daemon).sign)
     process.terminate()
     report("Agent signature, beside OpenSSH's", theirs, ours, "ms", "2x", theirs / ours >= 2)
-    for name in "small", "large":
-        (folder / name).mkdir()
-    small, large, dice = Daemon(folder / "small").start(), Daemon(folder / "large").start(), random.Random(1)
-    with small.varlink() as few, large.varlink() as many:
-        readers = keychain.secret_reader(many, 10_000, dice), keychain.secret_reader(few, 10, dice)
-        of_many, of_few = medians(rounds * 10, *readers)
-    small.stop()
-    large.stop()
+    with keychain.of_size(folder, 10_000) as read_large, keychain.of_size(folder, 10) as read_small:
+        of_many, of_few = medians(rounds * 10, read_large, read_small)
     report(
         "Reading a secret: of 10,000, and of 10",
         of_many,

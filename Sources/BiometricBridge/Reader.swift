@@ -70,7 +70,8 @@ import Posix
       try Task.checkCancellation()
       isInUse = true
       defer { isInUse = false }
-      return try await body(device)
+      guard device.has(FP_DEVICE_FEATURE_CAPTURE) else { return try await body(device) }
+      return try await Pacemaker.cover { try await body(device) }
     }
   }
 

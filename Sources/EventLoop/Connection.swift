@@ -14,6 +14,7 @@ import Posix
   private(set) var isServing = false
   private let socket: Descriptor
   private var hasBeenServed = false
+  private var pulse: [UInt8]? { didSet { Pacemaker.set(outbox.isEmpty ? pulse : nil, for: socket) } }
   private var inbox: [UInt8] = []
   private var outbox: ArraySlice<UInt8> = []
 
@@ -73,18 +74,22 @@ import Posix
     pulse: [UInt8]?, _ request: @escaping @Loop () async throws -> Value
   ) async throws -> Value {
     isServing = true
+    self.pulse = pulse
     let timer = pulse.map { pulse in
       Watch(every: Self.heartbeat) { [self] in send(outbox.isEmpty ? pulse : []) }
     }
     defer {
       timer?.cancel()
       isServing = false
+      self.pulse = nil
       hasBeenServed = true
     }
     return try await supervise(request) { task in Watch(socket, for: .hungUp) { task.cancel() } }
   }
 
   private func writeSome() throws(SystemError) {
+    Pacemaker.set(nil, for: socket)
+    defer { if outbox.isEmpty { Pacemaker.set(pulse, for: socket) } }
     do { outbox = outbox.dropFirst(try socket.writeSome(outbox)) } catch {
       if !error.wouldBlock { throw error }
     }

@@ -16,6 +16,12 @@ package enum ThisProcess {
   package static let arguments: [String] = argumentVector?.map { String(cString: $0) } ?? []
   package static let effectiveUID: UInt32 = geteuid()
 
+  package static var processorTime: Duration {
+    var time = timespec()
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time)
+    return .seconds(time.tv_sec) + .nanoseconds(time.tv_nsec)
+  }
+
   package static func environment(_ name: String) -> String? { getenv(name).map { String(cString: $0) } }
 
   package static func exit(_ status: Int32) -> Never { Glibc.exit(status) }

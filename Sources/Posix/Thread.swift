@@ -16,6 +16,10 @@ package func onOwnThread<Value: Sendable>(_ work: @escaping @Sendable () throws 
   }
 }
 
+package func sleepThread(for duration: Duration) {
+  usleep(useconds_t(clamping: Int(duration / .microseconds(1))))
+}
+
 private final class ThreadJob {
   let run: @Sendable () -> Void
 

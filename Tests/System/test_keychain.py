@@ -164,7 +164,8 @@ def test_a_weaker_label_does_not_open_a_secret_and_the_password_removes_it(biod)
     store(biod)
     store(biod, "token", "x", "--policy", "open")
     biod.sql(
-        "REPLACE INTO sealed SELECT user, uid, kind, 'mail', box FROM sealed WHERE kind = 'secret' AND name = 'token'"
+        "REPLACE INTO sealed SELECT user, uid, kind, 'mail', box FROM sealed"
+        " WHERE kind = 'secret' AND name = 'token'"
     )
     assert "altered" in read(biod, expect=1).stderr
     assert "security_alert_tampering" in biod.events()

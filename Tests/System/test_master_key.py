@@ -72,7 +72,11 @@ def assert_whole(daemon, keys):
 
 
 def files(daemon):
-    return {path.name: path.read_bytes() for path in daemon.state.iterdir() if "-shm" not in path.name}
+    return {
+        path.name: path.read_bytes()
+        for path in daemon.state.iterdir()
+        if "-shm" not in path.name and path.stat().st_size
+    }
 
 
 def raw_key(daemon):

@@ -30,7 +30,7 @@ def enter():
     run("mount", "-t", "tmpfs", "-o", "mode=755", "tmpfs", "/run")
     run("cp", "-a", "/etc", "/run/etc")
     run("mount", "--bind", "/run/etc", "/etc")
-    for folder in "/var/log", "/var/mail":
+    for folder in "/var/log", "/var/mail", "/dev/shm":
         run("mount", "-t", "tmpfs", "tmpfs", folder)
     BIN.mkdir()
     for name in "biod", "biodctl", "biod-agent", "pam_biod.so", "pam-host":
