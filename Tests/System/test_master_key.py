@@ -38,6 +38,10 @@ class SoftwareTPM:
         self.process.terminate()
         self.process.wait()
 
+    def reboot(self):
+        self.stop()
+        self.start()
+
     def replace(self):
         self.stop()
         shutil.rmtree(self.state)
@@ -93,13 +97,13 @@ def test_with_a_tpm_the_disk_gives_up_nothing_and_new_firmware_loses_nothing(mak
     use(daemon, tpm.device)
     daemon.enroll()
     keys = fill(daemon)
+    tpm.reboot()  # systemd-creds leaves a session open, and here no kernel closes it.
     daemon.ctl("rotate-master-key")
     assert daemon.status()["masterKey"] == "tpm"
     key = raw_key(daemon)
     assert [name for name, content in files(daemon).items() if key in content] == []
     daemon.stop()
-    tpm.stop()
-    tpm.start()
+    tpm.reboot()
     for register in [*range(17), 23]:
         sandbox.run("tpm2_pcrextend", "--tcti", tpm.device, f"{register}:sha256={'ab' * 32}")
     assert_whole(daemon.start(), keys)
