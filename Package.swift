@@ -8,10 +8,15 @@ func library(_ name: String, _ dependencies: Target.Dependency...) -> Target {
   .target(name: name, dependencies: dependencies, swiftSettings: settings)
 }
 
-/// Programs carry the Swift runtime: they start faster, and need no toolchain where they run.
+/// Programs carry the Swift runtime and the C++ library under it: they start faster, and need no toolchain
+/// where they run.
 let standalone: [LinkerSetting] =
-  [.unsafeFlags(["-static-stdlib", "-Xlinker", "--as-needed", "-Xlinker", "-z", "-Xlinker", "now"])]
-  + ["_FoundationCollections", "_FoundationCShims", "swiftSynchronization"].map { .linkedLibrary($0) }
+  [
+    .unsafeFlags([
+      "-static-stdlib", "-L\(Context.packageDirectory)/packaging/link", "-Xlinker", "--as-needed", "-Xlinker",
+      "-znow",
+    ])
+  ] + ["_FoundationCollections", "_FoundationCShims", "swiftSynchronization"].map { .linkedLibrary($0) }
 
 func program(_ name: String, _ dependencies: Target.Dependency..., embedding files: [String] = []) -> Target {
   .executableTarget(

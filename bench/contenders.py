@@ -23,22 +23,38 @@ def prepare_polkit():
 
 
 class Contender:
-    """A fingerprint daemon, with root's finger enrolled through fprintd's API."""
+    """A fingerprint daemon, with a finger of root's and of alice's enrolled through fprintd's API."""
 
-    def __init__(self, folder):
+    def __init__(self, state):
+        """Sockets go in /run, and the store on a disk, as on a real machine."""
+        folder = Path("/run", state.name)
         folder.mkdir(mode=0o755)
         self.desktop = Desktop(folder, polkit=False)
         self.reader = VirtualReader(folder)
         self.daemon = self.desktop.attach(Daemon(folder, [self.reader]))
+        self.daemon.state = state
         self.environment = self.daemon.client_environment | self.daemon.environment
+        self.start_polkitd()
+        self.start()
+        client = self.desktop.client()
+        for user in "root", "alice":
+            client.call("Claim", user)
+            client.enroll(self.reader, "right-index-finger", "one")
+            client.call("Release")
+        self.pam_fprintd = self.stack("theirs", PAM_FPRINTD)
+
+    def start_polkitd(self):
         polkitd = [sandbox.UNPACKED / "usr/lib/polkit-1/polkitd", "--no-debug"]
         self.polkitd = subprocess.Popen(polkitd, env=self.environment)
         eventually(lambda: self.desktop.connection.has_owner("org.freedesktop.PolicyKit1"), "polkitd")
+
+    def renew(self):
+        self.halt()
+        self.polkitd.terminate()
+        self.polkitd.wait()
+        eventually(lambda: not self.desktop.connection.has_owner("org.freedesktop.PolicyKit1"))
+        self.start_polkitd()
         self.start()
-        client = self.desktop.claim("root")
-        client.enroll(self.reader, "right-index-finger", "one")
-        client.call("Release")
-        self.pam_fprintd = self.stack("theirs", PAM_FPRINTD)
 
     def stack(self, name, module):
         confdir = self.daemon.folder / name
@@ -53,7 +69,8 @@ class Contender:
         done = subprocess.run(command, env=self.environment, input="\x01\n", capture_output=True, text=True)
         return [line.split() for line in done.stdout.splitlines()]
 
-    def login(self, confdir=None, user="root", expect=pam.SUCCESS):
+    def login(self, confdir=None, user="alice", expect=pam.SUCCESS):
+        """As in sudo and login, the host is root and the user is not."""
         _, result, microseconds = self.host(confdir or self.own_stack, user)[-1]
         assert int(result) == expect, result
         return int(microseconds) / 1000
@@ -119,8 +136,7 @@ class Fprintd(Contender):
         )
         eventually(lambda: self.desktop.connection.has_owner(FPRINT), "fprintd", interval=0.0002)
 
-    def list_fingers(self):
-        return self.fprintd_list()
+    list_fingers = own_fprintd_list = Contender.fprintd_list
 
     def wait_for_prompt(self):
         lines = self.host(
@@ -130,9 +146,10 @@ class Fprintd(Contender):
 
 
 class Biod(Contender):
-    def __init__(self, folder):
-        super().__init__(folder)
+    def __init__(self, state):
+        super().__init__(state)
         self.own_stack = self.stack("finger", pam.module(self.daemon, "mode=finger"))
+        (sandbox.BIN / "fprintd-list").symlink_to("biodctl")
         self.either = self.stack("either", pam.module(self.daemon))
 
     def start(self):
@@ -141,6 +158,9 @@ class Biod(Contender):
 
     def list_fingers(self):
         return self.command(sandbox.BIN / "biodctl", "status")
+
+    def own_fprintd_list(self):
+        return self.command(sandbox.BIN / "fprintd-list", "root")
 
     def wait_for_prompt(self):
         return int(self.host(self.either, "root", touch=False)[0][1]) / 1000

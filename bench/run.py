@@ -10,6 +10,8 @@ import keychain
 from contenders import Biod, Fprintd, prepare_polkit
 from support import sandbox
 
+BATCH = 20
+
 
 def report(title, theirs, ours, unit, goal, is_met):
     ratio = f"{theirs / ours:8.1f}x" if ours else " " * 9
@@ -29,7 +31,13 @@ def compare_daemons(fprintd, biod, rounds, quick):
         def timer(contender):
             return lambda: (measure(contender), contender.settle())[0]
 
-        theirs, ours = medians(rounds, timer(fprintd), timer(biod))
+        # fprintd and polkitd get slower with each login, so every batch has fresh daemons on both sides.
+        batches = []
+        for _ in range(max(1, rounds // BATCH)):
+            for side in fprintd, biod:
+                side.renew()
+            batches.append(medians(BATCH, timer(fprintd), timer(biod)))
+        theirs, ours = [statistics.median(column) for column in zip(*batches, strict=True)]
         report(title, theirs, ours, "ms", f"{factor}x", theirs / ours >= factor)
 
     race("Login, instant touch", 10, lambda side: side.login())
@@ -37,6 +45,7 @@ def compare_daemons(fprintd, biod, rounds, quick):
     race("Listing fingers from the command line", 2, lambda side: side.list_fingers())
     race("Login through Debian's pam_fprintd.so", 1.5, lambda side: side.login(side.pam_fprintd))
     race("Debian's fprintd-list", 1.5, lambda side: side.fprintd_list())
+    race("fprintd-list as each package has it", 1.5, lambda side: side.own_fprintd_list())
     race("Daemon start plus first login", 2, lambda side: side.start_and_login(), rounds // 5)
     theirs, ours = fprintd.private_memory(), biod.private_memory()
     report("Idle private memory", theirs, ours, "MB", "at most 2.5 MB", ours <= 2.5)

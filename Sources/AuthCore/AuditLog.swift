@@ -81,6 +81,12 @@ package final class AuditLog {
     do { try record(type, user: user, detail: detail, burst: 1) } catch { log("cannot audit: \(error)") }
   }
 
+  /// When this name was last forgotten. What came before may be another person's.
+  package func lastForgotten(user: String) throws -> Timestamp? {
+    let sql = "SELECT time FROM audit WHERE type = 'user_forgotten' AND user = ? ORDER BY time DESC LIMIT 1"
+    return try database.query(sql, [.text(user)]) { Timestamp(milliseconds: $0.integer(0)) }.first
+  }
+
   package func page(_ query: AuditQuery) throws -> [AuditEvent] {
     var conditions = ["time BETWEEN ? AND ?"]
     var values: [Value] = [

@@ -15,7 +15,8 @@ package struct SealedStore {
       id INTEGER PRIMARY KEY, time INTEGER NOT NULL, type TEXT NOT NULL, user TEXT NOT NULL,
       device TEXT NOT NULL, box BLOB NOT NULL);
     CREATE INDEX audit_by_time ON audit (time);
-    CREATE INDEX audit_by_user ON audit (user, time)
+    CREATE INDEX audit_by_user ON audit (user, time);
+    CREATE INDEX audit_forgotten ON audit (user, time) WHERE type = 'user_forgotten'
     """
   ]
   private static let keyCheck = MasterKey.Binding(owner: "", purpose: ["key check"])
@@ -69,6 +70,9 @@ package final class Store {
     try sealed.database.transaction(durable: true, body)
   }
 
+  /// Leaves the whole store in its one file, so that the next start has no log to replay.
+  package func settle() { try? sealed.database.dropHistory() }
+
   /// Seals everything afresh, in one transaction: the store is never under both keys, or under neither.
   /// What did not open before does not open after. `working` is called as it goes.
   package func rotate(to new: MasterKey, working: () -> Void) throws {
@@ -79,6 +83,6 @@ package final class Store {
     }
     vault.key = new
     audit.key = new
-    try? sealed.database.dropHistory()  // A reader of the file can hold this off until a later checkpoint.
+    settle()  // The log still holds boxes under the old key.
   }
 }

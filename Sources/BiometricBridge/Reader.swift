@@ -30,6 +30,7 @@ import Posix
 
   package var name: String { text(fp_device_get_name(device.handle)) }
   package var driver: String { text(fp_device_get_driver(device.handle)) }
+  package var isOpen: Bool { device.isOpen }
   package var isSwipe: Bool { fp_device_get_scan_type(device.handle) == FP_SCAN_TYPE_SWIPE }
   package var enrollStages: Int { Int(fp_device_get_nr_enroll_stages(device.handle)) }
   package var canIdentify: Bool { device.has(FP_DEVICE_FEATURE_IDENTIFY) }

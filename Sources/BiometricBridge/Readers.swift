@@ -36,7 +36,12 @@ import EventLoop
     !reader.isPresent && (isAsleep || justWoke) && sleepers.contains { $0 === reader }
   }
 
-  package func waitUntilFound() async throws { try await changes.wait { isEnumerated } }
+  package func waitUntilFound(atMost limit: Duration? = nil) async throws {
+    guard !isEnumerated else { return }
+    do {
+      try await withDeadline(limit) { [self] in try await changes.wait { isEnumerated } }
+    } catch is TimedOut {}
+  }
 
   /// Stops every scan, and returns once all readers are suspended.
   package func sleep() async throws {

@@ -9,13 +9,16 @@ package struct Claimant: Sendable {
 
   /// Shown to whoever waits behind it.
   package let name: String
+  /// Who ran it.
+  package let uid: UInt32?
   package let isLockScreen: Bool
   package var patience: Patience = .heat
   /// For a request with no deadline: after this long it lets anyone who waits go first.
   package var yieldsAfter: Duration?
 
-  package init(name: String, isLockScreen: Bool) {
+  package init(name: String, uid: UInt32?, isLockScreen: Bool) {
     self.name = name
+    self.uid = uid
     self.isLockScreen = isLockScreen
   }
 }
@@ -26,6 +29,8 @@ package struct Claimant: Sendable {
 /// is served. Otherwise it is first come, first served.
 @Loop package final class TurnQueue {
   package var isSeatLocked: Bool = false { didSet { advance() } }
+  /// Users who have been switched away from. Their requests, lock screens too, wait for their return.
+  package var usersAway: Set<UInt32> = [] { didSet { advance() } }
   private(set) var holder: Turn?
   private var turns: [Turn] = []
   private let changes: Condition
@@ -69,6 +74,7 @@ package struct Claimant: Sendable {
   }
 
   private var next: Turn? {
+    let turns = turns.filter { $0.claimant.uid.map(usersAway.contains) != true }
     if let lockScreen = turns.last(where: \.claimant.isLockScreen) { return lockScreen }
     return isSeatLocked ? nil : turns.first { !$0.hasOverstayed } ?? turns.first
   }

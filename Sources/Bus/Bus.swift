@@ -42,7 +42,11 @@ package struct BusError: Error, CustomStringConvertible {
     package let arguments: BusValue
   }
 
+  private static let callsPerUser = 12
+
   let connection: OpaquePointer?
+  private var callers: [UInt32: Int] = [:]
+  private let turnEnded = Condition()
   private var ownerWatches: [Int: @Loop (String?) -> Void] = [:]
   private var watchCount = 0
 
@@ -70,6 +74,18 @@ package struct BusError: Error, CustomStringConvertible {
     _ object: RemoteObject, _ method: String, _ arguments: [BusValue] = [], patience: Duration? = .seconds(1)
   ) async throws -> BusValue {
     try await call(object, method, arguments, patience, descriptors: nil)
+  }
+
+  /// Runs calls that are made for a user, a few at a time. The bus lets this process await only so many
+  /// replies, and one user must not use them all up.
+  package func inTurn<Value>(for uid: UInt32, _ calls: @Loop () async throws -> Value) async throws -> Value {
+    try await turnEnded.wait { callers[uid, default: 0] < Self.callsPerUser }
+    callers[uid, default: 0] += 1
+    defer {
+      callers[uid, default: 0] -= 1
+      turnEnded.broadcast()
+    }
+    return try await calls()
   }
 
   /// Calls a method whose reply is one descriptor.

@@ -5,6 +5,8 @@ package indirect enum BusValue: Equatable, Sendable {
   case bool(Bool)
   case int32(Int32)
   case uint32(UInt32)
+  /// On the way out only.
+  case uint64(UInt64)
   case string(String)
   case path(String)
   /// The signature of the elements, and the elements.
@@ -75,6 +77,7 @@ package indirect enum BusValue: Equatable, Sendable {
     case .bool(let flag): g_variant_new_boolean(flag ? 1 : 0)
     case .int32(let number): g_variant_new_int32(number)
     case .uint32(let number): g_variant_new_uint32(number)
+    case .uint64(let number): g_variant_new_uint64(guint64(number))
     case .string(let text): g_variant_new_string(text)
     case .path(let path): g_variant_new_object_path(path)
     case .array(let signature, let items): array(signature, items.map { $0.variant() })

@@ -89,7 +89,7 @@ package final class ChallengeSigner {
   ) throws {
     let key = SigningKey()
     let label = StoredKey.Label(
-      purpose: purpose, policy: policy, reuse: reuse, publicKey: Base64.url.encode(key.publicKey.bytes))
+      purpose: purpose, policy: policy, reuse: reuse, publicKey: key.publicKey)
     try store.durably {
       try shelf.put(label, named: name, for: owner)
       try store.vault.put(key, for: owner, kind: shelf.contentKind(policy), name: name)
@@ -99,11 +99,8 @@ package final class ChallengeSigner {
   }
 
   private func key(_ name: String, _ label: StoredKey.Label, of owner: Owner) throws -> StoredKey {
-    guard let publicKey = Base64.url.decode(label.publicKey.utf8).flatMap(PublicKey.init(bytes:)) else {
-      throw shelf.tampered(name)
-    }
     let isUsable = try shelf.isUsable(name, label.policy, of: owner)
-    return StoredKey(owner: owner, name: name, publicKey: publicKey, isUsable: isUsable, label: label)
+    return StoredKey(owner: owner, name: name, isUsable: isUsable, label: label)
   }
 
   private func requireNotDevice(_ name: String) throws {

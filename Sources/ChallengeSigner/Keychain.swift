@@ -6,6 +6,15 @@ import Enrollment
 package final class Keychain {
   private struct Label: ItemLabel {
     let policy: Policy
+
+    init(policy: Policy) { self.policy = policy }
+
+    init?(bytes: [UInt8]) {
+      guard let policy = Policy(byte: bytes.first) else { return nil }
+      self.policy = policy
+    }
+
+    var bytes: [UInt8] { [policy.byte] }
   }
 
   private static let pageSize = 200

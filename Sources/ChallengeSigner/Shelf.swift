@@ -1,10 +1,11 @@
 import AuthCore
 import BiodProtocol
-import FoundationEssentials
 import Posix
 
 /// What is known of an item without opening it.
-protocol ItemLabel: Codable {
+protocol ItemLabel {
+  init?(bytes: [UInt8])
+  var bytes: [UInt8] { get }
   var policy: Policy { get }
 }
 
@@ -24,7 +25,7 @@ struct Shelf<Label: ItemLabel> {
 
   func label(_ name: String, of owner: Owner) throws -> Label? {
     try store.vault.record(of: owner, kind: kind, name: name).map { record in
-      guard let label = try decode(record) else { throw tampered(name) }
+      guard let label = decode(record) else { throw tampered(name) }
       return label
     }
   }
@@ -34,7 +35,7 @@ struct Shelf<Label: ItemLabel> {
     found: [(String, Label)], last: String?
   ) {
     let records = try store.vault.records(of: owner, kind: kind, after: after, limit: limit)
-    let found = try records.compactMap { record in try decode(record).map { (record.name, $0) } }
+    let found = records.compactMap { record in decode(record).map { (record.name, $0) } }
     return (found, records.count == limit ? records.last?.name : nil)
   }
 
@@ -43,7 +44,7 @@ struct Shelf<Label: ItemLabel> {
       throw Refusal(
         .invalidInput, "A name is 1 to \(ItemLimits.name) bytes of plain text, with no space at either end.")
     }
-    try store.vault.put(Array(JSONEncoder().encode(label)), for: owner, kind: kind, name: name)
+    try store.vault.put(label.bytes, for: owner, kind: kind, name: name)
   }
 
   func remove(_ name: String, of owner: Owner) throws {
@@ -59,7 +60,7 @@ struct Shelf<Label: ItemLabel> {
   /// Nil if there is no such item.
   func protection(_ name: String, of owner: Owner) throws -> Protection? {
     try store.vault.record(of: owner, kind: kind, name: name).map { record in
-      let policy = try decode(record)?.policy
+      let policy = decode(record)?.policy
       let isUsable = try policy.map { try self.isUsable(name, $0, of: owner) } ?? true
       return Protection(item: "\(kind) \(name)", policy: policy, isUsable: isUsable)
     }
@@ -84,11 +85,27 @@ struct Shelf<Label: ItemLabel> {
 
   func tampered(_ name: String) -> Refusal {
     let remedy =
-      name == ChallengeSigner.deviceKey ? "forget, and enrol again" : "\(kind) delete --with password NAME"
+      name == ChallengeSigner.deviceKey
+      ? "forget, which removes all your keys and secrets, and enrol again"
+      : "\(kind) delete --with password NAME"
     return Refusal(.tampered, "The stored \(kind) \(name) was altered. Run: biodctl \(remedy)")
   }
 
-  private func decode(_ record: Vault.Record) throws -> Label? {
-    try record.content.map { try JSONDecoder().decode(Label.self, from: Data($0)) }
+  private func decode(_ record: Vault.Record) -> Label? { record.content.flatMap(Label.init(bytes:)) }
+}
+
+extension Policy {
+  /// As it is stored.
+  var byte: UInt8 {
+    switch self {
+    case .owner: 0
+    case .finger: 1
+    case .open: 2
+    }
+  }
+
+  init?(byte: UInt8?) {
+    guard let policy = Self.allCases.first(where: { $0.byte == byte }) else { return nil }
+    self = policy
   }
 }

@@ -9,15 +9,15 @@ package struct StoredKey: Sendable {
     let purpose: KeyPurpose
     let policy: Policy
     let reuse: Int
-    let publicKey: String
+    let publicKey: PublicKey
   }
 
   package let owner: Owner
   package let name: String
-  package let publicKey: PublicKey
   package let isUsable: Bool
   let label: Label
 
+  package var publicKey: PublicKey { label.publicKey }
   package var purpose: KeyPurpose { label.purpose }
   package var policy: Policy { label.policy }
   package var reuse: Int { label.reuse }
@@ -33,6 +33,23 @@ package struct StoredKey: Sendable {
     guard purpose == wanted else {
       throw Refusal(.permissionDenied, "The key \(name) is for \(purpose.rawValue), and signs nothing else.")
     }
+  }
+}
+
+/// Stored as the policy, 1 for ssh or else 0, the reuse window in two bytes, big-endian, and the public key.
+/// Every login reads it twice, and JSON cost more there than the signature.
+extension StoredKey.Label {
+  init?(bytes: [UInt8]) {
+    guard let policy = Policy(byte: bytes.first), let key = PublicKey(bytes: Array(bytes.dropFirst(4))) else {
+      return nil
+    }
+    self.init(
+      purpose: bytes[1] == 1 ? .ssh : .challenge, policy: policy, reuse: Int(bytes[2]) << 8 | Int(bytes[3]),
+      publicKey: key)
+  }
+
+  var bytes: [UInt8] {
+    [policy.byte, purpose == .ssh ? 1 : 0, UInt8(reuse >> 8), UInt8(reuse & 0xff)] + publicKey.bytes
   }
 }
 

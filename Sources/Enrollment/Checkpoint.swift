@@ -28,6 +28,8 @@ package struct Presence: ~Copyable {
   private let clock: () -> Timestamp
   /// One Argon2id at a time bounds the daemon's memory, and keeps parallel guesses in order.
   private let hashing = Gate()
+  /// Each owner has one place in that line, so nobody waits behind a crowd.
+  private var places: [Owner: Gate] = [:]
 
   package init(
     credentials: CredentialStore, readers: Readers, passwords: SystemPassword, audit: AuditLog,
@@ -46,7 +48,7 @@ package struct Presence: ~Copyable {
       return Presence(request.owner, .password)
     }
     if let passcode = proof.passcode {
-      try await hashing.pass { try await check(passcode: passcode, for: request) }
+      try await hashing(for: request.owner) { try await check(passcode: passcode, for: request) }
       return Presence(request.owner, .passcode)
     }
     let reader = try await checkFinger(proof.finger, tries: proof.tries ?? 3, for: request)
@@ -98,10 +100,18 @@ package struct Presence: ~Copyable {
     areFingersLocked(stored) || stored.lockout.passcodeRefusal(at: clock()) != nil
   }
 
-  package func hash(_ passcode: Passcode) async throws -> [UInt8] {
-    let hash = try await hashing.pass { try await onOwnThread { SlowHash.make(passcode.digits) } }
+  package func hash(_ passcode: Passcode, for owner: Owner) async throws -> [UInt8] {
+    let hash = try await hashing(for: owner) { try await onOwnThread { SlowHash.make(passcode.digits) } }
     guard let hash else { throw Refusal(.unavailable, "There is no memory to hash the passcode. Try again.") }
     return hash
+  }
+
+  private func hashing<Value>(for owner: Owner, _ body: @Loop () async throws -> Value) async throws -> Value
+  {
+    let place = places[owner] ?? Gate()
+    places[owner] = place
+    defer { if place.isIdle { places[owner] = nil } }
+    return try await place.pass { try await hashing.pass(body) }
   }
 
   private func openCredentials(for request: Request) throws -> Credentials {

@@ -74,19 +74,19 @@ import Posix
   }
 
   /// Saves a failure, with these audit entries. If it cannot, `requireCounting` fails from now on.
-  func count(_ lockout: Lockout, for owner: Owner, events: [AuditType], device: String = "", detail: String)
+  func count(_ lockout: Lockout, for owner: Owner, events: [AuditType], detail: String)
     throws
   {
     uncounted[owner] = lockout
-    try save(lockout, for: owner, events: events, device: device, detail: detail)
+    try save(lockout, for: owner, events: events, detail: detail)
   }
 
-  func save(_ lockout: Lockout, for owner: Owner, events: [AuditType], device: String = "", detail: String)
+  func save(_ lockout: Lockout, for owner: Owner, events: [AuditType], detail: String)
     throws
   {
     try store.durably {
       try write(lockout, for: owner)
-      for event in events { try store.audit.record(event, user: owner.name, device: device, detail: detail) }
+      for event in events { try store.audit.record(event, user: owner.name, detail: detail) }
     }
     uncounted[owner] = nil
   }

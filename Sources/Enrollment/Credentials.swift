@@ -51,7 +51,7 @@ package struct Credentials: Sendable {
         "biodctl delete \(entry.finger.rawValue)"
       } else {
         [Self.passcodeName: "biodctl passcode set", Self.lockoutName: "biodctl unlock"][name]
-          ?? "biodctl forget"
+          ?? "biodctl forget, which also removes your keys and secrets"
       }
     return Refusal(.tampered, "A stored credential was altered, so only the password works. Run: \(remedy)")
   }

@@ -37,12 +37,16 @@ import Posix
       if !error.wouldBlock { rest(after: error) }
       return
     }
-    guard let connection = try? Connection(client), makeRoom(for: connection.uid) else { return }
+    guard let connection = try? Connection(client) else { return }
+    // sudo and su connect as root, and must not use up the greeter's share.
+    let isCrowded = connection.uid == 0 && clients[0, default: []].count >= Self.connectionsPerUser / 2
+    let user = isCrowded ? OtherProcess(pid: connection.pid)?.realUID ?? 0 : connection.uid
+    guard makeRoom(for: user) else { return }
     let task = Loop.spawn { [self] in
       try? await serve(connection)
-      clients[connection.uid]?.removeAll { $0.connection === connection }
+      clients[user]?.removeAll { $0.connection === connection }
     }
-    clients[connection.uid, default: []].append((connection, task))
+    clients[user, default: []].append((connection, task))
   }
 
   private func makeRoom(for uid: UInt32) -> Bool {

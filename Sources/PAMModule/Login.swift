@@ -39,7 +39,8 @@ struct Login {
   {
     var question = Question(kind, user: user, service: service)
     question.tries = settings.tries
-    question.seconds = settings.seconds
+    // Only a finger or a passcode is worth waiting for past the first silence.
+    question.seconds = kind == .finger || kind == .passcode ? settings.seconds : 0
     return DaemonLink(folder: settings.runtime, asking: question, secret: secret, patience: patience)
   }
 

@@ -10,10 +10,14 @@ package struct OtherProcess: Sendable {
       return nil
     }
     // The kernel escapes newlines in the name, so a process cannot forge a line.
-    let lines = status.split(separator: UInt8(ascii: "\n"))
     func field(_ name: String) -> [String] {
-      let values = lines.first { $0.starts(with: name.utf8) }?.split(separator: UInt8(ascii: "\t"))
-      return values?.dropFirst().map { String(decoding: $0, as: UTF8.self) } ?? []
+      var rest = status[...]
+      while !rest.starts(with: name.utf8), let end = rest.firstIndex(of: UInt8(ascii: "\n")) {
+        rest = rest[(end + 1)...]
+      }
+      let values = rest.prefix { $0 != UInt8(ascii: "\n") }.split(separator: UInt8(ascii: "\t"))
+      return rest.starts(with: name.utf8)
+        ? values.dropFirst().map { String(decoding: $0, as: UTF8.self) } : []
     }
     let uids = field("Uid:").compactMap { UInt32($0) }
     guard uids.count == 4 else { return nil }
@@ -27,13 +31,18 @@ package struct OtherProcess: Sendable {
   /// none, its session leader together with that one's start time, since pids are reused.
   package static func loginSession(of pid: Int32) -> String? {
     if let id = try? Files.text("/proc/\(pid)/sessionid"), id != String(UInt32.max) { return "audit \(id)" }
-    // The fields after the name, which may hold anything: the 4th is the session and the 20th the start.
-    func field(_ index: Int, of pid: some StringProtocol) -> Substring? {
-      (try? Files.text("/proc/\(pid)/stat"))?.split(separator: ")").last?.split(separator: " ").dropFirst(
-        index
-      ).first
+    return statistic(3, of: pid).map { "leader \($0) \(startTime(of: Int32(clamping: $0)) ?? 0)" }
+  }
+
+  /// In clock ticks since boot.
+  package static func startTime(of pid: Int32) -> UInt64? { statistic(19, of: pid) }
+
+  /// A field of `stat`, counting from 0 after the name, which may hold anything.
+  private static func statistic(_ index: Int, of pid: Int32) -> UInt64? {
+    let fields = (try? Files.read("/proc/\(pid)/stat"))?.split(separator: UInt8(ascii: ")")).last
+    return fields?.split(separator: UInt8(ascii: " ")).dropFirst(index).first.flatMap {
+      UInt64(String(decoding: $0, as: UTF8.self))
     }
-    return field(3, of: String(pid)).map { "leader \($0) \(field(19, of: $0) ?? "gone")" }
   }
 
   /// The user whose login this process descends from. `sudo` and `su` do not change it.

@@ -17,9 +17,12 @@ package enum UnixSocket {
     return socket
   }
 
+  /// Whether systemd started this process with listeners.
+  package static var isActivated: Bool { ThisProcess.environment("LISTEN_PID") == String(getpid()) }
+
   /// The listener for `path` that systemd passed to this process, if any: see sd_listen_fds(3).
   package static func inherited(at path: String) -> Descriptor? {
-    guard ThisProcess.environment("LISTEN_PID") == String(getpid()),
+    guard isActivated,
       let count = ThisProcess.environment("LISTEN_FDS").flatMap({ UInt8($0) }),
       let number = (3..<3 + Int32(count)).first(where: { boundPath(of: $0) == path })
     else { return nil }

@@ -42,14 +42,16 @@ package enum Base64 {
   }
 
   /// Accepts only the canonical encoding.
-  package func decode(_ text: some Collection<UInt8>) -> [UInt8]? {
+  package func decode(_ text: ArraySlice<UInt8>) -> [UInt8]? {
     // libsodium 1.0.18 reads bytes past ASCII as digits.
     guard text.allSatisfy({ $0 < 0x80 }) else { return nil }
     var bytes = [UInt8](repeating: 0, count: text.count + 1)
     var count = 0
     let characters = text.map { CChar(truncatingIfNeeded: $0) }
-    guard sodium_base642bin(&bytes, bytes.count, characters, characters.count, nil, &count, nil, variant) == 0
-    else { return nil }
-    return Array(bytes[..<count])
+    let result = sodium_base642bin(
+      &bytes, bytes.count, characters, characters.count, nil, &count, nil, variant)
+    return result == 0 ? Array(bytes[..<count]) : nil
   }
+
+  package func decode(_ text: String) -> [UInt8]? { decode(ArraySlice(text.utf8)) }
 }

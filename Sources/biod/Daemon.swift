@@ -13,6 +13,8 @@ import Posix
   private let keyFile: MasterKeyFile
   private var listeners: [String: Listener] = [:]
   private var authority: Authority?
+  private let started = Condition()
+  private var dispatch: VarlinkDoor.Dispatch? { didSet { started.broadcast() } }
 
   init(_ options: Options) throws {
     let state = options["state"] ?? "/var/lib/biod"
@@ -38,27 +40,40 @@ import Posix
     Loop.spawn { [self] in do { try await start() } catch { stop.fail(error) } }
     try await stop.value()
     for listener in listeners.values { listener.close() }
-    if let readers = authority?.readers { await wait(atMost: .seconds(1), for: readers.close) }
+    if let authority {
+      await wait(atMost: .seconds(1), for: authority.readers.close)
+      authority.store.settle()
+    }
   }
 
   private func start() async throws {
+    // Under systemd, clients are waiting already. They hear a heartbeat for as long as the TPM takes.
+    if UnixSocket.isActivated { try open(Varlink.socketName, varlink.serve) }
     let store: Store
     do { store = try await keyFile.openStore() } catch let fault as MasterKeyFile.Unavailable {
       let standby = Standby(keyFile: keyFile, fault: fault)
+      dispatch = standby.answer
       for name in ["pam.sock", "ssh-agent.sock"] { try open(name, standby.turnAway) }
-      try open(Varlink.socketName, VarlinkDoor(dispatch: standby.answer).serve)
+      try open(Varlink.socketName, varlink.serve)
       store = try await standby.store()
     }
     let authority = Authority(store: store, keyFile: keyFile, settings: settings, clock: Timestamp.now)
     self.authority = authority
+    dispatch = { try await VarlinkMethods(authority: authority, call: $0).answer() }
     try open("pam.sock", PAMDoor(authority: authority).serve)
     try open("ssh-agent.sock", SSHDoor(authority: authority).serve)
-    let varlink = VarlinkDoor { try await VarlinkMethods(authority: authority, call: $0).answer() }
-    listeners[Varlink.socketName]?.serve = varlink.serve
     // A bus that hangs must not keep the other doors shut.
     await wait(atMost: .seconds(2)) { await Self.joinBus(authority) }
     // This socket comes last: once it accepts, every door does.
     try open(Varlink.socketName, varlink.serve)
+  }
+
+  private var varlink: VarlinkDoor {
+    VarlinkDoor { [self] call in
+      try await started.wait { dispatch != nil }
+      guard let dispatch else { throw CancellationError() }
+      return try await dispatch(call)
+    }
   }
 
   private func open(_ name: String, _ serve: @escaping @Loop (Connection) async throws -> Void) throws {

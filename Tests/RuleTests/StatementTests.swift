@@ -82,7 +82,7 @@ struct StatementTests {
 
   /// The example of RFC 8037, appendix A.
   @Test func theThumbprintIsTheStandardOne() throws {
-    let bytes = try #require(Base64.url.decode("11qYAYKxCrfVS_7TyWQHOg7hcvPapiMlrwIaaPcHURo".utf8))
+    let bytes = try #require(Base64.url.decode("11qYAYKxCrfVS_7TyWQHOg7hcvPapiMlrwIaaPcHURo"))
     #expect(PublicKey(bytes: bytes)?.thumbprint == "kPrK_qmxVWaYVA9wwBF6Iuo3vVzz7TxHCTwXBygrS4k")
   }
 }

@@ -1,8 +1,10 @@
 """One touch approves one request."""
 
+import shutil
 import signal
+import subprocess
 
-from support import pam
+from support import pam, sandbox
 from support.waiting import eventually
 
 
@@ -74,3 +76,39 @@ def test_a_lock_screen_takes_the_reader_and_gives_it_back(biod):
     background.expect("info", "finger")
     biod.reader.touch("one")
     assert background.result() == pam.SUCCESS
+
+
+def test_taking_a_lock_screens_name_gets_a_program_no_secret_unseen(biod):
+    """F7"""
+    biod.ctl("secret", "set", "mail", by="alice", input="hunter2")
+    locker = finger_login(biod, "gdm-fingerprint").expect("info", "finger")
+    command = [*sandbox.as_user("alice"), shutil.copy(sandbox.BIN / "biodctl", biod.folder / "hyprlock")]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    impostor = subprocess.Popen(
+        [*command, "secret", "get", "mail"], env=biod.client_environment, text=True, **pipes
+    )
+    assert "in use" in impostor.stderr.readline()
+    biod.reader.touch("one")
+    assert locker.result() == pam.SUCCESS
+    assert "hyprlock" in biod.ctl("deny", by="alice").stdout
+    assert impostor.communicate()[0] == ""
+
+
+def test_a_lock_screen_that_was_switched_away_from_gives_up_the_reader(make_daemon, make_desktop):
+    desktop = make_desktop(logind=True)
+    alices, bobs = desktop.logind.add_session("alice"), desktop.logind.add_session("bob", active=False)
+    daemon = desktop.attach(make_daemon("device")).start()
+    daemon.enroll("alice")
+    daemon.enroll("bob", finger="two")
+    locker = pam.Login(daemon, pam.alone(daemon), "kde-fingerprint", by="alice").expect("info", "finger")
+    desktop.logind.update(alices, Active=False)
+    desktop.logind.update(bobs, Active=True)
+    locker.expect("info", "in use")
+    daemon.ctl("verify", by="bob", touches=["two"])
+    assert "invalid_finger" not in daemon.events()
+    desktop.logind.update(bobs, Active=False)
+    desktop.logind.update(alices, Active=True)
+    while "finger" not in locker.next()[1]:
+        pass
+    daemon.reader.touch("one")
+    assert locker.result() == pam.SUCCESS

@@ -1,6 +1,9 @@
 """Varlink as another client speaks it, and clients that misbehave."""
 
+import contextlib
 import json
+import os
+import pwd
 import random
 
 import pytest
@@ -99,3 +102,43 @@ def test_stalled_clients_hold_nobody_up_and_are_closed(biod):
     assert login.result() == pam.SUCCESS
     biod.status()
     assert [connection.recv(1) for connection in stalled] == [b""] * 500
+
+
+def test_one_user_flooding_every_socket_does_not_keep_another_from_logging_in(biod):
+    biod.set_passcode()
+    biod.set_passcode("bob")
+    guess = {"method": "org.biod.Verify", "parameters": {"proof": {"passcode": "271828"}}}
+    messages = {
+        "biod.sock": json.dumps(guess).encode() + b"\0",
+        "ssh-agent.sock": b"\0\0\0\1\x0b" * 1000,
+        "pam.sock": b"\2",
+    }
+    os.seteuid(pwd.getpwnam("bob").pw_uid)
+    try:
+        flood = [
+            (connect(biod.runtime / name), message) for name, message in messages.items() for _ in range(200)
+        ]
+    finally:
+        os.seteuid(0)
+    for connection, message in flood:
+        with contextlib.suppress(ConnectionError):
+            connection.send(message)
+    assert pam.Login(biod, pam.alone(biod)).expect("prompt").type("271828").result() == pam.SUCCESS
+    # Alice's passcode did not wait for all of bob's.
+    assert [event["user"] for event in biod.json("audit", "--type", "login_succeeded")].index("alice") < 64
+    for connection, _ in flood:
+        connection.close()
+
+
+def test_sockets_from_systemd_are_served_and_left_in_place(make_daemon):
+    daemon = make_daemon("device")
+    daemon.runtime.mkdir()
+    names = "biod.sock", "pam.sock", "ssh-agent.sock"
+    daemon.wrapper = ["systemd-socket-activate", *[f"--listen={daemon.runtime / name}" for name in names]]
+    daemon.wrapper += [f"--setenv={name}" for name in daemon.environment]
+    daemon.start().enroll()
+    login = pam.Login(daemon, pam.alone(daemon, "mode=finger")).expect("info")
+    daemon.reader.touch("one")
+    assert login.result() == pam.SUCCESS
+    daemon.stop()
+    assert {path.name for path in daemon.runtime.iterdir()} == set(names)

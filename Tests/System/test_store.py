@@ -74,3 +74,9 @@ def test_audit_verify_names_the_first_altered_entry(biod):
     assert biod.json("audit", "verify") == {"entries": 4}
     biod.sql("DELETE FROM audit WHERE type = 'invalid_finger'")
     assert "entry 3" in biod.ctl("audit", "verify", expect=1).stderr
+
+
+def test_whoever_takes_a_forgotten_name_does_not_read_its_past(biod):
+    biod.ctl("forget", "--user", "alice")
+    assert [event["type"] for event in biod.json("audit", by="alice")] == ["user_forgotten"]
+    assert "finger_enrolled" in biod.events("--user", "alice")

@@ -65,7 +65,7 @@ import Sodium
   func restore(_ recoveryKey: String, for caller: Caller) async throws -> Store {
     try caller.requirePrivilege()
     return try await gate.pass {
-      var bytes = Base64.standard.decode(recoveryKey.filter { !$0.isWhitespace }.utf8) ?? []
+      var bytes = Base64.standard.decode(recoveryKey.filter { !$0.isWhitespace }) ?? []
       guard let key = MasterKey(taking: &bytes), let store = try sealed.open(with: key, clock: Timestamp.now)
       else {
         throw Refusal(

@@ -34,7 +34,10 @@ import Posix
 
   private func run(_ words: [String], input: [UInt8]) async throws -> [UInt8] {
     let command =
-      ["/usr/bin/env", "SYSTEMD_LOG_LEVEL=err", "systemd-creds", "--name=biod-master-key", "--tpm2-device=\(device)"] + words + ["-", "-"]
+      [
+        "/usr/bin/env", "SYSTEMD_LOG_LEVEL=err", "systemd-creds", "--name=biod-master-key",
+        "--tpm2-device=\(device)",
+      ] + words + ["-", "-"]
     do {
       let child = try ChildProcess(command, input: input)
       if try await withDeadline(.seconds(30), { try await child.status() }) == 0 {

@@ -18,21 +18,23 @@ import EventLoop
     service: "org.freedesktop.PolicyKit1", path: "/org/freedesktop/PolicyKit1/Authority",
     interface: "org.freedesktop.PolicyKit1.Authority")
 
+  private static let mayPrompt = BusValue.uint32(1)
+
   let bus: Bus
   let authority: Authority
 
   func allows(_ action: Action, to peer: BusPeer, warning: String? = nil) async -> Bool {
-    if action == .enroll { authority.pendingChanges += 1 }
-    defer { if action == .enroll { authority.pendingChanges -= 1 } }
-    let subject = BusValue.tuple([.string("system-bus-name"), .properties(["name": .string(peer.name)])])
-    let mayPrompt = BusValue.uint32(1)
-    let answer = try? await bus.call(
-      Self.service, "CheckAuthorization",
-      [
-        subject, .string(action.rawValue), .details(warning.map { ["polkit.message": $0] } ?? [:]), mayPrompt,
-        .string(""),
-      ],
-      patience: nil)
+    guard let caller = try? await peer.caller() else { return false }
+    let question: [BusValue] = [
+      subject(peer, caller, action), .string(action.rawValue),
+      .details(warning.map { ["polkit.message": $0] } ?? [:]),
+      Self.mayPrompt, .string(""),
+    ]
+    let answer = try? await bus.inTurn(for: caller.uid) {
+      if action == .enroll { authority.pendingChanges += 1 }
+      defer { if action == .enroll { authority.pendingChanges -= 1 } }
+      return try await bus.call(Self.service, "CheckAuthorization", question, patience: nil)
+    }
     return answer?[0][0] == .bool(true)
   }
 
@@ -46,5 +48,19 @@ import EventLoop
   func permitChange(by peer: BusPeer, warning: String? = nil) async throws -> ChangePermit {
     try await require(.enroll, of: peer, warning: warning)
     return ChangePermit()
+  }
+
+  /// Given a bus name, polkit asks the bus six times for the pid and uid that it has already told us, which
+  /// is most of a login's cost. But only by its name does polkit see a client leave, and close its prompt.
+  private func subject(_ peer: BusPeer, _ caller: Caller, _ action: Action) -> BusValue {
+    guard action == .verify || caller.uid == 0, let start = caller.startTime,
+      let uid = Int32(exactly: caller.uid)
+    else {
+      return .tuple([.string("system-bus-name"), .properties(["name": .string(peer.name)])])
+    }
+    let process: [String: BusValue] = [
+      "pid": .uint32(UInt32(caller.pid)), "start-time": .uint64(start), "uid": .int32(uid),
+    ]
+    return .tuple([.string("unix-process"), .properties(process)])
   }
 }

@@ -64,8 +64,10 @@ import Posix
         onLeaving()
         sleep.prepare(forSleep: signal.arguments[0] == .bool(true))
       case "Lock": onLeaving()
-      case "SessionNew", "SessionRemoved", "PropertiesChanged": refresh(bus)
-      default: break  // Nobody gets a finger during a refresh, so only news of sessions may cause one.
+      case "SessionNew", "SessionRemoved": refresh(bus)
+      case "PropertiesChanged" where ["Active", "LockedHint"].contains { signal.arguments[1][$0] != .other }:
+        refresh(bus)
+      default: break  // Nobody gets a finger during a refresh, so nothing else may cause one.
       }
     }
     do {
@@ -89,14 +91,16 @@ import Posix
       let uid = caller.process?.realUID
       return (caller.door == .bus || uid.map { Caller.isPrivileged($0) || $0 == owner.uid } ?? false, false)
     case .present(let bus):
-      var isLidShut = false
-      let lid = Loop.spawn {
-        let arguments: [BusValue] = [.string(Self.manager.interface), .string("LidClosed")]
-        isLidShut = (try? await bus.call(Self.manager.properties, "Get", arguments))?[0] == .bool(true)
+      return try await bus.inTurn(for: caller.process?.realUID ?? caller.uid) {
+        var isLidShut = false
+        let lid = Loop.spawn {
+          let arguments: [BusValue] = [.string(Self.manager.interface), .string("LidClosed")]
+          isLidShut = (try? await bus.call(Self.manager.properties, "Get", arguments))?[0] == .bool(true)
+        }
+        let isAtMachine = caller.door == .bus ? true : await isSeated(caller, bus)
+        await lid.value
+        return (isAtMachine, isLidShut)
       }
-      let isAtMachine = caller.door == .bus ? true : await isSeated(caller, bus)
-      await lid.value
-      return (isAtMachine, isLidShut)
     }
   }
 
@@ -120,7 +124,9 @@ import Posix
     guard caller.session == nil, caller.process != nil else { return }
     var path: String?
     if case .present(let bus) = logind {
-      do { path = try await sessionPath(of: caller, bus) } catch { return }
+      do { path = try await bus.inTurn(for: caller.uid) { try await sessionPath(of: caller, bus) } } catch {
+        return
+      }
     }
     caller.session = path ?? OtherProcess.loginSession(of: caller.pid)
   }
@@ -161,9 +167,13 @@ import Posix
         let attended = sessions.filter(\.value.isAttended).keys
         sessions = await localSessions(bus)
         if attended.contains(where: { sessions[$0]?.isAttended != true }) { onLeaving() }
+        let active = sessions.values.filter(\.isActive)
+        readers.queue.isSeatLocked = active.contains(where: \.isLocked)
+        // Root runs the greeter's PAM, whether or not it has a session of its own somewhere.
+        readers.queue.usersAway = Set(sessions.values.compactMap(\.uid)).subtracting(
+          active.compactMap(\.uid) + [0])
       }
       isRefreshing = false
-      readers.queue.isSeatLocked = sessions.values.contains { $0.isActive && $0.isLocked }
       changes.broadcast()
     }
   }

@@ -31,10 +31,13 @@ import Posix
       "name": .string(reader.name),
       "num-enroll-stages": .int32(Int32(clamping: reader.enrollStages + (reader.canIdentify ? 1 : 0))),
       "scan-type": .string(reader.isSwipe ? "swipe" : "press"),
-      "finger-present": .bool(reader.feelsFinger),
-      "finger-needed": .bool(reader.needsFinger),
+      "finger-present": .bool(claim != nil && reader.feelsFinger),
+      "finger-needed": .bool(claim != nil && reader.needsFinger),
     ]
   }
+
+  /// With no claim, what changes is another door's finger, which is no business of the bus.
+  func readerChanged() { if claim != nil || !reader.isOpen { signals.object?.announceChanges() } }
 
   func answer(_ call: ExportedObject.Call, from peer: BusPeer) async throws -> [BusValue] {
     let argument = call.arguments[0].text ?? ""
@@ -64,8 +67,8 @@ import Posix
 
   func forget(_ peer: BusPeer) {
     signals.ousted.remove(peer.name)
-    guard let claim, claim.peer === peer, !claim.isReleased else { return }
-    Loop.spawn { [self] in try? await release(claim) }
+    guard let claim, claim.peer === peer else { return }
+    Loop.spawn { [self] in if !claim.isReleased { try? await release(claim) } }
   }
 
   private func list(_ name: String, for peer: BusPeer) async throws -> [Finger] {

@@ -47,7 +47,7 @@ import EventLoop
   }
 
   private func update(_ reader: Reader) {
-    if let device = devices[reader.number] { return device.signals.object?.announceChanges() ?? () }
+    if let device = devices[reader.number] { return device.readerChanged() }
     let device = FprintDevice(
       reader: reader, authority: authority, polkit: Polkit(bus: bus, authority: authority))
     devices[reader.number] = device

@@ -50,7 +50,8 @@ import PAMFrames
   }
 
   private func offer(for request: Request) async throws -> Offer {
-    try await authority.readers.waitUntilFound()
+    // A reader that is slow to be found must not hold up the prompt.
+    try await authority.readers.waitUntilFound(atMost: .seconds(1))
     let (finger, passcode) = authority.checkpoint.obstacles(to: request)
     var offer: Offer = []
     if finger == nil { offer.insert(.finger) }

@@ -32,13 +32,18 @@ extension Authority {
       owner: owner,
       detail: caller.describe(reason: reason),
       asker: (caller.program, caller.pid), reason: reason?.printable,
-      claimant: Claimant(name: caller.name, isLockScreen: isLockScreen(caller)),
+      claimant: Claimant(name: caller.name, uid: caller.process?.realUID, isLockScreen: isLockScreen(caller)),
       passwordOnly: passwordOnly(caller, owner, isAtMachine: isAtMachine).map { Refusal(.passwordOnly, $0) },
       canReach: { [settings] in !isLidShut || $0.isExternal || settings.externalReaders.contains($0.driver) })
   }
 
+  /// A name is easily taken, so the doors that release keys and secrets give it no rights.
   func isLockScreen(_ caller: Caller) -> Bool {
-    settings.lockScreens.contains(caller.service ?? caller.program)
+    switch caller.door {
+    case .pam(let service): settings.lockScreens.contains(service)
+    case .bus: settings.lockScreens.contains(caller.program)
+    case .varlink, .ssh: false
+    }
   }
 
   private func passwordOnly(_ caller: Caller, _ owner: Owner, isAtMachine: Bool) -> String? {

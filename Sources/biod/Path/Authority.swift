@@ -80,7 +80,10 @@ import Posix
     let result = Promise<Value>()
     let finish: WaitingRoom.Finish = { presence in
       guard !result.isSettled else { return }
-      do { result.fulfil(try use(presence)) } catch { result.fail(error) }
+      do { result.fulfil(try use(presence)) } catch {
+        result.fail(error)
+        throw error
+      }
     }
     // A lock screen speaks for itself, and so does a caller that already has the passcode or password.
     let isShown = proof.isFinger && !request.claimant.isLockScreen
@@ -88,7 +91,7 @@ import Posix
       isShown
       ? waitingRoom.enter(request, to: action, approve: approvable ? finish : nil, deny: result.fail) : nil
     let checking = Loop.spawn { [self] in
-      do { finish(try await checkpoint.check(proof, for: request)) } catch {
+      do { try finish(await checkpoint.check(proof, for: request)) } catch {
         let refusal = Refusal(explaining: error)
         guard let id, approvable, refusal.kind != .wrongFinger else { return result.fail(error) }
         waitingRoom.explain(id, refusal)

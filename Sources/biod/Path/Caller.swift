@@ -23,6 +23,9 @@ import Posix
     $0.effectiveUID == uid ? $0 : nil
   }
 
+  /// With the pid, this names the process for good.
+  private(set) lazy var startTime: UInt64? = process == nil ? nil : OtherProcess.startTime(of: pid)
+
   init(pid: Int32, uid: UInt32, door: Door) {
     self.pid = pid
     self.uid = uid

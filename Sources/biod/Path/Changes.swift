@@ -62,7 +62,7 @@ extension Authority {
   /// A nil `passcode` removes it.
   func setPasscode(_ passcode: Passcode?, with consent: Consent) async throws {
     var hash: [UInt8]?
-    if let passcode { hash = try await checkpoint.hash(passcode) }
+    if let passcode { hash = try await checkpoint.hash(passcode, for: consent.request.owner) }
     try credentials.setPasscode(hash: hash, for: consent.request.owner, detail: consent.request.detail)
   }
 

@@ -24,17 +24,15 @@ extension Authority {
     }
     let stored = try signer.key(named: name, of: request.owner)
     try stored.require(.challenge)
-    let audience = challenge.audience.printable
-    let reused = proof.isFinger ? await reusable(stored.publicKey.bytes, for: caller) : nil
-    let key: ReleasedKey
-    if let reused {
-      key = reused
-    } else {
-      let action = "sign in to \(audience.prefix(100)) with the key \(name)"
-      key = try await release(stored, for: request, from: caller, to: action, by: proof, within: limit)
+    let audience = challenge.audience.printable.prefix(100)
+    let (key, how) = try await reusing(proof.isFinger ? stored.publicKey.bytes : nil, for: caller) {
+      let action = "sign in to \(audience) with the key \(name)"
+      return try await release(stored, for: request, from: caller, to: action, by: proof, within: limit)
     }
     let statement = try key.statement(answering: challenge, at: clock())
-    try audit(.signed, key, isReused: reused != nil, "audience \(audience), \(request.detail)")
+    try store.audit.record(
+      .signed, user: request.owner.name, device: name,
+      detail: "\(how), audience \(audience), \(request.detail)")
     return statement
   }
 
@@ -42,22 +40,19 @@ extension Authority {
   func sign(ssh data: [UInt8], with publicKey: [UInt8], from caller: Caller, reason: String) async throws
     -> [UInt8]
   {
-    let reused = await reusable(publicKey, for: caller)
-    let key: ReleasedKey
-    if let reused {
-      key = reused
-    } else {
+    let (key, how) = try await reusing(publicKey, for: caller) {
       let request = try await admit(caller, for: nil, reason: reason)
       guard let stored = try sshKeys(of: request.owner).first(where: { $0.publicKey.bytes == publicKey })
       else {
         throw Refusal(.notFound, "There is no such key.")
       }
-      key = try await release(
-        stored, for: request, from: caller, to: "use the ssh key \(stored.name)", by: .finger,
-        within: Self.sshLimit)
+      let action = "use the ssh key \(stored.name)"
+      return try await release(
+        stored, for: request, from: caller, to: action, by: .finger, within: Self.sshLimit)
     }
     let signature = try key.sshSignature(of: data)
-    try audit(.sshSigned, key, isReused: reused != nil, caller.describe(reason: reason))
+    let detail = "\(how), \(caller.describe(reason: reason))"
+    try store.audit.record(.sshSigned, user: key.stored.owner.name, device: key.stored.name, detail: detail)
     return signature
   }
 
@@ -122,10 +117,16 @@ extension Authority {
       ? use(nil) : withPresence(for: request, to: action, by: proof, within: limit) { try use($0) }
   }
 
-  private func reusable(_ publicKey: [UInt8], for caller: Caller) async -> ReleasedKey? {
-    guard !windows.isEmpty else { return nil }
-    await seat.findSession(of: caller)
-    return windows.key(publicKey, for: caller)
+  /// The key from the caller's reuse window, or else from `release`; and which, for the audit log.
+  private func reusing(
+    _ publicKey: [UInt8]?, for caller: Caller, else release: @Loop () async throws -> ReleasedKey
+  ) async throws -> (key: ReleasedKey, how: String) {
+    if let publicKey, !windows.isEmpty {
+      await seat.findSession(of: caller)
+      if let key = windows.use(publicKey, for: caller) { return (key, key.method.rawValue + " reused") }
+    }
+    let key = try await release()
+    return (key, key.method.rawValue)
   }
 
   private func release(
@@ -142,12 +143,6 @@ extension Authority {
       windows.open(for: key, caller: caller)
       return key
     }
-  }
-
-  private func audit(_ type: AuditType, _ key: ReleasedKey, isReused: Bool, _ detail: String) throws {
-    let how = key.method.rawValue + (isReused ? " reused" : "")
-    try store.audit.record(
-      type, user: key.stored.owner.name, device: key.stored.name, detail: "\(how), \(detail)")
   }
 }
 

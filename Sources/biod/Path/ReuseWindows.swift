@@ -10,8 +10,12 @@ import EventLoop
     let publicKey: [UInt8]
   }
 
+  /// Each use is audited, so this bounds what one approval can write to the disk.
+  private static let useLimit = 100_000
+
   /// The timer wipes the key. The end is checked too, since only its clock runs on through a suspend.
-  private var windows: [Place: (key: ReleasedKey, end: ContinuousClock.Instant, timer: Watch)] = [:]
+  private var windows: [Place: (key: ReleasedKey, end: ContinuousClock.Instant, timer: Watch, uses: Int)] =
+    [:]
 
   var isEmpty: Bool { windows.isEmpty }
 
@@ -19,11 +23,15 @@ import EventLoop
     guard key.stored.reuse > 0, let place = place(key.stored.publicKey.bytes, caller) else { return }
     let length = Duration.seconds(key.stored.reuse)
     close(place)
-    windows[place] = (key, .now + length, Watch(every: length) { [self] in close(place) })
+    windows[place] = (key, .now + length, Watch(every: length) { [self] in close(place) }, 0)
   }
 
-  func key(_ publicKey: [UInt8], for caller: Caller) -> ReleasedKey? {
-    place(publicKey, caller).flatMap { windows[$0] }.flatMap { .now < $0.end ? $0.key : nil }
+  func use(_ publicKey: [UInt8], for caller: Caller) -> ReleasedKey? {
+    guard let place = place(publicKey, caller), let window = windows[place], .now < window.end,
+      window.uses < Self.useLimit
+    else { return nil }
+    windows[place]?.uses += 1
+    return window.key
   }
 
   func close(of owner: Owner) {

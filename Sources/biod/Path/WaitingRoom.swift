@@ -5,7 +5,7 @@ import EventLoop
 
 /// The requests that wait for a finger, so that their user can see who is asking, and say no.
 @Loop final class WaitingRoom {
-  typealias Finish = @Loop (consuming Presence) -> Void
+  typealias Finish = @Loop (consuming Presence) throws -> Void
 
   private struct Entry {
     let request: Request

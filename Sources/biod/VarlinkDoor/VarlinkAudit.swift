@@ -10,6 +10,11 @@ extension VarlinkMethods {
     let readsAll = caller.isPrivileged && call.user == nil
     query.user = readsAll ? nil : try authority.owner(named: call.user, for: caller).name
     query.since = call.since.map(Timestamp.init)
+    if let user = query.user, !caller.isPrivileged,
+      let start = try authority.store.audit.lastForgotten(user: user)
+    {
+      query.since = max(start, query.since ?? start)
+    }
     query.until = call.until.map(Timestamp.init)
     query.after = call.after
     query.type = try call.type.map { name in

@@ -49,7 +49,7 @@ extension VarlinkMethods {
 
   func importPrint(_ call: ImportPrint) async throws -> Imported {
     try caller.requirePrivilege()
-    let bytes = Base64.standard.decode(call.print.utf8) ?? []
+    let bytes = Base64.standard.decode(call.print) ?? []
     return Imported(
       isNew: try await authority.adopt(
         bytes, as: call.finger, invalidating: call.invalidate, with: consent(call.user, nil)))

@@ -5,6 +5,8 @@ import FoundationEssentials
 
 /// `biod.sock`: Varlink's framing, its errors and its introspection.
 @Loop struct VarlinkDoor {
+  typealias Dispatch = @Loop (VarlinkCall) async throws -> any Codable & Sendable
+
   private struct Info: Codable {
     var vendor = "biod"
     var product = "biod"
@@ -16,7 +18,7 @@ import FoundationEssentials
   private static let pulse = Array(#"{"continues":true,"parameters":{}}"#.utf8) + [0]
 
   /// Answers a call that is not for introspection.
-  let dispatch: @Loop (VarlinkCall) async throws -> any Codable & Sendable
+  let dispatch: Dispatch
 
   func serve(_ connection: Connection) async throws {
     var searched = 0

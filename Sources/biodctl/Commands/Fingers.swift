@@ -46,13 +46,16 @@ extension Command {
   }
 
   static let forget = Command(
-    name: "forget", syntax: "[NAME]", summary: "Remove a user's fingers, passcode and key",
+    name: "forget", syntax: "[NAME] [--yes]",
+    summary: "Remove all of a user's fingers, passcode, keys and secrets",
     details: "The audit log keeps their entries. It takes your password, except from root.",
     examples: ["biodctl forget", "sudo biodctl forget --user alice"], operands: 0...1, flags: ["yes"]
   ) { run in
     let user = run.options.operands.first ?? run.user
     let status = try run.call(GetStatus(user: user))
-    if user == nil, run.isInteractive { try run.confirm("Remove all that \(status.user) has enrolled?") }
+    if user == nil, run.isInteractive {
+      try run.confirm("Remove every finger, key and secret of \(status.user) for good?")
+    }
     let deleted = try run.call(Forget(user: user, password: run.passwordForChange(status)))
     try run.finish(deleted, ["Forgot \(status.user)."] + deleted.advice)
   }

@@ -312,6 +312,7 @@ class Desktop:
         self.process = subprocess.Popen(
             ["dbus-daemon", "--nofork", "--print-address", f"--config-file={folder}/bus.conf"],
             stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
         )
         with self.process.stdout as announcement:
             assert announcement.readline(), "the bus did not start"

@@ -23,7 +23,9 @@ do {
   let key = if let known { known } else { try await biod.createKey(named: "notes/sync") }
   let (server, nonce) = ("https://notes.example", UUID().uuidString)
   let signed = try await biod.sign(nonce: nonce, audience: server, key: key.name, reason: "Sync your notes")
-  say("The server accepts: \(try Statement(verifying: signed, jwk: key.jwk, audience: server, nonce: nonce).amr)")
+  say(
+    "The server accepts: \(try Statement(verifying: signed, jwk: key.jwk, audience: server, nonce: nonce).amr)"
+  )
   do { _ = try Statement(verifying: signed, jwk: key.jwk, audience: server, nonce: "the next nonce") } catch {
     say("A replay is refused: \(error)")
   }
