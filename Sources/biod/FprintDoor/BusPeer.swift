@@ -6,6 +6,8 @@ import EventLoop
   /// Its unique name, which the bus never gives to another.
   let name: String
   private(set) var isGone = false
+  /// Whose fingers polkit last let it list: the name that it gave, and the user that this meant.
+  var lastListing: (name: String, user: String, time: ContinuousClock.Instant)?
   private var known: Caller?
   private var lookUp: Task<Void, Never>?
 

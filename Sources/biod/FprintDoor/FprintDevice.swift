@@ -77,12 +77,19 @@ import Posix
     let owner = try await authority.owner(named: user, for: peer.caller())
     let fingers = try authority.credentials.of(owner).fingers.filter { $0.reader == reader.identity }
     guard !fingers.isEmpty else { throw FprintError.noPrints }
+    peer.lastListing = (name, user, .now)
     return fingers.map(\.finger)
   }
 
   private func claim(for name: String, by peer: BusPeer) async throws {
-    let user = try await authorize(peer, for: name) { [polkit] in
-      if await !polkit.allows(.verify, to: peer) { try await polkit.require(.enroll, of: peer) }
+    let user: String
+    // pam_fprintd lists and then claims at once, and polkit has only just answered the same two questions.
+    if let listing = peer.lastListing.take(), listing.name == name, .now < listing.time + .milliseconds(100) {
+      user = listing.user
+    } else {
+      user = try await authorize(peer, for: name) { [polkit] in
+        if await !polkit.allows(.verify, to: peer) { try await polkit.require(.enroll, of: peer) }
+      }
     }
     let caller = try await peer.caller()
     if let old = claim {
