@@ -34,7 +34,9 @@ class Contender:
         self.daemon = self.desktop.attach(Daemon(folder, [self.reader]))
         self.daemon.state = state
         self.environment = self.daemon.client_environment | self.daemon.environment
-        self.start_polkitd()
+        polkitd = [sandbox.UNPACKED / "usr/lib/polkit-1/polkitd", "--no-debug"]
+        self.polkitd = subprocess.Popen(polkitd, env=self.environment)
+        eventually(lambda: self.desktop.connection.has_owner("org.freedesktop.PolicyKit1"), "polkitd")
         self.start()
         client = self.desktop.client()
         for user in "root", "alice":
@@ -42,19 +44,6 @@ class Contender:
             client.enroll(self.reader, "right-index-finger", "one")
             client.call("Release")
         self.pam_fprintd = self.stack("theirs", PAM_FPRINTD)
-
-    def start_polkitd(self):
-        polkitd = [sandbox.UNPACKED / "usr/lib/polkit-1/polkitd", "--no-debug"]
-        self.polkitd = subprocess.Popen(polkitd, env=self.environment)
-        eventually(lambda: self.desktop.connection.has_owner("org.freedesktop.PolicyKit1"), "polkitd")
-
-    def renew(self):
-        self.halt()
-        self.polkitd.terminate()
-        self.polkitd.wait()
-        eventually(lambda: not self.desktop.connection.has_owner("org.freedesktop.PolicyKit1"))
-        self.start_polkitd()
-        self.start()
 
     def stack(self, name, module):
         confdir = self.daemon.folder / name

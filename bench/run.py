@@ -10,8 +10,6 @@ import keychain
 from contenders import Biod, Fprintd, prepare_polkit
 from support import sandbox
 
-BATCH = 20
-
 
 def report(title, theirs, ours, unit, goal, is_met):
     ratio = f"{theirs / ours:8.1f}x" if ours else " " * 9
@@ -31,13 +29,7 @@ def compare_daemons(fprintd, biod, rounds, quick):
         def timer(contender):
             return lambda: (measure(contender), contender.settle())[0]
 
-        # fprintd and polkitd get slower with each login, so every batch has fresh daemons on both sides.
-        batches = []
-        for _ in range(max(1, rounds // BATCH)):
-            for side in fprintd, biod:
-                side.renew()
-            batches.append(medians(BATCH, timer(fprintd), timer(biod)))
-        theirs, ours = [statistics.median(column) for column in zip(*batches, strict=True)]
+        theirs, ours = medians(rounds, timer(fprintd), timer(biod))
         report(title, theirs, ours, "ms", f"{factor}x", theirs / ours >= factor)
 
     race("Login, instant touch", 10, lambda side: side.login())
