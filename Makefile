@@ -1,8 +1,9 @@
 BUILD := .build/release
 SWIFT_SOURCES := Package.swift Examples Sources Tests
 # Tests and benchmarks need root, to make a private mount namespace. They change nothing outside it.
-AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
-PYTHON := $(AS_ROOT) env PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=Tests/System .build/venv/bin/python
+AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env)
+PYTHON := $(AS_ROOT) env PATH="$$PATH:/usr/sbin:/sbin" PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=Tests/System \
+  .build/venv/bin/python
 
 .PHONY: all demo test bench lint format clean
 

@@ -5,6 +5,7 @@ package enum AuditType: String, CaseIterable, Sendable {
   case login = "login_succeeded"
   case signed = "statement_signed"
   case abandoned = "request_abandoned"
+  case denied = "request_denied"
   case refused = "request_refused"
   case wrongFinger = "invalid_finger"
   case wrongPasscode = "invalid_passcode"

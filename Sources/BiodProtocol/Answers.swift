@@ -76,9 +76,11 @@ package struct RecoveryKey: Codable, Sendable {
 }
 
 package struct Deleted: Codable, Sendable {
+  package let found: Bool
   package let leftOnChip: Int
 
-  package init(leftOnChip: Int) {
+  package init(found: Bool = true, leftOnChip: Int) {
+    self.found = found
     self.leftOnChip = leftOnChip
   }
 }

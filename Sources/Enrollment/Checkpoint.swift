@@ -155,7 +155,7 @@ package struct Presence: ~Copyable {
         if let locked { throw locked }
         misses += 1
         guard misses < tries else {
-          throw Refusal(.wrongFinger, "Biometric authentication failed. Try again, or use your password.")
+          throw Refusal(.wrongFinger, "Biometric authentication failed. Use your passcode or password.")
         }
         request.tell(.wrongFinger)
       }

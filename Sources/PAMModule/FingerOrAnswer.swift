@@ -12,6 +12,7 @@ extension Login {
         if reply == .cue, isCueShown { continue }
         // A miss or a bad scan says to try again already. After a wait, the person needs a new cue.
         if reply == .cue || reply == .waiting { isCueShown = reply == .cue }
+        if !message.isEmpty { background?.terminal.endLine() }
         guard let outcome = relay(reply, message) else { continue }
         if outcome == .verified || background == nil { return outcome }
         link = nil  // The prompt stays: half a password may be typed at it.
@@ -24,7 +25,7 @@ extension Login {
       let answer = background?.answer()
       // Enter alone is not a password. A person is asked again; a locker has nothing more to type.
       let canAskAgain =
-        service == text("polkit-1") || background?.isOnTerminal == true && service != text("swaylock")
+        service == text("polkit-1") || background?.terminal.exists == true && service != text("swaylock")
       background = nil
       guard answer?.count == 0, link != nil else {
         link = nil

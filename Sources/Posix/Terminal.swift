@@ -27,7 +27,22 @@ extension Descriptor {
   }
 
   /// Prompts on standard error and reads a line from this terminal, without echo.
-  package func readHidden(_ prompt: String) throws(SystemError) -> String? {
+  package func readHidden(_ prompt: String) throws -> String? {
+    defer { Descriptor.errors.show("\n") }
+    return try withoutEcho {
+      Descriptor.errors.show(prompt)
+      return try readLine()
+    }
+  }
+
+  /// Hides and drops what is typed while `body` runs, if this is the terminal of a foreground process.
+  package func discardingInput<Value>(_ body: () throws -> Value) throws -> Value {
+    guard tcgetpgrp(number) == getpgrp() else { return try body() }
+    defer { tcflush(number, TCIFLUSH) }
+    return try withoutEcho(body)
+  }
+
+  private func withoutEcho<Value>(_ body: () throws -> Value) throws -> Value {
     saved.terminal = number
     try attempt("read the terminal") { tcgetattr(number, &saved.settings) }
     let endings = [SIGINT, SIGTERM, SIGQUIT, SIGHUP]
@@ -41,12 +56,10 @@ extension Descriptor {
     defer {
       tcsetattr(number, TCSANOW, &saved.settings)
       for ending in endings { signal(ending, SIG_DFL) }
-      Descriptor.errors.show("\n")
     }
     var hidden = saved.settings
     hidden.c_lflag &= ~tcflag_t(ECHO)
     try attempt("hide typing") { tcsetattr(number, TCSAFLUSH, &hidden) }
-    Descriptor.errors.show(prompt)
-    return try readLine()
+    return try body()
   }
 }

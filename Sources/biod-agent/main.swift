@@ -3,6 +3,10 @@
 import EventLoop
 import Posix
 
+if ThisProcess.arguments.count > 1 {
+  Descriptor.errors.show("biod-agent takes no arguments. See: biodctl agent --help\n")
+  ThisProcess.exit(2)
+}
 Loop.run {
   do { try await Notifier().run() } catch {
     log("the agent cannot reach the desktop (\(error)); in a terminal, run: biodctl agent --terminal")

@@ -21,8 +21,7 @@ extension Invocation {
 
   func requireSecret(_ prompt: String) throws -> String {
     guard let secret = try readSecret(prompt) else {
-      throw Refusal(
-        .passwordRequired, "\(prompt) is needed. Type it, or give it as a line of standard input.")
+      throw missing(prompt)
     }
     return secret
   }
@@ -57,8 +56,9 @@ extension Invocation {
   func withProof<Answer>(for policy: Policy, changing: Bool = false, _ attempt: (Proof) throws -> Answer)
     throws -> Answer
   {
-    let isPlain = policy == .open || policy == .finger && !changing && options["with"] == nil
-    return try isPlain ? attempt(.finger) : withProof(byPasscode: policy != .finger, attempt)
+    if policy == .open { return try attempt(.finger) }
+    let isFingerOnly = policy == .finger && !changing && options["with"] == nil
+    return try isFingerOnly ? byFinger(attempt) : withProof(byPasscode: policy != .finger, attempt)
   }
 
   /// Runs `attempt` with the method that `--with` names, or with each in turn until one is accepted.
@@ -66,7 +66,7 @@ extension Invocation {
     throws -> Answer
   {
     switch options["with"]?.trimmed.lowercased() {
-    case "finger": return try attempt(Proof())
+    case "finger": return try self.byFinger(attempt)
     case "passcode": return try attempt(Proof(passcode: requireSecret("Passcode").trimmed))
     case "password": return try attempt(Proof(password: requireSecret("Password")))
     case .some: throw Refusal(.invalidInput, "--with takes finger, passcode or password")
@@ -79,13 +79,26 @@ extension Invocation {
     var last: Refusal?
     for round in (byFinger ? 0 : 1)...3 {
       guard let proof = round == 0 ? Proof() : try typedProof(after: last, byPasscode) else { break }
-      do { return try attempt(proof) } catch let refusal as Refusal where surmountable.contains(refusal.kind)
+      do { return try proof.isFinger ? self.byFinger(attempt) : attempt(proof) } catch let refusal as Refusal
+        where surmountable.contains(refusal.kind)
       {
         last = refusal
       }
     }
     throw last
-      ?? Refusal(.passwordRequired, "The passcode or password is needed, as a line of standard input.")
+      ?? missing("The passcode or password")
+  }
+
+  /// People used to sudo's prompt type their passcode here too, and it must not reach the screen or the shell.
+  private func byFinger<Answer>(_ attempt: (Proof) throws -> Answer) throws -> Answer {
+    try keyboard?.discardingInput { try attempt(.finger) } ?? attempt(.finger)
+  }
+
+  private func missing(_ what: String) -> Refusal {
+    let how =
+      keyboard == nil
+      ? "Run this in a terminal." : isInteractive ? "" : "Give it as a line of standard input."
+    return Refusal(.passwordRequired, "\(what) is needed. \(how)".trimmed)
   }
 
   /// As at a login prompt, six digits are the passcode if there is one, and anything else the password.

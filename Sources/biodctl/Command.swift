@@ -32,16 +32,21 @@ struct Command: Sendable {
         return try command.start(Array(words.dropFirst(count)))
       }
     }
-    let family = all.filter { $0.name.hasPrefix((words.first ?? "") + " ") }
-    if words == ["--help"] || words.last == "--help" && !family.isEmpty {
-      return Descriptor.output.show(overview)
-    }
-    guard let first = words.first else {
+    guard let first = words.first?.lowercased() else {
       Descriptor.errors.show(overview)
       ThisProcess.exit(2)
     }
-    let hint = family.isEmpty ? "see biodctl --help" : "try " + family.map(\.name).joined(separator: " or ")
-    throw Refusal(.invalidInput, "\(first.prefix(40)) is not a command by itself; \(hint)")
+    let family = all.filter { $0.name.hasPrefix(first + " ") }
+    if words == ["--help"] { return Descriptor.output.show(overview) }
+    guard family.isEmpty else {
+      if words.last == "--help" { return Descriptor.output.show(family.map(\.help).joined(separator: "\n")) }
+      throw Refusal(.invalidInput, "use one of: " + family.map(\.name).joined(separator: ", "))
+    }
+    if first.hasPrefix("-") {
+      throw Refusal(.invalidInput, "options go after the command; see biodctl --help")
+    }
+    let near = all.first { $0.name.hasPrefix(first.prefix(3)) }.map { "did you mean \($0.name)?" }
+    throw Refusal(.invalidInput, "there is no command \(first.prefix(40)); \(near ?? "see biodctl --help")")
   }
 
   private func start(_ words: [String]) throws {

@@ -32,7 +32,7 @@ def test_the_example_builds_from_git_without_libfprint_and_runs(biod, tmp_path):
         cwd=app,
         env=os.environ | {"HOME": str(tmp_path)},
     )
-    assert "file://" in (app / "Package.resolved").read_text()
+    assert '"0.1.0"' in (app / "Package.resolved").read_text()
     shutil.copy(app / ".build/debug/notes", biod.folder)
 
     def notes(user, *touches):

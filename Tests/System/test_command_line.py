@@ -30,6 +30,8 @@ def test_every_command_has_help_with_examples_and_needs_no_daemon_for_it(make_da
     "line, remedy",
     [
         ("frobnicate", "--help"),
+        ("enrol", "did you mean enroll"),
+        ("--json status", "after the command"),
         ("passcode", "passcode set"),
         ("enroll right-toe", "right-index"),
         ("delete", "usage"),
@@ -85,6 +87,25 @@ def test_ctrl_c_at_a_hidden_prompt_turns_echo_back_on(fresh):
     terminal.sendintr()
     terminal.expect(pexpect.EOF)
     assert termios.tcgetattr(terminal.child_fd)[3] & termios.ECHO
+
+
+def test_a_passcode_typed_while_a_finger_is_awaited_reaches_neither_screen_nor_shell(biod):
+    script = f"{sandbox.BIN}/biodctl verify; read -r line; echo got $line"
+    command = [*sandbox.as_user("alice"), "sh", "-c", script]
+    terminal = pexpect.spawn(
+        command[0], command[1:], env=biod.client_environment, encoding="utf-8", timeout=20
+    )
+    terminal.expect_exact("reader")
+    terminal.sendline("271828")
+    biod.reader.touch("one")
+    terminal.expect_exact("Verified")
+    assert "271828" not in terminal.before
+    terminal.sendline("next")
+    terminal.expect_exact("got next")
+
+
+def test_forgetting_a_mistyped_name_does_not_claim_to_have_done_it(biod):
+    assert biod.ctl("forget", "alcie").stdout == "Nothing was stored for alcie.\n"
 
 
 def test_the_daemon_refuses_an_unknown_option():

@@ -129,6 +129,7 @@ def test_a_finger_login_adds_nothing_to_faillock(system, folder):
     shell = at_prompt("sudo")
     for finger in "stranger", "one":
         system.reader.touch(finger)
+    shell.expect_exact("\r\nNot recognised")
     shell.expect_exact("in 42")
     assert failures() == 0
     shell = at_prompt("sudo")

@@ -68,7 +68,7 @@ def test_deny_ends_the_request_even_after_the_daemon_has_restarted(biod, screen)
     eventually(lambda: screen.press(1, "deny") or request.poll() is not None)
     result = finish(request)
     assert (result.returncode, "denied" in result.stderr) == (1, True)
-    assert biod.json("audit", "--type", "request_refused")[0]["detail"].startswith("Denied")
+    assert biod.events()[-1] == "request_denied"
     eventually(lambda: not biod.reader.is_open())
 
 

@@ -10,7 +10,7 @@ final class BackgroundPrompt {
   /// Readable once there is an answer, or the child has died.
   let socket: Int32
   private let child: pid_t
-  private let terminal = SavedTerminal()
+  let terminal = SavedTerminal()
   private var signalMask = sigset_t()
 
   init?(_ prompt: Text, in host: Host) {
@@ -42,8 +42,6 @@ final class BackgroundPrompt {
     if socket >= 0 { close(socket) }
     sigprocmask(SIG_SETMASK, &signalMask, nil)
   }
-
-  var isOnTerminal: Bool { terminal.exists }
 
   /// Waits for what was typed. Nil if the host could not ask, or the person gave up.
   func answer() -> Answer? {

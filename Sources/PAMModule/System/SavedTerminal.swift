@@ -4,6 +4,7 @@ import CPAM
 final class SavedTerminal {
   private let descriptor: Int32
   private var settings = termios()
+  private var hasEndedLine = false
 
   init() {
     // sudo prompts on the controlling terminal, and su on standard input, which may be all it has.
@@ -16,13 +17,24 @@ final class SavedTerminal {
 
   var exists: Bool { descriptor >= 0 }
 
-  /// If a prompt was cut short: puts the settings back, drops what was half typed, and ends the line.
+  /// Moves off the prompt's line, once, so that what comes next starts its own.
+  func endLine() {
+    guard isPrompting, !hasEndedLine else { return }
+    hasEndedLine = true
+    _ = write(descriptor, text("\n"), 1)
+  }
+
+  /// If a prompt was cut short: ends the line, drops what was half typed, and puts the settings back.
   func restore() {
-    var current = termios()
-    guard tcgetattr(descriptor, &current) == 0, current.c_lflag != settings.c_lflag else { return }
+    guard isPrompting else { return }
+    endLine()
     // Not TCSAFLUSH, which waits for output that a stopped terminal may never take.
     tcflush(descriptor, TCIFLUSH)
     tcsetattr(descriptor, TCSANOW, &settings)
-    _ = write(descriptor, text("\n"), 1)
+  }
+
+  private var isPrompting: Bool {
+    var current = termios()
+    return tcgetattr(descriptor, &current) == 0 && current.c_lflag != settings.c_lflag
   }
 }

@@ -87,15 +87,17 @@ import Posix
     }
     // A lock screen speaks for itself, and so does a caller that already has the passcode or password.
     let isShown = proof.isFinger && !request.claimant.isLockScreen
-    let id =
-      isShown
-      ? waitingRoom.enter(request, to: action, approve: approvable ? finish : nil, deny: result.fail) : nil
+    let id = waitingRoom.newID()
     let checking = Loop.spawn { [self] in
       do { try finish(await checkpoint.check(proof, for: request)) } catch {
         let refusal = Refusal(explaining: error)
-        guard let id, approvable, refusal.kind != .wrongFinger else { return result.fail(error) }
+        guard approvable, refusal.kind != .wrongFinger else { return result.fail(error) }
         waitingRoom.explain(id, refusal)
       }
+    }
+    // After the check is queued: if no finger can answer, that is known before a watcher hears of it.
+    if isShown {
+      waitingRoom.enter(id, request, to: action, approve: approvable ? finish : nil, deny: result.fail)
     }
     let timer = limit.map { Watch(every: $0) { result.fail(TimedOut()) } }
     defer {
@@ -131,6 +133,8 @@ import Posix
       let user = request.owner.name
       if error is CancellationError || error is TimedOut {
         store.audit.note(.abandoned, user: user, detail: request.detail)
+      } else if refusal.kind == .denied {
+        try store.audit.record(.denied, user: user, detail: request.detail, burst: 100)
       } else if ![.wrongFinger, .wrongPasscode, .wrongPassword, .notEnrolled].contains(refusal.kind) {
         store.audit.note(.refused, user: user, detail: "\(refusal.kind.rawValue), \(request.detail)")
       }

@@ -16,17 +16,22 @@ import EventLoop
   }
 
   private var entries: [Int: Entry] = [:]
-  /// Goes up at each change to an owner's requests. An entry's id is one of these, so none is used twice.
+  /// Goes up at each change to an owner's requests.
   private var revisions: [Owner: Int] = [:]
-  private var counter = 0
+  private var lastID = 0
   private let changes = Condition()
 
+  func newID() -> Int {
+    lastID += 1
+    return lastID
+  }
+
   func enter(
-    _ request: Request, to action: String, approve: Finish?, deny: @escaping @Loop (any Error) -> Void
-  ) -> Int {
+    _ id: Int, _ request: Request, to action: String, approve: Finish?,
+    deny: @escaping @Loop (any Error) -> Void
+  ) {
+    entries[id] = Entry(request: request, action: action, approve: approve, deny: deny)
     changed(for: request.owner)
-    entries[counter] = Entry(request: request, action: action, approve: approve, deny: deny)
-    return counter
   }
 
   /// Says why no finger can answer this request.
@@ -35,8 +40,8 @@ import EventLoop
     if let entry = entries[id] { changed(for: entry.request.owner) }
   }
 
-  func leave(_ id: Int?) {
-    if let id, let entry = entries.removeValue(forKey: id) { changed(for: entry.request.owner) }
+  func leave(_ id: Int) {
+    if let entry = entries.removeValue(forKey: id) { changed(for: entry.request.owner) }
   }
 
   /// Given the revision last `seen`, it waits for another.
@@ -70,8 +75,7 @@ import EventLoop
   }
 
   private func changed(for owner: Owner) {
-    counter += 1
-    revisions[owner] = counter
+    revisions[owner, default: 0] += 1
     changes.broadcast()
   }
 }

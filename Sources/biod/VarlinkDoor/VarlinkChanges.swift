@@ -44,7 +44,9 @@ extension VarlinkMethods {
   }
 
   func forget(_ call: Forget) async throws -> Deleted {
-    Deleted(leftOnChip: try await authority.forget(with: consent(call.user, call.password)))
+    let consent = try await consent(call.user, call.password)
+    let found = try authority.store.vault.knows(user: consent.request.owner.name)
+    return Deleted(found: found, leftOnChip: try await authority.forget(with: consent))
   }
 
   func importPrint(_ call: ImportPrint) async throws -> Imported {

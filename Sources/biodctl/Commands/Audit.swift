@@ -56,6 +56,6 @@ extension AuditEntry {
   fileprivate var line: String {
     let when = Timestamp.span(time)?.lowerBound.local ?? time
     return
-      "\(when)  \(user.padded(to: 10))\(type.padded(to: 19))\(detail ?? "ALTERED: run biodctl audit verify")"
+      "\(when)  \(user.padded(to: 10))\(type.padded(to: 19))\(device.isEmpty ? "" : device + ": ")\(detail ?? "ALTERED: run biodctl audit verify")"
   }
 }

@@ -17,7 +17,9 @@ extension Command {
   ) { run in
     var findings: [Finding] = []
     var status: Status?
-    do { status = try run.call(GetStatus(user: run.user)) } catch let refusal as Refusal
+    // Whoever runs this through sudo is asking about their own finger.
+    let user = run.user ?? (ThisProcess.effectiveUID == 0 ? ThisProcess.environment("SUDO_USER") : nil)
+    do { status = try run.call(GetStatus(user: user)) } catch let refusal as Refusal
       where refusal.kind == .unavailable
     {
       findings.append(

@@ -21,10 +21,15 @@ extension Command {
     guard let finger = named ?? usual.first(where: { taken?.contains($0) != true }) else {
       throw Refusal(.alreadyEnrolled, "All ten fingers are enrolled. Delete one first.")
     }
-    // With no reader to enrol on, the daemon will say so: ask for no password first.
-    let password = taken == nil ? nil : try run.passwordForChange(status)
-    _ = try run.invalidating {
-      try run.call(Enroll(user: run.user, password: password, finger: finger, reader: reader, invalidate: $0))
+    // The daemon asks for the password last, once nothing else stands in the way.
+    _ = try run.invalidating { invalidate in
+      func enroll(_ password: String?) throws -> Nothing {
+        try run.call(
+          Enroll(user: run.user, password: password, finger: finger, reader: reader, invalidate: invalidate))
+      }
+      do { return try enroll(nil) } catch let refusal as Refusal where refusal.kind == .passwordRequired {
+        return try enroll(run.passwordForChange(status))
+      }
     }
     try run.finish(
       ["user": status.user, "finger": finger.rawValue], ["Enrolled \(finger.rawValue) for \(status.user)."])
@@ -40,6 +45,9 @@ extension Command {
   ) { run in
     let finger = try run.finger(named: run.options.operands.joined(separator: " "))
     let status = try run.call(GetStatus(user: run.user))
+    guard status.fingers.contains(finger) else {
+      throw Refusal(.notFound, "\(status.user) has no \(finger.spoken) enrolled. See: biodctl status")
+    }
     let deleted = try run.call(
       DeleteFinger(user: run.user, password: run.passwordForChange(status), finger: finger))
     try run.finish(deleted, ["Deleted \(finger.rawValue)."] + deleted.advice)
@@ -48,7 +56,10 @@ extension Command {
   static let forget = Command(
     name: "forget", syntax: "[NAME] [--yes]",
     summary: "Remove all of a user's fingers, passcode, keys and secrets",
-    details: "The audit log keeps their entries. It takes your password, except from root.",
+    details: """
+      Root may give the user's NAME, even after the account has gone. For yourself it takes your password
+      and, on a terminal, asks first unless you say --yes. The audit log keeps the user's entries.
+      """,
     examples: ["biodctl forget", "sudo biodctl forget --user alice"], operands: 0...1, flags: ["yes"]
   ) { run in
     let user = run.options.operands.first ?? run.user
@@ -57,7 +68,9 @@ extension Command {
       try run.confirm("Remove every finger, key and secret of \(status.user) for good?")
     }
     let deleted = try run.call(Forget(user: user, password: run.passwordForChange(status)))
-    try run.finish(deleted, ["Forgot \(status.user)."] + deleted.advice)
+    try run.finish(
+      deleted,
+      [deleted.found ? "Forgot \(status.user)." : "Nothing was stored for \(status.user)."] + deleted.advice)
   }
 }
 

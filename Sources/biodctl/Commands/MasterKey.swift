@@ -24,7 +24,7 @@ extension Command {
     let recovery = try run.call(GetRecoveryKey())
     guard let path = run.options.operands.first else { return try run.finish(recovery, [recovery.key]) }
     do { try Files.create(path, holding: Array("\(recovery.key)\n".utf8)) } catch {
-      throw Refusal(.permissionDenied, "\(error). Name a new file.")
+      throw Refusal(.permissionDenied, "\(error). Name a new file, in a folder that exists.")
     }
     try run.finish(["saved": path], ["Saved the recovery key in \(path)."])
   }

@@ -54,7 +54,11 @@ extension Invocation {
     let chosen = waiting.filter { request in
       options.operands.first.map { $0.trimmed == String(request.id) } ?? fits(request)
     }
-    guard let request = chosen.first else { throw Refusal(.notFound, "No such request is waiting.") }
+    guard let request = chosen.first else {
+      throw Refusal(
+        .notFound,
+        waiting.isEmpty ? "Nothing is waiting." : "No such request is waiting. See: biodctl agent --terminal")
+    }
     guard chosen.count == 1 else {
       Descriptor.errors.show(chosen.flatMap { $0.lines.dropLast() }.joined(separator: "\n") + "\n")
       throw Refusal(.invalidInput, "Several requests are waiting. Give the number of one.")

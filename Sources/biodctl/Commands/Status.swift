@@ -1,4 +1,5 @@
 import BiodProtocol
+import Posix
 
 extension Command {
   static let status = Command(
@@ -14,10 +15,13 @@ extension Command {
       fingers.isEmpty ? nil : status.fingerObstacle, status.passcode ? status.passcodeObstacle : nil,
     ]
     let rows: [(String, [String])] = [
-      ("User", [status.user]),
+      ("User", [status.user + (SystemUser.uid(named: status.user) == nil ? " (no such account)" : "")]),
       ("Readers", readers.isEmpty ? ["none (see biodctl doctor)"] : readers),
       ("Fingers", fingers.isEmpty ? ["none (add one with biodctl enroll)"] : fingers),
-      ("Passcode", [status.passcode ? "set" : "not set"]),
+      (
+        "Passcode",
+        [!status.passcode ? "not set" : status.passcodeObstacle == nil ? "set" : "set, but not usable now"]
+      ),
       ("Locked out", [status.lockedOut ? "yes (run biodctl unlock)" : "no"]),
       ("Master key", [status.masterKey == "tpm" ? "sealed by the TPM" : "in a file that only root can read"]),
       ("Note", Set(obstacles.compactMap { $0 }).sorted() + status.problems),
