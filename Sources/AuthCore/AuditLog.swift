@@ -62,8 +62,7 @@ package final class AuditLog {
 
   /// Records something that a looping client could cause without end: up to `burst` times in ten minutes
   /// for each user and type. The next entry says how many were left out.
-  package func record(_ type: AuditType, user: String, device: String = "", detail: String, burst: Int) throws
-  {
+  package func record(_ type: AuditType, user: String, detail: String, burst: Int) throws {
     let now = clock()
     let topic = "\(type.rawValue) \(user)"
     var (since, count) = noted[topic] ?? (now, 0)
@@ -73,7 +72,7 @@ package final class AuditLog {
       (since, count) = (now, 0)
     }
     noted[topic] = (since, count + 1)
-    if count < burst { try record(type, user: user, device: device, detail: detail + suffix) }
+    if count < burst { try record(type, user: user, detail: detail + suffix) }
   }
 
   /// Records a failure, once in ten minutes. There is an error to report already, so this throws none.

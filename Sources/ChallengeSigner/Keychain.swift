@@ -68,8 +68,9 @@ package final class Keychain {
     detail: String
   ) throws {
     let method = Self.method(of: presence, for: owner)
-    try shelf.protection(name, of: owner)?.allowChange(by: method)
-    let policy = policy ?? (try? shelf.label(name, of: owner))?.policy ?? .owner
+    let old = try shelf.protection(name, of: owner)
+    try old?.allowChange(by: method)
+    let policy = policy ?? old?.policy ?? .owner
     try change(name, of: owner) {
       try shelf.put(Label(policy: policy), named: name, for: owner)
       try store.vault.put(value, for: owner, kind: shelf.contentKind(policy), name: name)
@@ -141,7 +142,6 @@ package final class Keychain {
   private func audit(
     _ type: AuditType, _ name: String, of owner: Owner, by method: AuthMethod?, _ detail: String
   ) throws {
-
     guard let method else {
       return try store.audit.record(
         type, user: owner.name, detail: "\(name), \(detail)", burst: Self.unattendedEntries)

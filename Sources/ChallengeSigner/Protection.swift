@@ -5,7 +5,7 @@ import BiodProtocol
 package struct Protection: Sendable {
   private let item: String
   /// Nil if the item's label was tampered with.
-  private let policy: Policy?
+  let policy: Policy?
   private let isUsable: Bool
 
   init(item: String, policy: Policy?, isUsable: Bool) {

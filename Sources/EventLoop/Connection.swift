@@ -41,8 +41,6 @@ import Posix
         defer { inbox = Array(inbox[count...]) }
         return Array(inbox[..<count])
       }
-      // A client that never stops sending must still let the loop turn.
-      if hasBeenServed { try await wait(for: .readable, until: deadline) }
       do {
         let bytes = try socket.read(upTo: max(4096, inbox.count))
         if bytes.isEmpty { return nil }

@@ -18,11 +18,13 @@ extension PublicKey {
     return "-----BEGIN PUBLIC KEY-----\n\(Base64.standard.encode(prefix + bytes))\n-----END PUBLIC KEY-----"
   }
 
+  package static let sshType: String = "ssh-ed25519"
+
   /// The key as the SSH protocol carries it (RFC 8709).
   package var sshBlob: [UInt8] {
-    [Array("ssh-ed25519".utf8), bytes].flatMap { [0, 0, 0, UInt8($0.count)] + $0 }
+    [Array(Self.sshType.utf8), bytes].flatMap { [0, 0, 0, UInt8($0.count)] + $0 }
   }
 
   /// A line for `authorized_keys`.
-  package var ssh: String { "ssh-ed25519 " + Base64.standard.encode(sshBlob) }
+  package var ssh: String { Self.sshType + " " + Base64.standard.encode(sshBlob) }
 }

@@ -71,3 +71,9 @@ def make_desktop(folder):
     yield make
     for desktop in made:
         desktop.stop()
+
+
+@pytest.fixture
+def desktop(make_desktop):
+    """A private system bus with polkit alone."""
+    return make_desktop()

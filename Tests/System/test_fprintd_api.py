@@ -9,11 +9,6 @@ MATCH = "VerifyStatus", "verify-match", True
 
 
 @pytest.fixture
-def desktop(make_desktop):
-    return make_desktop()
-
-
-@pytest.fixture
 def fresh(desktop, make_daemon):
     return desktop.attach(make_daemon("device")).start()
 

@@ -12,11 +12,6 @@ LISTING = "Fingerprints for user alice on Virtual device for debugging (swipe):\
 
 
 @pytest.fixture
-def desktop(make_desktop):
-    return make_desktop()
-
-
-@pytest.fixture
 def fresh(desktop, make_daemon):
     return desktop.attach(make_daemon("device")).start()
 

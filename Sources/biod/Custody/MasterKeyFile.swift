@@ -72,8 +72,7 @@ import Sodium
           .permissionDenied, "That is not this store's recovery key. Each rotation makes a new one.")
       }
       isInTPM = try await write(key, to: Self.current)
-      try store.audit.record(
-        .recoveryKeyRestored, user: SystemUser.name(of: caller.uid) ?? "", detail: caller.describe())
+      try caller.record(.recoveryKeyRestored, in: store)
       return store
     }
   }

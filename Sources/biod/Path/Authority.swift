@@ -9,8 +9,8 @@ import Posix
 /// The one path to yes. Every door turns its caller into a `Request` with `admit`, and then calls one of
 /// these. Lockout, queueing, deadlines and audit are behind them, so no door can skip any.
 @Loop final class Authority {
-  /// The audience of the daemon's own challenges. No caller can have a statement signed for it.
-  private static let loginAudience = "biod:login"
+  /// Starts the audience of the daemon's own challenges. No caller can have a statement signed for one.
+  static let ownAudiences = "biod:"
 
   let store: Store
   let settings: Settings
@@ -38,7 +38,7 @@ import Posix
     self.clock = clock
     problems = settings.problems
     seat = Seat(readers: readers, loginServices: settings.loginServices, onLeaving: windows.closeAll)
-    verifier = Verifier(audience: Self.loginAudience, clock: clock)
+    verifier = Verifier(audience: Self.ownAudiences + "login", clock: clock)
     signer = ChallengeSigner(store: store)
     keychain = Keychain(store: store)
     credentials = CredentialStore(store: store) { [signer, keychain, windows] owner, method in

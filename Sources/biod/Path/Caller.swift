@@ -1,3 +1,4 @@
+import AuthCore
 import BiodProtocol
 import EventLoop
 import Posix
@@ -45,6 +46,11 @@ import Posix
   func describe(reason: String? = nil) -> String {
     let parts = ["\(name), uid \(uid)", service.map { "service \($0)" }, reason.map { "reason: \($0)" }]
     return parts.compactMap { $0 }.joined(separator: ", ").printable
+  }
+
+  /// Audits something that is done to the store as a whole, under the name of whoever did it.
+  func record(_ type: AuditType, in store: Store) throws {
+    try store.audit.record(type, user: SystemUser.name(of: uid) ?? "", detail: describe())
   }
 
   func requirePrivilege() throws {

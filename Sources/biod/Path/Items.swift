@@ -18,9 +18,10 @@ extension Authority {
     guard [challenge.audience, challenge.nonce].allSatisfy({ (1...1024).contains($0.utf8.count) }) else {
       throw Refusal(.invalidInput, "The audience and the nonce must each be 1 to 1024 bytes long.")
     }
-    guard !challenge.audience.utf8.starts(with: "biod:".utf8) else {
+    guard !challenge.audience.utf8.starts(with: Self.ownAudiences.utf8) else {
       throw Refusal(
-        .permissionDenied, "Audiences that start with biod: are the daemon's own. Name your service.")
+        .permissionDenied,
+        "Audiences that start with \(Self.ownAudiences) are the daemon's own. Name your service.")
     }
     let stored = try signer.key(named: name, of: request.owner)
     try stored.require(.challenge)

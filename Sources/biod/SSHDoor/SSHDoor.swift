@@ -1,5 +1,6 @@
 import AuthCore
 import EventLoop
+import Sodium
 
 /// `ssh-agent.sock`: the two requests of the SSH agent protocol that use a key. Each caller sees its own.
 @Loop struct SSHDoor {
@@ -11,7 +12,7 @@ import EventLoop
 
   /// As OpenSSH's own agent has it.
   private static let sizeLimit = 256 << 10
-  private static let keyType = Array("ssh-ed25519".utf8)
+  private static let keyType = Array(PublicKey.sshType.utf8)
 
   let authority: Authority
 

@@ -8,7 +8,7 @@ extension VarlinkMethods {
   func readAudit(_ call: ReadAudit) async throws -> AuditPage {
     var query = AuditQuery()
     let readsAll = caller.isPrivileged && call.user == nil
-    query.user = readsAll ? nil : try authority.owner(named: call.user, for: caller).name
+    query.user = readsAll ? nil : try owner(call.user).name
     query.since = call.since.map(Timestamp.init)
     if let user = query.user, !caller.isPrivileged,
       let start = try authority.store.audit.lastForgotten(user: user)

@@ -1,7 +1,6 @@
 import AuthCore
 import BiodProtocol
 import EventLoop
-import Posix
 import Sodium
 
 // The methods for the master key.
@@ -15,13 +14,13 @@ extension VarlinkMethods {
       told = .now
       report(RequestProgress(.advice, "Still sealing the store under the new key"))
     }
-    try audit(.masterKeyRotated)
+    try caller.record(.masterKeyRotated, in: authority.store)
     return Nothing()
   }
 
   func getRecoveryKey(_ call: GetRecoveryKey) async throws -> RecoveryKey {
     try caller.requirePrivilege()
-    try authority.store.durably { try audit(.recoveryKeySaved) }
+    try authority.store.durably { try caller.record(.recoveryKeySaved, in: authority.store) }
     return RecoveryKey(key: await authority.store.key.withBytes { Base64.standard.encode($0) })
   }
 
@@ -29,10 +28,5 @@ extension VarlinkMethods {
   func restoreRecoveryKey(_ call: RestoreRecoveryKey) async throws -> Nothing {
     _ = try await authority.keyFile.restore(call.key, for: caller)
     return Nothing()
-  }
-
-  private func audit(_ type: AuditType) throws {
-    try authority.store.audit.record(
-      type, user: SystemUser.name(of: caller.uid) ?? "", detail: caller.describe())
   }
 }

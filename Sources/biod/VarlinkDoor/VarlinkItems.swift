@@ -68,6 +68,4 @@ extension VarlinkMethods {
       within: limit(for: call.proof))
     return Nothing()
   }
-
-  private func owner(_ user: String?) throws -> Owner { try authority.owner(named: user, for: caller) }
 }

@@ -50,6 +50,8 @@ import EventLoop
     }
   }
 
+  func owner(_ user: String?) throws -> Owner { try authority.owner(named: user, for: caller) }
+
   func admit(_ user: String?, reason: String? = nil) async throws -> Request {
     var request = try await authority.admit(caller, for: user, reason: reason)
     request.tell = { report($0.progress) }
@@ -91,8 +93,7 @@ import EventLoop
   }
 
   func listRequests(_ call: ListRequests) async throws -> RequestList {
-    try await authority.waitingRoom.list(
-      for: authority.owner(named: call.user, for: caller), after: call.seen)
+    try await authority.waitingRoom.list(for: owner(call.user), after: call.seen)
   }
 
   func approve(_ call: Approve) async throws -> Nothing {
@@ -101,7 +102,7 @@ import EventLoop
   }
 
   func deny(_ call: Deny) async throws -> Nothing {
-    try authority.waitingRoom.deny(call.id, of: authority.owner(named: call.user, for: caller))
+    try authority.waitingRoom.deny(call.id, of: owner(call.user))
     return Nothing()
   }
 
