@@ -85,7 +85,7 @@ struct Shelf<Label: ItemLabel> {
 
   func tampered(_ name: String) -> Refusal {
     let remedy =
-      name == ChallengeSigner.deviceKey
+      kind == "key" && name == ChallengeSigner.deviceKey
       ? "forget, which removes all your keys and secrets, and enrol again"
       : "\(kind) delete --with password NAME"
     return Refusal(.tampered, "The stored \(kind) \(name) was altered. Run: biodctl \(remedy)")

@@ -172,6 +172,12 @@ def test_a_weaker_label_does_not_open_a_secret_and_the_password_removes_it(biod)
     biod.ctl("secret", "delete", "mail", by="alice", input=PASSWORD)
 
 
+def test_the_remedy_for_an_altered_secret_spares_the_rest_whatever_its_name(biod):
+    store(biod, "device")
+    biod.sql("UPDATE sealed SET box = x'00' WHERE kind = 'secret'")
+    assert "Run: biodctl secret delete" in read(biod, "device", expect=1).stderr
+
+
 def test_there_is_a_limit_to_what_one_user_keeps(fresh):
     with fresh.varlink() as call:
         for index in range(256):
