@@ -2,10 +2,8 @@
 
 import pytest
 from support import pam
-from support.desktop import ENROLL, FPRINT, SET_USERNAME, VERIFY, finger_login, named_error, speed_up
+from support.desktop import ENROLL, FPRINT, MATCH, SET_USERNAME, VERIFY, finger_login, named_error, speed_up
 from support.waiting import eventually
-
-MATCH = "VerifyStatus", "verify-match", True
 
 
 @pytest.fixture

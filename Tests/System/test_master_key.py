@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from support import pam, sandbox
 from support.daemon import finish
+from support.desktop import configure
 from support.reader import connect
 from support.waiting import eventually
 
@@ -56,9 +57,7 @@ def tpm(folder):
 
 
 def use(daemon, device):
-    (daemon.folder / "biod.conf").write_text(f"tpm = {device}\n")
-    daemon.arguments = ["--config", daemon.folder / "biod.conf"]
-    daemon.restart()
+    configure(daemon, f"tpm = {device}\n").restart()
 
 
 def fill(daemon):

@@ -8,14 +8,14 @@ from support import pam, sandbox
 from support.waiting import eventually
 
 
-def finger_login(daemon, service="some-service", arguments=""):
+def begin_login(daemon, service="some-service", arguments=""):
     return pam.Login(daemon, pam.alone(daemon, f"mode=finger {arguments}"), service)
 
 
 def test_one_touch_approves_one_request_and_the_next_is_told_who_asks(biod):
     """F7"""
-    first = finger_login(biod).expect("info", "finger")
-    second = finger_login(biod).expect("info", f"in use by pam-host (pid {first.process.pid})")
+    first = begin_login(biod).expect("info", "finger")
+    second = begin_login(biod).expect("info", f"in use by pam-host (pid {first.process.pid})")
     biod.reader.touch("one")
     assert first.result() == pam.SUCCESS
     second.expect("info", "finger")
@@ -26,8 +26,8 @@ def test_one_touch_approves_one_request_and_the_next_is_told_who_asks(biod):
 
 def test_a_finger_left_on_the_reader_does_not_approve_the_next_request(biod):
     """F7"""
-    first = finger_login(biod).expect("info", "finger")
-    second = finger_login(biod, arguments="tries=1").expect("info", "in use")
+    first = begin_login(biod).expect("info", "finger")
+    second = begin_login(biod, arguments="tries=1").expect("info", "in use")
     # The driver reports these back to back, as a reader does for a finger that stays. Closing and
     # opening each swallow one.
     for command in ["SET_KEEP_ALIVE 1", "SLEEP 500"] + ["SCAN one"] * 6:
@@ -40,7 +40,7 @@ def test_a_finger_left_on_the_reader_does_not_approve_the_next_request(biod):
 
 def test_a_request_that_waits_can_use_its_password_at_once(biod):
     """F8"""
-    finger_login(biod).expect("info", "finger")
+    begin_login(biod).expect("info", "finger")
     second = pam.Login(biod, pam.above_unix(biod))
     assert {second.next()[0], second.next()[0]} == {"prompt", "info"}
     assert second.type("correct horse").result() == pam.SUCCESS
@@ -48,9 +48,9 @@ def test_a_request_that_waits_can_use_its_password_at_once(biod):
 
 def test_a_hung_client_loses_the_reader_at_its_deadline(biod):
     """F8"""
-    hung = finger_login(biod, arguments="timeout=2").expect("info", "finger")
+    hung = begin_login(biod, arguments="timeout=2").expect("info", "finger")
     hung.process.send_signal(signal.SIGSTOP)
-    second = finger_login(biod)
+    second = begin_login(biod)
     while "finger" not in second.next()[1]:
         pass
     biod.reader.touch("one")
@@ -68,8 +68,8 @@ def test_a_host_that_is_killed_lets_go_and_takes_its_prompt_with_it(biod):
 
 
 def test_a_lock_screen_takes_the_reader_and_gives_it_back(biod):
-    background = finger_login(biod).expect("info", "finger")
-    locker = finger_login(biod, "gdm-fingerprint").expect("info", "finger")
+    background = begin_login(biod).expect("info", "finger")
+    locker = begin_login(biod, "gdm-fingerprint").expect("info", "finger")
     background.expect("info", "in use")
     biod.reader.touch("one")
     assert locker.result() == pam.SUCCESS
@@ -81,7 +81,7 @@ def test_a_lock_screen_takes_the_reader_and_gives_it_back(biod):
 def test_taking_a_lock_screens_name_gets_a_program_no_secret_unseen(biod):
     """F7"""
     biod.ctl("secret", "set", "mail", by="alice", input="hunter2")
-    locker = finger_login(biod, "gdm-fingerprint").expect("info", "finger")
+    locker = begin_login(biod, "gdm-fingerprint").expect("info", "finger")
     command = [*sandbox.as_user("alice"), shutil.copy(sandbox.BIN / "biodctl", biod.folder / "hyprlock")]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     impostor = subprocess.Popen(

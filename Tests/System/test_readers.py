@@ -2,11 +2,10 @@
 
 import pytest
 from support import pam, sandbox
-from support.desktop import LOCK_SCREEN, configure, finger_login, named_error, speed_up
+from support.desktop import LOCK_SCREEN, MATCH, configure, finger_login, named_error, speed_up
 from support.usb import USBPort
 from support.waiting import eventually
 
-MATCH = "VerifyStatus", "verify-match", True
 DEVICE = "/net/reactivated/Fprint/Device/0"
 
 

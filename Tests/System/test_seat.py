@@ -2,10 +2,8 @@
 
 import pytest
 from support import pam
-from support.desktop import LOCK_SCREEN, configure, finger_login, named_error
+from support.desktop import LOCK_SCREEN, MATCH, configure, finger_login, named_error
 from support.waiting import eventually
-
-MATCH = "VerifyStatus", "verify-match", True
 
 
 @pytest.fixture

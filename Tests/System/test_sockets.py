@@ -9,6 +9,7 @@ import random
 import pytest
 import varlink
 from support import pam
+from support.desktop import finger_login
 from support.reader import connect
 
 
@@ -97,9 +98,7 @@ def test_stalled_clients_hold_nobody_up_and_are_closed(biod):
     stalled = [connect(biod.runtime / name) for name in ["biod.sock", "pam.sock"] * 250]
     for connection in stalled[-2:]:
         connection.sendall(b"\x02")
-    login = pam.Login(biod, pam.alone(biod, "mode=finger")).expect("info")
-    biod.reader.touch("one")
-    assert login.result() == pam.SUCCESS
+    assert finger_login(biod) == pam.SUCCESS
     biod.status()
     assert [connection.recv(1) for connection in stalled] == [b""] * 500
 
@@ -137,8 +136,6 @@ def test_sockets_from_systemd_are_served_and_left_in_place(make_daemon):
     daemon.wrapper = ["systemd-socket-activate", *[f"--listen={daemon.runtime / name}" for name in names]]
     daemon.wrapper += [f"--setenv={name}" for name in daemon.environment]
     daemon.start().enroll()
-    login = pam.Login(daemon, pam.alone(daemon, "mode=finger")).expect("info")
-    daemon.reader.touch("one")
-    assert login.result() == pam.SUCCESS
+    assert finger_login(daemon) == pam.SUCCESS
     daemon.stop()
     assert {path.name for path in daemon.runtime.iterdir()} == set(names)

@@ -18,6 +18,7 @@ FPRINT = "net.reactivated.Fprint"
 VERIFY, ENROLL, SET_USERNAME = (
     f"net.reactivated.fprint.device.{name}" for name in ("verify", "enroll", "setusername")
 )
+MATCH = "VerifyStatus", "verify-match", True
 MOCK, PROPERTIES = "org.freedesktop.DBus.Mock", "org.freedesktop.DBus.Properties"
 BUS = "org.freedesktop.DBus", "/org/freedesktop/DBus", "org.freedesktop.DBus"
 # The daemon learns a client's program only if its uid is the process's, so this covers root's clients alone.
