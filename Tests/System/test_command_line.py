@@ -7,12 +7,6 @@ import pytest
 from support import sandbox
 
 
-def on_terminal(daemon, *words):
-    command = [*sandbox.as_user("alice"), str(sandbox.BIN / "biodctl"), *words]
-    environment = daemon.client_environment | {"TERM": "xterm"}
-    return pexpect.spawn(command[0], command[1:], env=environment, encoding="utf-8", timeout=20)
-
-
 def test_status_answers_with_no_reader_and_nothing_enrolled(make_daemon):
     status = make_daemon().start().json("status", by="alice")
     assert [status[key] for key in ("readers", "fingers", "passcode", "lockedOut")] == [[], [], False, False]
@@ -56,7 +50,7 @@ def test_after_three_wrong_fingers_the_other_methods_are_tried(biod):
 
 
 def test_enrolment_on_a_terminal_hides_the_password_and_draws_a_bar(fresh):
-    terminal = on_terminal(fresh, "enroll")
+    terminal = fresh.on_terminal("exec biodctl enroll")
     terminal.expect_exact("Password for alice: ")
     terminal.sendline("correct horse")
     terminal.expect_exact("[....................] 0/6")
@@ -68,7 +62,7 @@ def test_enrolment_on_a_terminal_hides_the_password_and_draws_a_bar(fresh):
 
 
 def test_a_passcode_is_typed_twice_on_a_terminal(fresh):
-    terminal = on_terminal(fresh, "passcode", "set")
+    terminal = fresh.on_terminal("exec biodctl passcode set")
     for shown, typed in [
         ("Password for alice: ", "correct horse"),
         ("New passcode: ", "271828"),
@@ -82,7 +76,7 @@ def test_a_passcode_is_typed_twice_on_a_terminal(fresh):
 
 
 def test_ctrl_c_at_a_hidden_prompt_turns_echo_back_on(fresh):
-    terminal = on_terminal(fresh, "unlock")
+    terminal = fresh.on_terminal("exec biodctl unlock")
     terminal.expect_exact("Password: ")
     terminal.sendintr()
     terminal.expect(pexpect.EOF)
@@ -90,11 +84,7 @@ def test_ctrl_c_at_a_hidden_prompt_turns_echo_back_on(fresh):
 
 
 def test_a_passcode_typed_while_a_finger_is_awaited_reaches_neither_screen_nor_shell(biod):
-    script = f"{sandbox.BIN}/biodctl verify; read -r line; echo got $line"
-    command = [*sandbox.as_user("alice"), "sh", "-c", script]
-    terminal = pexpect.spawn(
-        command[0], command[1:], env=biod.client_environment, encoding="utf-8", timeout=20
-    )
+    terminal = biod.on_terminal("biodctl verify; read -r line; echo got $line")
     terminal.expect_exact("reader")
     terminal.sendline("271828")
     biod.reader.touch("one")

@@ -2,7 +2,8 @@
 
 import pytest
 from support import pam
-from support.desktop import ENROLL, FPRINT, MATCH, SET_USERNAME, VERIFY, finger_login, named_error, speed_up
+from support.clock import speed_up
+from support.desktop import ENROLL, FPRINT, MATCH, SET_USERNAME, VERIFY, finger_login, named_error
 from support.waiting import eventually
 
 

@@ -5,7 +5,6 @@ import random
 import subprocess
 
 import jwt
-import pexpect
 import pytest
 from support import sandbox
 from support.daemon import finish
@@ -103,8 +102,7 @@ def test_overwriting_takes_what_reading_takes_and_keeps_the_policy(biod):
 
 def test_the_password_for_overwriting_comes_from_the_terminal(fresh):
     store(fresh)
-    words = [*sandbox.as_user("alice"), "sh", "-c", f"printf new | {sandbox.BIN}/biodctl secret set mail"]
-    terminal = pexpect.spawn(words[0], words[1:], env=fresh.client_environment, timeout=20)
+    terminal = fresh.on_terminal("printf new | biodctl secret set mail")
     terminal.expect_exact("Password: ")
     terminal.sendline("correct horse")
     terminal.expect_exact("Stored")

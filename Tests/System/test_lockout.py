@@ -1,9 +1,9 @@
-import glob
 import json
 from pathlib import Path
 
 import pytest
 from support import pam, sandbox
+from support.clock import WallClock
 from support.daemon import finish
 from support.waiting import eventually
 
@@ -95,10 +95,9 @@ def test_five_wrong_passcodes_wait_and_ten_disable_it_until_the_password(biod):
     assert "Wait 15 min" in guess_passcode(biod)
     assert "Wait 15 min" in guess_passcode(biod, "271828")
     biod.ctl("verify", by="alice", touches=["one"])
-    biod.environment |= {
-        "LD_PRELOAD": glob.glob("/usr/lib/*/faketime/libfaketime.so.1")[0],
-        "FAKETIME": "+16m",
-    }
+    clock = WallClock(biod.folder)
+    clock.move(16 * 60)
+    biod.environment |= clock.environment
     biod.restart()
     assert "disabled" in [guess_passcode(biod) for _ in range(5)][-1]
     assert "disabled" in guess_passcode(biod, "271828")

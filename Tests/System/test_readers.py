@@ -2,7 +2,8 @@
 
 import pytest
 from support import pam, sandbox
-from support.desktop import LOCK_SCREEN, MATCH, configure, finger_login, named_error, speed_up
+from support.clock import speed_up
+from support.desktop import LOCK_SCREEN, MATCH, configure, finger_login, named_error
 from support.usb import USBPort
 from support.waiting import eventually
 

@@ -7,9 +7,9 @@ import subprocess
 import termios
 from pathlib import Path
 
-import pexpect
 import pytest
 from support import pam, sandbox
+from support.terminal import on_terminal
 from support.waiting import eventually
 
 PROMPT = "Finger, passcode or password for alice: "
@@ -34,9 +34,7 @@ def system(biod):
 
 def terminal(*command):
     environment = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "PS1": "ready> ", "TERM": "dumb"}
-    return pexpect.spawn(
-        command[0], list(command[1:]), env=environment, cwd="/", encoding="utf-8", timeout=20
-    )
+    return on_terminal(*command, environment=environment)
 
 
 def at_prompt(host):

@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager
 
 from . import sandbox
 from .reader import connect
+from .terminal import on_terminal
 from .waiting import PATIENCE, eventually
 
 
@@ -81,6 +82,11 @@ class Daemon:
                 stderr=subprocess.PIPE,
                 text=True,
             )
+
+    def on_terminal(self, line, by="alice"):
+        """Starts a shell's command line on a pty, with this biodctl on its path."""
+        environment = self.client_environment | {"TERM": "xterm", "PATH": f"{self.programs}:{os.defpath}"}
+        return on_terminal("sh", "-c", line, environment=environment, by=by)
 
     @property
     def client_environment(self):

@@ -53,15 +53,6 @@ def named_error(name, text=""):
         raise AssertionError(f"there was no {name}")
 
 
-def speed_up(daemon, times):
-    """Makes the clocks of a daemon, not yet started, run that many times as fast."""
-    library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"))
-    daemon.environment |= {"LD_PRELOAD": str(library), "FAKETIME": f"+0 x{times}"}
-    # Naming memory that is not there keeps libfaketime from making some, which it would leave in /dev/shm.
-    daemon.environment["FAKETIME_SHARED"] = "/none /none"
-    return daemon
-
-
 def configure(daemon, text):
     """Gives a daemon, not yet started, this biod.conf."""
     path = daemon.folder / "biod.conf"

@@ -1,0 +1,11 @@
+.PHONY: soak hardware-test
+
+soak:
+	scripts/dependencies build test
+	$(MAKE) all
+	BIOD_SOAK=1 $(PYTHON) -m pytest -m soak --timeout 0 -rP $(PYTEST_FLAGS)
+
+hardware-test:
+	scripts/dependencies build demo
+	$(MAKE) all
+	$(AS_ROOT) scripts/hardware-test $(HARDWARE_FLAGS)
