@@ -47,7 +47,9 @@ let package = Package(
     // Wrappers: the only home of pointers and C calls.
     library("Posix", "CLinux"),
     library("Sodium", "CSodium"),
-    library("SQLite", "CSQLite"),
+    library("SQL"),
+    library("SQLite", "CSQLite", "SQL"),
+    library("TextFormats", "CGLib", "Posix"),
     library("EventLoop", "CGLib", "Posix"),
     library("Bus", "CGLib", "EventLoop", "Posix"),
     library("BiometricBridge", "CFprint", "CGUsb", "EventLoop", "Posix"),
@@ -58,6 +60,7 @@ let package = Package(
     library("PAMFrames"),
     library("Statements", "Posix", "Sodium"),
     library("BiodKit", "BiodProtocol", "Posix", "Statements"),
+    library("Console", "BiodKit"),
 
     // Rules.
     library("AuthCore", "Posix", "SQLite", "Statements"),
@@ -66,12 +69,12 @@ let package = Package(
 
     // Programs.
     program(
-      "biod", "Bus", "ChallengeSigner", "PAMClient", "PAMFrames",
+      "biod", "Bus", "ChallengeSigner", "PAMClient", "PAMFrames", "TextFormats",
       embedding: [
         "FprintDoor/Device.xml", "FprintDoor/Manager.xml", "VarlinkDoor/org.biod.varlink",
         "VarlinkDoor/org.varlink.service.varlink",
       ]),
-    program("biodctl", "BiodKit"),
+    program("biodctl", "Console"),
     program("biod-agent", "BiodKit", "Bus"),
     .target(
       name: "PAMModule", dependencies: ["CPAM"], exclude: ["exports.map"],

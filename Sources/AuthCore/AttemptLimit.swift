@@ -7,6 +7,11 @@ package struct Attempts: Codable, Equatable, Sendable {
 
   package init() {}
 
+  package init(failures: Int, last: Timestamp) {
+    self.failures = failures
+    self.last = last.milliseconds
+  }
+
   package mutating func fail(at now: Timestamp) {
     failures += 1
     last = now.milliseconds

@@ -1,5 +1,5 @@
 import Posix
-import SQLite
+import SQL
 import Sodium
 
 /// An append-only log in which a changed, removed, added or reordered entry shows.
@@ -27,15 +27,17 @@ package final class AuditLog {
   }
 
   package static let pageSize: Int = 500
+  private static let columns = #"id, time, type, "user", device, box"#
   private static let quietSeconds: Int64 = 600
+  private static let topicLimit = 10_000
   private static let headBinding = MasterKey.Binding(owner: "", purpose: ["audit head"])
 
   var key: MasterKey
-  private let database: Database
+  private let database: any Database
   private let clock: () -> Timestamp
   private var noted: [String: (since: Timestamp, count: Int)] = [:]
 
-  init(database: Database, key: MasterKey, clock: @escaping () -> Timestamp) {
+  init(database: any Database, key: MasterKey, clock: @escaping () -> Timestamp) {
     self.database = database
     self.key = key
     self.clock = clock
@@ -46,8 +48,9 @@ package final class AuditLog {
   package func record(_ type: AuditType, user: String, device: String = "", detail: String) throws {
     try database.transaction(durable: false) {
       // Without a head, go on from a link that no entry has: the break stays visible for good.
-      let previous = try head() ?? Link(id: try lastID(), box: randomBytes(16))
-      let id = max(previous.id, try lastID()) &+ 1
+      let last = try lastID()
+      let previous = try head() ?? Link(id: last, box: randomBytes(16))
+      let id = max(previous.id, last) &+ 1
       let event = AuditEvent(id: id, time: clock(), type: type.rawValue, user: user, device: device)
       let box = key.seal(Array(detail.utf8), binding(event, after: previous))
       try database.run(
@@ -65,6 +68,7 @@ package final class AuditLog {
   package func record(_ type: AuditType, user: String, detail: String, burst: Int) throws {
     let now = clock()
     let topic = "\(type.rawValue) \(user)"
+    if noted.count >= Self.topicLimit { noted = [:] }
     var (since, count) = noted[topic] ?? (now, 0)
     var suffix = ""
     if !(since..<since.adding(seconds: Self.quietSeconds)).contains(now) {
@@ -82,7 +86,8 @@ package final class AuditLog {
 
   /// When this name was last forgotten. What came before may be another person's.
   package func lastForgotten(user: String) throws -> Timestamp? {
-    let sql = "SELECT time FROM audit WHERE type = 'user_forgotten' AND user = ? ORDER BY time DESC LIMIT 1"
+    let sql =
+      #"SELECT time FROM audit WHERE type = 'user_forgotten' AND "user" = ? ORDER BY time DESC LIMIT 1"#
     return try database.query(sql, [.text(user)]) { Timestamp(milliseconds: $0.integer(0)) }.first
   }
 
@@ -101,23 +106,32 @@ package final class AuditLog {
       values += [.integer(time), .integer(after)]
     }
     for case (let column, let value?) in [("user", query.user), ("type", query.type?.rawValue)] {
-      conditions.append("\(column) = ?")
+      conditions.append(#""\#(column)" = ?"#)
       values.append(.text(value))
     }
     return try entries(where: conditions.joined(separator: " AND ") + " ORDER BY time, id", values).map(
       \.event)
   }
 
+  /// A user's last events, newest first, but for those of one type.
+  package func latest(_ count: Int, of user: String, without type: AuditType) throws -> [AuditEvent] {
+    let clause = #""user" = ? AND type <> ? ORDER BY time DESC, id DESC"#
+    return try entries(where: clause, [.text(user), .text(type.rawValue)], limit: count).map(\.event)
+  }
+
   /// Checks one page of the chain. Start at `Link.start`, and go on for as long as it answers `goodUpTo`.
   package func verify(after link: Link) throws -> Progress {
     var last = link
+    // Before the entries, to which another process may add meanwhile.
+    let head = try head()
     let page = try entries(where: "id > ? ORDER BY id", [.integer(link == .start ? .min : link.id)])
     for entry in page {
       guard entry.event.detail != nil, entry.link.id == last.id + 1 else { return .broken(at: last.id + 1) }
       last = entry.link
     }
     if page.count == Self.pageSize { return .goodUpTo(last) }
-    return try head() == last ? .intact(entries: last.id) : .broken(at: last.id + 1)
+    if head == last { return .intact(entries: last.id) }
+    return try self.head() == head ? .broken(at: last.id + 1) : .goodUpTo(last)
   }
 
   /// Makes the chain again under another key. Where it was broken, it stays broken.
@@ -125,7 +139,7 @@ package final class AuditLog {
     let head = try head()
     var (old, fresh) = (Link.start, Link.start)
     let sql =
-      "SELECT id, time, type, user, device, box FROM audit WHERE id > ? ORDER BY id LIMIT \(Self.pageSize)"
+      "SELECT \(Self.columns) FROM audit WHERE id > ? ORDER BY id LIMIT \(Self.pageSize)"
     while case let page = try database.query(sql, [.integer(old.id)], { (event(in: $0), $0.blob(5)) }),
       !page.isEmpty
     {
@@ -140,16 +154,18 @@ package final class AuditLog {
     if let head { try setHead(head == old ? fresh : head, under: new) }
   }
 
-  private func event(in row: Row) -> AuditEvent {
+  private func event(in row: any Row) -> AuditEvent {
     AuditEvent(
       id: row.integer(0), time: Timestamp(milliseconds: row.integer(1)), type: row.text(2), user: row.text(3),
       device: row.text(4))
   }
 
-  private func entries(where clause: String, _ values: [Value]) throws -> [(event: AuditEvent, link: Link)] {
+  private func entries(where clause: String, _ values: [Value], limit: Int = pageSize) throws -> [(
+    event: AuditEvent, link: Link
+  )] {
     let sql = """
-      SELECT id, time, type, user, device, box, (SELECT box FROM audit AS p WHERE p.id = audit.id - 1)
-      FROM audit WHERE \(clause) LIMIT \(Self.pageSize)
+      SELECT \(Self.columns), (SELECT box FROM audit AS p WHERE p.id = audit.id - 1)
+      FROM audit WHERE \(clause) LIMIT \(limit)
       """
     return try database.query(sql, values) { row in
       var event = event(in: row)
@@ -171,14 +187,13 @@ package final class AuditLog {
   }
 
   private func head() throws -> Link? {
-    let box = try database.query("SELECT box FROM anchor WHERE name = 'audit head'") { $0.blob(0) }.first
+    let box = try database.anchor("audit head")
     guard let plain = box.flatMap({ key.open($0, Self.headBinding) }) else { return nil }
     return Link(id: plain.prefix(8).reduce(0) { $0 << 8 | Int64($1) }, box: Array(plain.dropFirst(8)))
   }
 
   private func setHead(_ link: Link, under key: MasterKey) throws {
     let id = (0..<8).reversed().map { UInt8(truncatingIfNeeded: link.id >> ($0 * 8)) }
-    try database.run(
-      "REPLACE INTO anchor VALUES ('audit head', ?)", [.blob(key.seal(id + link.tag, Self.headBinding))])
+    try database.setAnchor("audit head", to: key.seal(id + link.tag, Self.headBinding))
   }
 }

@@ -2,35 +2,39 @@ import Posix
 import SQLite
 import Sodium
 
-/// The database in a state folder, before it has been given its key.
+/// A database, before it has been given its key.
 package struct SealedStore {
-  /// Never edit a released entry: add one.
-  private static let migrations = [
+  /// The daemon's database has had just these, and the server's has had them among its own. Never edit a
+  /// released entry: add one.
+  package static let migrations: [String] = [
     """
     CREATE TABLE anchor (name TEXT PRIMARY KEY, box BLOB NOT NULL) WITHOUT ROWID;
     CREATE TABLE sealed (
-      user TEXT NOT NULL, uid TEXT NOT NULL, kind TEXT NOT NULL, name TEXT NOT NULL, box BLOB NOT NULL,
-      PRIMARY KEY (user, uid, kind, name));
+      "user" TEXT NOT NULL, uid TEXT NOT NULL, kind TEXT NOT NULL, name TEXT NOT NULL, box BLOB NOT NULL,
+      PRIMARY KEY ("user", uid, kind, name));
     CREATE TABLE audit (
-      id INTEGER PRIMARY KEY, time INTEGER NOT NULL, type TEXT NOT NULL, user TEXT NOT NULL,
+      id INTEGER PRIMARY KEY, time INTEGER NOT NULL, type TEXT NOT NULL, "user" TEXT NOT NULL,
       device TEXT NOT NULL, box BLOB NOT NULL);
     CREATE INDEX audit_by_time ON audit (time);
-    CREATE INDEX audit_by_user ON audit (user, time);
-    CREATE INDEX audit_forgotten ON audit (user, time) WHERE type = 'user_forgotten'
+    CREATE INDEX audit_by_user ON audit ("user", time);
+    CREATE INDEX audit_forgotten ON audit ("user", time) WHERE type = 'user_forgotten'
     """
   ]
   private static let keyCheck = MasterKey.Binding(owner: "", purpose: ["key check"])
 
-  fileprivate let database: Database
+  fileprivate let database: any Database
 
+  package init(_ database: any Database) { self.database = database }
+
+  /// The daemon's.
   package init(folder: String) throws {
-    database = try Database(path: folder + "/biod.db", migrations: Self.migrations)
+    self.init(try SQLiteDatabase(path: folder + "/biod.db", migrations: Self.migrations))
   }
 
   /// Only for an empty store may a key be made.
   package func isEmpty() throws -> Bool {
     let sql = "SELECT 1 FROM anchor UNION ALL SELECT 1 FROM sealed UNION ALL SELECT 1 FROM audit LIMIT 1"
-    return try database.query(sql) { $0.integer(0) }.isEmpty
+    return try database.query(sql) { _ in }.isEmpty
   }
 
   /// Nil if `key` is not this store's, so that a wrong key is never taken for tampering.
@@ -42,12 +46,27 @@ package struct SealedStore {
         try store.audit.begin()
       }
     }
-    let check = try database.query("SELECT box FROM anchor WHERE name = 'key check'") { $0.blob(0) }
-    return check.contains { key.open($0, Self.keyCheck) != nil } ? store : nil
+    return try isSealed(under: key) ? store : nil
+  }
+
+  package func isSealed(under key: MasterKey) throws -> Bool {
+    try database.anchor("key check").flatMap { key.open($0, Self.keyCheck) } != nil
   }
 
   fileprivate func setCheck(for key: MasterKey) throws {
-    try database.run("REPLACE INTO anchor VALUES ('key check', ?)", [.blob(key.seal([], Self.keyCheck))])
+    try database.setAnchor("key check", to: key.seal([], Self.keyCheck))
+  }
+}
+
+extension Database {
+  func anchor(_ name: String) throws -> [UInt8]? {
+    try query("SELECT box FROM anchor WHERE name = ?", [.text(name)]) { $0.blob(0) }.first
+  }
+
+  func setAnchor(_ name: String, to box: [UInt8]) throws {
+    try run(
+      "INSERT INTO anchor VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET box = excluded.box",
+      [.text(name), .blob(box)])
   }
 }
 

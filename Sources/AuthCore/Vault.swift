@@ -1,4 +1,4 @@
-import SQLite
+import SQL
 import Sodium
 
 /// Whose a record is: a name together with its uid, so that a new account under an old name, or an old
@@ -26,13 +26,26 @@ package final class Vault {
     package let content: [UInt8]?
   }
 
-  private static let ofKind = "user = ? AND uid = ? AND kind = ?"
+  package struct Altered: Error {
+    package let owner: Owner
+    package let kind: String
+    package let name: String
+
+    package init(owner: Owner, kind: String, name: String) {
+      self.owner = owner
+      self.kind = kind
+      self.name = name
+    }
+  }
+
+  private static let resealBatch = 16
+  private static let ofKind = #""user" = ? AND uid = ? AND kind = ?"#
 
   var key: MasterKey
-  private let database: Database
+  private let database: any Database
   private let audit: AuditLog
 
-  init(database: Database, key: MasterKey, audit: AuditLog) {
+  init(database: any Database, key: MasterKey, audit: AuditLog) {
     self.database = database
     self.key = key
     self.audit = audit
@@ -40,7 +53,7 @@ package final class Vault {
 
   /// Whether any owner by this name has a record.
   package func knows(user: String) throws -> Bool {
-    try !database.query("SELECT 1 FROM sealed WHERE user = ? LIMIT 1", [.text(user)]) { _ in }.isEmpty
+    try !database.query(#"SELECT 1 FROM sealed WHERE "user" = ? LIMIT 1"#, [.text(user)]) { _ in }.isEmpty
   }
 
   /// In order of name, from the first that is after `after`.
@@ -57,6 +70,16 @@ package final class Vault {
   package func record(of owner: Owner, kind: String, name: String) throws -> Record? {
     try box(owner, kind, name).map {
       Record(name: name, content: open($0, owner, kind, name, with: key.open))
+    }
+  }
+
+  /// For a caller that answers tampering itself: it is thrown, and not audited. Nil if there is no record.
+  package func content(of owner: Owner, kind: String, name: String) throws -> [UInt8]? {
+    try box(owner, kind, name).map {
+      guard let content = key.open($0, binding(owner, kind, name)) else {
+        throw Altered(owner: owner, kind: kind, name: name)
+      }
+      return content
     }
   }
 
@@ -102,38 +125,44 @@ package final class Vault {
 
   /// Every owner that has a record, past accounts included.
   package func owners() throws -> [Owner] {
-    try database.query("SELECT DISTINCT user, uid FROM sealed") {
+    try database.query(#"SELECT DISTINCT "user", uid FROM sealed"#) {
       Owner(name: $0.text(0), uid: UInt32($0.text(1)))
     }
   }
 
   /// Removes the records of every owner by this name.
   package func forget(user: String) throws {
-    try database.run("DELETE FROM sealed WHERE user = ?", [.text(user)])
+    try database.run(#"DELETE FROM sealed WHERE "user" = ?"#, [.text(user)])
   }
 
   func reseal(under new: MasterKey, working: () -> Void) throws {
-    let sql = "SELECT rowid, user, uid, kind, name, box FROM sealed WHERE rowid > ? ORDER BY rowid LIMIT 16"
-    var last = Int64.min
+    let columns = #""user", uid, kind, name"#
+    var (comparison, last) = (">=", address(Owner(name: "", uid: nil), "", ""))
     while true {
-      let page = try database.query(sql, [.integer(last)]) { row in
-        let owner = Owner(name: row.text(1), uid: UInt32(row.text(2)))
+      let sql = """
+        SELECT \(columns), box FROM sealed WHERE (\(columns)) \(comparison) (?, ?, ?, ?)
+        ORDER BY \(columns) LIMIT \(Self.resealBatch)
+        """
+      let page = try database.query(sql, last) { row in
+        let owner = Owner(name: row.text(0), uid: UInt32(row.text(1)))
         return (
-          id: row.integer(0),
-          box: key.reseal(row.blob(5), binding(owner, row.text(3), row.text(4)), under: new)
+          address: (0..<4).map { Value.rawText(row.blob($0)) },
+          box: key.reseal(row.blob(4), binding(owner, row.text(2), row.text(3)), under: new)
         )
       }
-      for case (let id, let box?) in page {
-        try database.run("UPDATE sealed SET box = ? WHERE rowid = ?", [.blob(box), .integer(id)])
-      }
-      guard let id = page.last?.id else { return }
-      last = id
+      for case (let address, let box?) in page { try put(box: box, at: address) }
+      guard page.count == Self.resealBatch, let address = page.last?.address else { return }
+      (comparison, last) = (">", address)
       working()
     }
   }
 
   private func put(box: [UInt8], at address: [Value]) throws {
-    try database.run("REPLACE INTO sealed VALUES (?, ?, ?, ?, ?)", address + [.blob(box)])
+    let sql = """
+      INSERT INTO sealed VALUES (?, ?, ?, ?, ?)
+      ON CONFLICT ("user", uid, kind, name) DO UPDATE SET box = excluded.box
+      """
+    try database.run(sql, address + [.blob(box)])
   }
 
   private func box(_ owner: Owner, _ kind: String, _ name: String) throws -> [UInt8]? {

@@ -77,7 +77,8 @@ package enum Files {
     return count > 0 ? String(decoding: bytes[..<count].map(UInt8.init(bitPattern:)), as: UTF8.self) : nil
   }
 
-  private static func makeFolder(_ path: String, mode: UInt32) throws(SystemError) {
+  /// Creates a folder, and any above it, if it is missing.
+  package static func makeFolder(_ path: String, mode: UInt32) throws(SystemError) {
     guard !exists(path) else { return }
     let parent = "/" + path.split(separator: "/").dropLast().joined(separator: "/")
     if parent != "/" { try makeFolder(path.hasPrefix("/") ? parent : "." + parent, mode: 0o755) }

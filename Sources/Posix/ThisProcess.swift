@@ -27,10 +27,10 @@ package enum ThisProcess {
   package static func exit(_ status: Int32) -> Never { Glibc.exit(status) }
 
   /// Becomes the program `name` that is installed beside this one.
-  package static func become(sibling name: String) throws(SystemError) {
+  package static func become(sibling name: String, arguments: [String] = []) throws(SystemError) {
     let folder = (Files.linkTarget("/proc/self/exe") ?? "").split(separator: "/").dropLast()
     let path = "/" + (folder + [name[...]]).joined(separator: "/")
-    try attempt("run \(path)") { execv(path, [strdup(path), nil]) }
+    try attempt("run \(path)") { execv(path, ([path] + arguments).map { strdup($0) } + [nil]) }
   }
 
   /// Keeps this process's memory out of core dumps and debuggers, and its new files from other users.

@@ -44,6 +44,12 @@ package struct MasterKey: Sendable {
     return try await body(bytes)
   }
 
+  package func withBytes<Value>(_ body: ([UInt8]) throws -> Value) rethrows -> Value {
+    var bytes = Array(UnsafeBufferPointer(start: key.pointer, count: key.count))
+    defer { wipe(&bytes) }
+    return try body(bytes)
+  }
+
   /// The same content under another key, or nil if the box does not open.
   package func reseal(_ box: [UInt8], _ binding: Binding, under new: MasterKey) -> [UInt8]? {
     let plain = GuardedBytes(count: max(0, box.count - Self.overhead))

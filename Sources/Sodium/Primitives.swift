@@ -18,6 +18,22 @@ package func sha256(_ bytes: [UInt8]) -> [UInt8] {
   return digest
 }
 
+/// Keyed BLAKE2b, of 32 bytes: a digest that only the key's holder can make or test a guess against.
+package func keyedHash(_ bytes: [UInt8], key: [UInt8]) -> [UInt8] {
+  prepareSodium()
+  var digest = [UInt8](repeating: 0, count: 32)
+  crypto_generichash(&digest, digest.count, bytes, UInt64(bytes.count), key, key.count)
+  return digest
+}
+
+/// Compares in a time that says nothing about where they differ.
+package func secretsMatch(_ one: [UInt8], _ other: [UInt8]) -> Bool {
+  one.count == other.count && sodium_memcmp(one, other, one.count) == 0
+}
+
+/// 256 random bits, or fewer for an identifier, as text that is safe in a URL.
+package func randomText(bytes count: Int = 32) -> String { Base64.url.encode(randomBytes(count)) }
+
 package func wipe(_ bytes: inout [UInt8]) { sodium_memzero(&bytes, bytes.count) }
 
 /// The two alphabets of RFC 4648 that biod uses.

@@ -1,5 +1,5 @@
-import EventLoop
 import Posix
+import TextFormats
 
 /// `biod.conf`. A wrong line is reported and skipped: it must not cost anyone a login.
 struct Settings {
@@ -26,29 +26,27 @@ struct Settings {
       guard named == nil else { throw error }
       problems.append("\(error). Make it a readable file, or remove it. The defaults are used.")
     }
-    let lines = text.trimmingPrefix("\u{feff}").split(
-      omittingEmptySubsequences: false, whereSeparator: \.isNewline)
-    for (index, line) in lines.enumerated() where !String(line).trimmed.hasPrefix(";") {
-      if let problem = apply(KeyFile.parse(String(line))), problems.count < 20 {
-        problems.append("\(path):\(index + 1): \(problem) The line is ignored.")
+    for (line, entry) in SettingsFile(text).entries {
+      if let problem = apply(entry), problems.count < 20 {
+        problems.append("\(path):\(line): \(problem) The line is ignored.")
       }
     }
   }
 
-  private mutating func apply(_ line: KeyFile.Line) -> String? {
-    switch line {
-    case .nothing: return nil
-    case .malformed: return "Write a setting as name = value, in UTF-8, or start the line with #."
-    case .section(let name): return name.trimmed.lowercased() == "biod" ? nil : "The only section is [biod]."
-    case .setting(let key, let value):
+  private mutating func apply(_ entry: SettingsFile.Entry) -> String? {
+    switch entry {
+    case .malformed: return SettingsFile.advice
+    case .section(let name): return name == "biod" ? nil : "The only section is [biod]."
+    case .setting(let setting):
+      let (key, value) = (setting.name, setting.value)
       // PAM puts a service's name in lower case, but a program's stays as it is.
       let names = value.prefix { $0 != "#" }.split { $0.isWhitespace || ",;\"'".contains($0) }
         .flatMap { [String($0), $0.lowercased()] }
-      switch key.lowercased().replacing("_", with: "-") {
+      switch key {
       case "lock-screens": lockScreens.formUnion(names)
       case "login-services": loginServices.formUnion(names)
       case "external-readers": externalReaders.formUnion(names)
-      case "tpm" where !value.trimmed.isEmpty:
+      case "tpm" where !value.isEmpty:
         tpm = value.prefix { $0 != "#" }.filter { !$0.isWhitespace && $0 != "\"" }
       case "tpm": return "Give tpm a device, such as /dev/tpmrm0, or none."
       default:

@@ -1,4 +1,5 @@
 import BiodProtocol
+import Console
 import Posix
 
 /// fprintd's four commands, which are links to biodctl. Lockers and scripts match words in their output,

@@ -1,21 +1,27 @@
-import BiodProtocol
+import Console
 import Posix
 
-func run(_ words: [String]) throws {
-  let program = words.first?.split(separator: "/").last ?? ""
-  if let alias = FprintdAlias(rawValue: String(program)) { return try alias.run(Array(words.dropFirst())) }
-  try Command.run(Array(words.dropFirst()))
-}
+let program = Program(
+  name: "biodctl",
+  commands: [
+    .status, .doctor, .enroll, .delete, .verify, .unlock, .passcodeSet, .passcodeRemove, .sign, .keyCreate,
+    .keyList, .keyShow, .keyDelete, .secretSet, .secretGet, .secretList, .secretDelete, .agent, .approve,
+    .deny, .audit, .auditVerify, .forget, .importFprintd, .chipList, .chipPrune, .rotateMasterKey,
+    .recoveryKeySave, .recoveryKeyRestore,
+  ],
+  common: ["user": "NAME"],
+  epilogue: """
+    Examples:
+      biodctl enroll               add your right index finger
+      biodctl verify               try it
+      biodctl sign --help          more about one command
 
-do {
-  try run(ThisProcess.arguments)
-} catch {
-  let refusal =
-    error as? Refusal ?? Refusal(error is Options.Mistake ? .invalidInput : .unavailable, "\(error)")
-  Descriptor.errors.show("biodctl: \(refusal.description.printable)\n")
-  switch refusal.kind {
-  case .invalidInput: ThisProcess.exit(2)
-  case .readerUnavailable, .unavailable: ThisProcess.exit(3)
-  default: ThisProcess.exit(1)
-  }
+    Exit status: 0 done, 1 refused or not found, 2 bad usage, 3 daemon, reader or network unavailable.
+    """)
+
+program.reportingFailure {
+  let words = Array(ThisProcess.arguments.dropFirst())
+  let calledAs = ThisProcess.arguments.first?.split(separator: "/").last ?? ""
+  if let alias = FprintdAlias(rawValue: String(calledAs)) { return try alias.run(words) }
+  try program.run(words)
 }

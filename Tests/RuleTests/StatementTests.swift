@@ -30,7 +30,7 @@ struct StatementTests {
   }
 
   @Test func aChallengeLastsTwoMinutesHoweverFreshTheStatement() throws {
-    let challenges = [verifier.issue(to: "alice"), verifier.issue(to: "alice")]
+    let challenges = try [verifier.issue(to: "alice"), verifier.issue(to: "alice")]
     clock.advance(seconds: 119)
     #expect(try verify(answer(challenges[0])) == .finger)
     clock.advance(seconds: 1)
@@ -45,7 +45,7 @@ struct StatementTests {
   }
 
   @Test func aStatementForAnotherAudienceOrByAnotherKeyIsRefused() throws {
-    let challenge = verifier.issue(to: "alice")
+    let challenge = try verifier.issue(to: "alice")
     #expect(throws: Statement.Flaw.wrongAudience) {
       try verify(answer(Challenge(audience: "there", nonce: challenge.nonce)))
     }

@@ -51,6 +51,6 @@ final class TestStore {
 
   /// Edits the database behind the store's back.
   func tamper(_ sql: String) throws {
-    try Database(path: folder + "/biod.db", migrations: Array(repeating: "", count: 1)).run(sql)
+    try SQLiteDatabase(path: folder + "/biod.db", migrations: Array(repeating: "", count: 1)).run(sql)
   }
 }

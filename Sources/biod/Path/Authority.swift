@@ -61,7 +61,7 @@ import Posix
     return try await withPresence(for: request, to: "confirm that it is you", by: proof, within: limit) {
       [self] in
       let device = $0.device
-      let challenge = verifier.issue(to: owner.id)
+      let challenge = try verifier.issue(to: owner.id)
       let statement = try signer.release(key, given: $0).statement(answering: challenge, at: clock())
       let verdict = try verifier.verify(statement, from: owner.id, key: key.publicKey)
       try store.audit.record(

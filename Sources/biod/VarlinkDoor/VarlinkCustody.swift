@@ -21,7 +21,7 @@ extension VarlinkMethods {
   func getRecoveryKey(_ call: GetRecoveryKey) async throws -> RecoveryKey {
     try caller.requirePrivilege()
     try authority.store.durably { try caller.record(.recoveryKeySaved, in: authority.store) }
-    return RecoveryKey(key: await authority.store.key.withBytes { Base64.standard.encode($0) })
+    return RecoveryKey(key: authority.store.key.withBytes { Base64.standard.encode($0) })
   }
 
   /// On a store that is open this mends a key file that has been lost or damaged since.

@@ -1,4 +1,5 @@
 import BiodProtocol
+import Console
 import Posix
 
 /// One thing that the doctor looked at. It is well if there is no remedy.

@@ -1,4 +1,5 @@
 import BiodProtocol
+import Console
 import Posix
 
 extension Command {

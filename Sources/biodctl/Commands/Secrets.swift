@@ -1,4 +1,5 @@
 import BiodKit
+import Console
 import FoundationEssentials
 import Posix
 

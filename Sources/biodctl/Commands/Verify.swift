@@ -1,4 +1,5 @@
 import BiodProtocol
+import Console
 
 extension Command {
   static let verify = Command(

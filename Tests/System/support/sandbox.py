@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 PROJECT = Path(__file__).resolve().parents[3]
-BUILD = PROJECT / ".build/release"
+BUILD = Path(os.environ.get("BIOD_BUILD", PROJECT / ".build/release"))
 # Debian's fprintd, polkitd and sshd, which scripts/dependencies unpacks without installing them.
 UNPACKED = PROJECT / ".build/unpacked"
 SHARED = PROJECT.parent / "shared"

@@ -1,15 +1,15 @@
 import CGLib
 
 /// GLib's INI parser, given a line at a time because its errors do not say where they are.
-package enum KeyFile {
-  package enum Line: Equatable, Sendable {
+enum KeyFile {
+  enum Line: Equatable, Sendable {
     case nothing
     case section(String)
     case setting(key: String, value: String)
     case malformed
   }
 
-  package static func parse(_ line: String) -> Line {
+  static func parse(_ line: String) -> Line {
     let file = g_key_file_new()
     defer { g_key_file_free(file) }
     let text = "[.]\n" + line

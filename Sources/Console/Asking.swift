@@ -3,15 +3,15 @@ import Posix
 
 // Getting a password, a passcode or a finger from the person.
 extension Invocation {
-  static let withHelp = """
+  package static let withHelp: String = """
     --with finger|passcode|password picks the method. By default it is the finger, three tries, and then
     the passcode or password. When standard input is not a terminal, each of those is one line of it.
     """
 
-  var isInteractive: Bool { keyboard?.isTerminal == true }
+  package var isInteractive: Bool { keyboard?.isTerminal == true }
 
   /// A hidden answer from the terminal, or the next line of other input. Nil at the end of input.
-  func readSecret(_ prompt: String) throws -> String? {
+  package func readSecret(_ prompt: String) throws -> String? {
     do {
       return try isInteractive ? keyboard?.readHidden(prompt.printable + ": ") : keyboard?.readLine()
     } catch {
@@ -19,7 +19,7 @@ extension Invocation {
     }
   }
 
-  func requireSecret(_ prompt: String) throws -> String {
+  package func requireSecret(_ prompt: String) throws -> String {
     guard let secret = try readSecret(prompt) else {
       throw missing(prompt)
     }
@@ -27,12 +27,12 @@ extension Invocation {
   }
 
   /// The password that a change takes, or nil for root.
-  func passwordForChange(_ status: Status) throws -> String? {
+  package func passwordForChange(_ status: Status) throws -> String? {
     status.changesNeedPassword ? try requireSecret("Password for \(status.user)") : nil
   }
 
   /// Asks before something that cannot be undone, unless `--yes` was given.
-  func confirm(_ question: String) throws {
+  package func confirm(_ question: String) throws {
     if options.has("yes") { return }
     guard isInteractive else {
       throw Refusal(.permissionDenied, "\(question) Nobody can be asked; add --yes.")
@@ -44,7 +44,7 @@ extension Invocation {
   }
 
   /// Runs `attempt`, and if that would invalidate items, names them and asks before running it again.
-  func invalidating<Answer>(_ attempt: (_ isAllowed: Bool) throws -> Answer) throws -> Answer {
+  package func invalidating<Answer>(_ attempt: (_ isAllowed: Bool) throws -> Answer) throws -> Answer {
     do { return try attempt(false) } catch let refusal as Refusal where refusal.kind == .wouldInvalidate {
       if options.has("yes") { Descriptor.errors.show(refusal.description.printable + "\n") }
       try confirm("\(refusal) Go on?")
@@ -53,7 +53,9 @@ extension Invocation {
   }
 
   /// Asks for what it takes to use an item of this policy or, if `changing`, to overwrite or delete it.
-  func withProof<Answer>(for policy: Policy, changing: Bool = false, _ attempt: (Proof) throws -> Answer)
+  package func withProof<Answer>(
+    for policy: Policy, changing: Bool = false, _ attempt: (Proof) throws -> Answer
+  )
     throws -> Answer
   {
     if policy == .open { return try attempt(.finger) }
@@ -62,7 +64,9 @@ extension Invocation {
   }
 
   /// Runs `attempt` with the method that `--with` names, or with each in turn until one is accepted.
-  func withProof<Answer>(byFinger: Bool = true, byPasscode: Bool = true, _ attempt: (Proof) throws -> Answer)
+  package func withProof<Answer>(
+    byFinger: Bool = true, byPasscode: Bool = true, _ attempt: (Proof) throws -> Answer
+  )
     throws -> Answer
   {
     switch options["with"]?.trimmed.lowercased() {

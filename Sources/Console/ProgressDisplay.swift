@@ -2,13 +2,15 @@ import BiodProtocol
 import Posix
 
 /// Shows progress on standard error: a bar that is redrawn on a terminal, and plain lines elsewhere.
-final class ProgressDisplay {
+package final class ProgressDisplay {
   private static let width = 20
 
   private let isLive = Descriptor.errors.isTerminal && ThisProcess.environment("TERM") != "dumb"
   private var bar: String?
 
-  func show(_ progress: RequestProgress) {
+  package init() {}
+
+  package func show(_ progress: RequestProgress) {
     let message = progress.message.printable
     guard let done = progress.done, let total = progress.total, total > 0 else { return draw(message) }
     guard isLive else { return draw("[\(done)/\(total)]" + (done > 0 ? " " + message : "")) }
@@ -18,7 +20,7 @@ final class ProgressDisplay {
     draw(done > 0 ? message : "")
   }
 
-  func finish() { if bar != nil { Descriptor.errors.show("\r\u{1b}[K") } }
+  package func finish() { if bar != nil { Descriptor.errors.show("\r\u{1b}[K") } }
 
   /// With a bar, wrapping is off: a line that wrapped could not be drawn over.
   private func draw(_ message: String) {

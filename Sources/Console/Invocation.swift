@@ -4,41 +4,41 @@ import FoundationEssentials
 import Posix
 
 /// One run of a command: its options, its daemon, and where its results go.
-struct Invocation {
-  let options: Options
-  let daemon = Biod()
+package struct Invocation {
+  package let options: Options
+  package let daemon: Biod = Biod()
 
   /// Where passwords and answers are read. Nil if there is nowhere.
-  var keyboard: Descriptor? = .input
+  package var keyboard: Descriptor? = .input
 
-  init(_ options: Options) { self.options = options }
+  package init(_ options: Options) { self.options = options }
 
-  var user: String? { options["user"] }
+  package var user: String? { options["user"] }
 
   /// Calls the daemon, and shows its progress on standard error meanwhile.
   @discardableResult
-  func call<Method: VarlinkMethod>(_ method: Method) throws -> Method.Answer {
+  package func call<Method: VarlinkMethod>(_ method: Method) throws -> Method.Answer {
     let display = ProgressDisplay()
     defer { display.finish() }
     return try daemon.callBlocking(method, progress: display.show)
   }
 
   /// Prints `value` under `--json`, and the lines otherwise.
-  func finish(_ value: some Encodable, _ lines: @autoclosure () throws -> [String]) throws {
+  package func finish(_ value: some Encodable, _ lines: @autoclosure () throws -> [String]) throws {
     try print(options.has("json") ? [json(value)] : lines())
   }
 
-  func print(_ lines: [String]) throws {
+  package func print(_ lines: [String]) throws {
     try Descriptor.output.write(Array(lines.map { $0.printable + "\n" }.joined().utf8))
   }
 
-  func json(_ value: some Encodable) throws -> String {
+  package func json(_ value: some Encodable) throws -> String {
     let encoder = JSONEncoder()
     encoder.outputFormatting = [.sortedKeys, .withoutEscapingSlashes]
     return String(decoding: try encoder.encode(value), as: UTF8.self)
   }
 
-  func finger(named name: String) throws -> Finger {
+  package func finger(named name: String) throws -> Finger {
     guard let finger = Finger(typed: name) else {
       throw Refusal(
         .invalidInput,
@@ -48,7 +48,7 @@ struct Invocation {
     return finger
   }
 
-  func choice<Choice: CaseIterable & RawRepresentable<String>>(_ option: String) throws -> Choice? {
+  package func choice<Choice: CaseIterable & RawRepresentable<String>>(_ option: String) throws -> Choice? {
     try options[option].map {
       guard let choice = Choice(rawValue: $0.trimmed.lowercased()) else {
         throw Refusal(
@@ -59,7 +59,7 @@ struct Invocation {
     }
   }
 
-  func number(_ option: String) throws -> Int? {
+  package func number(_ option: String) throws -> Int? {
     try options[option].map {
       guard let number = Int($0.trimmed) else { throw Refusal(.invalidInput, "--\(option) takes a number") }
       return number

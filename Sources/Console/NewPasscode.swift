@@ -1,0 +1,26 @@
+import BiodProtocol
+import Posix
+
+extension Invocation {
+  package func setPasscode() throws {
+    let password = try passwordForChange(call(GetStatus(user: user)))
+    try call(SetPasscode(user: user, password: password, passcode: newPasscode().digits))
+  }
+
+  /// At a terminal it is typed twice, and a mistake gets two more tries.
+  private func newPasscode() throws -> Passcode {
+    func ask() throws -> Passcode {
+      let passcode = try Passcode(requireSecret("New passcode").trimmed)
+      guard try !isInteractive || requireSecret("Repeat it").trimmed == passcode.digits else {
+        throw Refusal(.weakPasscode, "Passcodes do not match")
+      }
+      return passcode
+    }
+    for _ in 1...2 where isInteractive {
+      do { return try ask() } catch let refusal as Refusal where refusal.kind == .weakPasscode {
+        Descriptor.errors.show("\(refusal)\n")
+      }
+    }
+    return try ask()
+  }
+}

@@ -1,0 +1,88 @@
+import BiodProtocol
+import Posix
+
+/// A set of commands: finds the one that was asked for, gives help, and turns errors into exit statuses.
+package struct Program: Sendable {
+  private let name: String
+  private let commands: [Command]
+  /// The options that every command takes besides `--json`, each with its placeholder.
+  private let common: KeyValuePairs<String, String>
+  private let epilogue: String
+
+  package init(name: String, commands: [Command], common: KeyValuePairs<String, String>, epilogue: String) {
+    (self.name, self.commands, self.common, self.epilogue) = (name, commands, common, epilogue)
+  }
+
+  /// Runs `body`, and ends the process as its error says: 1 refused, 2 bad usage, 3 unavailable.
+  package func reportingFailure(_ body: () throws -> Void) {
+    do { try body() } catch {
+      let refusal =
+        error as? Refusal ?? Refusal(error is Options.Mistake ? .invalidInput : .unavailable, "\(error)")
+      let speaker = name.prefix { $0 != " " }
+      Descriptor.errors.show("\(speaker): \(refusal.description.printable)\n")
+      switch refusal.kind {
+      case .invalidInput: ThisProcess.exit(2)
+      case .readerUnavailable, .unavailable: ThisProcess.exit(3)
+      default: ThisProcess.exit(1)
+      }
+    }
+  }
+
+  package func run(_ words: [String]) throws {
+    let asksForHelp = ["help", "--help", "-h"].contains(words.first)
+    let words = asksForHelp ? words.dropFirst() + ["--help"] : words.map { $0 == "-h" ? "--help" : $0 }
+    if words == ["--version"] { return Descriptor.output.show("\(name) \(Varlink.version)\n") }
+    for count in [2, 1] where words.count >= count {
+      let asked = words.prefix(count).joined(separator: " ").lowercased()
+      if let command = commands.first(where: { $0.name == asked }) {
+        return try start(command, Array(words.dropFirst(count)))
+      }
+    }
+    guard let first = words.first?.lowercased() else {
+      Descriptor.errors.show(overview)
+      ThisProcess.exit(2)
+    }
+    let family = commands.filter { $0.name.hasPrefix(first + " ") }
+    if words == ["--help"] { return Descriptor.output.show(overview) }
+    guard family.isEmpty else {
+      if words.last == "--help" { return Descriptor.output.show(family.map(help).joined(separator: "\n")) }
+      throw Refusal(.invalidInput, "use one of: " + family.map(\.name).joined(separator: ", "))
+    }
+    if first.hasPrefix("-") {
+      throw Refusal(.invalidInput, "options go after the command; see \(name) --help")
+    }
+    let near = commands.first { $0.name.hasPrefix(first.prefix(3)) }.map { "did you mean \($0.name)?" }
+    throw Refusal(.invalidInput, "there is no command \(first.prefix(40)); \(near ?? "see \(name) --help")")
+  }
+
+  private func start(_ command: Command, _ words: [String]) throws {
+    let options = try Options(
+      words, flags: command.flags + ["json", "help"], valued: command.valued + common.map(\.key))
+    if options.has("help") { return Descriptor.output.show(help(command)) }
+    guard command.operands.contains(options.operands.count) else {
+      throw Refusal(.invalidInput, "usage: \(name) \(command.name) \(command.syntax)".trimmed)
+    }
+    try command.run(Invocation(options))
+  }
+
+  private var commonSyntax: String { " [--json]" + common.map { " [--\($0) \($1)]" }.joined() }
+
+  private func help(_ command: Command) -> String {
+    let sections = [
+      "Usage: \(name) \(command.name) \(command.syntax)".trimmed + commonSyntax, command.summary + ".",
+      command.details, "Examples:\n" + command.examples.map { "  " + $0 }.joined(separator: "\n"),
+    ]
+    return sections.filter { !$0.isEmpty }.joined(separator: "\n\n") + "\n"
+  }
+
+  private var overview: String {
+    """
+    Usage: \(name) COMMAND\(commonSyntax)
+
+    \(commands.map { "  " + $0.name.padded(to: 22) + $0.summary }.joined(separator: "\n"))
+
+    \(epilogue)
+
+    """
+  }
+}

@@ -1,0 +1,108 @@
+import CSQLite
+@_exported import SQL
+
+/// An SQLite database in WAL mode.
+package final class SQLiteDatabase: Database {
+  package let name: String
+  private var handle: OpaquePointer?
+  private var prepared: [String: OpaquePointer] = [:]
+
+  /// Opens or creates the database. `patience` is how long to wait for another process's transaction: by
+  /// default long enough for a backup's brief lock, and short enough that a login steps aside in time.
+  package init(path: String, migrations: [String], patience: Duration = .milliseconds(250)) throws {
+    name = path
+    let flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX
+    try check(sqlite3_open_v2(path, &handle, flags, nil))
+    sqlite3_busy_timeout(handle, Int32(patience / .milliseconds(1)))
+    try migrate(migrations)
+    try execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
+  }
+
+  deinit {
+    for statement in prepared.values { sqlite3_finalize(statement) }
+    sqlite3_close(handle)
+  }
+
+  package func transaction<Result>(durable: Bool, _ body: () throws -> Result) throws -> Result {
+    guard sqlite3_get_autocommit(handle) != 0 else { return try body() }
+    if durable { try execute("PRAGMA synchronous = FULL") }
+    defer { if durable { try? execute("PRAGMA synchronous = NORMAL") } }
+    try run("BEGIN IMMEDIATE")
+    do {
+      let result = try body()
+      try run("COMMIT")
+      return result
+    } catch {
+      try? run("ROLLBACK")  // SQLite may have rolled back already.
+      throw error
+    }
+  }
+
+  package func query<Item>(_ sql: String, _ values: [Value], _ decode: (any Row) -> Item) throws -> [Item] {
+    let statement = try prepare(sql)
+    defer { sqlite3_reset(statement) }
+    for (index, value) in values.enumerated() { try check(bind(value, to: statement, at: Int32(index + 1))) }
+    var items: [Item] = []
+    while case let result = sqlite3_step(statement), result != SQLITE_DONE {
+      if result != SQLITE_ROW { throw lastError }
+      items.append(decode(SQLiteRow(statement: statement)))
+    }
+    return items
+  }
+
+  package func version() throws -> Int64 { try query("PRAGMA user_version") { $0.integer(0) }.first ?? 0 }
+
+  package func apply(migration: String, as version: Int) throws {
+    try execute("\(migration); PRAGMA user_version = \(version)")
+  }
+
+  package func dropHistory() throws { try execute("PRAGMA wal_checkpoint(TRUNCATE)") }
+
+  /// Writes the database, as it is at this moment, to a new file. Other connections go on meanwhile.
+  package func copy(to path: String) throws { try run("VACUUM INTO ?", [.text(path)]) }
+
+  private func execute(_ script: String) throws { try check(sqlite3_exec(handle, script, nil, nil, nil)) }
+
+  private func prepare(_ sql: String) throws -> OpaquePointer? {
+    if let statement = prepared[sql] { return statement }
+    var statement: OpaquePointer?
+    try check(sqlite3_prepare_v2(handle, sql, -1, &statement, nil))
+    prepared[sql] = statement
+    return statement
+  }
+
+  private func bind(_ value: Value, to statement: OpaquePointer?, at index: Int32) -> Int32 {
+    let copy = unsafeBitCast(-1, to: sqlite3_destructor_type.self)  // SQLITE_TRANSIENT
+    return switch value {
+    case .integer(let number): sqlite3_bind_int64(statement, index, number)
+    case .text(let text):
+      sqlite3_bind_text64(statement, index, text, UInt64(text.utf8.count), copy, UInt8(SQLITE_UTF8))
+    case .rawText(let bytes):
+      sqlite3_bind_text64(
+        statement, index, bytes.map(CChar.init(truncatingIfNeeded:)), UInt64(bytes.count), copy,
+        UInt8(SQLITE_UTF8))
+    case .blob(let bytes): sqlite3_bind_blob64(statement, index, bytes, UInt64(bytes.count), copy)
+    }
+  }
+
+  private func check(_ result: Int32) throws { if result != SQLITE_OK { throw lastError } }
+
+  private var lastError: DatabaseError {
+    DatabaseError("\(name): \(String(cString: sqlite3_errmsg(handle)))")
+  }
+}
+
+private struct SQLiteRow: Row {
+  let statement: OpaquePointer?
+
+  func integer(_ column: Int32) -> Int64 { sqlite3_column_int64(statement, column) }
+
+  func text(_ column: Int32) -> String { String(decoding: bytes(column), as: UTF8.self) }
+
+  func blob(_ column: Int32) -> [UInt8] { Array(bytes(column)) }
+
+  private func bytes(_ column: Int32) -> UnsafeRawBufferPointer {
+    let start = sqlite3_column_blob(statement, column)
+    return UnsafeRawBufferPointer(start: start, count: Int(sqlite3_column_bytes(statement, column)))
+  }
+}
