@@ -71,7 +71,7 @@ final class BackgroundPrompt {
     guard kill(pid, SIGSTOP) == 0 else { return }  // So that it starts no more children.
     while waitid(P_PID, id_t(pid), &status, options) < 0, libc_errno() == EINTR {}
     let children = children(of: pid)
-    kill(pid, SIGKILL)
+    guard kill(pid, SIGKILL) == 0 else { return }  // Or the wait would never end.
     while waitpid(pid, nil, 0) < 0, libc_errno() == EINTR {}
     for child in children { end(child) }
   }

@@ -1,5 +1,6 @@
 import CPAM
 
+/// `PAM_SILENT` is not heeded: sudo always sets it, and nobody would know when to touch the reader.
 @_cdecl("pam_sm_authenticate")
 public func authenticate(
   _ handle: OpaquePointer, _ flags: Int32, _ count: Int32, _ words: UnsafePointer<UnsafePointer<CChar>?>?
