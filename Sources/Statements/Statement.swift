@@ -31,12 +31,6 @@ public struct Statement: Codable, Equatable, Sendable {
     case unknownChallenge
   }
 
-  private struct Header: Codable {
-    var alg = "EdDSA"
-    var typ = "JWT"
-    let kid: String
-  }
-
   package static let lifetime: Int64 = 120
   /// How far the signer's clock may run ahead of the verifier's.
   private static let clockSkew: Int64 = 60
@@ -81,9 +75,18 @@ public struct Statement: Codable, Equatable, Sendable {
   }
 
   package func signed(with key: SigningKey) throws -> String {
-    let encoder = JSONEncoder()
-    let header = Base64.url.encode(Array(try encoder.encode(Header(kid: key.publicKey.thumbprint))))
-    let body = header + "." + Base64.url.encode(Array(try encoder.encode(self)))
+    let header = #"{"alg":"EdDSA","typ":"JWT","kid":"\#(key.publicKey.thumbprint)"}"#
+    // Every login makes one, and `JSONEncoder` took longer over the whole than Ed25519 does to sign it.
+    let methods = amr.map { #""\#($0.rawValue)""# }.joined(separator: ",")
+    let claims =
+      try
+      #"{"aud":\#(quoted(aud)),"nonce":\#(quoted(nonce)),"iat":\#(iat),"exp":\#(exp),"amr":[\#(methods)]}"#
+    let body = Base64.url.encode(Array(header.utf8)) + "." + Base64.url.encode(Array(claims.utf8))
     return body + "." + Base64.url.encode(key.sign(Array(body.utf8)))
+  }
+
+  private func quoted(_ text: String) throws -> String {
+    let isPlain = text.utf8.allSatisfy { $0 >= 0x20 && $0 != UInt8(ascii: "\"") && $0 != UInt8(ascii: "\\") }
+    return isPlain ? "\"\(text)\"" : String(decoding: try JSONEncoder().encode(text), as: UTF8.self)
   }
 }
