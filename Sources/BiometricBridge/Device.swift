@@ -6,7 +6,11 @@ import Posix
 /// One `FpDevice`, from plugging in to unplugging, with each of its calls made `async`.
 /// It takes one call at a time; `Reader` sees to that.
 @Loop package final class Device {
+  /// How long a person may leave a finger on the reader after it has answered.
+  private static let restingTime = Duration.seconds(3)
+
   nonisolated(unsafe) let handle: UnsafeMutablePointer<FpDevice>
+  private var restsUntil: ContinuousClock.Instant?
 
   init(_ handle: UnsafeMutablePointer<FpDevice>) {
     self.handle = handle
@@ -17,6 +21,11 @@ import Posix
 
   var isOpen: Bool { fp_device_is_open(handle) != 0 }
   var isHot: Bool { fp_device_get_temperature(handle) == FP_TEMPERATURE_HOT }
+  var isSwipe: Bool { fp_device_get_scan_type(handle) == FP_SCAN_TYPE_SWIPE }
+  /// Whether it delivers images, which libfprint compares.
+  var takesImages: Bool { has(FP_DEVICE_FEATURE_CAPTURE) }
+  /// Whether the last finger that it saw may still be there.
+  var mayHoldFinger: Bool { restsUntil.map { .now < $0 } ?? false }
 
   /// The bus and address of a USB reader.
   var usbPlace: (Int, Int)? {
@@ -37,10 +46,15 @@ import Posix
   func suspend() async throws { try await call(fp_device_suspend, fp_device_suspend_finish) }
   func resume() async throws { try await call(fp_device_resume, fp_device_resume_finish) }
 
+  /// For comparing a new finger with the old, where a print that the chip has lost matches nothing.
+  package func match(_ gallery: [Print], report: @escaping @Loop (Touch) -> Void) async throws {
+    do { try await listen(for: gallery, report: report) } catch ReaderError.notOnChip { report(.noMatch) }
+  }
+
   /// Listens for one touch and reports it as soon as it is known. The call itself may go on until the
   /// finger lifts, and an error in that time changes nothing. Without identify, the reader compares
-  /// with the first print only.
-  package func match(_ gallery: [Print], report: @escaping @Loop (Touch) -> Void) async throws {
+  /// with the first print only. A chip that has lost a print says so without waiting for a touch.
+  func listen(for gallery: [Print], report: @escaping @Loop (Touch) -> Void) async throws {
     let identifies = gallery.count != 1 && has(FP_DEVICE_FEATURE_IDENTIFY)
     guard identifies || !gallery.isEmpty else { throw ReaderError.notOnChip }
     var reported = false
@@ -56,7 +70,10 @@ import Posix
       }
       reported = true
     }
-    defer { releaseCallback(data) }
+    defer {
+      releaseCallback(data)
+      if reported { noteTouchOver() }
+    }
     do {
       if identifies {
         let prints = g_ptr_array_new()
@@ -74,10 +91,9 @@ import Posix
           fp_device_verify_finish(handle, $0, nil, nil, $1)
         }
       }
-    } catch  where !reported {
-      guard error as? ReaderError == .notOnChip else { throw error }
-      report(.noMatch)
-    } catch {}
+    } catch {
+      if !reported { throw error }
+    }
   }
 
   /// Takes as many touches as the reader wants. `progress` gets the stages done, or why one was not.
@@ -87,7 +103,10 @@ import Posix
     let data = Callback<(Int, GLibError?)>.retain { done, error in
       progress(done, error.map { BadScan($0) ?? .unclear })
     }
-    defer { releaseCallback(data) }
+    defer {
+      releaseCallback(data)
+      noteTouchOver()
+    }
     let template = fp_print_new(handle)
     fp_print_set_finger(template, FpFinger(rawValue: UInt32(fingerNumber)))
     fp_print_set_username(template, user)
@@ -128,6 +147,12 @@ import Posix
     } finish: {
       fp_device_delete_print_finish(handle, $0, $1)
     }
+  }
+
+  /// A swipe ends with the finger off the reader, and libfprint ends a scan of images only once it is off.
+  /// A chip may answer and finish under a finger that stays.
+  private func noteTouchOver() {
+    if !isSwipe, !takesImages || Task.isCancelled { restsUntil = .now + Self.restingTime }
   }
 
   private typealias Handle = UnsafeMutablePointer<FpDevice>?

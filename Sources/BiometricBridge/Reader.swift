@@ -31,7 +31,7 @@ import Posix
   package var name: String { text(fp_device_get_name(device.handle)) }
   package var driver: String { text(fp_device_get_driver(device.handle)) }
   package var isOpen: Bool { device.isOpen }
-  package var isSwipe: Bool { fp_device_get_scan_type(device.handle) == FP_SCAN_TYPE_SWIPE }
+  package var isSwipe: Bool { device.isSwipe }
   package var enrollStages: Int { Int(fp_device_get_nr_enroll_stages(device.handle)) }
   package var canIdentify: Bool { device.has(FP_DEVICE_FEATURE_IDENTIFY) }
   package var storesPrints: Bool { device.has(FP_DEVICE_FEATURE_STORAGE) }
@@ -71,7 +71,7 @@ import Posix
       try Task.checkCancellation()
       isInUse = true
       defer { isInUse = false }
-      guard device.has(FP_DEVICE_FEATURE_CAPTURE) else { return try await body(device) }
+      guard device.takesImages else { return try await body(device) }
       return try await Pacemaker.cover { try await body(device) }
     }
   }

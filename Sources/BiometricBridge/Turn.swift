@@ -137,7 +137,7 @@ import EventLoop
     let first = Promise<Touch>()
     var listening = candidates.count
     var isCued = false
-    let checksLift = mustSeeLift
+    let (checksLift, isNew) = (mustSeeLift, operationCount == 0)
     let failed: @Loop (any Error) -> Void = { error in
       listening -= 1
       if listening == 0 { first.fail(error) }
@@ -145,11 +145,11 @@ import EventLoop
     for reader in candidates {
       let gallery = prints.filter { $0.reader == reader.identity }
       start(on: reader, failed: failed) { [self] id, device in
-        if checksLift { try await waitForLift(from: reader, gallery) }
+        if checksLift || isNew && device.mayHoldFinger { try await waitForLift(from: reader, gallery) }
         mustSeeLift = false
         if !isCued { cue(reader) }
         isCued = true
-        try await device.match(gallery) { [self] touch in
+        try await device.listen(for: gallery) { [self] touch in
           guard !first.isSettled, !isLettingGo else { return }
           answered = id
           interrupt(sparing: id)
@@ -170,7 +170,7 @@ import EventLoop
       wasFelt = false
       do {
         try await withDeadline(Self.quietTime) {
-          try await reader.device.match(gallery) { _ in wasFelt = true }
+          try await reader.device.listen(for: gallery) { _ in wasFelt = true }
         }
       } catch is TimedOut {}
       try Task.checkCancellation()

@@ -34,7 +34,7 @@ package struct BusError: Error, CustomStringConvertible {
   }
 }
 
-/// A message bus, through GDBus. The connection lasts as long as the process.
+/// A message bus, through GDBus. The connection lasts until the bus ends it.
 @Loop package final class Bus {
   package struct Signal {
     package let sender: String
@@ -46,7 +46,8 @@ package struct BusError: Error, CustomStringConvertible {
 
   let connection: OpaquePointer?
   private var callers: [UInt32: Int] = [:]
-  private let turnEnded = Condition()
+  private let changes = Condition()
+  private var isClosed = false
   private var ownerWatches: [Int: @Loop (String?) -> Void] = [:]
   private var watchCount = 0
 
@@ -55,18 +56,27 @@ package struct BusError: Error, CustomStringConvertible {
   }
 
   package init(_ kind: Kind = .system) async throws {
+    // Not `g_bus_get`, which goes on handing out the connection to a bus that has gone.
+    let address = try checked {
+      g_dbus_address_get_for_bus_sync(kind == .system ? G_BUS_TYPE_SYSTEM : G_BUS_TYPE_SESSION, nil, $0)
+    }
+    defer { g_free(address) }
+    let flags = GDBusConnectionFlags(
+      rawValue: G_DBUS_CONNECTION_FLAGS_AUTHENTICATION_CLIENT.rawValue
+        | G_DBUS_CONNECTION_FLAGS_MESSAGE_BUS_CONNECTION.rawValue)
     connection = try await perform {
-      g_bus_get(kind == .system ? G_BUS_TYPE_SYSTEM : G_BUS_TYPE_SESSION, $0, $1, $2)
+      g_dbus_connection_new_for_address(address, flags, nil, $0, $1, $2)
     } finish: {
-      g_bus_get_finish($0, $1)
+      g_dbus_connection_new_for_address_finish($0, $1)
     }
     g_dbus_connection_set_exit_on_close(connection, kind == .session ? 1 : 0)
-    let closed = Callback<Void>.retain { [self] in for changed in ownerWatches.values { changed(nil) } }
     g_signal_connect_data(
       UnsafeMutableRawPointer(connection), "closed", unsafeBitCast(closedCallback, to: GCallback.self),
-      closed,
-      nil, GConnectFlags(rawValue: 0))
+      Callback<Void>.retain { [self] in noteClosed() }, nil, GConnectFlags(rawValue: 0))
+    if g_dbus_connection_is_closed(connection) != 0 { noteClosed() }
   }
+
+  package func waitUntilClosed() async throws { try await changes.wait { isClosed } }
 
   /// Returns the reply's arguments as a tuple. A nil `patience` waits for as long as it takes.
   @discardableResult
@@ -79,11 +89,11 @@ package struct BusError: Error, CustomStringConvertible {
   /// Runs calls that are made for a user, a few at a time. The bus lets this process await only so many
   /// replies, and one user must not use them all up.
   package func inTurn<Value>(for uid: UInt32, _ calls: @Loop () async throws -> Value) async throws -> Value {
-    try await turnEnded.wait { callers[uid, default: 0] < Self.callsPerUser }
+    try await changes.wait { callers[uid, default: 0] < Self.callsPerUser }
     callers[uid, default: 0] += 1
     defer {
       callers[uid, default: 0] -= 1
-      turnEnded.broadcast()
+      changes.broadcast()
     }
     return try await calls()
   }
@@ -130,6 +140,14 @@ package struct BusError: Error, CustomStringConvertible {
       ownerWatches[id] = nil
       unsubscribe()
     }
+  }
+
+  private func noteClosed() {
+    // GDBus keeps the socket of a peer that has vanished.
+    g_io_stream_close(g_dbus_connection_get_stream(connection), nil, nil)
+    isClosed = true
+    for changed in ownerWatches.values { changed(nil) }
+    changes.broadcast()
   }
 
   private func call(

@@ -5,6 +5,13 @@
 
   package init() {}
 
+  /// Starts `work` beside the caller. It goes on whether or not anyone waits for it.
+  package static func spawn(_ work: @escaping @Loop () async throws -> Value) -> Promise {
+    let promise = Promise()
+    Loop.spawn { do { promise.fulfil(try await work()) } catch { promise.fail(error) } }
+    return promise
+  }
+
   package var isSettled: Bool { result != nil }
 
   package func fulfil(_ value: Value) { settle(.success(value)) }

@@ -37,7 +37,9 @@ import Posix
     let stop = Promise<Void>()
     Watch.termination { stop.fulfil(()) }
     ThisProcess.raiseDescriptorLimit()
-    Loop.spawn { [self] in do { try await start() } catch { stop.fail(error) } }
+    // GDBus connects on a thread of its own, while this one opens the store.
+    let bus = Promise.spawn { try await Bus() }
+    Loop.spawn { [self] in do { try await start(bus) } catch { stop.fail(error) } }
     try await stop.value()
     for listener in listeners.values { listener.close() }
     if let authority {
@@ -46,7 +48,7 @@ import Posix
     }
   }
 
-  private func start() async throws {
+  private func start(_ bus: Promise<Bus>) async throws {
     // Under systemd, clients are waiting already. They hear a heartbeat for as long as the TPM takes.
     if UnixSocket.isActivated { try open(Varlink.socketName, varlink.serve) }
     let store: Store
@@ -63,7 +65,10 @@ import Posix
     try open("pam.sock", PAMDoor(authority: authority).serve)
     try open("ssh-agent.sock", SSHDoor(authority: authority).serve)
     // A bus that hangs must not keep the other doors shut.
-    await wait(atMost: .seconds(2)) { await Self.joinBus(authority) }
+    await wait(atMost: .seconds(2)) {
+      guard let bus = try? await bus.value() else { return authority.seat.doWithoutLogind() }
+      await SystemBus(authority: authority).join(bus)
+    }
     // This socket comes last: once it accepts, every door does.
     try open(Varlink.socketName, varlink.serve)
   }
@@ -79,15 +84,5 @@ import Posix
   private func open(_ name: String, _ serve: @escaping @Loop (Connection) async throws -> Void) throws {
     listeners[name] = try listeners[name] ?? Listener(path: "\(runtime)/\(name)", serve: serve)
     listeners[name]?.serve = serve
-  }
-
-  private static func joinBus(_ authority: Authority) async {
-    guard let bus = try? await Bus() else { return authority.seat.doWithoutLogind() }
-    let following = Loop.spawn { await authority.seat.follow(bus) }
-    do { try await FprintDoor.open(on: bus, authority: authority) } catch {
-      authority.problems.append("Desktops cannot reach biod: \(error)")
-      log("not serving fprintd's API: \(error)")
-    }
-    await following.value
   }
 }

@@ -27,6 +27,7 @@ import Posix
     interface: "org.freedesktop.login1.Manager")
 
   private let readers: Readers
+  private let sleep: SleepWatch
   private let loginServices: Set<String>
   private let onLeaving: @Loop () -> Void
   private let changes = Condition()
@@ -41,20 +42,20 @@ import Posix
     self.onLeaving = onLeaving
     self.readers = readers
     self.loginServices = loginServices
+    sleep = SleepWatch(readers: readers, manager: Self.manager)
   }
 
   func doWithoutLogind() { become(.absent) }
 
   func follow(_ bus: Bus) async {
     let service = Self.manager.service
-    let sleep = SleepWatch(readers: readers, bus: bus, manager: Self.manager)
     var owner: String?
     let appeared: @Loop (String?) -> Void = { [self] name in
       owner = name
       guard name != nil else { return }
       become(.present(bus))
-      refresh(bus)
-      sleep.prepare(forSleep: false)
+      refresh()
+      sleep.prepare(forSleep: false, on: bus)
     }
     bus.watchOwner(of: service, appeared)
     bus.subscribe(to: service) { [self] signal in
@@ -62,23 +63,22 @@ import Posix
       switch signal.name {
       case "PrepareForSleep":
         onLeaving()
-        sleep.prepare(forSleep: signal.arguments[0] == .bool(true))
+        sleep.prepare(forSleep: signal.arguments[0] == .bool(true), on: bus)
       case "Lock": onLeaving()
-      case "SessionNew", "SessionRemoved": refresh(bus)
+      case "SessionNew", "SessionRemoved": refresh()
       case "PropertiesChanged" where ["Active", "LockedHint"].contains { signal.arguments[1][$0] != .other }:
-        refresh(bus)
+        refresh()
       default: break  // Nobody gets a finger during a refresh, so nothing else may cause one.
       }
+    }
+    // At boot it may be installed and not running yet. Starting it ends in `appeared`.
+    let starting = Promise.spawn {
+      try await bus.call(.bus, "StartServiceByName", [.string(service), .uint32(0)], patience: nil)
     }
     do {
       appeared(try await bus.call(.bus, "GetNameOwner", [.string(service)], patience: nil)[0].text)
     } catch {
-      // At boot it may be installed and not running yet. Starting it ends in `appeared`.
-      do {
-        try await bus.call(.bus, "StartServiceByName", [.string(service), .uint32(0)], patience: nil)
-      } catch {
-        if case .unknown = logind { become(.absent) }
-      }
+      if (try? await starting.value()) == nil, case .unknown = logind { become(.absent) }
     }
   }
 
@@ -92,14 +92,12 @@ import Posix
       return (caller.door == .bus || uid.map { Caller.isPrivileged($0) || $0 == owner.uid } ?? false, false)
     case .present(let bus):
       return try await bus.inTurn(for: caller.process?.realUID ?? caller.uid) {
-        var isLidShut = false
-        let lid = Loop.spawn {
-          let arguments: [BusValue] = [.string(Self.manager.interface), .string("LidClosed")]
-          isLidShut = (try? await bus.call(Self.manager.properties, "Get", arguments))?[0] == .bool(true)
+        let lid = Promise.spawn {
+          try await bus.call(
+            Self.manager.properties, "Get", [.string(Self.manager.interface), .string("LidClosed")])
         }
         let isAtMachine = caller.door == .bus ? true : await isSeated(caller, bus)
-        await lid.value
-        return (isAtMachine, isLidShut)
+        return (isAtMachine, (try? await lid.value())?[0] == .bool(true))
       }
     }
   }
@@ -157,12 +155,12 @@ import Posix
     changes.broadcast()
   }
 
-  private func refresh(_ bus: Bus) {
+  private func refresh() {
     isStale = true
     guard !isRefreshing else { return }
     isRefreshing = true
     Loop.spawn { [self] in
-      while isStale {
+      while isStale, case .present(let bus) = logind {
         isStale = false
         let attended = sessions.filter(\.value.isAttended).keys
         sessions = await localSessions(bus)

@@ -6,19 +6,17 @@ import Posix
 /// Holds the machine back from sleeping until the readers are suspended.
 @Loop final class SleepWatch {
   private let readers: Readers
-  private let bus: Bus
   private let manager: RemoteObject
   /// Keeps a sleep and the waking after it in order.
   private let order = Gate()
   private var inhibitor: Descriptor?
 
-  init(readers: Readers, bus: Bus, manager: RemoteObject) {
+  init(readers: Readers, manager: RemoteObject) {
     self.readers = readers
-    self.bus = bus
     self.manager = manager
   }
 
-  func prepare(forSleep: Bool) {
+  func prepare(forSleep: Bool, on bus: Bus) {
     Loop.spawn { [self] in
       try? await order.pass {
         if forSleep {

@@ -64,23 +64,14 @@ import EventLoop
   }
 
   func startVerifying(_ asked: Finger?) async throws {
-    var request = try await admitOnceAwake()
-    let usable = try authority.checkpoint.usableFingers(asked, for: request)
+    let admitted = try await admit(user)
+    var hoped = admitted
+    if waitsForLid(admitted) { hoped.canReach = { _ in true } }
+    let usable = try authority.checkpoint.usableFingers(asked, for: hoped)
     // Clients expect a reader that cannot identify to take only the finger that it names.
     let finger = asked ?? (reader.canIdentify ? nil : usable.first { $0.reader == reader.identity }?.finger)
-    var isCued = false
-    request.claimant.patience = request.claimant.isLockScreen ? .heatAndUnplugging : .none
-    request.claimant.yieldsAfter = .seconds(30)
-    request.tell = { [self] notice in
-      if case .badScan(let scan) = notice {
-        report(.verify, "verify-" + FprintError.status(for: scan), done: false)
-      }
-      guard case .touch(let selected, _) = notice, !isCued else { return }
-      isCued = true
-      signals.emit("VerifyFingerSelected", [.string(selected?.rawValue ?? "any")], for: peer)
-    }
-    start(.verify, failure: FprintError.verifyStatus) { [self, request] in
-      _ = try await authority.logIn(request, by: Proof(finger: finger, tries: 1), within: nil)
+    start(.verify, failure: FprintError.verifyStatus) { [self] in
+      try await verify(finger, for: onceLidIsOpen(admitted, for: finger))
       hasMatched = true
       return "verify-match"
     }
@@ -149,12 +140,34 @@ import EventLoop
     return request
   }
 
-  /// A locker asks once, on waking, which logind may announce before it knows that the lid has opened.
-  private func admitOnceAwake() async throws -> Request {
-    var request = try await admit(user)
-    for _ in 0..<10 where authority.readers.justWoke && !request.canReach(reader) {
-      try await pause(for: .milliseconds(100))
-      request = try await admit(user)
+  private func verify(_ finger: Finger?, for request: Request) async throws {
+    var request = request
+    var isCued = false
+    request.claimant.patience = request.claimant.isLockScreen ? .heatAndUnplugging : .none
+    request.claimant.yieldsAfter = .seconds(30)
+    request.tell = { [self] notice in
+      if case .badScan(let scan) = notice {
+        report(.verify, "verify-" + FprintError.status(for: scan), done: false)
+      }
+      guard case .touch(let selected, _) = notice, !isCued else { return }
+      isCued = true
+      signals.emit("VerifyFingerSelected", [.string(selected?.rawValue ?? "any")], for: peer)
+    }
+    _ = try await authority.logIn(request, by: Proof(finger: finger, tries: 1), within: nil)
+  }
+
+  /// A locker asks only once: as the lid shuts, or on waking, which logind may announce before it knows
+  /// that the lid has opened.
+  private func waitsForLid(_ request: Request) -> Bool {
+    !request.canReach(reader) && (request.claimant.isLockScreen || authority.readers.justWoke)
+  }
+
+  /// Returns at once if another reader can answer. logind 252 does not announce the lid, so this asks again.
+  private func onceLidIsOpen(_ request: Request, for finger: Finger?) async throws -> Request {
+    var request = request
+    while waitsForLid(request), (try? authority.checkpoint.usableFingers(finger, for: request)) == nil {
+      try await pause(for: authority.readers.justWoke ? .milliseconds(100) : .seconds(1))
+      request = try await authority.admit(caller, for: user)
     }
     return request
   }

@@ -138,8 +138,7 @@ import Posix
   private func authorize(
     _ peer: BusPeer, for name: String, and check: @escaping @Loop () async throws -> Void
   ) async throws -> String {
-    let checked = Promise<Void>()
-    Loop.spawn { do { checked.fulfil(try await check()) } catch { checked.fail(error) } }
+    let checked = Promise.spawn(check)
     let own = try await SystemUser.name(of: peer.caller().uid)
     if !name.isEmpty, name != own { try await polkit.require(.actForOthers, of: peer) }
     try await checked.value()

@@ -37,6 +37,7 @@ import EventLoop
   }
 
   private func answer(_ call: ExportedObject.Call) async throws -> [BusValue] {
+    _ = peer(named: call.sender)  // It will call a device next, and the bus can be naming it meanwhile.
     try await authority.readers.waitUntilFound()
     let paths = devices.sorted { $0.key < $1.key }.filter(\.value.isListed).map {
       BusValue.path($0.value.path)

@@ -33,7 +33,9 @@ enum FprintError {
   }
 
   static func verifyStatus(for error: any Error) -> String {
-    let isMiss = error is CancellationError || [.wrongFinger, .lockedOut].contains((error as? Refusal)?.kind)
+    let isMiss =
+      error is CancellationError || error as? ReaderError == .notOnChip
+      || [.wrongFinger, .lockedOut].contains((error as? Refusal)?.kind)
     return isMiss ? "verify-no-match" : "verify-" + fault(error)
   }
 

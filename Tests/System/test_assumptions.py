@@ -1,0 +1,111 @@
+"""Where the bus, logind, libfprint, JSON and the compiler do not do what one would assume."""
+
+import os
+import re
+
+import jwt
+import pytest
+from support import pam, sandbox
+from support.clock import speed_up
+from support.desktop import FPRINT, LOCK_SCREEN, MATCH, configure, finger_login
+from support.waiting import eventually
+
+DATA_NOT_FOUND = 7
+
+
+def seated_desktop(make_desktop):
+    desktop = make_desktop(logind=True)
+    desktop.logind.put_callers_in(desktop.logind.add_session("alice"))
+    return desktop
+
+
+def enrolled(daemon):
+    daemon.start().enroll()
+    return daemon
+
+
+def test_desktops_and_logind_are_served_again_after_the_bus_restarts(make_desktop, make_daemon):
+    desktop = seated_desktop(make_desktop)
+    daemon = enrolled(desktop.attach(make_daemon("device")))
+    descriptors = []
+    for _ in range(3):
+        desktop.claim().listen()
+        desktop.process.kill()
+        desktop.stop()
+        eventually(lambda: not daemon.reader.is_open(), "the old claim to end")
+        assert pam.Login(daemon, pam.alone(daemon, "mode=finger")).result() == pam.AUTHINFO_UNAVAIL
+        desktop = seated_desktop(make_desktop)
+        eventually(lambda now=desktop: now.connection.has_owner(FPRINT), "biod to join the new bus")
+        assert eventually(desktop.logind.inhibitors) == [("sleep", "biod", "delay")]
+        assert finger_login(daemon, by="alice") == pam.SUCCESS
+        client = desktop.claim()
+        assert client.verify(daemon.reader, "one") == "verify-match"
+        client.call("Release")
+        descriptors.append(len(os.listdir(f"/proc/{daemon.process.pid}/fd")))
+    assert descriptors[-1] <= descriptors[0]
+    assert daemon.status()["problems"] == []
+
+
+def test_a_lock_screen_that_asked_under_a_shut_lid_listens_once_it_opens(make_desktop, make_daemon):
+    desktop = seated_desktop(make_desktop)
+    daemon = enrolled(configure(desktop.attach(make_daemon("device")), LOCK_SCREEN))
+    desktop.logind.set_lid(shut=True)
+    locker = desktop.lock_screen()
+    for _ in range(2):
+        locker.call("VerifyStart", "any")
+        assert (locker.heard(), locker.properties()["finger-needed"]) == ([], False)
+        locker.call("VerifyStop")
+        locker.heard()
+    locker.call("VerifyStart", "any")
+    desktop.logind.set_lid(shut=False)
+    assert locker.next() == ("VerifyFingerSelected", "right-index-finger")
+    daemon.reader.touch("one")
+    assert locker.next() == MATCH
+
+
+def test_a_finger_left_on_a_chip_does_not_approve_a_request_made_just_after(desktop, make_daemon):
+    """F7. The slow clock keeps the second request "just after" on a busy machine."""
+    daemon = enrolled(speed_up(desktop.attach(make_daemon("device")), 0.25))
+    client = desktop.claim()
+    daemon.reader.send("SET_SCAN_TYPE press")
+    assert client.verify(daemon.reader, "one") == "verify-match"
+    daemon.reader.touch("one")
+    assert client.verify(daemon.reader, "stranger") == "verify-no-match"
+    assert daemon.events().count("login_succeeded") == 1
+
+
+def test_a_print_that_the_chip_has_lost_is_not_a_wrong_finger(desktop, make_daemon):
+    """Synaptics readers say so at once, untouched, and two logins would lock the user out."""
+    daemon = enrolled(desktop.attach(make_daemon("device_storage")))
+    login = pam.Login(daemon, pam.alone(daemon, "mode=finger")).expect("info", "finger")
+    daemon.reader.send(f"ERROR {DATA_NOT_FOUND}")
+    assert login.result() == pam.AUTHINFO_UNAVAIL
+    client = desktop.claim()
+    client.listen()
+    daemon.reader.send(f"ERROR {DATA_NOT_FOUND}")
+    assert client.next() == ("VerifyStatus", "verify-no-match", True)
+    client.call("VerifyStop")
+    assert "invalid_finger" not in daemon.events()
+    # Nor does it stand in the way of another finger, which is first compared with the old ones.
+    daemon.reader.send(f"ERROR {DATA_NOT_FOUND}")
+    daemon.enroll(name="left-thumb", finger="two")
+    assert finger_login(daemon, touch="two") == pam.SUCCESS
+
+
+@pytest.mark.parametrize(
+    "text", ['","amr":["pwd"],"x":"', "back\\slash\\", "tab\tand\nline", "é/\u2028🙂\x7f"]
+)
+def test_any_audience_and_nonce_come_back_from_a_statement_as_they_were(biod, text):
+    key = jwt.PyJWK(biod.json("key", "show", "device", "--user", "alice")).key
+    statement = biod.ctl("sign", "--audience", text, "--user", "alice", text, touches=["one"]).stdout.strip()
+    claims = jwt.decode(statement, key, algorithms=["EdDSA"], audience=text)
+    assert (claims["nonce"], claims["amr"]) == (text, ["fpt"])
+    assert sorted(claims) == ["amr", "aud", "exp", "iat", "nonce"]
+
+
+def test_the_manuals_sample_for_apps_compiles(tmp_path):
+    """Swift 6.3 crashes on some ways of catching a typed error."""
+    sample = re.search(r"```swift\n(.*?)```", (sandbox.PROJECT / "docs/apps.md").read_text(), re.DOTALL)[1]
+    (tmp_path / "main.swift").write_text('let typedByTheUser = ""\n' + sample)
+    folders = [sandbox.PROJECT / ".build/release/Modules", *sandbox.PROJECT.glob("Sources/C[LS]*")]
+    sandbox.run("swiftc", "-c", *(f"-I{folder}" for folder in folders), "main.swift", cwd=tmp_path)
