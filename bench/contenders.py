@@ -10,6 +10,7 @@ from support.daemon import Daemon
 from support.desktop import FPRINT, Desktop
 from support.reader import VirtualReader, connect
 from support.waiting import eventually
+from timing import timed
 
 PAM_FPRINTD = next(sandbox.UNPACKED.rglob("pam_fprintd.so"))
 
@@ -38,12 +39,24 @@ class Contender:
         self.polkitd = subprocess.Popen(polkitd, env=self.environment)
         eventually(lambda: self.desktop.connection.has_owner("org.freedesktop.PolicyKit1"), "polkitd")
         self.start()
-        client = self.desktop.client()
-        for user in "root", "alice":
-            client.call("Claim", user)
-            client.enroll(self.reader, "right-index-finger", "one")
-            client.call("Release")
+        self.enroll("root", "alice")
         self.pam_fprintd = self.stack("theirs", PAM_FPRINTD)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.halt()
+        self.polkitd.terminate()
+        self.desktop.stop()
+
+    def enroll(self, *users):
+        client = self.desktop.client()
+        for user in users:
+            client.call("Claim", user)
+            assert client.enroll(self.reader, "right-index-finger", "one")[-1] == "enroll-completed"
+            client.call("Release")
+        client.close()
 
     def stack(self, name, module):
         confdir = self.daemon.folder / name
@@ -51,11 +64,13 @@ class Contender:
         (confdir / "sudo").write_text(f"auth required {module}\n")
         return confdir
 
-    def host(self, confdir, user, touch=True):
+    def host(self, confdir, user, touch=True, answer="\x01"):
         """The lines of one fresh PAM host, which times itself from pam_start to pam_end."""
         touching = ["--reader", self.reader.path, "--touch", "SCAN one"] if touch else []
         command = [sandbox.BIN / "pam-host", "--confdir", confdir, *touching, "sudo", user]
-        done = subprocess.run(command, env=self.environment, input="\x01\n", capture_output=True, text=True)
+        done = subprocess.run(
+            command, env=self.environment, input=answer + "\n", capture_output=True, text=True
+        )
         return [line.split() for line in done.stdout.splitlines()]
 
     def login(self, confdir=None, user="alice", expect=pam.SUCCESS):
@@ -69,19 +84,21 @@ class Contender:
 
     def start_and_login(self):
         self.halt()
-        start = time.perf_counter()
-        self.start()
-        return (time.perf_counter() - start) * 1000 + self.login()
+        return timed(self.start) + self.login()
 
-    def command(self, *words):
+    def command(self, *words, expect=b"right-index-finger"):
         start = time.perf_counter()
         done = subprocess.run(words, env=self.environment, stdout=subprocess.PIPE)
         elapsed = (time.perf_counter() - start) * 1000
-        assert b"right-index-finger" in done.stdout
+        assert expect in done.stdout
         return elapsed
 
     def fprintd_list(self):
         return self.command(sandbox.UNPACKED / "usr/bin/fprintd-list", "root")
+
+    def fprintd_list_of_nobody(self):
+        """It starts, joins the bus, finds the daemon and prints its usage: what no daemon can save it."""
+        return self.command(sandbox.UNPACKED / "usr/bin/fprintd-list", expect=b"Usage")
 
     def settle(self):
         """Lets a daemon finish closing the reader, so that the next measurement is of one thing."""
@@ -104,11 +121,6 @@ class Contender:
         self.daemon.process.terminate()
         self.daemon.process.wait()
         eventually(lambda: not self.desktop.connection.has_owner(FPRINT))
-
-    def stop(self):
-        self.halt()
-        self.polkitd.terminate()
-        self.desktop.stop()
 
 
 class Fprintd(Contender):
@@ -138,7 +150,6 @@ class Biod(Contender):
     def __init__(self, state):
         super().__init__(state)
         self.own_stack = self.stack("finger", pam.module(self.daemon, "mode=finger"))
-        (sandbox.BIN / "fprintd-list").symlink_to("biodctl")
         self.either = self.stack("either", pam.module(self.daemon))
 
     def start(self):

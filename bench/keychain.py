@@ -4,36 +4,33 @@ import base64
 import random
 import struct
 import subprocess
-import time
 from contextlib import contextmanager
 
 from support import sandbox
 from support.daemon import Daemon
 from support.reader import connect
 from support.waiting import eventually
-
-
-def timed(action):
-    start = time.perf_counter()
-    action()
-    return (time.perf_counter() - start) * 1000
+from timing import timed
 
 
 class Agent:
-    def __init__(self, path, public_key):
+    def __init__(self, path, public_key, size=200):
         def string(data):
             return struct.pack(">I", len(data)) + data
 
         self.connection = connect(path)
         blob = base64.b64decode(public_key.split()[1])
-        self.request = string(b"\x0d" + string(blob) + string(bytes(range(200))) + bytes(4))
+        self.request = string(b"\x0d" + string(blob) + string(random.Random(size).randbytes(size)) + bytes(4))
 
-    def exchange(self):
-        self.connection.sendall(self.request)
-        assert self.connection.recv(4096)[4] == 14
+    def exchange(self, request, answer):
+        self.connection.sendall(request)
+        assert self.connection.recv(1 << 16)[4] == answer
 
     def sign(self):
-        return timed(self.exchange)
+        return timed(lambda: self.exchange(self.request, 14))
+
+    def list(self):
+        return timed(lambda: self.exchange(b"\0\0\0\1\x0b", 12))
 
 
 def openssh_agent(folder):
@@ -46,10 +43,10 @@ def openssh_agent(folder):
     return process, Agent(path, key.with_suffix(".pub").read_text())
 
 
-def biod_agent(daemon):
+def biod_agent(daemon, **options):
     """With its reuse window opened by one touch."""
     public_key = daemon.ctl("key", "create", "bench", "--for", "ssh", "--reuse", "300").stdout
-    agent = Agent(daemon.runtime / "ssh-agent.sock", public_key)
+    agent = Agent(daemon.runtime / "ssh-agent.sock", public_key, **options)
     agent.connection.sendall(agent.request)
     daemon.reader.touch("one")
     agent.connection.recv(4096)

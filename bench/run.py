@@ -1,44 +1,32 @@
-"""Times biod beside its peers, interleaved, and prints medians and ratios. See docs/performance.md."""
+"""Times biod beside its peers and at scale, and prints medians and ratios. See docs/performance.md."""
 
 import argparse
-import statistics
 import tempfile
 import time
 from pathlib import Path
 
 import keychain
 from contenders import Biod, Fprintd, prepare_polkit
+from features import time_features
+from scale import Machine, compare_scales
 from support import sandbox
-
-
-def report(title, theirs, ours, unit, goal, is_met):
-    ratio = f"{theirs / ours:8.1f}x" if ours else " " * 9
-    print(
-        f"{title:44}{theirs:10.3f}{ours:10.3f} {unit:3}{ratio}   {goal:18}{'met' if is_met else 'MISSED'}",
-        flush=True,
-    )
-
-
-def medians(rounds, *timers):
-    samples = [[timer() for timer in timers] for _ in range(rounds)]
-    return [statistics.median(column) for column in zip(*samples, strict=True)]
+from timing import heading, medians, race, report
 
 
 def compare_daemons(fprintd, biod, rounds, quick):
-    def race(title, factor, measure, rounds=rounds):
-        def timer(contender):
-            return lambda: (measure(contender), contender.settle())[0]
-
-        theirs, ours = medians(rounds, timer(fprintd), timer(biod))
+    def row(title, factor, measure, rounds=rounds):
+        theirs, ours = race(rounds, measure, fprintd, biod)
         report(title, theirs, ours, "ms", f"{factor}x", theirs / ours >= factor)
 
-    race("Login, instant touch", 10, lambda side: side.login())
-    race("Passing on a user with no finger", 10, lambda side: side.pass_on())
-    race("Listing fingers from the command line", 2, lambda side: side.list_fingers())
-    race("Login through Debian's pam_fprintd.so", 1.5, lambda side: side.login(side.pam_fprintd))
-    race("Debian's fprintd-list", 1.5, lambda side: side.fprintd_list())
-    race("fprintd-list as each package has it", 1.5, lambda side: side.own_fprintd_list())
-    race("Daemon start plus first login", 2, lambda side: side.start_and_login(), rounds // 5)
+    row("Login, instant touch", 10, lambda side: side.login())
+    row("Passing on a user with no finger", 10, lambda side: side.pass_on())
+    row("Listing fingers from the command line", 2, lambda side: side.list_fingers())
+    row("Login through Debian's pam_fprintd.so", 1.5, lambda side: side.login(side.pam_fprintd))
+    row("Debian's fprintd-list", 1.5, lambda side: side.fprintd_list())
+    whole, idle = medians(rounds, fprintd.fprintd_list, fprintd.fprintd_list_of_nobody)
+    report("  under fprintd, and with nothing to ask", whole, idle, "ms")
+    row("fprintd-list as each package has it", 1.5, lambda side: side.own_fprintd_list())
+    row("Daemon start plus first login", 2, lambda side: side.start_and_login(), rounds // 5)
     theirs, ours = fprintd.private_memory(), biod.private_memory()
     report("Idle private memory", theirs, ours, "MB", "at most 2.5 MB", ours <= 2.5)
     if quick:
@@ -72,25 +60,37 @@ def compare_keychains(folder, biod, rounds):
     )
 
 
+def beside_peers(folder, options):
+    with Fprintd(folder / "fprintd") as fprintd, Biod(folder / "biod") as biod:
+        heading("peer", "biod")
+        compare_daemons(fprintd, biod, options.rounds, options.quick)
+        compare_keychains(folder, biod, options.rounds)
+
+
+def at_scale(folder, options):
+    with Machine(folder / "large", users=1000, days=1000) as large, Machine(folder / "small", 2, 1) as small:
+        compare_scales(large, small, options.rounds)
+        time_features(large, small, options.rounds // 4)
+
+
 def main():
+    parts = {"peers": beside_peers, "scale": at_scale}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=200)
-    parser.add_argument("--quick", action="store_true", help="leave out the rows that take 40 s of waiting")
+    parser.add_argument("--only", choices=parts)
+    parser.add_argument("--quick", action="store_true", help="only the peers, without 40 s of waiting")
     options = parser.parse_args()
+    if options.rounds < 5:
+        parser.error("take at least 5 rounds")
     sandbox.enter()
     prepare_polkit()
+    (sandbox.BIN / "fprintd-list").symlink_to("biodctl")
     # On a disk, so that durable writes cost what they cost.
     with tempfile.TemporaryDirectory(dir="/var/tmp") as name:
         folder = Path(name)
         folder.chmod(0o755)
-        fprintd, biod = Fprintd(folder / "fprintd"), Biod(folder / "biod")
-        try:
-            print(f"{'':44}{'peer':>10}{'biod':>10}{'ratio':>13}   goal")
-            compare_daemons(fprintd, biod, options.rounds, options.quick)
-            compare_keychains(folder, biod, options.rounds)
-        finally:
-            fprintd.stop()
-            biod.stop()
+        for part in [options.only] if options.only else ["peers"] if options.quick else parts:
+            parts[part](folder, options)
 
 
 main()

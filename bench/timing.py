@@ -1,0 +1,32 @@
+"""Taking times, and printing them."""
+
+import statistics
+import time
+
+
+def timed(action):
+    """In milliseconds."""
+    start = time.perf_counter()
+    action()
+    return (time.perf_counter() - start) * 1000
+
+
+def medians(rounds, *timers):
+    """The timers take turns, so that each meets the same load."""
+    samples = [[timer() for timer in timers] for _ in range(rounds)]
+    return [statistics.median(column) for column in zip(*samples, strict=True)]
+
+
+def race(rounds, measure, *sides):
+    """The median of `measure` on each daemon, which is left to come to rest each time."""
+    return medians(rounds, *(lambda side=side: (measure(side), side.settle())[0] for side in sides))
+
+
+def heading(first, second):
+    print(f"\n{'':52}{first:>10}{second:>10}{'ratio':>13}   goal")
+
+
+def report(title, first, second, unit, goal="", is_met=None):
+    ratio = f"{first / second:8.2f}x" if second else " " * 9
+    verdict = {None: "", True: "met", False: "MISSED"}[is_met]
+    print(f"{title:52}{first:10.3f}{second:10.3f} {unit:3}{ratio}   {goal:18}{verdict}".rstrip(), flush=True)
