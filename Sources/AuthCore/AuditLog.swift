@@ -30,7 +30,7 @@ package final class AuditLog {
   private static let columns = #"id, time, type, "user", device, box"#
   private static let quietSeconds: Int64 = 600
   private static let topicLimit = 10_000
-  private static let headBinding = MasterKey.Binding(owner: "", purpose: ["audit head"])
+  static let headBinding = MasterKey.Binding(owner: "", purpose: ["audit head"])
 
   var key: MasterKey
   private let database: any Database

@@ -28,7 +28,20 @@ package struct SealedStore {
 
   /// The daemon's.
   package init(folder: String) throws {
-    self.init(try SQLiteDatabase(path: folder + "/biod.db", migrations: Self.migrations))
+    let path = folder + "/biod.db"
+    // SQLite takes a file of under two bytes for a new database, and deletes its log. But a key is only
+    // made once the tables are there.
+    if KeyFiles(folder: folder).has(.current), (try? Files.read(path, limit: 1)) != nil {
+      throw DatabaseError("\(path) has been emptied; put back a copy, or move \(folder) away to start again")
+    }
+    self.init(try SQLiteDatabase(path: path, migrations: Self.migrations))
+  }
+
+  /// For the daemon's. Rotation finds records by their index, and one that it missed would be lost.
+  package func requireSoundIndex() throws {
+    guard try database.query("PRAGMA integrity_check(sealed)", { $0.text(0) }) == ["ok"] else {
+      throw DatabaseError("\(database.name) is damaged; stop biod, copy it, and try REINDEX in sqlite3")
+    }
   }
 
   /// Only for an empty store may a key be made.
@@ -49,8 +62,11 @@ package struct SealedStore {
     return try isSealed(under: key) ? store : nil
   }
 
+  /// Either anchor will do, or one flipped bit would shut the whole store, even to its recovery key.
   package func isSealed(under key: MasterKey) throws -> Bool {
-    try database.anchor("key check").flatMap { key.open($0, Self.keyCheck) } != nil
+    try [("key check", Self.keyCheck), ("audit head", AuditLog.headBinding)].contains { name, binding in
+      try database.anchor(name).flatMap { key.open($0, binding) } != nil
+    }
   }
 
   fileprivate func setCheck(for key: MasterKey) throws {
@@ -92,10 +108,16 @@ package final class Store {
   /// Leaves the whole store in its one file, so that the next start has no log to replay.
   package func settle() { try? sealed.database.dropHistory() }
 
+  /// Call this before giving up the key of a rotation that failed. If only its flush failed, its commit is
+  /// still in the log, and would take effect after a crash unless a later commit has replaced it.
+  package func confirmKey() throws { try durably { try sealed.setCheck(for: key) } }
+
   /// Seals everything afresh, in one transaction: the store is never under both keys, or under neither.
-  /// What did not open before does not open after. `working` is called as it goes.
-  package func rotate(to new: MasterKey, working: () -> Void) throws {
+  /// What did not open before does not open after. `recording` commits with it, and `working` is called as
+  /// it goes.
+  package func rotate(to new: MasterKey, recording: () throws -> Void = {}, working: () -> Void) throws {
     try durably {
+      try recording()
       try vault.reseal(under: new, working: working)
       try audit.reseal(under: new, working: working)
       try sealed.setCheck(for: new)

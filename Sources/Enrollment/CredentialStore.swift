@@ -19,7 +19,9 @@ import Posix
   }
 
   package func of(_ owner: Owner) throws -> Credentials {
-    try Credentials(store.vault.records(of: owner, kind: Credentials.kind))
+    let stored = try Credentials(store.vault.records(of: owner, kind: Credentials.kind))
+    if stored.lacksLockout { store.audit.note(.tampering, user: owner.name, detail: "no lockout record") }
+    return stored
   }
 
   /// Every user's fingers.
@@ -32,6 +34,7 @@ import Posix
     let entry = EnrolledFinger(finger: finger, reader: print.reader, print: bytes)
     try store.durably {
       try willEnroll(owner, .finger)
+      if try store.vault.names(of: owner, kind: Credentials.kind).isEmpty { try write(Lockout(), for: owner) }
       try store.vault.put(bytes, for: owner, kind: Credentials.kind, name: entry.recordName)
       try store.audit.record(
         .fingerEnrolled, user: owner.name, device: entry.reader, detail: "\(finger.rawValue), \(detail)")
@@ -97,10 +100,7 @@ import Posix
   }
 
   private func write(_ lockout: Lockout, for owner: Owner) throws {
-    guard lockout != Lockout() else {
-      return try store.vault.remove(for: owner, kind: Credentials.kind, name: Credentials.lockoutName)
-    }
-    let content = Array(try JSONEncoder().encode(lockout))
+    let content = lockout == Lockout() ? [] : Array(try JSONEncoder().encode(lockout))
     try store.vault.put(content, for: owner, kind: Credentials.kind, name: Credentials.lockoutName)
   }
 }

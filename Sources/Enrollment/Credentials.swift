@@ -27,20 +27,24 @@ package struct Credentials: Sendable {
   /// The names of records that did not open. While there are any, only the password is taken.
   package private(set) var damaged: [String] = []
   private(set) var passcodeHash: [UInt8]?
+  /// Whoever has a credential has a lockout record, if only an empty one, so losing it lifts no lockout.
+  let lacksLockout: Bool
 
   init(_ records: [Vault.Record]) throws {
+    lacksLockout = !records.isEmpty && !records.contains { $0.name == Self.lockoutName }
     for record in records {
       if record.content == nil { damaged.append(record.name) }
       let parts = record.name.utf8.split(separator: UInt8(ascii: "/"), maxSplits: 1).compactMap { String($0) }
       if record.name == Self.passcodeName {
         hasPasscode = true
         passcodeHash = record.content
-      } else if record.name == Self.lockoutName, let content = record.content {
+      } else if record.name == Self.lockoutName, let content = record.content, !content.isEmpty {
         lockout = try JSONDecoder().decode(Lockout.self, from: Data(content))
       } else if parts.count == 2, let finger = Finger(rawValue: parts[0]) {
         fingers.append(EnrolledFinger(finger: finger, reader: parts[1], print: record.content))
       }
     }
+    if lacksLockout { damaged.append(Self.lockoutName) }
     fingers.sort { $0.finger.number < $1.finger.number }
   }
 

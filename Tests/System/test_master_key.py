@@ -74,21 +74,13 @@ def assert_whole(daemon, keys):
     assert "security_alert_tampering" not in daemon.events()
 
 
-def files(daemon):
-    return {
-        path.name: path.read_bytes()
-        for path in daemon.state.iterdir()
-        if "-shm" not in path.name and path.stat().st_size
-    }
-
-
 def raw_key(daemon):
     return base64.b64decode(daemon.ctl("recovery-key", "save").stdout)
 
 
 def test_without_a_tpm_the_key_is_a_private_file_and_status_says_so(biod):
     assert biod.status()["masterKey"] == "file"
-    assert files(biod)["master.key"] == raw_key(biod)
+    assert biod.files()["master.key"] == raw_key(biod)
 
 
 def test_with_a_tpm_the_disk_gives_up_nothing_and_new_firmware_loses_nothing(make_daemon, tpm):
@@ -100,7 +92,7 @@ def test_with_a_tpm_the_disk_gives_up_nothing_and_new_firmware_loses_nothing(mak
     daemon.ctl("rotate-master-key")
     assert daemon.status()["masterKey"] == "tpm"
     key = raw_key(daemon)
-    assert [name for name, content in files(daemon).items() if key in content] == []
+    assert [name for name, content in daemon.files().items() if key in content] == []
     daemon.stop()
     tpm.reboot()
     for register in [*range(17), 23]:
@@ -114,7 +106,7 @@ def test_the_key_moves_into_a_tpm_that_appears_and_not_into_one_that_is_broken(b
     assert biod.status()["masterKey"] == "file"
     use(biod, tpm.device)
     assert biod.status()["masterKey"] == "tpm"
-    assert raw_key(biod) not in files(biod)["master.key"]
+    assert raw_key(biod) not in biod.files()["master.key"]
     assert_whole(biod, keys)
 
 
@@ -127,7 +119,7 @@ def test_on_another_tpm_nothing_is_served_or_changed_until_the_recovery_key(biod
     biod.ctl("recovery-key", "save", saved, expect=1)
     assert saved.stat().st_mode & 0o077 == 0
     biod.stop()
-    before = files(biod)
+    before = biod.files()
     tpm.replace()
     said = biod.start().ctl("status", expect=3).stderr
     assert "another machine's" in said and "recovery-key restore" in said
@@ -135,7 +127,7 @@ def test_on_another_tpm_nothing_is_served_or_changed_until_the_recovery_key(biod
     assert login.type("correct horse").result() == pam.SUCCESS
     biod.ctl("recovery-key", "restore", input=base64.b64encode(bytes(32)).decode(), expect=1)
     biod.ctl("recovery-key", "restore", by="alice", input=saved.read_text(), expect=1)
-    assert files(biod) == before
+    assert biod.files() == before
     biod.ctl("recovery-key", "restore", input=f" {saved.read_text().strip()}\r\n")
     assert_whole(biod, keys)
     biod.restart()
@@ -153,12 +145,12 @@ def test_a_tpm_that_is_only_late_needs_no_recovery(biod, tpm):
 
 def test_after_rotation_the_old_key_opens_nothing(biod):
     keys = fill(biod)
-    old = files(biod)["master.key"]
+    old = biod.files()["master.key"]
     boxes = biod.sql("SELECT box FROM sealed UNION ALL SELECT box FROM audit")
     biod.ctl("rotate-master-key", by="alice", expect=1)
     biod.ctl("rotate-master-key")
     assert_whole(biod, keys)
-    stored = b"".join(files(biod).values())
+    stored = b"".join(biod.files().values())
     assert [box for (box,) in [*boxes, (old,)] if box in stored] == []
     biod.ctl("recovery-key", "restore", input=base64.b64encode(old).decode(), expect=1)
     biod.restart()
@@ -170,18 +162,11 @@ def test_rotation_survives_kill_9_at_every_step(biod, call):
     """strace kills the daemon as it makes its first such system call, then its second, and so on."""
     keys = fill(biod)
     for count in range(1, 200, 3 if call == "pwrite64" else 1):
-        trace = [
-            "strace",
-            "-o/dev/null",
-            f"-einject={call}:signal=KILL:when={count}",
-            f"-p{biod.process.pid}",
-        ]
-        with subprocess.Popen(trace, stderr=subprocess.PIPE) as tracer:
-            assert b"attached" in tracer.stderr.readline()
+        with biod.injecting(f"{call}:signal=KILL:when={count}"):
             has_finished = finish(biod.begin("rotate-master-key")).returncode == 0
             biod.kill()
         assert_whole(biod.start(), keys)
-        assert "master.key.next" not in files(biod)
+        assert "master.key.next" not in biod.files()
         if has_finished:
             break
     assert has_finished and (count > 1 or call == "fsync")
@@ -190,7 +175,7 @@ def test_rotation_survives_kill_9_at_every_step(biod, call):
 def test_the_key_is_in_memory_once_locked_and_out_of_core_dumps(biod):
     biod.restart()
     biod.ctl("verify", by="alice", touches=["one"])
-    key, process = files(biod)["master.key"], Path(f"/proc/{biod.process.pid}")
+    key, process = biod.files()["master.key"], Path(f"/proc/{biod.process.pid}")
     holders = []
     with open(process / "mem", "rb", buffering=0) as memory:
         for line in (process / "smaps").read_text().splitlines():

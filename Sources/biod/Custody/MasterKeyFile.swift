@@ -34,7 +34,7 @@ import Sodium
         return store
       }
       let store = try await open(with: .current)
-      files.discardNext()
+      if files.has(.next), (try? store.confirmKey()) != nil { files.discardNext() }
       // A TPM has appeared, or is no longer wanted. If the key cannot move, it serves from where it is.
       if isInTPM ? tpm.isRefused : tpm.isWanted, let moved = try? await write(store.key, to: .current) {
         isInTPM = moved
@@ -43,15 +43,17 @@ import Sodium
     }
   }
 
-  func rotate(_ store: Store, working: () -> Void) async throws {
+  func rotate(_ store: Store, recording: () throws -> Void = {}, working: () -> Void) async throws {
     try await gate.pass {
+      try sealed.requireSoundIndex()
       // If an earlier rotation could not finish, its file may be the only one with the key in it.
       if files.has(.next) {
+        try store.confirmKey()
         isInTPM = try await write(store.key, to: .current, keepingInTPM: isInTPM)
       }
       let key = MasterKey()
       let isSealed = try await write(key, to: .next, keepingInTPM: isInTPM)
-      try store.rotate(to: key, working: working)
+      try store.rotate(to: key, recording: recording, working: working)
       try files.promoteNext()
       isInTPM = isSealed
     }

@@ -8,7 +8,7 @@ import subprocess
 from contextlib import closing, contextmanager
 
 from . import sandbox
-from .reader import connect
+from .reader import connect, must_connect
 from .terminal import on_terminal
 from .waiting import PATIENCE, eventually
 
@@ -44,13 +44,28 @@ class Daemon:
             )
 
     def start(self):
+        assert self.try_start(), self.log.read_text()
+        return self
+
+    def try_start(self):
+        """Whether it starts. If not, it must have refused in good order, and not crashed."""
+
         def accepts():
-            assert self.process.poll() is None, self.log.read_text()
-            return connect(self.runtime / "biod.sock")
+            connection = connect(self.runtime / "biod.sock")
+            return connection and not connection.close()
 
         self.launch()
-        eventually(accepts, "the daemon to start").close()
-        return self
+        eventually(lambda: self.process.poll() is not None or accepts(), "the daemon to start")
+        if (status := self.process.returncode) is not None:
+            self.process = None
+            assert status == 1, self.log.read_text()
+        return status is None
+
+    def refusal_to_start(self):
+        self.launch()
+        process, self.process = self.process, None
+        assert process.wait(PATIENCE) == 1
+        return self.log.read_text().splitlines()[-1]
 
     def stop(self):
         """Fails if the daemon had crashed, or does not end cleanly."""
@@ -92,11 +107,12 @@ class Daemon:
     def client_environment(self):
         return os.environ | {"BIOD_RUNTIME_DIR": str(self.runtime)}
 
-    def ctl(self, *words, touches=(), expect=0, **options):
+    def ctl(self, *words, touches=(), expect=0, hear=lambda line: None, **options):
         """Runs biodctl to its end. Each time it asks for a finger, the next of `touches` answers."""
         process, touches, said = self.begin(*words, **options), iter(touches), ""
         for line in process.stderr:
             said += line
+            hear(line)
             if re.search(r"^(Place|Swipe) your|touch again$|to confirm$", line) and (
                 finger := next(touches, None)
             ):
@@ -127,23 +143,65 @@ class Daemon:
 
     @contextmanager
     def varlink(self):
-        """Yields a function that calls a method, as root, and returns the whole reply."""
-        with connect(self.runtime / "biod.sock") as connection:
+        """Yields a function that calls a method, as root, and returns the whole last reply.
 
-            def call(method, **parameters):
-                message = {"method": f"org.biod.{method}", "parameters": parameters}
+        Each time a finger is asked for, `touch` answers. A daemon that has gone is a ConnectionError.
+        """
+        with must_connect(self.runtime / "biod.sock") as connection:
+            replies = messages(connection)
+
+            def call(method, touch=None, **parameters):
+                message = {"method": f"org.biod.{method}", "parameters": parameters, "more": bool(touch)}
                 connection.sendall(json.dumps(message).encode() + b"\0")
-                reply = b""
-                while not reply.endswith(b"\0"):
-                    assert (more := connection.recv(1 << 20)), "the daemon hung up"
-                    reply += more
-                return json.loads(reply[:-1])
+                while (reply := next(replies)).get("continues"):
+                    event = reply["parameters"].get("progress", {}).get("event")
+                    if event == ("stage" if method == "Enroll" else "touch"):
+                        self.reader.touch_now(touch)
+                return reply
 
             yield call
+
+    def ask(self, method, **parameters):
+        """One Varlink call, on a connection of its own."""
+        with self.varlink() as call:
+            return call(method, **parameters)
+
+    def descriptors(self):
+        return len(os.listdir(f"/proc/{self.process.pid}/fd"))
+
+    def files(self):
+        """What the state folder holds, but for empty files and SQLite's index of its log."""
+        paths = [path for path in self.state.iterdir() if "-shm" not in path.name and path.stat().st_size]
+        return {path.name: path.read_bytes() for path in paths}
+
+    @contextmanager
+    def injecting(self, *faults):
+        """Has strace spoil system calls meanwhile, such as "fsync:error=EIO:when=2"."""
+        options = [f"-einject={fault}" for fault in faults]
+        command = ["strace", "-o/dev/null", *options, f"-p{self.process.pid}"]
+        with subprocess.Popen(command, stderr=subprocess.PIPE) as tracer:
+            assert b"attached" in tracer.stderr.readline()
+            try:
+                yield
+            finally:
+                tracer.terminate()
 
     def sql(self, statement, *values):
         with closing(sqlite3.connect(self.state / "biod.db")) as database, database:
             return database.execute(statement, values).fetchall()
+
+
+def messages(connection):
+    pending = b""
+    while more := connection.recv(1 << 20):
+        *whole, pending = (pending + more).split(b"\0")
+        yield from map(json.loads, whole)
+    raise ConnectionResetError("the daemon hung up")
+
+
+def outcome(reply):
+    """The name of a Varlink reply's error, or "yes"."""
+    return reply.get("error", "yes").removeprefix("org.biod.")
 
 
 def finish(process):

@@ -73,3 +73,9 @@ class Login:
             pass
         self.process.communicate()
         return last[1]
+
+
+def assert_password_only(daemon):
+    for service in "sudo", "some-service":
+        login = Login(daemon, above_unix(daemon), service).expect("prompt", "Password")
+        assert login.type("correct horse").result() == SUCCESS

@@ -16,6 +16,12 @@ def connect(path):
     return None
 
 
+def must_connect(path):
+    if connection := connect(path):
+        return connection
+    raise ConnectionRefusedError(f"nothing listens at {path}")
+
+
 class VirtualReader:
     """A match-on-chip reader. `kind` is device, device_storage or device_storage_no_list."""
 
@@ -34,6 +40,12 @@ class VirtualReader:
 
     def touch(self, finger):
         self.send(f"SCAN {finger}")
+
+    def touch_now(self, finger):
+        """For a reader that has given its cue. It is a ConnectionError if it has closed since."""
+        with must_connect(self.path) as connection:
+            connection.sendall(f"SCAN {finger}".encode())
+            connection.recv(1)
 
     def is_open(self):
         listening = [line.split() for line in open("/proc/net/unix")]
