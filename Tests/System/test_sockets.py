@@ -11,6 +11,7 @@ import varlink
 from support import pam
 from support.desktop import finger_login
 from support.reader import connect
+from support.waiting import eventually
 
 
 @pytest.fixture
@@ -94,13 +95,37 @@ def test_junk_gets_no_answer_and_others_are_served(biod, name):
     biod.ctl("verify", by="alice", touches=["one"])
 
 
-def test_stalled_clients_hold_nobody_up_and_are_closed(biod):
-    stalled = [connect(biod.runtime / name) for name in ["biod.sock", "pam.sock"] * 250]
-    for connection in stalled[-2:]:
-        connection.sendall(b"\x02")
-    assert finger_login(biod) == pam.SUCCESS
-    biod.status()
-    assert [connection.recv(1) for connection in stalled] == [b""] * 500
+def connect_as(user, path):
+    os.seteuid(pwd.getpwnam(user).pw_uid)
+    try:
+        return connect(path)
+    finally:
+        os.seteuid(0)
+
+
+def test_500_idle_or_stalled_clients_hold_no_login_up_and_are_closed(biod):
+    describe = {
+        "method": "org.varlink.service.GetInterfaceDescription",
+        "parameters": {"interface": "org.biod"},
+    }
+    # Nothing at all, half a message, and more answers asked for than a socket holds, none of which is read.
+    stalls = [(name, b"") for name in ("biod.sock", "pam.sock", "ssh-agent.sock")]
+    stalls += [("biod.sock", b'{"method":'), ("pam.sock", b"\2\0"), ("ssh-agent.sock", b"\0\0\1\0\x0d")]
+    stalls += [("biod.sock", (json.dumps(describe).encode() + b"\0") * 40)]
+    eventually(lambda: not biod.reader.is_open())
+    at_rest, stalled = biod.descriptors(), []
+    under_way = pam.Login(biod, pam.alone(biod, "mode=finger")).expect("info", "finger")
+    for count in range(500):
+        name, message = stalls[count % len(stalls)]
+        stalled.append(connect_as(["alice", "bob", "root"][count % 3], biod.runtime / name))
+        stalled[-1].sendall(message)
+    eventually(lambda: biod.descriptors() > at_rest + 500, "the daemon to hold them all")
+    biod.reader.touch("one")
+    assert under_way.result() == finger_login(biod) == pam.SUCCESS
+    biod.ctl("verify", by="alice", touches=["one"])
+    eventually(lambda: biod.descriptors() == at_rest, "the daemon to close them", patience=60, interval=0.1)
+    for connection in stalled:
+        connection.close()
 
 
 def test_one_user_flooding_every_socket_does_not_keep_another_from_logging_in(biod):
@@ -112,13 +137,9 @@ def test_one_user_flooding_every_socket_does_not_keep_another_from_logging_in(bi
         "ssh-agent.sock": b"\0\0\0\1\x0b" * 1000,
         "pam.sock": b"\2",
     }
-    os.seteuid(pwd.getpwnam("bob").pw_uid)
-    try:
-        flood = [
-            (connect(biod.runtime / name), message) for name, message in messages.items() for _ in range(200)
-        ]
-    finally:
-        os.seteuid(0)
+    flood = [
+        (connect_as("bob", biod.runtime / name), messages[name]) for name in messages for _ in range(200)
+    ]
     for connection, message in flood:
         with contextlib.suppress(ConnectionError):
             connection.send(message)

@@ -1,0 +1,55 @@
+"""A daemon runs for months, so a login must leave nothing behind in it."""
+
+import re
+from pathlib import Path
+
+import pytest
+from support import pam
+from support.daemon import outcome
+from support.desktop import finger_login
+from support.soak import rounds
+from support.waiting import eventually
+
+# SQLite's page cache fills in the first fifth of the long run. In the short one it is still filling.
+ALLOWANCE_KB = rounds(400, 128)
+
+
+def footprint(daemon):
+    """Anonymous memory in kB, descriptors and threads, once the reader has closed."""
+    eventually(lambda: not daemon.reader.is_open(), "the reader to close")
+    with daemon.varlink() as call:
+        call("ListRequests")  # By its answer, the daemon has seen the earlier clients go.
+        status = Path(f"/proc/{daemon.process.pid}/smaps_rollup").read_text()
+        threads = list(Path(f"/proc/{daemon.process.pid}/task").iterdir())
+        return int(re.search(r"Anonymous: +(\d+)", status)[1]), daemon.descriptors(), len(threads)
+
+
+def log_in_ten_times(daemon, desktop):
+    assert outcome(daemon.ask("Verify", user="alice", touch="stranger", proof={"tries": 1})) == "WrongFinger"
+    for _ in range(7):
+        assert outcome(daemon.ask("Verify", user="alice", touch="one")) == "yes"
+    for _ in range(2):
+        assert finger_login(daemon) == pam.SUCCESS
+    client = desktop.claim()
+    assert client.verify(daemon.reader, "one") == "verify-match"
+    client.call("Release")
+    desktop.clients.pop().close()
+
+
+@pytest.mark.soak
+def test_memory_and_descriptors_stay_flat_over_many_logins(make_desktop, make_daemon):
+    desktop, logins = make_desktop(logind=True), rounds(500, 100_000)
+    desktop.logind.put_callers_in(desktop.logind.add_session("alice"))
+    daemon = desktop.attach(make_daemon("device")).start()
+    daemon.enroll()
+    fifths = []
+    for _ in range(5):
+        for _ in range(logins // 50):
+            log_in_ten_times(daemon, desktop)
+        fifths.append(footprint(daemon))
+    print(f"(kB, descriptors, threads) after each {logins // 5} logins: {fifths}")
+    memory, descriptors, threads = fifths[0]
+    assert fifths[-1][0] <= memory + ALLOWANCE_KB
+    eventually(lambda: footprint(daemon)[1] <= descriptors, "descriptors to be closed")
+    assert fifths[-1][2] <= threads
+    assert daemon.sql("SELECT count(*) FROM audit WHERE type = 'login_succeeded'") == [(logins,)]
