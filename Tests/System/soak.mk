@@ -6,6 +6,6 @@ soak:
 	BIOD_SOAK=1 $(PYTHON) -m pytest -m soak --timeout 0 -rP $(PYTEST_FLAGS)
 
 hardware-test:
-	scripts/dependencies build demo
+	scripts/dependencies build test
 	$(MAKE) all
 	$(AS_ROOT) scripts/hardware-test $(HARDWARE_FLAGS)
