@@ -165,17 +165,9 @@ def test_two_rotations_that_meet_disk_errors_lose_nothing(fresh, call):
     assert said == "yes"
 
 
-def put_back(daemon, files):
-    for path in daemon.state.iterdir():
-        path.unlink()
-    for name, content in files.items():
-        (daemon.state / name).touch(0o600)
-        (daemon.state / name).write_bytes(content)
-
-
 def check_damaged(daemon, files, boxes):
     """Starts the daemon on damaged files. Returns how much it still served."""
-    put_back(daemon, files)
+    daemon.put_back(files)
     before = daemon.files()
     if not daemon.try_start() or "master key" in str(daemon.ask("GetStatus", user="nobody")):
         assert_password_logs_in(daemon)
@@ -217,8 +209,12 @@ def test_with_a_flipped_bit(at_rest, batch):
     places = [place for place in range(len(skeleton)) if any(skeleton[place : place + 2])]
     for _ in range(rounds(40, 300)):
         place, bit = dice.choice(places), dice.randrange(8)
+        # SQLite has no checksums. If a page's header is wrong about its free space, a write to that page can
+        # land on its other rows.
+        page = database[place - place % 4096 :][:4096] if place % 4096 < 8 else b""
+        safe = [box for box in boxes if box not in page]
         try:
-            served[check_damaged(daemon, files | {"biod.db": flipped(database, place, bit)}, boxes)] += 1
+            served[check_damaged(daemon, files | {"biod.db": flipped(database, place, bit)}, safe)] += 1
         except Exception as error:
             error.add_note(f"bit {bit} of byte {place}, in {database[max(0, place - 20) : place + 20]}")
             raise
@@ -260,7 +256,7 @@ def test_rotation_does_not_leave_behind_a_record_that_a_damaged_index_hides(at_r
     daemon, files, _ = at_rest
     [(page,)] = daemon.sql("SELECT rootpage FROM sqlite_schema WHERE name = 'sqlite_autoindex_sealed_1'")
     place = files["biod.db"].index(b"secret contentmail", (page - 1) * 4096)
-    put_back(daemon, files | {"biod.db": flipped(files["biod.db"], place + 10, 0)})
+    daemon.put_back(files | {"biod.db": flipped(files["biod.db"], place + 10, 0)})
     assert "REINDEX" in daemon.start().ctl("rotate-master-key", expect=3).stderr
     daemon.stop()
     daemon.sql("REINDEX")

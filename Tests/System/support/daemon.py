@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import sqlite3
 import subprocess
 from contextlib import closing, contextmanager
@@ -173,6 +174,13 @@ class Daemon:
         """What the state folder holds, but for empty files and SQLite's index of its log."""
         paths = [path for path in self.state.iterdir() if "-shm" not in path.name and path.stat().st_size]
         return {path.name: path.read_bytes() for path in paths}
+
+    def put_back(self, files):
+        shutil.rmtree(self.state, ignore_errors=True)
+        self.state.mkdir(0o700)
+        for name, content in files.items():
+            (self.state / name).touch(0o600)
+            (self.state / name).write_bytes(content)
 
     @contextmanager
     def injecting(self, *faults):
