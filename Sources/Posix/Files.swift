@@ -52,6 +52,12 @@ package enum Files {
     try attempt("save \(path)") { fsync(file.number) }
   }
 
+  /// Returns once what another has written to a file would survive a power cut.
+  package static func flush(_ path: String) throws(SystemError) {
+    let file = try Descriptor(path: path, flags: O_RDONLY)
+    try attempt("save \(path)") { fsync(file.number) }
+  }
+
   package static func renameDurably(_ old: String, to new: String, in folder: String) throws(SystemError) {
     let parent = try Descriptor(path: folder, flags: O_RDONLY | O_DIRECTORY)
     try attempt("save \(folder)/\(new)") { renameat(parent.number, old, parent.number, new) }
@@ -64,6 +70,13 @@ package enum Files {
     try makeFolder(path, mode: mode)
     let folder = try Descriptor(path: path, flags: O_RDONLY | O_DIRECTORY)
     return flock(folder.number, LOCK_EX | LOCK_NB) == 0 ? folder : nil
+  }
+
+  /// Waits for the lock on a file, which is made if it is missing. It lasts as long as the descriptor.
+  package static func lock(_ path: String) throws(SystemError) -> Descriptor {
+    let file = try Descriptor(path: path, flags: O_RDWR | O_CREAT)
+    try attempt("lock \(path)") { flock(file.number, LOCK_EX) }
+    return file
   }
 
   /// False only if the path is certainly not there.
@@ -82,7 +95,8 @@ package enum Files {
     guard !exists(path) else { return }
     let parent = "/" + path.split(separator: "/").dropLast().joined(separator: "/")
     if parent != "/" { try makeFolder(path.hasPrefix("/") ? parent : "." + parent, mode: 0o755) }
-    try attempt("create \(path)") { mkdir(path, mode) }
+    // Another process may be making it too.
+    try attempt("create \(path)") { mkdir(path, mode) == 0 || errno == EEXIST ? 0 : -1 }
     try attempt("create \(path)") { chmod(path, mode) }
   }
 }

@@ -5,15 +5,21 @@ package func onOwnThread<Value: Sendable>(_ work: @escaping @Sendable () throws 
   -> Value
 {
   try await withUnsafeThrowingContinuation { continuation in
-    let job = Unmanaged.passRetained(ThreadJob { continuation.resume(with: Result(catching: work)) })
-    var thread = pthread_t()
-    let code = pthread_create(&thread, nil, threadMain, job.toOpaque())
-    guard code == 0 else {
-      job.release()
-      return continuation.resume(throwing: SystemError(action: "start a thread", code: code))
+    do { try startThread { continuation.resume(with: Result(catching: work)) } } catch {
+      continuation.resume(throwing: error)
     }
-    pthread_detach(thread)
   }
+}
+
+package func startThread(_ work: @escaping @Sendable () -> Void) throws(SystemError) {
+  let job = Unmanaged.passRetained(ThreadJob(run: work))
+  var thread = pthread_t()
+  let code = pthread_create(&thread, nil, threadMain, job.toOpaque())
+  guard code == 0 else {
+    job.release()
+    throw SystemError(action: "start a thread", code: code)
+  }
+  pthread_detach(thread)
 }
 
 package func sleepThread(for duration: Duration) {

@@ -24,6 +24,9 @@ package struct Timestamp: Comparable, Sendable {
     formatted("%Y-%m-%dT%H:%M:%S.", gmtime_r) + String(1000 + abs(milliseconds % 1000)).dropFirst() + "Z"
   }
 
+  /// RFC 5322, for a mail's Date. A program that never sets its locale has the English names.
+  package var forMail: String { formatted("%a, %d %b %Y %H:%M:%S +0000", gmtime_r) }
+
   package var local: String { formatted("%Y-%m-%d %H:%M:%S", localtime_r) }
 
   /// The first and last millisecond of the day, minute, second or millisecond that `text` names in

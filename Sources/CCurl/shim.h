@@ -1,0 +1,17 @@
+// Swift cannot make variadic calls.
+#include <curl/curl.h>
+
+static inline CURLcode curl_set_number(CURL *curl, CURLoption option, long value) {
+  return curl_easy_setopt(curl, option, value);
+}
+static inline CURLcode curl_set_pointer(CURL *curl, CURLoption option, const void *value) {
+  return curl_easy_setopt(curl, option, value);
+}
+static inline CURLcode curl_set_callback(CURL *curl, CURLoption option, curl_write_callback value) {
+  return curl_easy_setopt(curl, option, value);
+}
+static inline long curl_response_code(CURL *curl) {
+  long code = 0;
+  curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &code);
+  return code;
+}

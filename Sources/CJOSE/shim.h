@@ -1,0 +1,3 @@
+#include <jose/jose.h>
+#include <jose/openssl.h>
+#include <openssl/pem.h>

@@ -1,0 +1,29 @@
+import CCurl
+
+package struct SMTPServer: Sendable {
+  private let url: String
+  private let needsTLS: Bool
+  private let login: (user: String, password: String)?
+
+  /// `url` is `smtps://`, or `smtp://`, which takes STARTTLS if `needsTLS`.
+  package init(url: String, needsTLS: Bool, login: (user: String, password: String)?) {
+    (self.url, self.needsTLS, self.login) = (url, needsTLS, login)
+  }
+
+  /// Blocks until the server has taken the message, which has CRLF line ends.
+  package func send(_ message: [UInt8], from sender: String, to recipient: String, timeout: Duration)
+    throws(TransferError)
+  {
+    let transfer = Transfer(url: url, protocols: "smtp,smtps", sending: message, timeout: timeout)
+    transfer.set(CURLOPT_PROXY, "")
+    if needsTLS { transfer.set(CURLOPT_USE_SSL, Int(CURLUSESSL_ALL.rawValue)) }
+    if let login {
+      transfer.set(CURLOPT_USERNAME, login.user)
+      transfer.set(CURLOPT_PASSWORD, login.password)
+    }
+    transfer.set(CURLOPT_MAIL_FROM, "<\(sender)>")
+    transfer.set(CURLOPT_MAIL_RCPT, list: ["<\(recipient)>"])
+    transfer.set(CURLOPT_UPLOAD, 1)
+    _ = try transfer.perform()
+  }
+}

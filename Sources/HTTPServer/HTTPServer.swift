@@ -1,0 +1,163 @@
+import CMicroHTTPD
+import Glibc
+import Posix
+import Synchronization
+
+/// libmicrohttpd with a thread for each connection, so that an answer may block and delays no other.
+///
+/// A client cannot hold its thread by being slow: it is dropped after `idleSeconds` of silence, or when
+/// its request has not come whole by `deadline`, or at once if it has waited longest and the server is full.
+package final class HTTPServer: Sendable {
+  package struct CannotStart: Error, CustomStringConvertible {
+    package let description: String
+  }
+
+  /// A certificate chain and its key, in PEM.
+  package typealias Identity = (certificate: String, key: String)
+
+  private final class Client: Sendable {
+    let socket: Int32
+    let peer: IPAddress?
+    /// Since when the server has been waiting for this client, or nil while the client waits for the server.
+    let state = Mutex<(waitingSince: ContinuousClock.Instant?, body: [UInt8]?, isAnswering: Bool)>(
+      (.now, [], false))
+
+    init(socket: Int32) { (self.socket, peer) = (socket, TCPSocket.peer(of: socket)) }
+  }
+
+  package static let bodyLimit: Int = 16 << 10
+  private static let connectionLimit = 1000
+  private static let idleSeconds = 10
+  private static let deadline = Duration.seconds(15)
+
+  private let respond: @Sendable (HTTPRequest) -> HTTPResponse
+  private let clients = Mutex<[Int32: Client]>([:])
+  private let listener: Descriptor
+  nonisolated(unsafe) private var daemon: OpaquePointer?
+
+  /// It serves from now until `stop`.
+  package init(
+    listener: Descriptor, identity: Identity? = nil,
+    respond: @escaping @Sendable (HTTPRequest) -> HTTPResponse
+  ) throws(CannotStart) {
+    (self.listener, self.respond) = (listener, respond)
+    let numbers: [(MHD_OPTION, Int)] = [
+      (.LISTEN_SOCKET, Int(listener.number)), (.CONNECTION_TIMEOUT, Self.idleSeconds),
+      // Those that were dropped to make room take a moment to go.
+      (.CONNECTION_LIMIT, Self.connectionLimit * 2), (.CONNECTION_MEMORY_LIMIT, 16 << 10),
+      (.THREAD_STACK_SIZE, 2 << 20),
+    ]
+    let texts: [(MHD_OPTION, String)]? = identity.map {
+      [
+        (.HTTPS_MEM_CERT, $0.certificate), (.HTTPS_MEM_KEY, $0.key),
+        (.HTTPS_PRIORITIES, "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"),
+      ]
+    }
+    let pointers = (texts ?? []).map { MHD_OptionItem(option: $0, value: 0, ptr_value: strdup($1)) }
+    defer { for item in pointers { free(item.ptr_value) } }
+    let options = numbers.map { MHD_OptionItem(option: $0, value: $1, ptr_value: nil) } + pointers
+    let flags = [MHD_USE_THREAD_PER_CONNECTION, MHD_USE_POLL_INTERNAL_THREAD, MHD_USE_ITC]
+    daemon = mhd_start(
+      (flags + (identity == nil ? [] : [MHD_USE_TLS])).reduce(0) { $0 | $1.rawValue },
+      Unmanaged.passUnretained(self).toOpaque(),
+      { server, connection, path, method, _, upload, count, mark in
+        guard let server: HTTPServer = object(at: server), let path, let method, let count, let mark else {
+          return .NO
+        }
+        let isFirst = mark.pointee == nil
+        mark.pointee = UnsafeMutableRawPointer(connection)
+        defer { count.pointee = 0 }
+        let part = UnsafeRawBufferPointer(start: upload, count: count.pointee)
+        return server.receive(part, isFirst: isFirst, on: connection, method: method, path: path)
+      },
+      { server, connection, context, event in
+        let server: HTTPServer? = object(at: server)
+        context?.pointee = server?.note(
+          mhd_socket(connection), isOpen: event == .CONNECTION_NOTIFY_STARTED)
+      },
+      { _, connection, _, _ in
+        let client: Client? = object(at: mhd_context(connection))
+        client?.state.withLock { $0 = (.now, [], false) }
+      }, options + [MHD_OptionItem()])
+    guard daemon != nil else {
+      throw CannotStart(
+        description: identity == nil
+          ? "cannot serve HTTP" : "the TLS certificate and key must be a pair, in PEM, with no passphrase")
+    }
+  }
+
+  package var connections: Int { clients.withLock { $0.count } }
+
+  /// Call this every second or so.
+  package func dropStragglers() {
+    let limit = ContinuousClock.now - Self.deadline
+    clients.withLock { clients in
+      for client in clients.values where client.state.withLock({ $0.waitingSince ?? .now }) < limit {
+        drop(client)
+      }
+    }
+  }
+
+  /// Takes no more connections, lets the answers under way finish, and closes the rest.
+  package func stop() {
+    MHD_quiesce_daemon(daemon)
+    shutdown(listener.number, Int32(SHUT_RDWR))
+    let limit = ContinuousClock.now + Self.deadline
+    while .now < limit, clients.withLock({ $0.values.contains { $0.state.withLock { $0.isAnswering } } }) {
+      sleepThread(for: .milliseconds(5))
+    }
+    MHD_stop_daemon(daemon)
+  }
+
+  private func note(_ socket: Int32, isOpen: Bool) -> UnsafeMutableRawPointer? {
+    clients.withLock { clients in
+      if isOpen, clients.count >= Self.connectionLimit {
+        let waiting = clients.values.compactMap { client in
+          client.state.withLock { $0.waitingSince }.map { (client, $0) }
+        }
+        if let (oldest, _) = waiting.min(by: { $0.1 < $1.1 }) { drop(oldest) }
+      }
+      clients[socket] = isOpen ? Client(socket: socket) : nil
+      return clients[socket].map { Unmanaged.passUnretained($0).toOpaque() }
+    }
+  }
+
+  /// With the list locked: libmicrohttpd reports a connection closed before its number can be reused.
+  private func drop(_ client: Client) {
+    client.state.withLock { $0.waitingSince = nil }
+    shutdown(client.socket, Int32(SHUT_RDWR))
+  }
+
+  /// Called once with the headers, once for each part of the body, and once more at its end.
+  private func receive(
+    _ part: UnsafeRawBufferPointer, isFirst: Bool, on connection: OpaquePointer?,
+    method: UnsafePointer<CChar>,
+    path: UnsafePointer<CChar>
+  ) -> MHD_Result {
+    guard let client: Client = object(at: mhd_context(connection)), let peer = client.peer else {
+      return .NO
+    }
+    if isFirst {
+      let length = MHD_lookup_connection_value(connection, .HEADER_KIND, "Content-Length")
+      guard let length, strtoull(length, nil, 10) > Self.bodyLimit else { return .YES }
+    } else if !part.isEmpty {
+      client.state.withLock {
+        $0.body = $0.body.flatMap { $0.count + part.count > Self.bodyLimit ? nil : $0 + part }
+      }
+      return .YES
+    }
+    let body = client.state.withLock { state in
+      (state.waitingSince, state.isAnswering) = (nil, true)
+      return isFirst ? nil : state.body
+    }
+    defer { client.state.withLock { $0.waitingSince = .now } }
+    let request = HTTPRequest(
+      method: String(cString: method), path: String(cString: path), body: body, peer: peer,
+      connection: connection)
+    return respond(request).queue(on: connection)
+  }
+}
+
+private func object<Object: AnyObject>(at pointer: UnsafeMutableRawPointer?) -> Object? {
+  pointer.map { Unmanaged<Object>.fromOpaque($0).takeUnretainedValue() }
+}

@@ -1,0 +1,64 @@
+import CMicroHTTPD
+import Posix
+
+/// A request that has arrived whole. Do not keep it past the call that it was given to.
+package struct HTTPRequest {
+  package let method: String
+  package let path: String
+  /// Nil if it was longer than the server's limit.
+  package let body: [UInt8]?
+  package let peer: IPAddress
+  let connection: OpaquePointer?
+
+  package func header(_ name: String) -> String? { value(.HEADER_KIND, name) }
+
+  package func query(_ name: String) -> String? { value(.GET_ARGUMENT_KIND, name) }
+
+  package func cookie(_ name: String) -> String? { value(.COOKIE_KIND, name) }
+
+  /// Every line of a header that may have several, in order. `name` is in lower case.
+  package func headers(_ name: String) -> [String] {
+    var search = (name: name, found: [String]())
+    withUnsafeMutablePointer(to: &search) {
+      _ = MHD_get_connection_values(
+        connection, .HEADER_KIND,
+        { context, _, name, value in
+          let search = context?.assumingMemoryBound(to: (name: String, found: [String]).self)
+          if let name, let value, String(cString: name).lowercased() == search?.pointee.name {
+            search?.pointee.found.append(String(cString: value))
+          }
+          return .YES
+        }, $0)
+    }
+    return search.found
+  }
+
+  private func value(_ kind: MHD_ValueKind, _ name: String) -> String? {
+    MHD_lookup_connection_value(connection, kind, name).map { String(cString: $0) }
+  }
+}
+
+package struct HTTPResponse: Sendable {
+  package var status: Int
+  /// libmicrohttpd drops one that holds a line break.
+  package var headers: [(name: String, value: String)]
+  package var body: [UInt8]
+
+  package init(_ status: Int, type: String? = nil, body: [UInt8] = [], headers: [(String, String)] = []) {
+    (self.status, self.body, self.headers) = (status, body, headers)
+    if let type { self.headers.append(("Content-Type", type)) }
+  }
+
+  package static func reason(for status: Int) -> String {
+    String(cString: MHD_get_reason_phrase_for(UInt32(clamping: status)))
+  }
+
+  func queue(on connection: OpaquePointer?) -> MHD_Result {
+    let response = body.withUnsafeBytes {
+      MHD_create_response_from_buffer($0.count, .init(mutating: $0.baseAddress), .RESPMEM_MUST_COPY)
+    }
+    defer { MHD_destroy_response(response) }
+    for (name, value) in headers { MHD_add_response_header(response, name, value) }
+    return MHD_queue_response(connection, UInt32(clamping: status), response)
+  }
+}

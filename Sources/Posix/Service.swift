@@ -1,0 +1,68 @@
+import CLinux
+import Glibc
+
+// What a program with many threads, or one that starts others, needs of its process.
+extension ThisProcess {
+  package static var processors: Int { max(1, sysconf(Int32(_SC_NPROCESSORS_ONLN))) }
+
+  package static var hostName: String {
+    ((try? Files.text("/proc/sys/kernel/hostname")) ?? "").trimmed
+  }
+
+  /// Where the XDG specification keeps this user's state.
+  package static var stateFolder: String? {
+    environment("XDG_STATE_HOME").flatMap { $0.hasPrefix("/") ? $0 : nil }
+      ?? environment("HOME").map { $0 + "/.local/state" }
+  }
+
+  /// Call this before any thread starts. The function that it returns waits for SIGTERM or SIGINT.
+  package static func holdTermination() -> () -> Void {
+    var signals = sigset_t()
+    sigemptyset(&signals)
+    for ending in [SIGTERM, SIGINT] { sigaddset(&signals, ending) }
+    pthread_sigmask(SIG_BLOCK, &signals, nil)
+    return {
+      var received: Int32 = 0
+      sigwait(&signals, &received)
+    }
+  }
+
+  /// Ends the process without running any library's clean-up.
+  package static func exitAtOnce(_ status: Int32) -> Never { _exit(status) }
+
+  /// By default malloc keeps eight heaps for each processor, and each holds on to what it once needed.
+  package static func shareHeaps() { mallopt(M_ARENA_MAX, Int32(clamping: processors)) }
+
+  /// If this is root and `folder` is another user's, becomes that user for good, so that no file is left
+  /// there that its owner cannot open. Each of `taking` is given to that user first.
+  package static func becomeOwner(of folder: String, taking paths: [String] = []) throws(SystemError) {
+    var facts = stat()
+    guard geteuid() == 0, stat(folder, &facts) == 0, facts.st_uid != 0 else { return }
+    let action = "become the owner of \(folder)"
+    for path in paths { try attempt(action) { lchown(path, facts.st_uid, facts.st_gid) } }
+    try attempt(action) { setgroups(0, nil) }
+    try attempt(action) { setgid(facts.st_gid) }
+    try attempt(action) { setuid(facts.st_uid) }
+  }
+
+  /// Starts a program from `PATH`, with `variables` added to the environment and its output sent to standard
+  /// error. The function that it returns waits for the program, and says whether it succeeded.
+  package static func start(_ command: [String], adding variables: [String: String] = [:]) throws(SystemError)
+    -> () -> Bool
+  {
+    for (name, value) in variables { setenv(name, value, 1) }
+    let words = command.map { strdup($0) }
+    defer { for word in words { free(word) } }
+    var actions = posix_spawn_file_actions_t()
+    posix_spawn_file_actions_init(&actions)
+    defer { posix_spawn_file_actions_destroy(&actions) }
+    posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO)
+    var child = pid_t()
+    let code = posix_spawnp(&child, command.first ?? "", &actions, nil, words + [nil], linux_environment())
+    guard code == 0 else { throw SystemError(action: "run \(command.first ?? "")", code: code) }
+    return { [child] in
+      var status: Int32 = 0
+      return (try? attempt("wait") { waitpid(child, &status, 0) }) != nil && status == 0
+    }
+  }
+}
