@@ -4,8 +4,10 @@ import PackageDescription
 /// An async function runs on its caller's executor, which keeps the daemon on one thread.
 let settings: [SwiftSetting] = [.enableUpcomingFeature("NonisolatedNonsendingByDefault")]
 
-func library(_ name: String, _ dependencies: Target.Dependency...) -> Target {
-  .target(name: name, dependencies: dependencies, swiftSettings: settings)
+func library(_ name: String, _ dependencies: Target.Dependency..., embedding files: [String] = []) -> Target {
+  .target(
+    name: name, dependencies: dependencies, resources: files.map(Resource.embedInCode),
+    swiftSettings: settings)
 }
 
 /// Programs carry the Swift runtime and the C++ library under it: they start faster, and need no toolchain
@@ -31,6 +33,9 @@ let package = Package(
     .executable(name: "biod", targets: ["biod"]),
     .executable(name: "biodctl", targets: ["biodctl"]),
     .executable(name: "biod-agent", targets: ["biod-agent"]),
+    .executable(name: "biod-account", targets: ["biod-account"]),
+    .executable(name: "biod-server", targets: ["biod-server"]),
+    .library(name: "BiodAccount", targets: ["BiodAccount"]),
     .library(name: "BiodKit", targets: ["BiodKit"]),
     .library(name: "pam_biod", type: .dynamic, targets: ["PAMModule"]),
   ],
@@ -39,7 +44,12 @@ let package = Package(
     .systemLibrary(name: "CFprint", pkgConfig: "libfprint-2", providers: [.apt(["libfprint-2-dev"])]),
     .systemLibrary(name: "CGLib", pkgConfig: "gio-unix-2.0", providers: [.apt(["libglib2.0-dev"])]),
     .systemLibrary(name: "CGUsb", pkgConfig: "gusb", providers: [.apt(["libgusb-dev"])]),
+    .systemLibrary(name: "CCurl"),
+    .systemLibrary(name: "CIDN"),
+    .systemLibrary(name: "CJOSE"),
     .systemLibrary(name: "CLinux"),
+    .systemLibrary(name: "CMicroHTTPD"),
+    .systemLibrary(name: "CPostgres", pkgConfig: "libpq", providers: [.apt(["libpq-dev"])]),
     .systemLibrary(name: "CPAM"),
     .systemLibrary(name: "CSQLite"),
     .systemLibrary(name: "CSodium"),
@@ -49,7 +59,12 @@ let package = Package(
     library("Sodium", "CSodium"),
     library("SQL"),
     library("SQLite", "CSQLite", "SQL"),
+    library("Postgres", "CPostgres", "SQL"),
     library("TextFormats", "CGLib", "Posix"),
+    library("IDNA", "CIDN"),
+    library("Curl", "CCurl", "Posix"),
+    library("HTTPServer", "CMicroHTTPD", "Posix"),
+    library("JOSE", "CJOSE"),
     library("EventLoop", "CGLib", "Posix"),
     library("Bus", "CGLib", "EventLoop", "Posix"),
     library("BiometricBridge", "CFprint", "CGUsb", "EventLoop", "Posix"),
@@ -62,10 +77,15 @@ let package = Package(
     library("BiodKit", "BiodProtocol", "Posix", "Statements"),
     library("Console", "BiodKit"),
 
+    // What the account server and its clients say to each other.
+    library("AccountProtocol", "Posix", "Sodium"),
+    library("BiodAccount", "AccountProtocol", "BiodKit", "Curl"),
+
     // Rules.
     library("AuthCore", "Posix", "SQLite", "Statements"),
     library("Enrollment", "AuthCore", "BiodProtocol", "BiometricBridge", "EventLoop"),
     library("ChallengeSigner", "AuthCore", "Enrollment"),
+    library("Accounts", "AccountProtocol", "AuthCore", "IDNA", "TextFormats"),
 
     // Programs.
     program(
@@ -75,6 +95,11 @@ let package = Package(
         "VarlinkDoor/org.varlink.service.varlink",
       ]),
     program("biodctl", "Console"),
+    program("biod-account", "BiodAccount", "Console", "HTTPServer"),
+    program("biod-server", "AccountServer", "Console"),
+    library(
+      "AccountServer", "Accounts", "Curl", "HTTPServer", "JOSE", "Postgres",
+      embedding: ["API/openapi.json", "Pages/icon.svg", "Pages/site.css", "Pages/site.js"]),
     program("biod-agent", "BiodKit", "Bus"),
     .target(
       name: "PAMModule", dependencies: ["CPAM"], exclude: ["exports.map"],

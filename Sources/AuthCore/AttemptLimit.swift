@@ -27,11 +27,21 @@ package struct AttemptLimit: Sendable {
   }
 
   private let closesAfter: Int
+  private let forgetsAfter: Int64?
   private let pause: @Sendable (_ failures: Int) -> Int64
 
-  package init(closesAfter: Int = .max, pauseSeconds: @escaping @Sendable (Int) -> Int64 = { _ in 0 }) {
+  package init(
+    closesAfter: Int = .max, forgetsAfter: Int64? = nil,
+    pauseSeconds: @escaping @Sendable (Int) -> Int64 = { _ in 0 }
+  ) {
     self.closesAfter = closesAfter
+    self.forgetsAfter = forgetsAfter
     pause = pauseSeconds
+  }
+
+  /// None, once `forgetsAfter` seconds have passed without a failure.
+  package func remembered(_ attempts: Attempts, at now: Timestamp) -> Attempts {
+    forgetsAfter.map { now.milliseconds - attempts.last >= $0 * 1000 } == true ? Attempts() : attempts
   }
 
   /// A clock that was set back does not shorten a wait, and does not start one where none is due.

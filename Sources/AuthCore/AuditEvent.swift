@@ -59,6 +59,11 @@ package enum AuditType: String, CaseIterable, Sendable {
   case sessionExpired = "session_expired"
   case sessionRevoked = "session_revoked"
   case signedOut = "signed_out"
+
+  package static let advice: String =
+    "There is no such type of event. The types are: \(allCases.map(\.rawValue).joined(separator: ", "))."
+
+  package init?(typed name: String) { self.init(rawValue: name.trimmed.lowercased()) }
 }
 
 package struct AuditEvent: Sendable {

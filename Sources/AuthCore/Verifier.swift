@@ -14,7 +14,7 @@ package struct Verdict: Sendable {
 }
 
 /// Where challenges wait for their answers.
-package protocol ChallengeBook: AnyObject {
+package protocol ChallengeBook {
   func add(_ nonce: String, for subject: String, until expiry: Timestamp, now: Timestamp) throws
 
   /// Removes a challenge and returns its expiry, if it is this subject's.

@@ -56,9 +56,7 @@ extension Statement {
   ///   - nonce: The challenge that you issued. Forget it now, so that it works only once.
   public init(verifying compact: String, jwk: [String: String], audience: String, nonce: String) throws(Flaw)
   {
-    guard jwk["crv"] == "Ed25519",
-      let key = Base64.url.decode(jwk["x"] ?? "").flatMap(PublicKey.init(bytes:))
-    else { throw .badSignature }
+    guard let key = PublicKey(jwk: jwk) else { throw .badSignature }
     try self.init(verifying: compact, with: key, audience: audience, at: .now())
     guard self.nonce.utf8.elementsEqual(nonce.utf8) else { throw .unknownChallenge }
   }

@@ -26,6 +26,28 @@ extension Invocation {
     return secret
   }
 
+  /// A visible answer from the terminal. Nil if there is no terminal, or at the end of input.
+  package func readAnswer(_ prompt: String) throws -> String? {
+    guard isInteractive else { return nil }
+    Descriptor.errors.show(prompt.printable + (prompt.hasSuffix("]") ? " " : ": "))
+    return try keyboard?.readLine(limit: 4096)?.trimmed
+  }
+
+  /// A numbered menu, in which Enter takes the first. Returns the key, or nil if nobody answers.
+  package func choose(_ menu: [(key: String, value: String)]) throws -> String? {
+    guard isInteractive else { return nil }
+    for (number, item) in zip(1..., menu) { Descriptor.errors.show("  \(number)  \(item.value)\n") }
+    while let answer = try readAnswer("Choose 1 to \(menu.count) [1]")?.lowercased() {
+      let meant =
+        ["": "1", "y": "1", "yes": "1", "n": "not-now", "no": "not-now", "not now": "not-now"][answer]
+        ?? answer
+      if let item = zip(1..., menu).first(where: { meant == String($0) || meant == $1.key })?.1 {
+        return item.key
+      }
+    }
+    return nil
+  }
+
   /// The password that a change takes, or nil for root.
   package func passwordForChange(_ status: Status) throws -> String? {
     status.changesNeedPassword ? try requireSecret("Password for \(status.user)") : nil
@@ -37,8 +59,7 @@ extension Invocation {
     guard isInteractive else {
       throw Refusal(.permissionDenied, "\(question) Nobody can be asked; add --yes.")
     }
-    Descriptor.errors.show("\(question.printable) [y/N] ")
-    guard try ["y", "yes"].contains(keyboard?.readLine()?.trimmed.lowercased()) else {
+    guard try ["y", "yes"].contains(readAnswer("\(question) [y/N]")?.lowercased()) else {
       throw Refusal(.permissionDenied, "Nothing was changed.")
     }
   }
@@ -94,8 +115,12 @@ extension Invocation {
   }
 
   /// People used to sudo's prompt type their passcode here too, and it must not reach the screen or the shell.
+  package func discardingTyping<Answer>(_ body: () throws -> Answer) throws -> Answer {
+    try keyboard?.discardingInput(body) ?? body()
+  }
+
   private func byFinger<Answer>(_ attempt: (Proof) throws -> Answer) throws -> Answer {
-    try keyboard?.discardingInput { try attempt(.finger) } ?? attempt(.finger)
+    try discardingTyping { try attempt(.finger) }
   }
 
   private func missing(_ what: String) -> Refusal {

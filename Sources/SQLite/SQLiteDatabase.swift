@@ -58,9 +58,6 @@ package final class SQLiteDatabase: Database {
 
   package func dropHistory() throws { try execute("PRAGMA wal_checkpoint(TRUNCATE)") }
 
-  /// Writes the database, as it is at this moment, to a new file. Other connections go on meanwhile.
-  package func copy(to path: String) throws { try run("VACUUM INTO ?", [.text(path)]) }
-
   private func execute(_ script: String) throws { try check(sqlite3_exec(handle, script, nil, nil, nil)) }
 
   private func prepare(_ sql: String) throws -> OpaquePointer? {

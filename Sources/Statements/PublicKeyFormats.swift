@@ -12,6 +12,11 @@ extension PublicKey {
     ["kty": "OKP", "crv": "Ed25519", "alg": "EdDSA", "x": Base64.url.encode(bytes), "kid": thumbprint]
   }
 
+  package init?(jwk: [String: String]) {
+    guard jwk["crv"] == "Ed25519", let bytes = Base64.url.decode(jwk["x"] ?? "") else { return nil }
+    self.init(bytes: bytes)
+  }
+
   /// A SubjectPublicKeyInfo (RFC 8410), whose DER is a constant prefix and the key.
   package var pem: String {
     let prefix: [UInt8] = [0x30, 0x2a, 0x30, 0x05, 0x06, 0x03, 0x2b, 0x65, 0x70, 0x03, 0x21, 0x00]

@@ -7,7 +7,7 @@ let program = Program(
     .status, .doctor, .enroll, .delete, .verify, .unlock, .passcodeSet, .passcodeRemove, .sign, .keyCreate,
     .keyList, .keyShow, .keyDelete, .secretSet, .secretGet, .secretList, .secretDelete, .agent, .approve,
     .deny, .audit, .auditVerify, .forget, .importFprintd, .chipList, .chipPrune, .rotateMasterKey,
-    .recoveryKeySave, .recoveryKeyRestore,
+    .recoveryKeySave, .recoveryKeyRestore, .account,
   ],
   common: ["user": "NAME"],
   epilogue: """
@@ -23,5 +23,7 @@ program.reportingFailure {
   let words = Array(ThisProcess.arguments.dropFirst())
   let calledAs = ThisProcess.arguments.first?.split(separator: "/").last ?? ""
   if let alias = FprintdAlias(rawValue: String(calledAs)) { return try alias.run(words) }
+  if words.first?.lowercased() == "account" { try Command.handOver(Array(words.dropFirst())) }
+  if words.prefix(2) == ["help", "account"] { try Command.handOver(words.dropFirst(2) + ["--help"]) }
   try program.run(words)
 }

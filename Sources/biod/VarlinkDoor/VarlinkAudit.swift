@@ -18,10 +18,7 @@ extension VarlinkMethods {
     query.until = call.until.map(Timestamp.init)
     query.after = call.after
     query.type = try call.type.map { name in
-      guard let type = AuditType(rawValue: name.trimmed.lowercased()) else {
-        let types = AuditType.allCases.map(\.rawValue).joined(separator: ", ")
-        throw Refusal(.invalidInput, "There is no such type of event. The types are: \(types).")
-      }
+      guard let type = AuditType(typed: name) else { throw Refusal(.invalidInput, AuditType.advice) }
       return type
     }
     let events = try authority.store.audit.page(query)

@@ -33,7 +33,7 @@ def enter():
     for folder in "/var/log", "/var/mail", "/dev/shm":
         run("mount", "-t", "tmpfs", "tmpfs", folder)
     BIN.mkdir()
-    for name in "biod", "biodctl", "biod-agent", "pam_biod.so", "pam-host":
+    for name in "biod", "biodctl", "biod-agent", "biod-account", "biod-server", "pam_biod.so", "pam-host":
         shutil.copy(BUILD / name, BIN)
     for user, password in PASSWORDS.items():
         if user not in [entry.pw_name for entry in pwd.getpwall()]:

@@ -1,0 +1,102 @@
+// What the server says. Times are RFC 3339, in UTC.
+
+/// Whether signing in takes the password and the device together.
+public enum TwoStep: String, CaseIterable, Codable, Sendable {
+  case off
+  /// The device alone is not enough, but the password alone is.
+  case fallback
+  /// Neither alone is enough, nor a mailed link or a provider. A password reset is the way back.
+  case required
+}
+
+/// Who is signed in.
+public struct User: Codable, Equatable, Sendable {
+  public let id: String
+  /// Nil for a guest, and where a provider gave none.
+  public var email: String?
+  public var name: String
+  public var verified: Bool = false
+  public var guest: Bool = false
+  public var hasPassword: Bool = false
+  public var twoStep: TwoStep = .off
+  /// The ids of the providers that sign in to this account.
+  public var providers: [String] = []
+
+  public init(id: String, email: String?, name: String) {
+    (self.id, self.email, self.name) = (id, email, name)
+  }
+}
+
+/// What releases a device's key.
+public enum DeviceMethod: String, CaseIterable, Codable, Sendable {
+  /// Only a finger.
+  case finger
+  /// The passcode, and also a finger or the system password.
+  case passcode
+}
+
+/// A machine that can sign in to an account.
+public struct Device: Codable, Equatable, Sendable {
+  public let id: String
+  public let name: String
+  public let method: DeviceMethod
+  public let added: String
+
+  package init(id: String, name: String, method: DeviceMethod, added: String) {
+    (self.id, self.name, self.method, self.added) = (id, name, method, added)
+  }
+}
+
+/// What a client needs to know before anyone has signed in.
+public struct ServerInfo: Codable, Sendable {
+  public struct Provider: Codable, Sendable {
+    public let id: String
+    public let name: String
+
+    package init(id: String, name: String) { (self.id, self.name) = (id, name) }
+  }
+
+  /// The operator's.
+  public let name: String
+  public let url: String
+  public let passwordPolicy: PasswordPolicy
+  public let providers: [Provider]
+
+  package init(name: String, url: String, passwordPolicy: PasswordPolicy, providers: [Provider]) {
+    (self.name, self.url, self.passwordPolicy, self.providers) = (name, url, passwordPolicy, providers)
+  }
+}
+
+/// A new session's tokens, or a live one's next.
+package struct Grant: Codable, Sendable {
+  package let accessToken: String
+  package let refreshToken: String
+  /// In seconds: how long the access token lasts, and the session without use.
+  package let expiresIn: Int32
+  package let idleLimit: Int32
+  package var user: User
+
+  package init(accessToken: String, refreshToken: String, expiresIn: Int32, idleLimit: Int32, user: User) {
+    (self.accessToken, self.refreshToken, self.user) = (accessToken, refreshToken, user)
+    (self.expiresIn, self.idleLimit) = (expiresIn, idleLimit)
+  }
+}
+
+/// One place where the account is signed in.
+public struct SessionInfo: Codable, Sendable {
+  public let id: String
+  public let method: String
+  public let device: String?
+  public let browser: Bool
+  public let started: String
+  public let lastUsed: String
+  public let current: Bool
+
+  package init(
+    id: String, method: String, device: String?, browser: Bool, started: String, lastUsed: String,
+    current: Bool
+  ) {
+    (self.id, self.method, self.device, self.browser) = (id, method, device, browser)
+    (self.started, self.lastUsed, self.current) = (started, lastUsed, current)
+  }
+}

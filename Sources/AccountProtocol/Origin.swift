@@ -1,0 +1,41 @@
+import FoundationEssentials
+import Posix
+
+/// A server's scheme, host and port, in the one spelling that statements are bound to.
+package struct Origin: Equatable, Sendable, CustomStringConvertible {
+  package let description: String
+  package let host: String
+  package let isTLS: Bool
+
+  /// Of any URL that is HTTPS, or HTTP to loopback.
+  package init?(of url: String) {
+    guard url.utf8.count <= 4096,
+      url.utf8.allSatisfy({ (0x21..<0x7f).contains($0) && $0 != UInt8(ascii: "\\") }),
+      let parts = URLComponents(string: url), parts.user == nil, let scheme = parts.scheme?.lowercased(),
+      let usualPort = ["http": 80, "https": 443][scheme], let host = parts.percentEncodedHost?.lowercased(),
+      !host.isEmpty, host.allSatisfy({ $0.isLetter || $0.isNumber || ".-_:[]".contains($0) }),
+      case let port = parts.port ?? usualPort, (1...65535).contains(port),
+      scheme == "https" || Self.isLoopback(host)
+    else { return nil }
+    (self.host, isTLS) = (host, scheme == "https")
+    description = "\(scheme)://\(host)" + (port == usualPort ? "" : ":\(port)")
+  }
+
+  /// A server's address as a person gives it. With no scheme it is HTTPS.
+  package init(server typed: String) throws(Problem) {
+    let url = typed.contains("://") ? typed.trimmed : "https://" + typed.trimmed
+    guard let origin = Origin(of: url), let parts = URLComponents(string: url), parts.path.count <= 1,
+      parts.query == nil
+    else {
+      throw Problem(
+        .invalidRequest,
+        "A server's address is https://HOST or https://HOST:PORT, with no path. Plain HTTP is only for loopback."
+      )
+    }
+    self = origin
+  }
+
+  package static func isLoopback(_ host: String) -> Bool {
+    host == "localhost" || IPAddress(host.filter { $0 != "[" && $0 != "]" })?.isLoopback == true
+  }
+}

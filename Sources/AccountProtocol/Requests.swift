@@ -1,0 +1,78 @@
+import Sodium
+
+// What clients send, besides a `Registration`. `openapi.json` says what each field means.
+
+package struct DeviceProof: Codable, Sendable {
+  package let device: String
+  package let statement: String
+
+  package init(device: String, statement: String) { (self.device, self.statement) = (device, statement) }
+}
+
+package struct PasswordSignIn: Codable, Sendable {
+  package let email: String
+  package let password: String
+  package let secondStep: DeviceProof?
+
+  package init(email: String, password: String, secondStep: DeviceProof? = nil) {
+    (self.email, self.password, self.secondStep) = (email, password, secondStep)
+  }
+}
+
+package struct PasswordChange: Codable, Sendable {
+  package let current: String?
+  package let password: String
+  package let confirmation: String?
+  package let keepDevice: String?
+
+  package init(current: String?, password: String, confirmation: String? = nil, keepDevice: String? = nil) {
+    (self.current, self.password, self.confirmation, self.keepDevice) = (
+      current, password, confirmation, keepDevice
+    )
+  }
+}
+
+package struct PasswordReset: Codable, Sendable {
+  package let token: String
+  package let password: String
+  package let confirmation: String?
+
+  package init(token: String, password: String, confirmation: String? = nil) {
+    (self.token, self.password, self.confirmation) = (token, password, confirmation)
+  }
+}
+
+package struct NewDevice: Codable, Sendable {
+  package let name: String
+  package let method: DeviceMethod
+  package let jwk: [String: String]
+
+  package init(name: String, method: DeviceMethod, jwk: [String: String]) {
+    (self.name, self.method, self.jwk) = (name, method, jwk)
+  }
+}
+
+/// An answer to the offer of a quicker way to sign in.
+public enum MethodChoice: String, CaseIterable, Codable, Sendable {
+  case finger, passcode
+  /// Password only, for now: the offer comes again.
+  case notNow = "not-now"
+  /// Password only, and never ask again.
+  case never
+}
+
+/// What a mailed link does. The raw value is the link's path.
+public enum LinkPurpose: String, CaseIterable, Codable, Sendable {
+  case signIn = "link"
+  case reset, verify
+
+  /// In seconds.
+  package var lifetime: Int64 { self == .signIn ? 15 * 60 : self == .reset ? 3600 : 86400 }
+
+  package var lifetimeInWords: String {
+    lifetime < 3600 ? "\(lifetime / 60) minutes" : lifetime == 3600 ? "one hour" : "\(lifetime / 3600) hours"
+  }
+}
+
+/// RFC 7636's S256.
+package func pkceChallenge(of verifier: String) -> String { Base64.url.encode(sha256(Array(verifier.utf8))) }

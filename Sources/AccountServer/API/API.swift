@@ -1,0 +1,168 @@
+import Accounts
+import FoundationEssentials
+import HTTPServer
+
+/// The JSON API. Each route decodes, calls `Accounts` and encodes; `openapi.json` describes them.
+struct API: Sendable {
+  private struct Token: Decodable { let token: String }
+  private struct Refresh: Decodable { let refreshToken: String }
+  private struct ChallengeRequest: Decodable { let device: String }
+  private struct Mode: Decodable { let mode: TwoStep }
+  private struct Choice: Decodable { let choice: MethodChoice }
+
+  private struct LinkRequest: Decodable {
+    let email: String
+    let purpose: LinkPurpose
+  }
+
+  private struct VisitRequest: Decodable {
+    let provider: String
+    let redirect: String
+    let challenge: String
+  }
+
+  private struct Code: Decodable {
+    let code: String
+    let verifier: String
+  }
+
+  private struct Event: Encodable {
+    let time: String
+    let type: String
+    let device: String?
+    let detail: String?
+  }
+
+  let accounts: Accounts
+  let providers: [Provider]
+  let name: String
+
+  var routes: [Route] { signingIn + session + account + general }
+
+  private var general: [Route] {
+    let info = ServerInfo(
+      name: name, url: accounts.policy.origins[0].description, passwordPolicy: accounts.policy.passwords,
+      providers: providers.map { ServerInfo.Provider(id: $0.id, name: $0.name) })
+    return [
+      Route("GET", "/openapi.json") { _ in .json(200, bytes: PackageResources.openapi_json) },
+      Route("GET", "/v1/server") { _ in try .json(info) },
+    ]
+  }
+
+  private var signingIn: [Route] {
+    [
+      Route("POST", "/v1/accounts", limited: true) {
+        try .json(accounts.register($0.json(), by: $0.caller), 201)
+      },
+      Route("POST", "/v1/guests", limited: true) { try .json(accounts.registerGuest(by: $0.caller), 201) },
+      Route("POST", "/v1/sign-in/password", limited: true) {
+        try .json(accounts.signIn($0.json(PasswordSignIn.self), by: $0.caller))
+      },
+      Route("POST", "/v1/challenges", limited: true) {
+        try .json(
+          ["nonce": accounts.challenge(device: $0.json(ChallengeRequest.self).device, by: $0.caller)], 201)
+      },
+      Route("POST", "/v1/sign-in/device", limited: true) {
+        try .json(accounts.signIn($0.json(DeviceProof.self), by: $0.caller))
+      },
+      Route("POST", "/v1/links", limited: true) { call in
+        let asked: LinkRequest = try call.json()
+        return try .done { try accounts.requestLink(asked.purpose, to: asked.email, by: call.caller) }
+      },
+      Route("POST", "/v1/sign-in/link", limited: true) {
+        try .json(accounts.signIn(link: $0.json(Token.self).token, by: $0.caller))
+      },
+      Route("POST", "/v1/sign-in/reset", limited: true) {
+        try .json(accounts.resetPassword($0.json(), by: $0.caller))
+      },
+      Route("POST", "/v1/provider-visits", limited: true) { call in
+        let asked: VisitRequest = try call.json()
+        // Only to this machine's own app (RFC 8252, section 7.3).
+        guard let origin = Origin(of: asked.redirect), Origin.isLoopback(origin.host),
+          asked.redirect.utf8.count <= 256,
+          !asked.redirect.contains("?"), !asked.redirect.contains("#"), asked.challenge.utf8.count == 43
+        else {
+          throw Problem(
+            .invalidFields, "redirect must be a loopback URL with no query, and challenge an S256 hash.")
+        }
+        let traveller = ProviderVisit.Traveller.app(redirect: asked.redirect, challenge: asked.challenge)
+        return try .json(
+          ["url": providers.named(asked.provider).begin(traveller, accounts, by: call.caller)], 201)
+      },
+      Route("POST", "/v1/sign-in/provider", limited: true) { call in
+        let given: Code = try call.json()
+        return try .json(accounts.signIn(code: given.code, verifier: given.verifier, by: call.caller))
+      },
+    ]
+  }
+
+  private var session: [Route] {
+    [
+      Route("GET", "/v1/session") { .json(200, bytes: try accounts.check($0.caller)) },
+      Route("DELETE", "/v1/session") { call in
+        try .done { try accounts.signOut(call.caller, timedOut: call.request.query("reason") == "idle") }
+      },
+      Route("POST", "/v1/session/refresh") {
+        try .json(accounts.refresh($0.json(Refresh.self).refreshToken, by: $0.caller))
+      },
+      Route("POST", "/v1/session/resume") { try .json(accounts.resume($0.caller)) },
+      Route("GET", "/v1/sessions") { try .json(accounts.sessions($0.caller)) },
+      Route("DELETE", "/v1/sessions/{id}") { call in
+        try .done { try accounts.revokeSession(call.id, by: call.caller) }
+      },
+    ]
+  }
+
+  private var account: [Route] {
+    [
+      Route("DELETE", "/v1/account") { call in
+        try .done {
+          try accounts.deleteOwnAccount(
+            setupFailed: call.request.query("reason") == "setup-failed", by: call.caller)
+        }
+      },
+      Route("POST", "/v1/account/upgrade", limited: true) {
+        try .json(accounts.upgrade($0.json(), by: $0.caller))
+      },
+      Route("PUT", "/v1/account/password", limited: true) {
+        try .json(accounts.changePassword($0.json(), by: $0.caller))
+      },
+      Route("DELETE", "/v1/account/password") { try .json(accounts.removePassword(by: $0.caller)) },
+      Route("PUT", "/v1/account/two-step") {
+        try .json(accounts.setTwoStep($0.json(Mode.self).mode, by: $0.caller))
+      },
+      Route("PUT", "/v1/account/choice") { call in
+        try .done { try accounts.recordChoice(call.json(Choice.self).choice, by: call.caller) }
+      },
+      Route("POST", "/v1/account/verification") { call in
+        try .done { try accounts.resendVerification(by: call.caller) }
+      },
+      Route("PUT", "/v1/account/verification", limited: true) {
+        try .json(accounts.verifyEmail(token: $0.json(Token.self).token, by: $0.caller))
+      },
+      Route("GET", "/v1/account/history") { call in
+        try .json(
+          accounts.history(call.caller).map {
+            Event(
+              time: $0.time.universal, type: $0.type, device: $0.device.isEmpty ? nil : $0.device,
+              detail: $0.detail)
+          })
+      },
+      Route("GET", "/v1/devices") { try .json(accounts.devices($0.caller)) },
+      Route("POST", "/v1/devices") { try .json(accounts.addDevice($0.json(), by: $0.caller), 201) },
+      Route("DELETE", "/v1/devices/{id}") { call in
+        try .done { try accounts.revokeDevice(call.id, by: call.caller) }
+      },
+    ]
+  }
+
+  static func explain(_ problem: Problem) -> HTTPResponse {
+    var response = HTTPResponse(
+      problem.status, type: "application/problem+json",
+      body: (try? encodeJSON(ProblemDetails(problem))) ?? [],
+      headers: [("Cache-Control", "no-store")])
+    if problem.status == 401 { response.headers.append(("WWW-Authenticate", "Bearer")) }
+    if let seconds = problem.retryAfter { response.headers.append(("Retry-After", String(seconds))) }
+    return response
+  }
+}

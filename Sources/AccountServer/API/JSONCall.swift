@@ -1,0 +1,51 @@
+import Accounts
+import FoundationEssentials
+import HTTPServer
+
+extension Call {
+  /// The API takes a token only from this header, never from a cookie, so no other site can ride a session.
+  var caller: Caller {
+    let header = request.header("Authorization")?.utf8
+    let token = header.flatMap {
+      $0.prefix(7).map { $0 | 0x20 }.elementsEqual("bearer ".utf8) ? String($0.dropFirst(7)) : nil
+    }
+    return Caller(address: address, token: token)
+  }
+
+  /// `JSONDecoder` refuses nesting past 512 levels.
+  func json<Body: Decodable>(_ type: Body.Type = Body.self) throws(Problem) -> Body {
+    guard request.header("Content-Type")?.lowercased().hasPrefix("application/json") == true else {
+      throw Problem(.unsupportedMediaType, "Send JSON, with Content-Type: application/json.")
+    }
+    let data = Data(try body())
+    do { return try JSONDecoder().decode(type, from: data) } catch {
+      // The decoder's own words can quote the value, which may be a password.
+      let path: [any CodingKey] =
+        switch error as? DecodingError {
+        case .keyNotFound(let key, let context): context.codingPath + [key]
+        case .typeMismatch(_, let context), .valueNotFound(_, let context), .dataCorrupted(let context):
+          context.codingPath
+        default: []
+        }
+      let fault =
+        path.first.map { "\($0.stringValue) is missing, or is not as it should be" }
+        ?? "The body is not a JSON object, or is nested too deep"
+      throw Problem(.invalidRequest, "\(fault). See /openapi.json.")
+    }
+  }
+}
+
+extension HTTPResponse {
+  static func done(_ work: () throws -> Void) rethrows -> HTTPResponse {
+    try work()
+    return HTTPResponse(204)
+  }
+
+  static func json(_ value: some Encodable, _ status: Int = 200) throws -> HTTPResponse {
+    json(status, bytes: try encodeJSON(value))
+  }
+
+  static func json(_ status: Int, bytes: [UInt8]) -> HTTPResponse {
+    HTTPResponse(status, type: "application/json", body: bytes, headers: [("Cache-Control", "no-store")])
+  }
+}

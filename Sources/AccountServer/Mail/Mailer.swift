@@ -1,0 +1,56 @@
+import Accounts
+import Curl
+import FoundationEssentials
+import Posix
+
+/// Sends the outbox's letters: by SMTP or, with no server set, as files in the state folder's `outbox`.
+struct Mailer: Sendable {
+  /// The mailbox does not exist, or the address is not one that this server can take (RFC 5321).
+  private static let finalRefusals = [550, 551, 553]
+
+  private let smtp: SMTPServer?
+  private let sender: String
+  private let name: String
+  private let folder: String
+
+  init(_ settings: Settings, origin: Origin, folder: String) throws {
+    let section = settings.sections.first { $0.title == "mail" } ?? Settings.Section(title: "mail")
+    let login = try section["user"].map { (user: $0, password: try section.required("password")) }
+    smtp = try section.value("url", "smtps://HOST or smtp://HOST:587, with user and password set apart") {
+      text in
+      guard let url = URLComponents(string: text), let host = url.percentEncodedHost, !host.isEmpty,
+        url.user == nil,
+        ["smtp", "smtps"].contains(url.scheme?.lowercased())
+      else { return nil }
+      // Links and passwords never cross a network in the clear.
+      return SMTPServer(
+        url: text, needsTLS: login != nil || !Origin.isLoopback(host.lowercased()), login: login)
+    }
+    if smtp != nil || login != nil { _ = try (section.required("url"), section.required("from")) }
+    sender =
+      try section.value("from", "a bare address, such as accounts@example.com") { Mailbox($0)?.ascii }
+      ?? "accounts@\(IPAddress(origin.host.filter { $0 != "[" && $0 != "]" }) == nil ? origin.host : "localhost")"
+    (name, self.folder) = (settings.name.printable, folder)
+  }
+
+  @Sendable func send(_ letter: Letter) -> Delivery {
+    let message = Array(letter.message(from: sender, named: name).utf8)
+    do {
+      try smtp?.send(message, from: sender, to: letter.recipient, timeout: .seconds(Accounts.sendingSeconds))
+        ?? file(message, of: letter)
+      JournalEntry(event: "mail", detail: letter.purpose.rawValue).write()
+      return .sent
+    } catch {
+      JournalEntry.failure("mail", error)
+      return Self.finalRefusals.contains((error as? TransferError)?.status ?? 0) ? .refused : .postponed
+    }
+  }
+
+  /// It is written beside the outbox and moved in, so whoever watches there never sees half a mail.
+  private func file(_ message: [UInt8], of letter: Letter) throws {
+    let name = "\(letter.written)-\(letter.id).eml"
+    try Files.makeFolder(folder + "/outbox", mode: 0o700)
+    try Files.writeDurably(message, named: name, in: folder)
+    try Files.renameDurably("../" + name, to: name, in: folder + "/outbox")
+  }
+}

@@ -1,0 +1,146 @@
+import Accounts
+import AuthCore
+import HTTPServer
+
+// The account: who it is, and its devices, sessions and history.
+extension Pages {
+  var accountRoutes: [Route] {
+    func action(_ path: String, _ notice: Notice, _ work: @escaping @Sendable (Browser) throws -> Void)
+      -> Route
+    {
+      post(path, limited: false, again: { try account($0) }) {
+        try work($0)
+        return .seeOther(notice.on("/account"))
+      }
+    }
+    return [
+      route("GET", "/account") { try account($0) },
+      action("/account/verification", .sent) { try accounts.resendVerification(by: $0.caller) },
+      action("/account/devices/{id}", .revoked) { try accounts.revokeDevice($0.call.id, by: $0.caller) },
+      action("/account/sessions/{id}", .revoked) { try accounts.revokeSession($0.call.id, by: $0.caller) },
+      route("GET", "/account/password") { try changePassword($0) },
+      post("/account/password", again: { try changePassword($0) }) { browser in
+        let form = PasswordChange(
+          current: browser["current"], password: browser["password"], confirmation: browser["confirmation"])
+        return browser.enter(
+          try accounts.changePassword(form, by: browser.caller), at: Notice.changed.on("/account"))
+      },
+    ]
+  }
+
+  func account(_ browser: Browser) throws -> HTTPResponse {
+    let caller = browser.caller
+    let (user, devices) = try (accounts.user(caller), accounts.devices(caller))
+    let names = Dictionary(devices.map { ($0.id, $0.name) }) { first, _ in first }
+    let deviceRows = devices.map {
+      row(
+        "\($0.name)", "By \($0.method.rawValue) · added \(time($0.added))",
+        browser.form("/account/devices/\($0.id)", button: "Revoke\(unseen(" " + $0.name))", isQuiet: true))
+    }
+    let sessionRows = try accounts.sessions(caller).prefix(Self.sessionsShown).map { session in
+      let title = session.device.flatMap { names[$0] } ?? (session.browser ? "Web browser" : "App")
+      return row(
+        "\(title)\(if: session.current, #" <span class="badge">This one</span>"#)",
+        "Began \(time(session.started)) · \(session.method)",
+        session.current
+          ? nil
+          : browser.form(
+            "/account/sessions/\(session.id)", button: "End\(unseen(" the session on " + title))",
+            isQuiet: true))
+    }
+    let events = try accounts.history(caller).map { event -> HTML in
+      let facts = [event.detail.map(Self.withoutSessionID) ?? "This entry was altered"].filter { !$0.isEmpty }
+      return row("\(Self.title(of: event))", "\(time(event.time.universal))\(each: facts.map { " · \($0)" })")
+    }
+    return page(
+      "Your account", for: browser, isWide: true,
+      """
+      \(section("Profile", profile(user, browser)))
+      \(section("Devices", deviceRows, ifEmpty: "No devices yet. Turn on fingerprint sign-in in the app, and its machine will appear here."))
+      \(section("Sessions", sessionRows))
+      \(section("History", Array(events.prefix(8))))
+      \(if: events.count > 8, #"<details><summary>Earlier history</summary><ul class="rows">\#(each: Array(events.dropFirst(8)))</ul></details>"#)
+      """)
+  }
+
+  private static let sessionsShown = 50
+
+  private func profile(_ user: User, _ browser: Browser) -> [HTML] {
+    let email = user.email.map { email in
+      user.verified
+        ? row(#"\#(email) <span class="badge">Verified</span>"#, "Email")
+        : row(
+          #"\#(email) <span class="badge pending">Not verified</span>"#, "Open the link that we mailed you.",
+          browser.form("/account/verification", button: "Send it again", isQuiet: true))
+    }
+    let password = row(
+      "Password", user.hasPassword ? "Changing it ends every other session." : "None is set.",
+      #"<a class="button quiet" href="/account/password">\#(user.hasPassword ? "Change" : "Set")\#(unseen(" password"))</a>"#
+    )
+    return [
+      row(
+        "\(user.name.isEmpty ? "Signed in" : user.name)", "Signed in on this browser",
+        browser.form("/sign-out", button: "Sign out", isQuiet: true))
+    ]
+      + (email.map { [$0, password] } ?? [])
+      + providers.map {
+        user.providers.contains($0.id)
+          ? row(#"\#($0.name) <span class="badge">Connected</span>"#, "You can sign in with it.")
+          : row(
+            "\($0.name)", "Not connected.",
+            #"<a class="button quiet" href="/connect/\#($0.id)?csrf=\#(browser.formToken)">Connect\#(unseen(" " + $0.name))</a>"#
+          )
+      }
+  }
+
+  private func changePassword(_ browser: Browser) throws -> HTTPResponse {
+    let user = try accounts.user(browser.caller)
+    let fields: HTML = """
+      \(browser.username(user.email ?? ""))\(if: user.hasPassword, browser.passwordField(.current, "Current password"))
+      \(browser.newPasswordFields("New password", rules: checklist))
+      """
+    return page(
+      user.hasPassword ? "Change your password" : "Set a password", for: browser,
+      """
+      <p>Every other session will end, and your devices will need enabling again.</p>
+      \(browser.form("/account/password", button: "Save password", fields))
+      <p class="aside"><a href="/account">Back to your account</a></p>
+      """)
+  }
+
+  private func section(_ title: String, _ rows: [HTML], ifEmpty: String = "") -> HTML {
+    "<section><h2>\(title)</h2>\(rows.isEmpty ? HTML(#"<p class="empty">\#(ifEmpty)</p>"#) : HTML(#"<ul class="rows">\#(each: rows)</ul>"#))</section>"
+  }
+
+  private func row(_ title: HTML, _ detail: HTML, _ action: HTML? = nil) -> HTML {
+    "<li><div><b>\(title)</b><small>\(detail)</small></div>\(action)</li>"
+  }
+
+  /// For screen readers, which meet a button without its row.
+  private func unseen(_ text: String) -> HTML { #"<span class="unseen">\#(text)</span>"# }
+
+  /// The script puts it in the reader's own zone.
+  private func time(_ universal: String) -> HTML {
+    #"<time datetime="\#(universal)">\#(String(universal.prefix(10))) \#(String(universal.dropFirst(11).prefix(5))) UTC</time>"#
+  }
+
+  private static func title(of event: AuditEvent) -> String {
+    let titles: [AuditType: String] = [
+      .login: "Signed in", .wrongPassword: "Wrong password", .wrongStatement: "A device was refused",
+      .refused: "A sign-in was refused",
+      .lockedOut: "Too many failed attempts", .linkRequested: "Link mailed",
+      .wrongLink: "An old link was opened",
+      .registrationFailed: "Someone tried to register your email",
+      .tokenReused: "Session ended: its token was used twice",
+      .accountCleared: "Earlier ways to sign in were removed", .methodChosen: "Sign-in method chosen",
+      .tampering: "Stored data was altered",
+    ]
+    let words = String(event.type.map { $0 == "_" ? " " : $0 })
+    return AuditType(rawValue: event.type).flatMap { titles[$0] } ?? words.prefix(1).uppercased()
+      + words.dropFirst()
+  }
+
+  private static func withoutSessionID(_ detail: String) -> String {
+    detail.split(separator: ", ").filter { !$0.hasPrefix("session ") }.joined(separator: ", ")
+  }
+}

@@ -1,0 +1,42 @@
+/// Markup, and the only way to make it. It is written as a literal, in which every interpolated `String` is
+/// escaped; no text that is not in the source can become markup. Always quote an attribute with `"`.
+package struct HTML: ExpressibleByStringInterpolation, Sendable {
+  package struct StringInterpolation: StringInterpolationProtocol {
+    fileprivate var bytes: [UInt8] = []
+
+    package init(literalCapacity: Int, interpolationCount: Int) {
+      bytes.reserveCapacity(literalCapacity + 32 * interpolationCount)
+    }
+
+    package mutating func appendLiteral(_ literal: StaticString) { bytes += literal.bytes }
+
+    package mutating func appendInterpolation(_ text: String) {
+      for byte in text.utf8 {
+        switch Unicode.Scalar(byte) {
+        case "&", "<", ">", "\"", "'": bytes += "&#\(byte);".utf8
+        default: bytes.append(byte)
+        }
+      }
+    }
+
+    package mutating func appendInterpolation(_ markup: HTML?) { bytes += markup?.bytes ?? [] }
+
+    package mutating func appendInterpolation(each markup: [HTML]) {
+      for part in markup { bytes += part.bytes }
+    }
+
+    package mutating func appendInterpolation(if isWanted: Bool, _ markup: @autoclosure () -> HTML) {
+      if isWanted { bytes += markup().bytes }
+    }
+  }
+
+  package let bytes: [UInt8]
+
+  package init(stringLiteral literal: StaticString) { bytes = Array(literal.bytes) }
+
+  package init(stringInterpolation: StringInterpolation) { bytes = stringInterpolation.bytes }
+}
+
+extension StaticString {
+  fileprivate var bytes: String.UTF8View { description.utf8 }
+}

@@ -1,0 +1,98 @@
+import Accounts
+import HTTPServer
+
+// Asking for a mailed link, and opening one. A GET only shows a button, so a mail scanner spends nothing.
+extension Pages {
+  var linkRoutes: [Route] {
+    asking(for: .reset, at: "/forgot") + asking(for: .signIn, at: "/email-link")
+      + opening(.signIn, show: signInByLink) { browser in
+        browser.enter(try accounts.signIn(link: browser["token"], by: browser.stranger), at: "/account")
+      }
+      + opening(.reset, show: reset) { browser in
+        let form = PasswordReset(
+          token: browser["token"], password: browser["password"], confirmation: browser["confirmation"])
+        return browser.enter(
+          try accounts.resetPassword(form, by: browser.stranger), at: Notice.changed.on("/account"))
+      }
+      + opening(.verify, show: verify) { browser in
+        _ = try accounts.verifyEmail(token: browser["token"], by: browser.caller)
+        return .seeOther(Notice.verified.on("/account"))
+      }
+  }
+
+  private func asking(for purpose: LinkPurpose, at path: String) -> [Route] {
+    let show: Handler = { browser in
+      page(
+        purpose == .reset ? "Reset your password" : "Sign in by email", for: browser,
+        """
+        <p>Enter your email address, and we will send you a link to \(purpose == .reset ? "choose a new password" : "sign in").</p>
+        \(browser.form(path, button: "Send the link", browser.emailField()))
+        <p class="aside"><a href="/sign-in">Back to sign-in</a></p>
+        """)
+    }
+    return [
+      route("GET", path, show),
+      post(path, again: show) { browser in
+        try accounts.requestLink(purpose, to: browser["email"], by: browser.stranger)
+        return layout.page(
+          "Check your email", notice: "If an account has that address, a link is on its way.",
+          """
+          <p>It works once, within \(purpose.lifetimeInWords). If nothing arrives, look in your spam folder, or
+          <a href="\(path)">ask again</a>.</p>
+          <p class="aside"><a href="/sign-in">Back to sign-in</a></p>
+          """)
+      },
+    ]
+  }
+
+  private func opening(
+    _ purpose: LinkPurpose, show: @escaping @Sendable (Browser, _ email: String) -> HTTPResponse,
+    _ submit: @escaping Handler
+  ) -> [Route] {
+    let path = "/" + purpose.rawValue
+    let open: Handler = { browser in
+      do {
+        if let problem = browser.problem, problem.kind == .invalidLink { throw problem }
+        return show(browser, try accounts.inspect(purpose, token: browser["token"], by: browser.stranger))
+      } catch let problem as Problem where problem.kind == .invalidLink {
+        let again = [.reset: "/forgot", .signIn: "/email-link"][purpose] ?? "/account"
+        return explain(
+          problem, title: "This link no longer works",
+          way: #"<a class="button" href="\#(again)">Get a new link</a>"#)
+      }
+    }
+    return [route("GET", path, limited: true, open), post(path, again: open, submit)]
+  }
+
+  @Sendable private func signInByLink(_ browser: Browser, email: String) -> HTTPResponse {
+    page(
+      "Sign in", for: browser,
+      """
+      <p>Continue as <strong>\(email)</strong>.</p>
+      \(browser.form("/link", button: "Sign in", browser.hidden("token", browser["token"])))
+      """)
+  }
+
+  @Sendable private func reset(_ browser: Browser, email: String) -> HTTPResponse {
+    let fields: HTML =
+      "\(browser.hidden("token", browser["token"]))\(browser.username(email))\(browser.newPasswordFields("New password", rules: checklist))"
+    return page(
+      "Choose a new password", for: browser,
+      """
+      <p>For <strong>\(email)</strong>. Every session will end, and every device will need enabling again.</p>
+      \(browser.form("/reset", button: "Save and sign in", fields))
+      """)
+  }
+
+  @Sendable private func verify(_ browser: Browser, email: String) -> HTTPResponse {
+    guard (try? accounts.user(browser.caller))?.email == email else {
+      return signIn(browser, verifying: (email, browser["token"]))
+    }
+    return page(
+      "Confirm your email", for: browser,
+      """
+      <p>Confirm that <strong>\(email)</strong> is your address.</p>
+      \(browser.form("/verify", button: "Confirm", browser.hidden("token", browser["token"])))
+      """)
+  }
+}

@@ -1,0 +1,104 @@
+import Accounts
+import HTTPServer
+
+/// The web pages. Each shows a form, and on a POST calls `Accounts`, just as the API does.
+struct Pages: Sendable {
+  typealias Handler = @Sendable (inout Browser) throws -> HTTPResponse
+
+  /// What a redirect may ask the next page to say. The URL holds only the name, so nobody can put words on a page.
+  enum Notice: String {
+    case welcome, verified, sent, revoked, changed, linked, signedOut, expired, needed, recent, cancelled
+
+    var text: String {
+      switch self {
+      case .welcome: "Your account is ready."
+      case .verified: "Your email address is confirmed."
+      case .sent: "We have sent you a new link."
+      case .revoked: "It has been removed from your account."
+      case .changed: "Your password has been changed, and every other session has ended."
+      case .linked: "You can now sign in with that provider too."
+      case .signedOut: "You have signed out."
+      case .expired: Problem.sessionExpired.description
+      case .needed: Problem.signInRequired.description
+      case .recent: "For your security, please log in again first."
+      case .cancelled: "Sign-in was cancelled. You can try again, or use another way."
+      }
+    }
+
+    func on(_ page: String) -> String { "\(page)?notice=\(rawValue)" }
+  }
+
+  let accounts: Accounts
+  let providers: [Provider]
+  let layout: Layout
+  let checklist: HTML
+
+  init(accounts: Accounts, providers: [Provider], name: String) {
+    (self.accounts, self.providers) = (accounts, providers)
+    layout = Layout(name: name, isTLS: accounts.policy.origins[0].isTLS)
+    checklist = accounts.policy.passwords.checklist
+  }
+
+  var routes: [Route] {
+    signInRoutes + linkRoutes + accountRoutes + providerRoutes + [
+      route("GET", "/") { .seeOther($0.cookie(.session) == nil ? "/sign-in" : "/account") },
+      Route("GET", "/assets/{id}") { try Layout.asset($0.id) },
+    ]
+  }
+
+  /// A plain page with a way forward.
+  func explain(_ problem: Problem, title: String? = nil, way: HTML? = nil) -> HTTPResponse {
+    layout.page(
+      title ?? (problem.kind == .notFound ? "Page not found" : "That did not work"), problem: problem,
+      #"\#(way)<p class="aside"><a href="/sign-in">Go to sign-in</a></p>"#)
+  }
+
+  func page(_ title: String, for browser: Browser, isWide: Bool = false, _ content: HTML) -> HTTPResponse {
+    layout.page(
+      title, problem: browser.problem, notice: Notice(rawValue: browser["notice"])?.text, isWide: isWide,
+      content)
+  }
+
+  /// Whoever turns out not to be signed in is sent to do so.
+  func route(_ method: String, _ path: String, limited: Bool = false, _ handler: @escaping Handler) -> Route {
+    Route(method, path, limited: limited) { call in
+      var browser = try Browser(call, isTLS: accounts.policy.origins[0].isTLS)
+      var response: HTTPResponse
+      do { response = try handler(&browser) } catch {
+        let problem = Problem(explaining: error)
+        response = explain(problem)
+        if let notice = Self.notice(for: problem) {
+          if notice != .recent { browser.set(.session, to: nil) }
+          response = .seeOther(notice.on("/sign-in"))
+        }
+      }
+      return browser.withCookies(response)
+    }
+  }
+
+  /// A POST from one of our forms. If it fails, `again` shows the form with what was typed and what is wrong.
+  func post(_ path: String, limited: Bool = true, again: @escaping Handler, _ submit: @escaping Handler)
+    -> Route
+  {
+    route("POST", path, limited: limited) { browser in
+      do {
+        try browser.requireOwnPage()
+        return try submit(&browser)
+      } catch {
+        let problem = Problem(explaining: error)
+        guard Self.notice(for: problem) == nil else { throw problem }
+        browser.problem = problem
+        return try again(&browser)
+      }
+    }
+  }
+
+  private static func notice(for problem: Problem) -> Notice? {
+    switch problem.kind {
+    case .sessionExpired: .expired
+    case .signInRequired, .tokenExpired: .needed
+    case .recentSignInRequired: .recent
+    default: nil
+    }
+  }
+}

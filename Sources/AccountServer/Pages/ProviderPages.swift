@@ -1,0 +1,74 @@
+import Accounts
+import HTTPServer
+import Sodium
+import TextFormats
+
+// Leaving for a provider, and coming back.
+extension Pages {
+  /// The errors that mean the user said no: OAuth's, and Apple's own.
+  private static let cancellations = ["access_denied", "user_cancelled_authorize"]
+
+  var providerRoutes: [Route] {
+    [
+      route("GET", "/auth/{id}", limited: true) { try leave(&$0, by: $0.stranger, next: $0.next) },
+      route("GET", "/connect/{id}", limited: true) { browser in
+        try browser.requireOwnPage()
+        guard browser.cookie(.session) != nil else { throw Problem.signInRequired }
+        return try leave(&browser, by: browser.caller, next: Notice.linked.on("/account"))
+      },
+      route("GET", "/callback/{id}", limited: true) { try comeBack(&$0) },
+      // From another site by design. The state and the visit's cookie stand in for the form token.
+      route("POST", "/callback/{id}", limited: true) { try comeBack(&$0) },
+    ]
+  }
+
+  private func leave(_ browser: inout Browser, by caller: Caller, next: String) throws -> HTTPResponse {
+    let (provider, cookie) = (try providers.named(browser.call.id), randomText())
+    let url = try provider.begin(.browser(cookie: cookie, next: next), accounts, by: caller)
+    // A Lax cookie would not come with another site's POST.
+    browser.set(.visit, to: cookie, sameSite: provider.postsAnswer ? "None" : "Lax")
+    return .seeOther(url)
+  }
+
+  private func comeBack(_ browser: inout Browser) throws -> HTTPResponse {
+    let (provider, caller) = (try providers.named(browser.call.id), browser.stranger)
+    let visit = try accounts.endVisit(
+      to: provider.id, state: browser["state"], cookie: browser.cookie(.visit), by: caller)
+    let outcome = try hear(provider, browser, after: visit)
+    switch (visit.traveller, outcome) {
+    case (.browser(_, let next), .success(let identity)):
+      browser.set(.visit, to: nil)
+      return browser.enter(try accounts.signIn(identity, after: visit, by: caller), at: next)
+    case (.browser, .failure(let problem)):
+      return problem.kind == .cancelled ? .seeOther(Notice.cancelled.on("/sign-in")) : explain(problem)
+    case (.app(let redirect, let challenge), .success(let identity)):
+      return .seeOther(
+        redirect + "?"
+          + Form.encode([
+            "code": try accounts.code(for: identity, after: visit, challenge: challenge, by: caller)
+          ]))
+    case (.app(let redirect, _), .failure(let problem)):
+      return .seeOther(redirect + "?error=" + (problem.kind == .cancelled ? "access_denied" : "server_error"))
+    }
+  }
+
+  /// Whatever is not a sign-in is audited.
+  private func hear(_ provider: Provider, _ browser: Browser, after visit: ProviderVisit) throws -> Result<
+    Identity, Problem
+  > {
+    let isCancelled = Self.cancellations.contains(browser["error"])
+    do {
+      guard browser["error"].isEmpty else {
+        throw Provider.Rejection(description: String(browser["error"].printable.prefix(60)))
+      }
+      return .success(try provider.identity(code: browser["code"], user: browser["user"], after: visit))
+    } catch {
+      try accounts.abandon(visit, cancelled: isCancelled, because: "\(error)", by: browser.stranger)
+      return .failure(
+        error as? Problem
+          ?? Problem(
+            isCancelled ? .cancelled : .invalidRequest,
+            "\(provider.name)'s answer could not be accepted. Try again, or sign in another way."))
+    }
+  }
+}

@@ -1,0 +1,65 @@
+import Accounts
+import HTTPServer
+import TextFormats
+
+// Signing up, in and out.
+extension Pages {
+  var signInRoutes: [Route] {
+    [
+      route("GET", "/sign-in") { signIn($0) },
+      post("/sign-in", again: { signIn($0) }) { browser in
+        let form = PasswordSignIn(email: browser["email"], password: browser["password"])
+        return browser.enter(try accounts.signIn(form, by: browser.stranger), at: browser.next)
+      },
+      route("GET", "/sign-up") { signUp($0) },
+      post("/sign-up", again: { signUp($0) }) { browser in
+        let form = Registration(
+          email: browser["email"], name: browser["name"], password: browser["password"],
+          confirmation: browser["confirmation"])
+        return browser.enter(
+          try accounts.register(form, by: browser.stranger), at: Notice.welcome.on("/account"))
+      },
+      post("/sign-out", limited: false, again: { try account($0) }) { browser in
+        try accounts.signOut(browser.caller)
+        browser.set(.session, to: nil)
+        return .seeOther(Notice.signedOut.on("/sign-in"))
+      },
+    ]
+  }
+
+  /// `verifying` is the email and token of a verification link, which waits for this sign-in.
+  func signIn(_ browser: Browser, verifying: (email: String, token: String)? = nil) -> HTTPResponse {
+    let next = verifying.map { "/verify?token=\($0.token)" } ?? browser.next
+    let fields: HTML =
+      "\(browser.hidden("next", next))\(browser.emailField(verifying?.email))\(browser.passwordField())"
+    return page(
+      "Sign in", for: browser,
+      """
+      \(if: verifying != nil, "<p>To confirm your email address, sign in to the account that it belongs to.</p>")
+      \(browser.form("/sign-in", button: "Sign in", fields))
+      <p class="links"><a href="/forgot">Forgot your password?</a></p>
+      <p class="or">or</p>
+      <div class="choices">\(providerLinks(next: next))<a class="button quiet" href="/email-link">Email me a sign-in link</a></div>
+      <p class="aside">New here? <a href="/sign-up">Create an account</a></p>
+      """)
+  }
+
+  private func signUp(_ browser: Browser) -> HTTPResponse {
+    let fields: HTML =
+      "\(browser.nameField)\(browser.emailField())\(browser.newPasswordFields("Password", rules: checklist))"
+    return page(
+      "Create your account", for: browser,
+      """
+      \(browser.form("/sign-up", button: "Create account", fields))
+      \(if: !providers.isEmpty, #"<p class="or">or</p><div class="choices">\#(providerLinks(next: "/account"))</div>"#)
+      <p class="aside">Already have an account? <a href="/sign-in">Sign in</a></p>
+      """)
+  }
+
+  /// Links and not forms, since the content security policy keeps a form's redirects on this site.
+  private func providerLinks(next: String) -> HTML {
+    let query = next == "/account" ? "" : "?next=" + Form.escape(next)
+    return
+      "\(each: providers.map { #"<a class="button quiet" href="/auth/\#($0.id)\#(query)">Continue with \#($0.name)</a>"# })"
+  }
+}

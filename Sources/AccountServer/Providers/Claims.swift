@@ -1,0 +1,63 @@
+import FoundationEssentials
+import Posix
+
+/// What an ID token or the user info says (OpenID Connect Core, sections 2 and 5.1).
+struct Claims: Decodable {
+  /// One name, or a list of them.
+  struct Audience: Decodable {
+    let names: [String]
+
+    init(from decoder: any Decoder) throws {
+      names = try (try? [String](from: decoder)) ?? [String(from: decoder)]
+    }
+  }
+
+  /// Apple may send a boolean as a string.
+  struct Flag: Decodable {
+    let isTrue: Bool
+
+    init(from decoder: any Decoder) throws {
+      isTrue = try (try? Bool(from: decoder)) ?? (String(from: decoder) == "true")
+    }
+  }
+
+  private struct AppleUser: Decodable {
+    let name: [String: String?]
+  }
+
+  private static let skewSeconds = 60.0
+
+  let sub: String
+  var email: String?
+  var emailVerified: Flag?
+  var name: String?
+  private let iss: String?
+  private let aud: Audience?
+  private let azp: String?
+  private let nonce: String?
+  private let exp: Double?
+  private let nbf: Double?
+
+  /// Section 3.1.3.7. The signature has been checked already.
+  func check(issuers: [String], audience: String, nonce expected: String, at now: Timestamp) throws {
+    let seconds = Double(now.seconds)
+    let checks = [
+      ("issuer", issuers.contains(iss ?? "")),
+      // No other audience is trusted, so a token that has one is refused.
+      ("audience", aud?.names == [audience] && (azp ?? audience) == audience),
+      ("nonce", nonce == expected),
+      ("lifetime", seconds < (exp ?? 0) + Self.skewSeconds && (nbf ?? 0) <= seconds + Self.skewSeconds),
+      ("subject", (1...255).contains(sub.utf8.count)),
+    ]
+    if let (failed, _) = checks.first(where: { !$1 }) {
+      throw Provider.Rejection(description: "the ID token's \(failed)")
+    }
+  }
+
+  /// That JSON is not signed, so only the name is taken from it, and never the email.
+  static func name(inAppleUser json: String) -> String? {
+    (try? JSONDecoder().decode(AppleUser.self, from: Data(json.utf8))).map { user in
+      ["firstName", "lastName"].compactMap { user.name[$0] ?? nil }.joined(separator: " ")
+    }
+  }
+}

@@ -1,0 +1,182 @@
+import Accounts
+import Curl
+import FoundationEssentials
+import JOSE
+import Posix
+import Sodium
+import Synchronization
+import TextFormats
+
+/// An OpenID Connect provider, found by discovery and used by the code flow with PKCE.
+final class Provider: Sendable {
+  /// Why a provider's answer was not taken. It is for the audit log, and quotes nothing of the answer.
+  struct Rejection: Error, CustomStringConvertible {
+    let description: String
+  }
+
+  private struct Discovery: Decodable, Sendable {
+    let issuer: String
+    let authorizationEndpoint: String
+    let tokenEndpoint: String
+    let jwksUri: String
+    let userinfoEndpoint: String?
+    let tokenEndpointAuthMethodsSupported: [String]?
+  }
+
+  private struct Tokens: Decodable {
+    let idToken: String
+    let accessToken: String?
+  }
+
+  private static let presets = [
+    "google": ("Google", "https://accounts.google.com"), "apple": ("Apple", "https://appleid.apple.com"),
+  ]
+  private static let cacheSeconds: Int64 = 3600
+
+  let id: String
+  let name: String
+  private let issuer: String
+  private let clientID: String
+  private let secret: ClientSecret
+  private let callback: String
+  private let clock: @Sendable () -> Timestamp
+  private let cache = Mutex<(discovery: Discovery, keys: [UInt8], until: Timestamp)?>(nil)
+
+  init(_ section: Settings.Section, origin: Origin, clock: @escaping @Sendable () -> Timestamp) throws {
+    id = String(section.title.drop { $0 != " " }.dropFirst())
+    name = section["name"] ?? Self.presets[id]?.0 ?? id.prefix(1).uppercased() + id.dropFirst()
+    let given = try section.value("issuer", "an https URL") { Origin(of: $0) == nil ? nil : $0 }
+    issuer = Self.withoutSlash(try given ?? Self.presets[id]?.1 ?? section.required("issuer"))
+    clientID = try section.required("client-id")
+    secret = try ClientSecret(section, isSigned: id == "apple")
+    callback = "\(origin)/callback/\(id)"
+    self.clock = clock
+  }
+
+  /// Apple posts its answer whenever a name or email is asked for.
+  var postsAnswer: Bool { id == "apple" }
+
+  /// Starts a visit, and returns where to send the browser.
+  func begin(_ traveller: ProviderVisit.Traveller, _ accounts: Accounts, by caller: Caller) throws -> String {
+    let endpoint = try known().discovery.authorizationEndpoint
+    let (visit, state) = try accounts.beginVisit(to: id, traveller, by: caller)
+    var query = [
+      "response_type": "code", "client_id": clientID, "redirect_uri": callback, "state": state,
+      "nonce": visit.nonce,
+      "scope": id == "apple" ? "openid email name" : "openid email profile",
+      "code_challenge": pkceChallenge(of: visit.verifier), "code_challenge_method": "S256",
+    ]
+    if postsAnswer { query["response_mode"] = "form_post" }
+    return endpoint + (endpoint.contains("?") ? "&" : "?") + Form.encode(query)
+  }
+
+  /// Trades the code, and checks the ID token. `user` is the JSON that Apple posts, the first time only.
+  func identity(code: String, user: String?, after visit: ProviderVisit) throws -> Identity {
+    let (discovery, keys) = try known()
+    let tokens = try exchange(code, verifier: visit.verifier, discovery)
+    // If no key that we have fits, the provider may have rotated them.
+    guard
+      let payload = try JOSE.payload(of: tokens.idToken, signedByOneOf: keys)
+        ?? JOSE.payload(of: tokens.idToken, signedByOneOf: fetch().keys)
+    else { throw Rejection(description: "the ID token's signature or algorithm") }
+    var claims: Claims = try Self.decode(Base64.url.decode(payload) ?? [], "ID token")
+    // Google may leave the scheme off its own name.
+    let issuers = [discovery.issuer] + (issuer == Self.presets["google"]?.1 ? ["accounts.google.com"] : [])
+    try claims.check(issuers: issuers, audience: clientID, nonce: visit.nonce, at: clock())
+    if claims.email == nil, let endpoint = discovery.userinfoEndpoint, let token = tokens.accessToken {
+      let more: Claims = try Self.decode(
+        request("GET", endpoint, ["Authorization": "Bearer \(token)"]), "user info")
+      guard more.sub == claims.sub else { throw Rejection(description: "the user info's subject") }
+      (claims.email, claims.emailVerified, claims.name) = (
+        more.email, more.emailVerified, claims.name ?? more.name
+      )
+    }
+    return Identity(
+      Identity.Name(provider: id, issuer: discovery.issuer, subject: claims.sub), email: claims.email,
+      isEmailVerified: claims.emailVerified?.isTrue == true,
+      fullName: claims.name ?? user.flatMap(Claims.name(inAppleUser:)))
+  }
+
+  private func exchange(_ code: String, verifier: String, _ discovery: Discovery) throws -> Tokens {
+    var form = [
+      "grant_type": "authorization_code", "code": code, "redirect_uri": callback, "code_verifier": verifier,
+      "client_id": clientID,
+    ]
+    var headers = ["Content-Type": "application/x-www-form-urlencoded"]
+    let secret = try secret.text(for: clientID, audience: discovery.issuer, at: clock())
+    if id != "apple", discovery.tokenEndpointAuthMethodsSupported?.contains("client_secret_basic") ?? true {
+      headers["Authorization"] =
+        "Basic " + Base64.standard.encode(Array("\(Form.escape(clientID)):\(Form.escape(secret))".utf8))
+    } else {
+      form["client_secret"] = secret
+    }
+    return try Self.decode(
+      request("POST", discovery.tokenEndpoint, headers, body: Form.encode(form)), "token response")
+  }
+
+  private func known() throws -> (discovery: Discovery, keys: [UInt8]) {
+    guard let cached = cache.withLock({ $0 }), clock() < cached.until else { return try fetch() }
+    return (cached.discovery, cached.keys)
+  }
+
+  private func fetch() throws -> (discovery: Discovery, keys: [UInt8]) {
+    do {
+      let discovery: Discovery = try Self.decode(
+        request("GET", issuer + "/.well-known/openid-configuration"), "discovery document")
+      guard Self.withoutSlash(discovery.issuer) == issuer, Origin(of: discovery.authorizationEndpoint) != nil
+      else {
+        throw Rejection(description: "the discovery document names another issuer, or an unsafe endpoint")
+      }
+      let keys = try request("GET", discovery.jwksUri)
+      cache.withLock { $0 = (discovery, keys, clock().adding(seconds: Self.cacheSeconds)) }
+      return (discovery, keys)
+    } catch let rejection as Rejection {
+      throw unreachable(rejection)
+    }
+  }
+
+  private func request(
+    _ method: String, _ url: String, _ headers: [String: String] = [:], body: String? = nil
+  ) throws -> [UInt8] {
+    guard Origin(of: url) != nil else { throw Rejection(description: "an endpoint is not https") }
+    let answer: (status: Int, body: [UInt8])
+    do {
+      answer = try HTTPClient.send(
+        method, url, headers: headers.merging(["Accept": "application/json"]) { own, _ in own }, body: body,
+        timeout: .seconds(8))
+    } catch { throw unreachable(error) }
+    guard answer.status == 200 else {
+      throw Rejection(description: "the provider answered a \(method) with status \(answer.status)")
+    }
+    return answer.body
+  }
+
+  private func unreachable(_ cause: any Error) -> Problem {
+    JournalEntry.failure("provider \(id)", cause)
+    return Problem(.unavailable, "\(name) cannot be reached just now. Try again, or sign in another way.")
+  }
+
+  private static func decode<Value: Decodable>(_ bytes: [UInt8], _ what: String) throws -> Value {
+    let decoder = JSONDecoder()
+    decoder.keyDecodingStrategy = .convertFromSnakeCase
+    guard let value = try? decoder.decode(Value.self, from: Data(bytes)) else {
+      throw Rejection(description: "a malformed \(what)")
+    }
+    return value
+  }
+
+  private static func withoutSlash(_ url: String) -> String {
+    url.hasSuffix("/") ? String(url.dropLast()) : url
+  }
+}
+
+extension [Provider] {
+  func named(_ id: String) throws(Problem) -> Provider {
+    guard let provider = first(where: { $0.id == id }) else {
+      throw Problem(
+        .notFound,
+        "This server has no such provider. It has: \(isEmpty ? "none" : map(\.id).joined(separator: ", ")).")
+    }
+    return provider
+  }
+}

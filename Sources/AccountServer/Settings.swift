@@ -1,0 +1,171 @@
+import Accounts
+import Posix
+import TextFormats
+
+/// `biod-server.conf`. A wrong line stops the server from starting: skipping it could leave TLS off.
+package struct Settings: Sendable {
+  package struct Mistake: Error, CustomStringConvertible {
+    package let description: String
+  }
+
+  package static let defaultPath: String = "/etc/biod-server.conf"
+  private static let known = [
+    "server": [
+      "name", "listen", "public-url", "database", "tls-certificate", "tls-key", "trusted-proxies",
+      "metrics-from",
+      "address-limit", "idle-seconds", "password-length", "password-symbol",
+    ],
+    "mail": ["url", "user", "password", "from"],
+    "provider": ["name", "issuer", "client-id", "client-secret", "team-id", "key-id", "key-file"],
+  ]
+
+  /// The settings under one heading, each with where it was said.
+  struct Section: Sendable {
+    let title: String
+    fileprivate var values: [String: (text: String, place: String)] = [:]
+
+    init(title: String) { self.title = title }
+
+    subscript(name: String) -> String? { values[name]?.text }
+
+    /// Nil if it is not set. `convert` gives nil for a value that is not `expected`.
+    func value<Value>(_ name: String, _ expected: String, _ convert: (String) -> Value?) throws -> Value? {
+      try values[name].map { text, place in
+        guard let value = convert(text) else {
+          throw Mistake(description: "\(place): \(name) takes \(expected)")
+        }
+        return value
+      }
+    }
+
+    func required(_ name: String) throws -> String {
+      guard let text = self[name] else { throw Mistake(description: "[\(title)] needs \(name) = …") }
+      return text
+    }
+
+    func number(_ name: String, in range: ClosedRange<Int>) throws -> Int? {
+      try value(name, "a number from \(range.lowerBound) to \(range.upperBound)") {
+        Int($0).flatMap { range.contains($0) ? $0 : nil }
+      }
+    }
+
+    func networks(_ name: String) throws -> [IPNetwork]? {
+      try value(name, "addresses or ranges, such as 127.0.0.1, 10.0.0.0/8") { text in
+        let words = text.split { $0.isWhitespace || $0 == "," }
+        let networks = words.compactMap { IPNetwork(String($0)) }
+        return networks.count == words.count ? networks : nil
+      }
+    }
+  }
+
+  private(set) var sections: [Section] = [Section(title: "server")]
+  var server: Section { sections[0] }
+
+  /// A file that was named must be there. `listen` is the command line's, which wins.
+  package init(path named: String?, listen: String? = nil) throws {
+    let path = named ?? Self.defaultPath
+    let text = try named != nil || Files.exists(path) ? Files.text(path) : ""
+    var current = 0
+    for (line, entry) in SettingsFile(text).entries {
+      let place = "\(path):\(line)"
+      switch entry {
+      case .malformed: throw Mistake(description: "\(place): \(SettingsFile.advice)")
+      case .section(let heading): current = try open(heading, at: place)
+      case .setting(let setting): try set(setting, in: current, at: place)
+      }
+    }
+    if let listen { sections[0].values["listen"] = (listen.trimmed, "--listen") }
+  }
+
+  package var name: String { server["name"] ?? "biod" }
+
+  /// Nil for SQLite.
+  package func postgresURL() throws -> String? {
+    guard server["database"]?.lowercased() != "sqlite" else { return nil }
+    return try server.value("database", "sqlite, or a URL that starts with postgresql://") {
+      $0.hasPrefix("postgres://") || $0.hasPrefix("postgresql://") ? $0 : nil
+    }
+  }
+
+  func listen() throws -> (host: String, address: IPAddress, port: UInt16) {
+    func parse(_ text: String) -> (String, IPAddress, UInt16)? {
+      guard let colon = text.lastIndex(of: ":"), let port = UInt16(text[colon...].dropFirst()) else {
+        return nil
+      }
+      let host = text[..<colon].lowercased()
+      return IPAddress(host == "localhost" ? "127.0.0.1" : host.filter { $0 != "[" && $0 != "]" }).map {
+        (host, $0, port)
+      }
+    }
+    return try server.value("listen", "an address and a port, such as 127.0.0.1:8484 or [::]:443", parse) ?? (
+      "127.0.0.1", .loopback, 8484
+    )
+  }
+
+  /// `port` is the one that is being listened on.
+  func origins(port: UInt16) throws -> [Origin] {
+    let expected = "https://HOST or https://HOST:PORT, with no path; plain HTTP is only for loopback"
+    if let url = try server.value("public-url", expected, { try? Origin(server: $0) }) { return [url] }
+    let (host, address, _) = try listen()
+    let scheme = server["tls-certificate"] == nil ? "http" : "https"
+    let hosts = [host] + (address.isLoopback ? ["localhost", "127.0.0.1"].filter { $0 != host } : [])
+    let origins = hosts.compactMap { Origin(of: "\(scheme)://\($0):\(port)") }
+    guard !origins.isEmpty, !["0.0.0.0", "::"].contains(address.description) else {
+      throw Mistake(
+        description:
+          "to listen on \(host), set public-url to the https address that users will reach, in \(Self.defaultPath) or the file that --config names"
+      )
+    }
+    return origins
+  }
+
+  func policy(origins: [Origin]) throws -> Accounts.Policy {
+    var policy = Accounts.Policy(origins: origins)
+    policy.idleSeconds =
+      try server.number("idle-seconds", in: 1...30 * 86400).map(Int32.init) ?? policy.idleSeconds
+    policy.passwords.length = try server.number("password-length", in: 8...128) ?? policy.passwords.length
+    let truths = [
+      "yes": true, "true": true, "on": true, "1": true, "no": false, "false": false, "off": false, "0": false,
+    ]
+    policy.passwords.symbol =
+      try server.value("password-symbol", "yes or no") { truths[$0.lowercased()] } ?? true
+    return policy
+  }
+
+  private mutating func open(_ heading: String, at place: String) throws -> Int {
+    let words = heading.split { $0.isWhitespace || $0 == "\"" }
+    let isProvider =
+      words.count == 2 && words[0] == "provider"
+      && words[1].allSatisfy { $0.isASCII && ($0.isLetter || $0.isNumber || $0 == "-") }
+    guard isProvider || ["server", "mail"].contains(heading) else {
+      throw Mistake(
+        description:
+          "\(place): the sections are [server], [mail] and [provider NAME], where NAME is letters, digits and -"
+      )
+    }
+    let title = words.joined(separator: " ")
+    if let index = sections.firstIndex(where: { $0.title == title }) { return index }
+    sections.append(Section(title: title))
+    return sections.count - 1
+  }
+
+  private mutating func set(_ setting: SettingsFile.Setting, in index: Int, at place: String) throws {
+    let names = Self.known[String(sections[index].title.prefix { $0 != " " })] ?? []
+    guard names.contains(setting.name) else {
+      throw Mistake(
+        description:
+          "\(place): [\(sections[index].title)] has no setting \(setting.name.prefix(40)); use \(names.joined(separator: ", "))"
+      )
+    }
+    // A comment needs a space before it, since a secret may hold a #. Quotes keep everything.
+    var text = setting.value
+    if let quote = text.first, "\"'".contains(quote), let end = text.dropFirst().lastIndex(of: quote) {
+      text = String(text[..<end].dropFirst())
+    } else if let start = text.indices.first(where: {
+      text[$0].isWhitespace && text[$0...].dropFirst().first == "#"
+    }) {
+      text = String(text[..<start]).trimmed
+    }
+    sections[index].values[setting.name] = text.isEmpty ? nil : (text, place)
+  }
+}

@@ -1,0 +1,58 @@
+@_exported import AccountProtocol
+import Dispatch
+import Posix
+import Sodium
+import Synchronization
+
+/// Who is asking, as far as the door knows.
+package struct Caller: Sendable {
+  /// The operator's commands, and the server's own upkeep.
+  package static let server: Caller = Caller(address: nil)
+
+  let address: IPAddress?
+  /// An access token, not yet checked.
+  let token: String?
+  /// A browser's session lives in a cookie, and is never refreshed.
+  let isBrowser: Bool
+
+  package init(address: IPAddress?, token: String? = nil, isBrowser: Bool = false) {
+    (self.address, self.token, self.isBrowser) = (address, token, isBrowser)
+  }
+
+  func describe(_ detail: String) -> String {
+    address.map { detail.isEmpty ? "from \($0)" : "\(detail), from \($0)" } ?? detail
+  }
+}
+
+/// A failure of the server's own: what to tell the user, and what to log.
+package struct Breakdown: Error {
+  package let problem: Problem
+  package let cause: any Error
+}
+
+/// The rules for accounts, devices and sessions. They know nothing of HTTP, and each call may block.
+///
+/// A refusal is a `Problem`. Any other error is a failure of the database or the key, for the log.
+package final class Accounts: Sendable {
+  package struct Policy: Sendable {
+    /// The server's address, and any other by which it is the same server. Links use the first.
+    package var origins: [Origin]
+    package var idleSeconds: Int32 = 300
+    package var passwords: PasswordPolicy = PasswordPolicy()
+    package var hashCost: SlowHash.Cost = .interactive
+
+    package init(origins: [Origin]) { self.origins = origins }
+  }
+
+  package let policy: Policy
+  let store: AccountStore
+  let hasher: PasswordHasher
+  /// When sessions were last used, where the database has yet to hear of it.
+  let recentUse = Mutex<(times: [String: Timestamp], written: Timestamp?)>(([:], nil))
+  let mailQueued = DispatchSemaphore(value: 0)
+
+  package init(store: AccountStore, policy: Policy) {
+    (self.store, self.policy) = (store, policy)
+    hasher = PasswordHasher(cost: policy.hashCost)
+  }
+}

@@ -1,0 +1,28 @@
+import AccountProtocol
+import IDNA
+import TextFormats
+
+/// An email address, equal to every other spelling of the same mailbox.
+package struct Mailbox: Equatable, Sendable {
+  /// As its owner would write it.
+  package let text: String
+  /// With the domain as the DNS has it.
+  package let ascii: String
+
+  package init?(_ typed: String) {
+    guard let address = EmailAddress(typed), let domain = address.domain.asciiDomain,
+      // IDNA's mapping can turn a letter into punctuation, or make a name too long.
+      let mapped = EmailAddress("\(address.local.composed)@\(domain)")
+    else { return nil }
+    (text, ascii) = (address.text.composed, mapped.text)
+  }
+
+  package static func == (one: Mailbox, other: Mailbox) -> Bool { one.ascii == other.ascii }
+
+  init(checking typed: String) throws {
+    guard let mailbox = Mailbox(typed) else {
+      throw Problem(.invalidFields, EmailAddress.advice, faults: [.init(.email, EmailAddress.advice)])
+    }
+    self = mailbox
+  }
+}

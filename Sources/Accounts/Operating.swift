@@ -1,0 +1,113 @@
+import AuthCore
+import Posix
+import SQL
+
+/// An account as the operator sees it.
+package struct AccountSummary: Encodable, Sendable {
+  package let id: String
+  package let created: String
+  package let locked: Bool
+  /// Nil if the record was altered.
+  package let user: User?
+}
+
+// What the operator's commands do. They work beside running servers.
+extension Accounts {
+  package static let pageSize: Int = 500
+
+  /// In order of id.
+  package func list(after: String?) throws -> [AccountSummary] {
+    try store.read(for: .server) { records in
+      let sql = "SELECT id, created, locked FROM account WHERE id > ? ORDER BY id LIMIT \(Self.pageSize)"
+      return try records.database.query(sql, [.text(after ?? "")]) {
+        ($0.text(0), $0.time(1), $0.integer(2) != 0)
+      }
+      .map { id, created, locked in
+        var user: User?
+        do { user = try records.user(id) } catch is Vault.Altered {}
+        return AccountSummary(id: id, created: created.universal, locked: locked, user: user)
+      }
+    }
+  }
+
+  /// The id of the account with this email or id. It opens no record, so it finds a damaged account too.
+  package func find(_ name: String) throws -> String {
+    let id = try store.read(for: .server) { records in
+      if let mailbox = Mailbox(name) { return try records.accountID(by: .email(mailbox)) }
+      return try records.database.query(
+        "SELECT id FROM account WHERE id = ?", [.text(name.trimmed.lowercased())]
+      ) { $0.text(0) }.first
+    }
+    guard let id else {
+      throw Problem(.notFound, "No account has that email or id. See: biod-server account list")
+    }
+    return id
+  }
+
+  package func lock(_ id: String) throws {
+    try store.write(for: .server) { try $0.lock(id, because: "by the operator") }
+  }
+
+  /// It also ends a wait after too many wrong passwords.
+  package func unlock(_ id: String) throws {
+    try store.write(for: .server) { records in
+      let account: Account?
+      do { account = try records.account(id) } catch is Vault.Altered {
+        throw Problem(
+          .conflict,
+          "This account's record is still altered. Restore it from a backup, or delete the account.")
+      }
+      if let mailbox = account?.user.email.flatMap(Mailbox.init) {
+        try records.forgive(.password(email: mailbox.ascii))
+      }
+      try records.database.run("UPDATE account SET locked = 0 WHERE id = ?", [.text(id)])
+      try records.audit(.unlocked, id, "by the operator")
+    }
+  }
+
+  package func delete(_ id: String) throws {
+    try store.write(for: .server) { try $0.delete(id, because: "by the operator") }
+  }
+
+  package func audit(_ query: AuditQuery) throws -> [AuditEvent] {
+    try store.read(for: .server) { try $0.log.page(query) }
+  }
+
+  /// Returns how many entries there are. `progress` hears how many are done, and of how many.
+  package func verifyAudit(progress: (_ done: Int64, _ total: Int64) -> Void) throws -> Int64 {
+    try store.holdingKey { connection in
+      try connection.renewKey()
+      let log = connection.store.audit
+      var link = AuditLog.Link.start
+      while true {
+        switch try log.verify(after: link) {
+        case .intact(let entries): return entries
+        case .goodUpTo(let next):
+          link = next
+          progress(next.id, try log.lastID())
+        case .broken(let id):
+          try connection.transaction(durable: true) {
+            try log.record(.tampering, user: "", detail: "audit entry \(id)")
+          }
+          throw Problem(
+            .conflict, "The audit log was altered at entry \(id). Trust only the entries before it.")
+        }
+      }
+    }
+  }
+
+  /// Other writes wait, or are refused, until it is done. Token checks go on.
+  package func rotateMasterKey(working: () -> Void) throws {
+    try store.holdingKey { try $0.rotateKey(working: working) }
+    try store.write(for: .server) { try $0.audit(.masterKeyRotated, nil) }
+  }
+
+  /// Has `copy` save the database, and saves the key that opens it in `folder`.
+  package func backUp(to folder: String, copy: (any Database) throws -> Void) throws {
+    try store.holdingKey { connection in
+      try copy(connection.database)
+      try connection.renewKey()
+      try connection.store.key.withBytes { try KeyFiles(folder: folder).write($0, to: .current) }
+    }
+  }
+}

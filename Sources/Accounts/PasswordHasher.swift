@@ -1,0 +1,38 @@
+import AccountProtocol
+import Posix
+import Sodium
+import TextFormats
+
+/// Argon2id, a few at a time: each takes 64 MiB and a whole processor.
+struct PasswordHasher {
+  /// The right to hash, while it lasts.
+  struct Turn {
+    fileprivate let cost: SlowHash.Cost
+
+    func hash(_ password: String) throws -> String {
+      guard let hash = SlowHash.make(password.compatiblyComposed, cost: cost) else {
+        throw KeyUnavailable(description: "there is no memory for Argon2id")
+      }
+      return String(decoding: hash, as: UTF8.self)
+    }
+
+    /// With no hash to check against, it takes just as long.
+    func matches(_ password: String, _ hash: String?) throws -> Bool {
+      guard let hash else {
+        _ = try self.hash(password)
+        return false
+      }
+      return SlowHash.matches(password.compatiblyComposed, hash: Array(hash.utf8))
+    }
+  }
+
+  private let turns: Pool<Turn>
+
+  init(cost: SlowHash.Cost) {
+    turns = Pool(Array(repeating: Turn(cost: cost), count: min(4, ThisProcess.processors)), queue: 64)
+  }
+
+  func with<Result>(_ body: (Turn) throws -> Result) throws -> Result { try turns.with(body) }
+
+  func hash(_ password: String) throws -> String { try with { try $0.hash(password) } }
+}

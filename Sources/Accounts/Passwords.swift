@@ -1,0 +1,142 @@
+import AuthCore
+import TextFormats
+
+// Signing in by password, and changing it.
+extension Accounts {
+  package func signIn(_ form: PasswordSignIn, by caller: Caller) throws -> Grant {
+    let mailbox = Mailbox(form.email)
+    var device = ""
+    let find: (Records) throws -> (Account?, Tally) = { [self] records in
+      let account = try mailbox.flatMap { try records.account(by: .email($0)) }
+      guard let proof = form.secondStep else { return (account, .password(email: mailbox?.ascii ?? "")) }
+      let owner = try verify(proof, records).account
+      device = proof.device
+      // Another account's device earns no tries of its own.
+      return owner.id == account?.id
+        ? (account, .secondStep(device: device)) : (nil, .password(email: mailbox?.ascii ?? ""))
+    }
+    return try check(form.password, of: mailbox?.text ?? "not an address", by: caller, find) {
+      records, account in
+      guard device.isEmpty || account.credentials.devices.contains(where: { $0.device.id == device }) else {
+        throw Problem.unknownDevice
+      }
+      if device.isEmpty { try requireOneStep(account, by: "password", records) }
+      return try startSession(
+        account, by: device.isEmpty ? "password" : "password and device", device: device, records)
+    }
+  }
+
+  /// Ends every session, and starts a new one. An account with no password gets one after a recent sign-in.
+  package func changePassword(_ form: PasswordChange, by caller: Caller) throws -> Grant {
+    let user = try user(caller)
+    guard let mailbox = user.email.flatMap(Mailbox.init) else {
+      throw Problem(.conflict, "Add an email to this account first.")
+    }
+    let hash = try hashOfNew(form.password, confirmation: form.confirmation)
+    func change(_ records: Records) throws -> Grant {
+      let (session, found) = try signedIn(records, recently: !user.hasPassword)
+      var account = found
+      guard account.user.hasPassword == user.hasPassword else { throw Problem.signInRequired }
+      try replacePassword(of: &account, with: hash, keepingDevice: form.keepDevice ?? session.device, records)
+      let device = account.credentials.devices.first?.device.id ?? ""
+      try records.audit(.passwordChanged, account.id, device: device)
+      return try startSession(account, by: "password", device: device, records)
+    }
+    guard user.hasPassword else { return try store.write(for: caller, change) }
+    do {
+      return try check(form.current ?? "", of: mailbox.text, by: caller) {
+        (try $0.account(user.id), .password(email: mailbox.ascii))
+      } then: { records, _ in
+        try change(records)
+      }
+    } catch Problem.invalidCredentials {
+      throw Problem(.invalidFields, "Incorrect password", faults: [.init(.current, "Incorrect password")])
+    }
+  }
+
+  /// Leaves the device key, and the mailed link to recover.
+  package func removePassword(by caller: Caller) throws -> User {
+    try store.write(for: caller) { records in
+      var account = try signedIn(records, recently: true).account
+      guard account.user.verified, !account.credentials.devices.isEmpty else {
+        throw Problem(
+          .conflict, "Verify your email and enable a device first, so that you can still sign in.")
+      }
+      account.credentials.passwordHash = nil
+      try records.save(&account)
+      try records.audit(.passwordRemoved, account.id)
+      return account.user
+    }
+  }
+
+  package func setTwoStep(_ mode: TwoStep, by caller: Caller) throws -> User {
+    try store.write(for: caller) { records in
+      var account = try signedIn(records, recently: true).account
+      account.user.twoStep = mode
+      try records.save(&account)
+      guard account.user.twoStep == mode else {
+        throw Problem(
+          .conflict, "Two steps take a password and an enabled device. Add the missing one first.")
+      }
+      try records.audit(.twoStepChanged, account.id, mode.rawValue)
+      return account.user
+    }
+  }
+
+  func hashOfNew(_ password: String, confirmation: String?) throws -> String {
+    try Problem.unless(noneOf: policy.passwords.faults(in: password.composed, confirmation: confirmation))
+    return try hasher.hash(password)
+  }
+
+  /// Whoever had the old password keeps nothing that it got them: no session, device or mailed link.
+  func replacePassword(
+    of account: inout Account, with hash: String?, keepingDevice kept: String = "", _ records: Records
+  )
+    throws
+  {
+    account.credentials.passwordHash = hash
+    account.credentials.epoch += 1
+    try revokeDevices(of: &account, records) { $0 != kept }
+    try records.endSessions(of: account.id)
+  }
+
+  func requireOneStep(_ account: Account, by method: String, _ records: Records) throws {
+    guard account.user.twoStep == .required else { return }
+    let problem = Problem(
+      .twoStepRequired,
+      "This account signs in with its password and its device together, in the app. Without the device, reset the password."
+    )
+    throw try records.refusing(problem, as: .refused, account.id, "\(method) without the second step")
+  }
+
+  /// Counts the attempt durably before the hash, so that neither a crash nor a race gives a free guess.
+  /// `then` runs in a transaction in which the password is still the account's.
+  private func check<Result>(
+    _ password: String, of email: String, by caller: Caller, _ find: (Records) throws -> (Account?, Tally),
+    then: (Records, Account) throws -> Result
+  ) throws -> Result {
+    // The turn comes first, so that those who merely queue are not counted as failures meanwhile.
+    let (known, tally, isRight) = try hasher.with { turn in
+      let (account, tally) = try store.write(for: caller) { records in
+        let (account, tally) = try find(records)
+        if let seconds = try records.count(tally) {
+          throw try records.refusing(
+            .tooManyAttempts("failed attempts", seconds: seconds), as: .lockedOut, account?.id, email)
+        }
+        return (account, tally)
+      }
+      return (account, tally, try turn.matches(password, account?.credentials.passwordHash))
+    }
+    return try store.write(for: caller) { records in
+      guard let known, isRight, let account = try records.account(known.id),
+        account.credentials.passwordHash == known.credentials.passwordHash
+      else {
+        try records.audit(
+          known == nil ? .accountNotFound : .wrongPassword, known?.id, known == nil ? email : "")
+        throw Recorded(problem: .invalidCredentials)
+      }
+      try records.forgive(tally)
+      return try then(records, account)
+    }
+  }
+}

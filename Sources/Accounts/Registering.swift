@@ -1,0 +1,88 @@
+import AuthCore
+import Posix
+import TextFormats
+
+// Making and ending accounts.
+extension Accounts {
+  package func register(_ form: Registration, by caller: Caller) throws -> Grant {
+    try enrol(form, by: caller) { records, fill in
+      var account = Account(user: User(id: newID(), email: nil, name: ""))
+      fill(&account)
+      try records.create(&account)
+      try records.audit(.accountCreated, account.id, form.password == nil ? "no password" : "password")
+      try mailVerification(to: account, records)
+      return try startSession(account, by: "registration", records)
+    }
+  }
+
+  package func registerGuest(by caller: Caller) throws -> Grant {
+    try creating(for: caller) {
+      try store.write(for: caller) { records in
+        var account = Account(user: User(id: newID(), email: nil, name: "Guest"))
+        try records.create(&account)
+        try records.audit(.accountCreated, account.id, "guest")
+        return try startSession(account, by: "registration", records)
+      }
+    }
+  }
+
+  /// Gives an email, and perhaps a password, to an account that has none. It keeps its id.
+  package func upgrade(_ form: Registration, by caller: Caller) throws -> User {
+    _ = try user(caller)
+    return try enrol(form, by: caller) { records, fill in
+      var account = try signedIn(records, recently: true).account
+      guard account.user.email == nil else { throw Problem(.conflict, "This account has an email already.") }
+      fill(&account)
+      try records.save(&account)
+      try records.audit(.accountUpgraded, account.id)
+      try mailVerification(to: account, records)
+      return account.user
+    }
+  }
+
+  /// `setupFailed` is for a client that registered, and then could not keep the tokens.
+  package func deleteOwnAccount(setupFailed: Bool, by caller: Caller) throws {
+    try store.write(for: caller) { records in
+      let id = try signedIn(records, recently: true).account.id
+      if setupFailed { try records.audit(.registrationFailed, id, "the client's keychain failed") }
+      try records.delete(id, because: "by its owner")
+    }
+  }
+
+  /// Checks a form, and in one transaction has `apply` put it into an account.
+  private func enrol<Result>(
+    _ form: Registration, by caller: Caller,
+    apply: (Records, _ fill: (inout Account) -> Void) throws -> Result
+  ) throws -> Result {
+    var form = form
+    form.password = form.password?.composed
+    try Problem.unless(noneOf: form.faults(under: policy.passwords))
+    let mailbox = try Mailbox(checking: form.email)
+    defer { mailQueued.signal() }
+    return try creating(for: caller) {
+      let hash = try form.password.map(hasher.hash)
+      return try store.write(for: caller) { records in
+        if let holder = try records.accountID(by: .email(mailbox)) {
+          throw try records.refusing(.emailTaken, as: .registrationFailed, holder, "the email is taken")
+        }
+        return try apply(records) {
+          ($0.user.email, $0.user.name, $0.credentials.passwordHash) = (
+            mailbox.text, form.name.trimmed.composed, hash
+          )
+        }
+      }
+    }
+  }
+
+  private func creating<Result>(for caller: Caller, _ body: () throws -> Result) throws -> Result {
+    do { return try body() } catch {
+      if error is Problem { throw error }
+      let isKeys = error is KeyUnavailable
+      // If the database is down altogether, only the log will have it.
+      try? store.write(for: caller) { try $0.audit(.registrationFailed, nil, isKeys ? "keys" : "storage") }
+      throw Breakdown(
+        problem: isKeys ? .setupFailed : Problem(.unavailable, "Unable to create account. Please try again."),
+        cause: error)
+    }
+  }
+}

@@ -1,0 +1,121 @@
+import AccountProtocol
+import AuthCore
+import Posix
+import SQL
+
+/// An account, as it is sealed in two records: what its clients may see, and what only the server does.
+struct Account {
+  struct DeviceKey: Codable {
+    let device: Device
+    let key: String
+  }
+
+  struct Credentials: Codable {
+    var passwordHash: String?
+    var devices: [DeviceKey] = []
+    var identities: [Identity.Name] = []
+    /// A mailed link works only while this is as it was when the link was made.
+    var epoch = 0
+  }
+
+  var user: User
+  var credentials = Credentials()
+  var isLocked = false
+
+  var id: String { user.id }
+
+  /// Everything by which the account can be found.
+  fileprivate var handles: [Handle] {
+    (user.email.flatMap(Mailbox.init).map { [.email($0)] } ?? [])
+      + credentials.devices.map { .device($0.device.id) }
+      + credentials.identities.map(Handle.identity)
+  }
+}
+
+enum Handle: Equatable {
+  case email(Mailbox)
+  case device(String)
+  case identity(Identity.Name)
+}
+
+extension Records {
+  /// The sealed `User`, as the JSON that it is kept in.
+  func userJSON(of id: String) throws -> [UInt8]? {
+    try vault.content(of: owner(id), kind: "account", name: "user")
+  }
+
+  func user(_ id: String) throws -> User? { try load("account", "user", of: owner(id)) }
+
+  func account(_ id: String) throws -> Account? {
+    guard isID(id),
+      let isLocked = try database.query(
+        "SELECT locked FROM account WHERE id = ?", [.text(id)], { $0.integer(0) != 0 }
+      ).first
+    else { return nil }
+    guard let user = try user(id),
+      let credentials: Account.Credentials = try load("account", "credentials", of: owner(id))
+    else { throw Vault.Altered(owner: owner(id), kind: "account", name: "(missing)") }
+    return Account(user: user, credentials: credentials, isLocked: isLocked)
+  }
+
+  func accountID(by handle: Handle) throws -> String? {
+    try database.query("SELECT account FROM handle WHERE digest = ?", [stored(handle)]) { $0.text(0) }.first
+  }
+
+  /// The table only says where to look: the sealed record must agree, so a moved row leads nowhere.
+  func account(by handle: Handle) throws -> Account? {
+    try accountID(by: handle).flatMap(account).flatMap { $0.handles.contains(handle) ? $0 : nil }
+  }
+
+  func create(_ account: inout Account) throws {
+    try database.run("INSERT INTO account VALUES (?, ?, 0)", [.text(account.id), .time(now)])
+    try save(&account)
+  }
+
+  /// Also brings up to date whatever follows from the credentials.
+  func save(_ account: inout Account) throws {
+    let credentials = account.credentials
+    account.user.hasPassword = credentials.passwordHash != nil
+    account.user.providers = Set(credentials.identities.map(\.provider)).sorted()
+    account.user.guest = account.user.email == nil && credentials.identities.isEmpty
+    // Two steps with one of them gone would shut the owner out.
+    if credentials.devices.isEmpty || !account.user.hasPassword { account.user.twoStep = .off }
+    try save(account.user, "account", "user", of: owner(account.id))
+    try save(credentials, "account", "credentials", of: owner(account.id))
+    try database.run("DELETE FROM handle WHERE account = ?", [.text(account.id)])
+    for handle in account.handles {
+      try database.run("INSERT INTO handle VALUES (?, ?)", [stored(handle), .text(account.id)])
+    }
+  }
+
+  func lock(_ id: String, because reason: String) throws {
+    let sql = "UPDATE account SET locked = 1 WHERE id = ? AND locked = 0 RETURNING 1"
+    if try !database.query(sql, [.text(id)], { _ in }).isEmpty { try audit(.accountLocked, id, reason) }
+    try endSessions(of: id)
+  }
+
+  /// Its audit entries stay, since the chain runs through them.
+  func delete(_ id: String, because reason: String) throws {
+    for table in ["handle", "session"] {
+      try database.run("DELETE FROM \(table) WHERE account = ?", [.text(id)])
+    }
+    try database.run("DELETE FROM account WHERE id = ?", [.text(id)])
+    try vault.forget(user: id)
+    try audit(.accountDeleted, id, reason)
+  }
+
+  private func owner(_ id: String) -> Owner { Owner(name: id, uid: nil) }
+
+  private func stored(_ handle: Handle) -> Value {
+    switch handle {
+    case .email(let mailbox): .blob(digest("email", mailbox.ascii))
+    case .device(let id): .blob(digest("device", id))
+    case .identity(let name): .blob(digest("identity", name.issuer, name.subject))
+    }
+  }
+}
+
+extension Problem {
+  static let accountLocked = Problem(
+    .accountLocked, "This account is locked. Please contact the operator of this service.")
+}

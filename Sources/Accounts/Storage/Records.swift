@@ -1,0 +1,89 @@
+import AccountProtocol
+import AuthCore
+import FoundationEssentials
+import Posix
+import SQL
+import Sodium
+
+/// The database as one caller has it for one read or one transaction. Each file beside this adds a table.
+struct Records {
+  let caller: Caller
+  let now: Timestamp
+  private let connection: Connection
+
+  init(_ connection: Connection, for caller: Caller, at now: Timestamp) {
+    (self.connection, self.caller, self.now) = (connection, caller, now)
+  }
+
+  var database: any Database { connection.database }
+  var vault: Vault { connection.store.vault }
+  var log: AuditLog { connection.store.audit }
+
+  /// Stands for a token or an email in the database. Without the master key nobody can make one or test a
+  /// guess against it. The first part says what it is for.
+  func digest(_ parts: String...) -> [UInt8] {
+    var bytes: [UInt8] = []
+    for part in parts {
+      bytes += String(part.utf8.count).utf8
+      bytes.append(0)
+      bytes += part.utf8
+    }
+    return keyedHash(bytes, key: connection.indexKey)
+  }
+
+  func audit(_ type: AuditType, _ account: String?, device: String = "", _ detail: String = "") throws {
+    try log.record(type, user: account ?? "", device: device, detail: caller.describe(detail))
+  }
+
+  /// Audits a refusal, for the caller to throw. Since anyone can cause these without end, only the first
+  /// hundred of each type for each account in ten minutes get an entry of their own.
+  func refusing(_ problem: Problem, as type: AuditType, _ account: String?, _ detail: String) throws
+    -> Recorded
+  {
+    try log.record(type, user: account ?? "", detail: caller.describe(detail), burst: 100)
+    return Recorded(problem: problem)
+  }
+
+  func load<Content: Decodable>(_ kind: String, _ name: String, of owner: Owner) throws -> Content? {
+    try vault.content(of: owner, kind: kind, name: name).map {
+      try JSONDecoder().decode(Content.self, from: Data($0))
+    }
+  }
+
+  func save(_ content: some Encodable, _ kind: String, _ name: String, of owner: Owner) throws {
+    try vault.put(Array(JSONEncoder().encode(content)), for: owner, kind: kind, name: name)
+  }
+
+  /// One of the server's own short-lived records. If it was altered, that is audited and it is as if gone.
+  /// Call this in a write.
+  func loadOrReport<Content: Decodable>(_ kind: String, _ name: String) throws -> Content? {
+    do { return try load(kind, name, of: .server) } catch is Vault.Altered {
+      try log.record(.tampering, user: "", detail: caller.describe(kind), burst: 100)
+      return nil
+    }
+  }
+
+  func raiseAlarm(_ altered: Vault.Altered) throws {
+    try log.record(
+      .tampering, user: altered.owner.name, detail: caller.describe("\(altered.kind) \(altered.name)"),
+      burst: 1)
+    try lock(altered.owner.name, because: "a record was altered")
+  }
+}
+
+/// For an account, a device or a session.
+func newID() -> String { UUID().uuidString.lowercased() }
+
+/// Whether text from outside can be given to the database as an id.
+func isID(_ text: String) -> Bool {
+  text.utf8.count == 36 && text.utf8.allSatisfy { (0x2d..<0x7f).contains($0) }
+}
+
+extension Value {
+  static func time(_ time: Timestamp) -> Value { .integer(time.milliseconds) }
+}
+
+extension Row {
+  /// Clamped, so that no sum with a damaged row's time overflows.
+  func time(_ column: Int32) -> Timestamp { Timestamp(milliseconds: max(0, min(integer(column), 1 << 50))) }
+}

@@ -1,0 +1,28 @@
+import AuthCore
+
+enum Schema {
+  /// Never edit a released entry: add one. Whatever is personal or secret is in `sealed`, and not here.
+  static let migrations = [
+    SealedStore.migrations[0],
+    """
+    CREATE TABLE account (id TEXT PRIMARY KEY, created INTEGER NOT NULL, locked INTEGER NOT NULL) WITHOUT ROWID;
+    CREATE TABLE handle (digest BLOB PRIMARY KEY, account TEXT NOT NULL) WITHOUT ROWID;
+    CREATE INDEX handle_by_account ON handle (account);
+    CREATE TABLE session (
+      id TEXT PRIMARY KEY, account TEXT NOT NULL, device TEXT NOT NULL, method TEXT NOT NULL,
+      started INTEGER NOT NULL, used INTEGER NOT NULL, ended INTEGER NOT NULL, ending TEXT NOT NULL,
+      access BLOB NOT NULL, access_until INTEGER NOT NULL, previous BLOB NOT NULL, previous_until INTEGER NOT NULL,
+      family BLOB NOT NULL, refresh BLOB NOT NULL) WITHOUT ROWID;
+    CREATE INDEX session_by_account ON session (account, ended);
+    CREATE INDEX session_by_age ON session (ended, used);
+    CREATE TABLE challenge (nonce BLOB PRIMARY KEY, device TEXT NOT NULL, expires INTEGER NOT NULL) WITHOUT ROWID;
+    CREATE INDEX challenge_by_age ON challenge (expires);
+    CREATE TABLE attempt (digest BLOB PRIMARY KEY, failures INTEGER NOT NULL, last INTEGER NOT NULL) WITHOUT ROWID;
+    CREATE INDEX attempt_by_age ON attempt (last);
+    CREATE TABLE ticket (name TEXT PRIMARY KEY, expires INTEGER NOT NULL) WITHOUT ROWID;
+    CREATE INDEX ticket_by_age ON ticket (expires);
+    CREATE TABLE outbox (name TEXT PRIMARY KEY, due INTEGER NOT NULL, tries INTEGER NOT NULL) WITHOUT ROWID;
+    CREATE INDEX outbox_by_turn ON outbox (due)
+    """,
+  ]
+}

@@ -1,0 +1,109 @@
+import AuthCore
+import Posix
+import SQL
+
+/// A row of `session`. Each token begins with the id, and is stored as a digest that binds the account.
+struct Session {
+  enum Ending: String {
+    case expired, signedOut, revoked, reused
+  }
+
+  let id: String
+  let account: String
+  var device: String
+  let method: String
+  let started: Timestamp
+  var used: Timestamp
+  var ending: Ending?
+  /// The access token, and the one before it, which other processes may still be using.
+  var access: (digest: [UInt8], until: Timestamp) = ([], .never)
+  var previous: (digest: [UInt8], until: Timestamp) = ([], .never)
+  /// All of a session's refresh tokens share one secret. By it an old token is told from a guess, with no
+  /// need to remember them all. A browser's session has none.
+  var family: [UInt8] = []
+  var refresh: [UInt8] = []
+}
+
+extension Timestamp {
+  fileprivate static let never = Timestamp(milliseconds: 0)
+}
+
+extension Records {
+  private static let select = """
+    SELECT id, account, device, method, started, used, ending, access, access_until, previous, previous_until,
+      family, refresh FROM session
+    """
+  private static let byID = select + " WHERE id = ?"
+
+  func session(_ id: String) throws -> Session? {
+    try isID(id) ? database.query(Self.byID, [.text(id)], Self.session).first : nil
+  }
+
+  func openSessions(of account: String) throws -> [Session] {
+    try database.query(Self.select + " WHERE account = ? AND ended = 0", [.text(account)], Self.session)
+  }
+
+  func openSessions(unusedSince time: Timestamp, limit: Int) throws -> [Session] {
+    try database.query(
+      Self.select + " WHERE ended = 0 AND used <= ? LIMIT \(limit)", [.time(time)], Self.session)
+  }
+
+  func insert(_ session: Session) throws {
+    try database.run(
+      "INSERT INTO session VALUES (?, ?, ?, ?, ?, ?, 0, '', ?, ?, ?, ?, ?, ?)",
+      [session.id, session.account, session.device, session.method].map(Value.text) + [
+        .time(now), .time(now),
+      ] + tokens(session))
+  }
+
+  func saveTokens(of session: Session) throws {
+    let sql = """
+      UPDATE session SET access = ?, access_until = ?, previous = ?, previous_until = ?, family = ?, refresh = ?
+      WHERE id = ?
+      """
+    try database.run(sql, tokens(session) + [.text(session.id)])
+  }
+
+  func setDevice(_ device: String, of session: Session) throws {
+    try database.run("UPDATE session SET device = ? WHERE id = ?", [.text(device), .text(session.id)])
+  }
+
+  func noteUse(of id: String, at time: Timestamp) throws {
+    try database.run(
+      "UPDATE session SET used = ? WHERE id = ? AND used < ?", [.time(time), .text(id), .time(time)])
+  }
+
+  func end(_ session: Session, as ending: Session.Ending) throws {
+    try database.run(
+      "UPDATE session SET ended = ?, ending = ? WHERE id = ?",
+      [.time(now), .text(ending.rawValue), .text(session.id)])
+    let type: AuditType =
+      switch ending {
+      case .expired: .sessionExpired
+      case .signedOut: .signedOut
+      case .revoked: .sessionRevoked
+      case .reused: .tokenReused
+      }
+    try audit(type, session.account, device: session.device, "session \(session.id)")
+  }
+
+  func endSessions(of account: String, where isMeant: (Session) -> Bool = { _ in true }) throws {
+    for session in try openSessions(of: account) where isMeant(session) { try end(session, as: .revoked) }
+  }
+
+  private func tokens(_ session: Session) -> [Value] {
+    [
+      .blob(session.access.digest), .time(session.access.until), .blob(session.previous.digest),
+      .time(session.previous.until), .blob(session.family), .blob(session.refresh),
+    ]
+  }
+
+  private static func session(_ row: any Row) -> Session {
+    let ending = row.text(6)
+    return Session(
+      id: row.text(0), account: row.text(1), device: row.text(2), method: row.text(3), started: row.time(4),
+      used: row.time(5), ending: ending.isEmpty ? nil : Session.Ending(rawValue: ending) ?? .revoked,
+      access: (row.blob(7), row.time(8)), previous: (row.blob(9), row.time(10)), family: row.blob(11),
+      refresh: row.blob(12))
+  }
+}

@@ -1,0 +1,54 @@
+import AuthCore
+import Posix
+import SQL
+import Sodium
+
+/// Something that a random token can be traded for once: a mailed link, or a step of a provider's sign-in.
+private struct Ticket<Content: Codable>: Codable {
+  let content: Content
+  let expires: Int64
+}
+
+extension Records {
+  func issue(_ content: some Codable, as kind: String, for seconds: Int64) throws -> String {
+    let (token, expires) = (randomText(), now.adding(seconds: seconds))
+    let name = name(of: token, kind)
+    try save(Ticket(content: content, expires: expires.milliseconds), "ticket", name, of: .server)
+    try database.run("INSERT INTO ticket VALUES (?, ?)", [.text(name), .time(expires)])
+    return token
+  }
+
+  /// Nil if the token is spent, late, or was never issued as this kind. Call this in a write.
+  func ticket<Content: Codable>(_ token: String, as kind: String, spending: Bool) throws -> Content? {
+    let name = name(of: token, kind)
+    guard let ticket: Ticket<Content> = try loadOrReport("ticket", name), now.milliseconds < ticket.expires
+    else {
+      return nil
+    }
+    if spending { try removeTicket(named: name) }
+    return ticket.content
+  }
+
+  func removeTicket(named name: String) throws {
+    try vault.remove(for: .server, kind: "ticket", name: name)
+    try database.run("DELETE FROM ticket WHERE name = ?", [.text(name)])
+  }
+
+  private func name(of token: String, _ kind: String) -> String {
+    Base64.url.encode(digest("ticket", kind, token))
+  }
+}
+
+/// Challenges wait in the database, so that any instance can take the answer.
+extension Records: ChallengeBook {
+  func add(_ nonce: String, for device: String, until expiry: Timestamp, now: Timestamp) throws {
+    try database.run(
+      "INSERT INTO challenge VALUES (?, ?, ?)",
+      [.blob(digest("challenge", nonce, device)), .text(device), .time(expiry)])
+  }
+
+  func take(_ nonce: String, of device: String) throws -> Timestamp? {
+    let sql = "DELETE FROM challenge WHERE nonce = ? RETURNING expires"
+    return try database.query(sql, [.blob(digest("challenge", nonce, device))]) { $0.time(0) }.first
+  }
+}

@@ -1,0 +1,166 @@
+import Posix
+import Sodium
+
+/// The quicker ways of signing in that can be offered on this machine, besides going on with the password.
+public struct MethodOffer: Equatable, Sendable {
+  static let noReader = "Biometric authentication not available on this device"
+  static let biodFailing = "Biometric authentication temporarily unavailable"
+
+  /// The one to recommend is first.
+  public let methods: [DeviceMethod]
+  /// Why the finger is not among them.
+  public let note: String?
+}
+
+// This machine as one of the account's devices.
+extension AccountClient {
+  /// What this machine can do now.
+  public func availableMethods() async -> MethodOffer {
+    guard let status = try? await biod.call(GetStatus(user: nil)) else {
+      return MethodOffer(methods: [], note: MethodOffer.biodFailing)
+    }
+    return status.readers.isEmpty
+      ? MethodOffer(methods: [.passcode], note: MethodOffer.noReader)
+      : MethodOffer(methods: [.finger, .passcode], note: nil)
+  }
+
+  /// What to offer after a sign-in, or nil if the user has chosen. Answer with ``enableDevice(_:)`` or
+  /// ``decline(forGood:)``. Someone who took the passcode for want of a reader is asked again when one appears.
+  public func offer() async -> MethodOffer? {
+    guard let account = try? signedInAccount(), account.choice != .never else { return nil }
+    let offer = await availableMethods()
+    return account.device == nil || !account.hadReader && offer.methods.contains(.finger) ? offer : nil
+  }
+
+  /// "Not now", or "never ask again".
+  public func decline(forGood: Bool) async throws(Problem) { try await choose(forGood ? .never : .notNow) }
+
+  @discardableResult
+  public func enableDevice(_ method: DeviceMethod) async throws(Problem) -> Device {
+    let account = try signedInAccount()
+    let offer = await availableMethods()
+    guard offer.methods.contains(method) else {
+      throw Problem(.unavailable, offer.note ?? MethodOffer.noReader)
+    }
+    let key = try await key(of: account, policy: method == .finger ? .finger : .owner)
+    let name = ThisProcess.hostName.printable
+    let device: Device = try await ask(
+      "POST", "devices", NewDevice(name: name.isEmpty ? "Linux" : name, method: method, jwk: key.jwk))
+    try await note(account.id) { $0.device = device }
+    // It may be gone already.
+    if let old = account.device { try? await tell("DELETE", "devices/\(old.id)") }
+    try await choose(method == .finger ? .finger : .passcode)
+    return device
+  }
+
+  /// Removes the registration, and then the key, which takes what using it takes. If `proof` fails, this
+  /// machine can no longer sign in, and calling again removes the key.
+  public func disableDevice(using proof: Proof = .finger) async throws(Problem) {
+    let account = try signedInAccount()
+    guard let key = account.key else { throw Problem(.notFound, "This device is not enabled.") }
+    do {
+      if let device = account.device { try await revokeDevice(device.id) }
+    } catch {
+      guard error.kind == .notFound else { throw error }
+    }
+    try await note(account.id) { $0.device = nil }
+    do { try await biod.deleteKey(named: key, using: proof) } catch {
+      guard error.kind == .notFound else { throw Problem(error) }
+    }
+    try await note(account.id) { $0.key = nil }
+  }
+
+  @discardableResult
+  public func signInWithDevice(reason: String, using proof: Proof = .finger) async throws(Problem) -> User {
+    try await signInWithDevice(as: known.all.first { $0.device != nil }, reason: reason, using: proof)
+  }
+
+  /// For a machine on which several accounts are enabled. The other form takes the one last used.
+  @discardableResult
+  public func signInWithDevice(email: String, reason: String, using proof: Proof = .finger)
+    async throws(Problem) -> User
+  {
+    try await signInWithDevice(
+      as: known.all.first { $0.email == EmailAddress(email)?.text }, reason: reason, using: proof)
+  }
+
+  /// All of the account's devices.
+  public func devices() async throws(Problem) -> [Device] { try await ask("GET", "devices") }
+
+  /// Stops one from signing in, and ends its sessions.
+  public func revokeDevice(_ id: String) async throws(Problem) {
+    try await tell("DELETE", "devices/\(Self.pathPart(id))")
+  }
+
+  package func signInWithDevice(as account: KnownAccount?, reason: String, using proof: Proof)
+    async throws(Problem) -> User
+  {
+    try await signingIn(awaiting: {
+      guard let account, let device = account.device?.id, let key = account.key else {
+        throw Problem.unknownDevice
+      }
+      var answer: DeviceProof?
+      do {
+        let challenge: [String: String] = try await blocking {
+          try $0.link.call("POST", "challenges", ["device": device])
+        }
+        // The audience is the address that we have dialled, never one that the server names. A server that
+        // passes on another's challenge gets a statement that the other refuses.
+        let statement = try await biod.sign(
+          nonce: challenge["nonce"] ?? "", audience: link.origin.description, key: key, reason: reason,
+          using: proof)
+        answer = DeviceProof(device: device, statement: statement)
+        return try await blocking { [answer] in
+          try $0.keeper.adopt($0.link.call("POST", "sign-in/device", answer))
+        }
+      } catch {
+        let problem = Problem(error)
+        if problem.kind == .unknownDevice { try await note(account.id) { $0.device = nil } }
+        if problem.kind == .twoStepRequired, let answer {
+          firstStep.withLock { $0 = (answer, account.email, .now + .seconds(80)) }
+        }
+        throw problem
+      }
+    })
+  }
+
+  func signedInAccount() throws(Problem) -> KnownAccount {
+    guard case .signedIn(let user, _) = keeper.current else { throw .signInRequired }
+    return known.all.first { $0.id == user.id } ?? KnownAccount(id: user.id)
+  }
+
+  static func pathPart(_ id: String) throws(Problem) -> String {
+    let id = id.trimmed.lowercased()
+    guard !id.isEmpty, id.allSatisfy({ $0.isASCII && ($0.isHexDigit || $0 == "-") }) else {
+      throw Problem(.notFound, "That is not an id from the list.")
+    }
+    return id
+  }
+
+  /// The one from before if it will do, since deleting a key takes a touch.
+  private func key(of account: KnownAccount, policy: Policy) async throws(Problem) -> KeyInfo {
+    if let name = account.key, let key = try? await biod.key(named: name), key.usable, key.policy == policy {
+      return key
+    }
+    let key: KeyInfo
+    do {
+      key = try await biod.createKey(named: "\(app)/account/\(randomText(bytes: 9))", policy: policy)
+    } catch {
+      throw error.kind == .notEnrolled ? Problem(error) : .setupFailed
+    }
+    try await note(account.id) { $0.key = key.name }
+    return key
+  }
+
+  private func choose(_ choice: MethodChoice) async throws(Problem) {
+    let hasReader = await availableMethods().methods.contains(.finger)
+    try await note(signedInAccount().id) { ($0.choice, $0.hadReader) = (choice, hasReader) }
+    try await tell("PUT", "account/choice", ["choice": choice])
+  }
+
+  private func note(_ id: String, _ change: @escaping @Sendable (inout KnownAccount) -> Void)
+    async throws(Problem)
+  {
+    try await blocking { try $0.known.update(id, change) }
+  }
+}

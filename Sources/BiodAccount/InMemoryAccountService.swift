@@ -1,0 +1,119 @@
+import FoundationEssentials
+import Posix
+import Synchronization
+
+/// An ``AccountService`` with no server, daemon or disk, for an app's tests and previews. It checks forms by
+/// the same rules as the server, under the default password policy.
+public final class InMemoryAccountService: AccountService {
+  private struct World {
+    var accounts: [(user: User, password: String?)] = []
+    var session: (user: User, token: String)?
+    var deviceOwner: User?
+    var failure: Problem?
+  }
+
+  private let world = Mutex(World())
+  private let feed = StateFeed()
+
+  /// It starts with no account.
+  public init() {}
+
+  /// Makes the next call that can fail throw this, such as a wrong finger or no network.
+  public func failNext(with problem: Problem) { world.withLock { $0.failure = problem } }
+
+  /// Ends the session, as the idle limit would.
+  public func expireSession() { end(.sessionExpired) }
+
+  public var state: AccountState { feed.state }
+
+  public var knowsAccount: Bool { world.withLock { !$0.accounts.isEmpty } }
+
+  public func states() -> AsyncStream<AccountState> { feed.states() }
+
+  public func resume() async throws(Problem) -> User {
+    try await enter { world in
+      guard let user = world.session?.user else { throw Problem.signInRequired }
+      return user
+    }
+  }
+
+  public func register(_ form: Registration) async throws(Problem) -> User {
+    try await enter { world in
+      try Problem.unless(noneOf: form.faults(under: PasswordPolicy()))
+      let email = EmailAddress(form.email)?.text
+      guard !world.accounts.contains(where: { $0.user.email == email }) else { throw Problem.emailTaken }
+      let guest = world.session.flatMap { $0.user.guest ? $0.user.id : nil }
+      var user = User(id: guest ?? UUID().uuidString, email: email, name: form.name.trimmed)
+      user.hasPassword = form.password != nil
+      world.accounts.append((user, form.password))
+      return user
+    }
+  }
+
+  public func continueAsGuest() async throws(Problem) -> User {
+    try await enter { world in
+      var user = User(id: UUID().uuidString, email: nil, name: "Guest")
+      user.guest = true
+      world.accounts.append((user, nil))
+      return user
+    }
+  }
+
+  public func signIn(email: String, password: String) async throws(Problem) -> User {
+    try await enter { world in
+      let found = world.accounts.first {
+        $0.user.email == EmailAddress(email)?.text && $0.password == password
+      }
+      guard let found else { throw Problem.invalidCredentials }
+      return found.user
+    }
+  }
+
+  public func signInWithDevice(reason: String, using proof: Proof) async throws(Problem) -> User {
+    try await enter { world in
+      guard let owner = world.deviceOwner else { throw Problem.unknownDevice }
+      return world.accounts.last { $0.user.id == owner.id }?.user ?? owner
+    }
+  }
+
+  public func enableDevice(_ method: DeviceMethod) throws(Problem) -> Device {
+    let user = try session().user
+    world.withLock { $0.deviceOwner = user }
+    return Device(id: UUID().uuidString, name: "In memory", method: method, added: Timestamp.now().universal)
+  }
+
+  public func accessToken() throws(Problem) -> String { try session().token }
+
+  /// No time passes here; see ``expireSession()``.
+  public func noteActivity() {}
+
+  public func signOut() { end(nil) }
+
+  private func end(_ reason: Problem?) {
+    world.withLock { $0.session = nil }
+    feed.set(.signedOut(reason))
+  }
+
+  private func failIfAsked() throws(Problem) {
+    if let failure = world.withLock({ $0.failure.take() }) { throw failure }
+  }
+
+  private func session() throws(Problem) -> (user: User, token: String) {
+    try failIfAsked()
+    guard let session = world.withLock({ $0.session }) else { throw .signInRequired }
+    return session
+  }
+
+  private func enter(_ find: @Sendable (inout World) throws -> User) async throws(Problem) -> User {
+    try await feed.signingIn {
+      world.withLock { $0.session }.map { .signedIn($0.user, isOffline: false) }
+    } _: {
+      try failIfAsked()
+      return try world.withLock {
+        let user = try find(&$0)
+        $0.session = (user, UUID().uuidString)
+        return user
+      }
+    }
+  }
+}

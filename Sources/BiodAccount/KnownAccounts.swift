@@ -1,0 +1,41 @@
+import FoundationEssentials
+import Posix
+
+/// What this machine remembers of an account. None of it is secret.
+package struct KnownAccount: Codable, Sendable {
+  let id: String
+  package var email: String?
+  /// The name of its key in `biod`, which outlasts a registration.
+  var key: String?
+  package var device: Device?
+  var choice: MethodChoice?
+  /// Whether a finger could have been chosen then.
+  var hadReader = false
+}
+
+/// One app's accounts at one server, in a file under the XDG state folder. The last one used is first.
+struct KnownAccounts: Sendable {
+  let folder: String
+  let name: String
+
+  var all: [KnownAccount] {
+    (try? JSONDecoder().decode([KnownAccount].self, from: Data(Files.read("\(folder)/\(name).json")))) ?? []
+  }
+
+  /// Shuts out this app's other processes, for as long as the descriptor lives.
+  func lock(_ what: String) throws -> Descriptor {
+    try Files.makeFolder(folder, mode: 0o700)
+    return try Files.lock("\(folder)/\(name).\(what).lock")
+  }
+
+  func update(_ id: String, _ change: (inout KnownAccount) -> Void) throws {
+    try withExtendedLifetime(lock("accounts")) {
+      let all = all
+      var account = all.first { $0.id == id } ?? KnownAccount(id: id)
+      change(&account)
+      try Files.writeDurably(
+        Array(JSONEncoder().encode([account] + all.filter { $0.id != id })), named: "\(name).json", in: folder
+      )
+    }
+  }
+}

@@ -1,0 +1,104 @@
+import FoundationEssentials
+import Posix
+import Sodium
+
+/// A link from one of the server's mails.
+public struct MailedLink: Sendable {
+  public let purpose: LinkPurpose
+  package let origin: Origin
+  let token: String
+
+  /// It may have spaces or angle brackets around it, as mail programs leave them.
+  public init(_ text: String) throws(Problem) {
+    let url = text.filter { !$0.isWhitespace && $0 != "<" && $0 != ">" }
+    guard let origin = Origin(of: url), let parts = URLComponents(string: url),
+      let purpose = LinkPurpose(rawValue: String(parts.path.dropFirst())),
+      let token = parts.queryItems?.first(where: { $0.name == "token" })?.value
+    else { throw Problem(.invalidRequest, "That is not a link from an account mail. Copy all of it.") }
+    (self.purpose, self.origin, self.token) = (purpose, origin, token)
+  }
+}
+
+/// A sign-in through a provider that is under way in the browser.
+public struct ProviderSignIn: Sendable {
+  /// What to open in the browser.
+  public let url: String
+  let verifier: String
+}
+
+// Mailed links, providers, and changes to how the account signs in.
+extension AccountClient {
+  /// Mails a sign-in or reset link, if an account has that email.
+  public func requestLink(_ purpose: LinkPurpose, email: String) async throws(Problem) {
+    try await blocking { try $0.link.send("POST", "links", ["email": email, "purpose": purpose.rawValue]) }
+  }
+
+  /// Mails the verification link again.
+  public func resendVerification() async throws(Problem) { try await tell("POST", "account/verification") }
+
+  /// Spends a link. A reset link takes `newPassword`, and a verification link a session of its account.
+  @discardableResult
+  public func open(_ link: MailedLink, newPassword: String = "") async throws(Problem) -> User {
+    switch link.purpose {
+    case .signIn: try await enter(by: "link", ["token": link.token])
+    case .reset: try await enter(by: "reset", PasswordReset(token: link.token, password: newPassword))
+    case .verify: try await change("PUT", "verification", ["token": link.token])
+    }
+  }
+
+  /// Starts a sign-in through a provider or, if `connecting`, adds it to the signed-in account. The browser
+  /// comes back to `redirect`, a loopback URL that the app listens on, with `code` or `error` (RFC 8252).
+  public func beginSignIn(provider: String, redirect: String, connecting: Bool = false) async throws(Problem)
+    -> ProviderSignIn
+  {
+    let verifier = randomText()
+    let body = ["provider": provider, "redirect": redirect, "challenge": pkceChallenge(of: verifier)]
+    let answer: [String: String] =
+      connecting
+      ? try await ask("POST", "provider-visits", body)
+      : try await blocking { try $0.link.call("POST", "provider-visits", body) }
+    // It is handed to the desktop, which would open any scheme.
+    guard let url = answer["url"], Origin(of: url) != nil else {
+      throw Problem(.unavailable, "The server named an unsafe address for \(provider).")
+    }
+    return ProviderSignIn(url: url, verifier: verifier)
+  }
+
+  /// Ends it, with the `code` that the browser brought back.
+  @discardableResult
+  public func finishSignIn(_ begun: ProviderSignIn, code: String) async throws(Problem) -> User {
+    try await enter(by: "provider", ["code": code, "verifier": begun.verifier])
+  }
+
+  /// Ends every other session, and revokes every other device. `current` is nil if there is no password yet.
+  public func changePassword(current: String?, to password: String) async throws(Problem) {
+    let form = PasswordChange(
+      current: current, password: password, keepDevice: try signedInAccount().device?.id)
+    let grant: Grant = try await ask("PUT", "account/password", form)
+    _ = try await signingIn { try $0.keeper.adopt(grant) }
+  }
+
+  /// Leaves the device key, and the mailed link to recover. It takes a verified email.
+  public func removePassword() async throws(Problem) { _ = try await change("DELETE", "password", nil) }
+
+  /// Chooses whether signing in takes the password and the device together.
+  public func setTwoStep(_ mode: TwoStep) async throws(Problem) {
+    _ = try await change("PUT", "two-step", ["mode": mode.rawValue])
+  }
+
+  /// The account's live sessions, newest first.
+  public func sessions() async throws(Problem) -> [SessionInfo] { try await ask("GET", "sessions") }
+
+  /// Ends one of them.
+  public func revokeSession(_ id: String) async throws(Problem) {
+    try await tell("DELETE", "sessions/\(Self.pathPart(id))")
+  }
+
+  private func change(_ method: String, _ part: String, _ body: [String: String]?) async throws(Problem)
+    -> User
+  {
+    try await blocking { client in
+      try client.keeper.update { try client.link.call(method, "account/\(part)", body, token: $0) }
+    }
+  }
+}

@@ -1,0 +1,236 @@
+import Posix
+import Synchronization
+
+/// The session: its tokens, its refreshing and its idle limit. The calls block.
+///
+/// Every use locks out the app's other processes and reads the keychain afresh, so a refresh token is spent
+/// by only one of them, and the others go on with what it got.
+final class SessionKeeper: Sendable {
+  private struct Held {
+    var session: KeptSession?
+    /// Whether the keychain has it too.
+    var isShared = false
+    /// When the server was last found unreachable, or nil if it has answered since.
+    var offlineAt: Int64?
+  }
+
+  private static let retryMilliseconds: Int64 = 30_000
+
+  let feed = StateFeed()
+  private let link: ServerLink
+  private let keychain: TokenKeychain?
+  private let known: KnownAccounts
+  private let clock: @Sendable () -> Timestamp
+  /// `held` is only ever locked for a moment; `turn`, for as long as the network takes.
+  private let held = Mutex(Held())
+  private let turn = Mutex(())
+
+  init(
+    link: ServerLink, keychain: TokenKeychain?, known: KnownAccounts,
+    clock: @escaping @Sendable () -> Timestamp
+  ) {
+    (self.link, self.keychain, self.known, self.clock) = (link, keychain, known, clock)
+  }
+
+  var current: AccountState? {
+    held.withLock { held in held.session.map { .signedIn($0.grant.user, isOffline: held.offlineAt != nil) } }
+  }
+
+  var isShared: Bool { held.withLock { $0.isShared } }
+
+  private var now: Int64 { clock().milliseconds }
+
+  /// A touch after the limit, as on waking from suspend, does not bring the session back.
+  func noteActivity() {
+    let now = now
+    held.withLock { if $0.session?.isIdle(at: now) == false { $0.session?.active = now } }
+  }
+
+  /// Takes a new session in place of any other. If `biod` runs and cannot keep it, it is undone at the server.
+  func adopt(_ grant: Grant, isNewAccount: Bool = false) throws -> User {
+    try turn.withLock { _ in
+      let session = KeptSession(grant: grant, received: now, active: now, reported: now)
+      let keychain = keychain?.isRunning == true ? keychain : nil
+      var old = held.withLock { $0.session }
+      do {
+        try withExtendedLifetime(keychain.map { _ in try known.lock("session") }) {
+          old = (try? keychain?.load()) ?? old
+          try keychain?.save(session)
+        }
+      } catch {
+        try? link.send(
+          "DELETE", isNewAccount ? "account?reason=setup-failed" : "session", token: grant.accessToken)
+        throw Problem.setupFailed
+      }
+      held.withLock { $0 = Held(session: session, isShared: keychain != nil) }
+      if let old { try? link.send("DELETE", "session", token: old.grant.accessToken) }
+      remember(grant.user)
+      return grant.user
+    }
+  }
+
+  /// Offline, an unexpired token still says who is signed in.
+  func resume() throws -> User {
+    do {
+      return try update { try link.call("POST", "session/resume", token: $0) }
+    } catch Problem.offline {
+      noteActivity()
+      return try withSession { session in
+        guard now < session.expires else { throw Problem.offline }
+        return session.grant.user
+      }
+    } catch Problem.sessionExpired {
+      throw Problem(.sessionExpired, Problem.signInRequired.description)
+    }
+  }
+
+  func accessToken() throws -> String {
+    try withSession { session in
+      do { try refresh(&session) } catch let problem as Problem
+        where [.offline, .unavailable].contains(problem.kind)
+      {
+        guard now < session.expires else { throw problem }
+      }
+      return session.grant.accessToken
+    }
+  }
+
+  /// Makes a call on the user's behalf, which is activity.
+  func use<Answer: Sendable>(_ call: (_ token: String) throws -> Answer) throws -> Answer {
+    try withSession { session in
+      let answer = try authorized(&session, call)
+      (session.active, session.reported) = (now, now)
+      return answer
+    }
+  }
+
+  /// The same, for a call that answers with the user as they now are.
+  func update(_ call: (_ token: String) throws -> User) throws -> User {
+    try withSession { session in
+      let before = session.grant.user
+      session.grant.user = try authorized(&session, call)
+      (session.active, session.reported) = (now, now)
+      if session.grant.user != before { remember(session.grant.user) }
+      return session.grant.user
+    }
+  }
+
+  /// Does whatever is due: the idle limit, a refresh, a report of activity. Mostly that is nothing.
+  func tick() {
+    let now = now
+    guard let (session, offlineAt) = held.withLock({ held in held.session.map { ($0, held.offlineAt) } })
+    else { return }
+    let mayCall = offlineAt.map { abs(now - $0) >= Self.retryMilliseconds } ?? true
+    guard
+      session.isIdle(at: now) || mayCall && (session.needsRefresh(at: now) || session.needsReport(at: now))
+    else { return }
+    try? withSession { session in
+      try refresh(&session)
+      guard session.needsReport(at: now) else { return }
+      session.grant.user = try authorized(&session) { try link.call("GET", "session", token: $0) }
+      session.reported = now
+    }
+  }
+
+  func signOut() {
+    turn.withLock { _ in
+      withExtendedLifetime(try? keychain.map { _ in try known.lock("session") }) {
+        try? reload()
+        end(telling: "session", because: nil)
+      }
+    }
+  }
+
+  private func remember(_ user: User) {
+    try? known.update(user.id) { $0.email = user.email }  // Only a comfort for next time.
+  }
+
+  /// Runs `body` on the live session, and keeps what it makes of that, even if it then fails.
+  private func withSession<Answer: Sendable>(_ body: (inout KeptSession) throws -> Answer) throws -> Answer {
+    try turn.withLock { _ in
+      let lock = try usesKeychain ? known.lock("session") : nil
+      defer { withExtendedLifetime(lock) {} }
+      do { try reload() } catch { throw end(telling: "session", because: .signInRequired) }
+      guard var session = held.withLock({ $0.session }) else {
+        throw end(telling: nil, because: .signInRequired)
+      }
+      guard !session.isIdle(at: now) else {
+        throw end(telling: "session?reason=idle", because: .sessionExpired)
+      }
+      let before = session
+      let outcome = Result { try body(&session) }
+      if case .failure(let problem as Problem) = outcome,
+        [.signInRequired, .sessionExpired].contains(problem.kind)
+      {
+        throw end(telling: nil, because: problem)
+      }
+      held.withLock {
+        session.active = max(session.active, $0.session?.active ?? 0)
+        $0.session = session
+      }
+      let isChanged = session.received != before.received || session.reported != before.reported
+      do { if isShared, isChanged { try keychain?.save(session) } } catch {
+        throw end(telling: "session", because: .signInRequired)
+      }
+      if feed.state != .signingIn, let current { feed.set(current) }
+      return try outcome.get()
+    }
+  }
+
+  /// Unless this process has a session that the keychain never got.
+  private var usesKeychain: Bool { keychain != nil && held.withLock { $0.isShared || $0.session == nil } }
+
+  private func reload() throws {
+    guard usesKeychain else { return }
+    var kept = try keychain?.load()
+    held.withLock {
+      if let own = $0.session, let active = kept?.active, own.grant.user.id == kept?.grant.user.id {
+        kept?.active = max(active, own.active)
+      }
+      ($0.session, $0.isShared) = (kept, kept != nil)
+    }
+  }
+
+  @discardableResult
+  private func end(telling path: String?, because reason: Problem?) -> Problem {
+    let mustDelete = usesKeychain
+    let session = held.withLock { held in
+      defer { held = Held() }
+      return held.session
+    }
+    // The screen is told first: the network may take long.
+    if session != nil || reason == nil, feed.state != .signingIn { feed.set(.signedOut(reason)) }
+    if mustDelete { keychain?.delete() }
+    if let path, let session { try? link.send("DELETE", path, token: session.grant.accessToken) }
+    return reason ?? .signInRequired
+  }
+
+  private func authorized<Answer>(_ session: inout KeptSession, _ call: (_ token: String) throws -> Answer)
+    throws -> Answer
+  {
+    try refresh(&session)
+    do { return try online { try call(session.grant.accessToken) } } catch let problem as Problem
+      where problem.kind == .tokenExpired
+    {
+      try refresh(&session, anyway: true)
+      return try online { try call(session.grant.accessToken) }
+    }
+  }
+
+  private func refresh(_ session: inout KeptSession, anyway: Bool = false) throws {
+    guard anyway || session.needsRefresh(at: now) else { return }
+    session.grant = try online {
+      try link.call("POST", "session/refresh", ["refreshToken": session.grant.refreshToken])
+    }
+    session.received = now
+  }
+
+  private func online<Answer>(_ call: () throws -> Answer) throws -> Answer {
+    var isOffline = false
+    defer { held.withLock { $0.offlineAt = isOffline ? now : nil } }
+    do { return try call() } catch let problem as Problem {
+      isOffline = [.offline, .unavailable].contains(problem.kind)
+      throw problem
+    }
+  }
+}

@@ -1,0 +1,63 @@
+import FoundationEssentials
+import Posix
+
+/// A session as the client keeps it. Times are milliseconds since 1970.
+struct KeptSession: Codable, Sendable {
+  var grant: Grant
+  var received: Int64
+  /// When the user last did something, and when the server last heard that.
+  var active: Int64
+  var reported: Int64
+
+  var expires: Int64 { received + Int64(grant.expiresIn) * 1000 }
+
+  /// The wall clock runs through suspend. One that was set back ends the session too.
+  func isIdle(at now: Int64) -> Bool {
+    now >= active + Int64(grant.idleLimit) * 1000 || now < active - 60_000
+  }
+
+  /// In the last third of the access token's life.
+  func needsRefresh(at now: Int64) -> Bool { now >= received + Int64(grant.expiresIn) * 667 }
+
+  /// Every 30 s at most, unless the operator's idle limit is under a minute.
+  func needsReport(at now: Int64) -> Bool {
+    active > reported && now >= reported + min(30_000, Int64(grant.idleLimit) * 500)
+  }
+}
+
+/// One `open` secret in `biod`.
+struct TokenKeychain: Sendable {
+  let biod: Biod
+  let name: String
+
+  var isRunning: Bool { (try? biod.callBlocking(GetStatus(user: nil))) != nil }
+
+  func load() throws -> KeptSession? {
+    do {
+      // Were it not `open`, someone else has put it there, and asking for it would light the reader.
+      guard try biod.callBlocking(DescribeSecret(user: nil, name: name)).secret.policy == .open else {
+        throw Problem.setupFailed
+      }
+      let data = try biod.callBlocking(GetSecret(user: nil, proof: nil, reason: nil, name: name)).data()
+      let session = try JSONDecoder().decode(KeptSession.self, from: data)
+      guard [session.received, session.active, session.reported].allSatisfy({ (0..<1 << 50).contains($0) })
+      else {
+        throw Problem.setupFailed
+      }
+      return session
+    } catch let refusal as Refusal where refusal.kind == .notFound {
+      return nil
+    }
+  }
+
+  func save(_ session: KeptSession) throws {
+    let value = try JSONEncoder().encode(session).base64EncodedString()
+    _ = try biod.callBlocking(
+      SetSecret(user: nil, proof: Self.noProof, name: name, policy: .open, value: value))
+  }
+
+  func delete() { _ = try? biod.callBlocking(DeleteSecret(user: nil, proof: Self.noProof, name: name)) }
+
+  /// An `open` secret asks for none. This one is refused at once, and not counted, should another be asked.
+  private static let noProof = Proof.password("")
+}

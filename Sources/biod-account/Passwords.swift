@@ -1,0 +1,89 @@
+import BiodAccount
+import Console
+
+// Mailed links, and changes to the password.
+extension Command {
+  static let open = Command(
+    name: "open", syntax: "LINK", summary: "Use a mailed sign-in, reset or verification link",
+    examples: ["biodctl account open 'https://accounts.example.org/link?token=…'"], operands: 1...1
+  ) { run in
+    let link = try MailedLink(run.options.operands[0])
+    try Visit(run, fallback: link.origin.description).open(link)
+  }
+
+  static let verify = Command(
+    name: "verify", summary: "Mail the verification link again", examples: ["biodctl account verify"]
+  ) { run in
+    let visit = try Visit(run)
+    try visit.resume()
+    try visit.wait { try await $0.resendVerification() }
+    try run.finish(["mailed": "verify"], ["A link is on its way."])
+  }
+
+  static let passwordChange = Command(
+    name: "password change", summary: "Change the password, or set one",
+    details: "It ends every other session, and revokes every other device.",
+    examples: ["biodctl account password change"]
+  ) { run in
+    let visit = try Visit(run)
+    let current = try visit.resume().hasPassword ? run.requireSecret("Current password") : nil
+    let password = try visit.newPassword(visit.wait { try await $0.serverInfo() }.passwordPolicy)
+    try visit.recently { try visit.wait { try await $0.changePassword(current: current, to: password) } }
+    try run.finish(["password": true], ["Password changed."])
+  }
+
+  static let passwordReset = Command(
+    name: "password reset", syntax: "[--email ADDRESS]", summary: "Mail a link for a forgotten password",
+    details: "Using it ends every session, and revokes every device.",
+    examples: ["biodctl account password reset"], valued: ["email"]
+  ) { run in
+    let visit = try Visit(run)
+    if let link = try visit.mail(.reset) { try visit.open(link) }
+  }
+
+  static let passwordRemove = Command(
+    name: "password remove", summary: "Do without a password",
+    details: "It takes an enabled device, and a verified email to recover by.",
+    examples: ["biodctl account password remove"]
+  ) { run in
+    let visit = try Visit(run)
+    try visit.resume()
+    try visit.recently { try visit.wait { try await $0.removePassword() } }
+    try run.finish(["password": false], ["Password removed."])
+  }
+
+  static let twoStep = Command(
+    name: "two-step", syntax: "off|fallback|required", summary: "Sign in by password and finger together",
+    details: """
+      With fallback, the password alone still signs in. With required it does not, nor does a mailed link or a
+      provider, so the web pages are closed to you; without the device, reset the password.
+      """, examples: ["biodctl account two-step required"], operands: 1...1
+  ) { run in
+    guard let mode = TwoStep(rawValue: run.options.operands[0].lowercased()) else {
+      throw Problem(.invalidRequest, "two-step takes off, fallback or required")
+    }
+    let visit = try Visit(run)
+    try visit.resume()
+    try visit.recently { try visit.wait { try await $0.setTwoStep(mode) } }
+    try run.finish(["twoStep": mode], ["Two-step sign-in: \(mode.rawValue)."])
+  }
+}
+
+extension Visit {
+  fileprivate func open(_ link: MailedLink) throws {
+    // A link from elsewhere must not quietly change whom this machine gives passwords to.
+    let info = try wait { try await $0.serverInfo() }
+    guard [client.origin.description, info.url].contains(link.origin.description) else {
+      throw Problem(
+        .notFound,
+        "That link is for \(link.origin), and your server is \(client.origin). If you mean it, add --server \(link.origin)"
+      )
+    }
+    if link.purpose == .verify {
+      try resume()
+      return try show(wait { try await $0.open(link) })
+    }
+    let password = try link.purpose == .reset ? newPassword(info.passwordPolicy) : ""
+    try welcome(wait { try await $0.open(link, newPassword: password) })
+  }
+}

@@ -1,0 +1,72 @@
+import BiodAccount
+import Console
+import Dispatch
+import HTTPServer
+import Posix
+import Sodium
+import Synchronization
+
+extension Command {
+  static let connect = Command(
+    name: "connect", syntax: "PROVIDER", summary: "Add a provider, such as google, to your account",
+    examples: ["biodctl account connect google"], operands: 1...1
+  ) { run in
+    let visit = try Visit(run)
+    try visit.resume()
+    try visit.show(
+      visit.recently { try visit.signIn(provider: run.options.operands[0].lowercased(), connecting: true) })
+  }
+}
+
+extension Visit {
+  /// Opens the browser, and waits on loopback for it to come back (RFC 8252).
+  func signIn(provider: String, connecting: Bool) throws -> User {
+    let (listener, port) = try TCPSocket.listen(on: .loopback, port: 0)
+    let doorstep = Doorstep()
+    let server = try HTTPServer(listener: listener, respond: doorstep.answer)
+    defer { server.stop() }
+    let redirect = "http://127.0.0.1:\(port)\(doorstep.path)"
+    let begun = try wait {
+      try await $0.beginSignIn(provider: provider, redirect: redirect, connecting: connecting)
+    }
+    say("Go on in your browser. If it does not open, visit:")
+    say(begun.url)
+    let browser =
+      ThisProcess.environment("BROWSER")?.split(separator: ":").first.map(String.init) ?? "xdg-open"
+    _ = try? ThisProcess.start([browser, begun.url])
+    let code = try doorstep.code()
+    return try wait { try await $0.finishSignIn(begun, code: code) }
+  }
+}
+
+/// Takes the browser's one visit.
+private final class Doorstep: Sendable {
+  /// Random, as OAuth's state is, so that no other program or page can answer in its place.
+  let path = "/" + randomText(bytes: 18)
+  private let arrived = DispatchSemaphore(value: 0)
+  private let brought = Mutex<Result<String, Problem>?>(nil)
+
+  @Sendable func answer(_ request: HTTPRequest) -> HTTPResponse {
+    guard request.path == path else { return HTTPResponse(404) }
+    let failure =
+      request.query("error") == "access_denied"
+      ? "Sign-in was cancelled." : "The provider's answer could not be accepted."
+    let code = request.query("code")
+    brought.withLock {
+      $0 =
+        $0 ?? code.map(Result.success)
+        ?? .failure(Problem(.cancelled, failure + " Try again, or use another way."))
+    }
+    arrived.signal()
+    let text = (code == nil ? failure + " " : "") + "You can close this tab, and go back to the terminal.\n"
+    return HTTPResponse(200, type: "text/plain; charset=utf-8", body: Array(text.utf8))
+  }
+
+  /// It waits as long as the server keeps the visit.
+  func code() throws -> String {
+    _ = arrived.wait(timeout: .now() + 600)
+    return try
+      (brought.withLock { $0 } ?? .failure(Problem(.cancelled, "The browser did not come back. Try again.")))
+      .get()
+  }
+}

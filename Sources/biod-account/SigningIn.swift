@@ -1,0 +1,118 @@
+import BiodAccount
+import Console
+import Posix
+
+extension Command {
+  static let login = Command(
+    name: "login", syntax: "[--with password|device|link|PROVIDER] [--email ADDRESS]", summary: "Sign in",
+    details:
+      "By default it is the device, if that is enabled, and otherwise the password. A provider opens in the browser.",
+    examples: ["biodctl account login", "biodctl account login --with google"], valued: ["with", "email"]
+  ) { run in
+    let visit = try Visit(run)
+    if let user = try visit.signIn(with: run.options["with"]?.trimmed.lowercased()) {
+      try visit.welcome(user)
+    }
+  }
+
+  static let whoami = Command(
+    name: "whoami", summary: "Show who is signed in", examples: ["biodctl account whoami --json"]
+  ) { run in
+    let visit = try Visit(run)
+    try visit.show(visit.resume())
+  }
+
+  static let token = Command(
+    name: "token", summary: "Print a bearer token",
+    examples: [#"curl -H "Authorization: Bearer $(biodctl account token)" https://api.example.org/"#]
+  ) { run in
+    let visit = try Visit(run)
+    try visit.resume()
+    let token = try visit.wait { try await $0.accessToken() }
+    try run.finish(["token": token], [token])
+  }
+
+  static let logout = Command(
+    name: "logout", summary: "End the session, and delete its tokens", examples: ["biodctl account logout"]
+  ) { run in
+    try Visit(run).wait { await $0.signOut() }
+    try run.finish(["signedIn": false], ["Signed out."])
+  }
+}
+
+extension Visit {
+  /// Nil if a link was mailed, and is yet to be opened.
+  func signIn(with method: String?) throws -> User? {
+    switch method {
+    case nil: return try known?.device == nil ? signInByPassword() : signInByDeviceOrElse()
+    case "password": return try signInByPassword()
+    case "device", "finger", "passcode": return try signInByDevice(method)
+    case "link": return try signInByLink()
+    case let provider?: return try signIn(provider: provider, connecting: false)
+    }
+  }
+
+  /// At a terminal, a wrong one gets two more tries.
+  private func signInByPassword(tries: Int = 3) throws -> User {
+    let email = try email()
+    let password = try run.requireSecret("Password for \(email)")
+    let attempt = { try wait { try await $0.signIn(email: email, password: password) } }
+    do { return try attempt() } catch let problem as Problem {
+      if problem.kind == .twoStepRequired, known?.device != nil { return try touch(nil, then: attempt) }
+      guard problem.kind == .invalidCredentials, run.isInteractive, tries > 1 else { throw problem }
+      say(problem.description)
+      return try signInByPassword(tries: tries - 1)
+    }
+  }
+
+  private func signInByDevice(_ method: String?) throws -> User {
+    try touch(method) { try signInByPassword() }
+  }
+
+  /// Signs in by the device. If the account takes two steps, `second` is the other.
+  private func touch(_ method: String?, then second: () throws -> User) throws -> User {
+    let known = known
+    let asksPasscode = method == "passcode" || method != "finger" && known?.device?.method == .passcode
+    let passcode = try asksPasscode ? run.readSecret("Passcode")?.trimmed ?? "" : ""
+    let proof = passcode.isEmpty ? Proof.finger : .passcode(passcode)
+    do {
+      return try run.discardingTyping {
+        try wait { try await $0.signInWithDevice(as: known, reason: "Sign in to your account", using: proof) }
+      }
+    } catch let problem as Problem where problem.kind == .twoStepRequired {
+      return try second()
+    }
+  }
+
+  private func signInByDeviceOrElse() throws -> User? {
+    do { return try signInByDevice(nil) } catch let problem as Problem {
+      let mayRetry = [.wrongFinger, .wrongPasscode, .cancelled].contains(problem.kind)
+      guard mayRetry || [.deviceUnusable, .unknownDevice, .unavailable].contains(problem.kind) else {
+        throw problem
+      }
+      say(problem.description)
+      let ways: KeyValuePairs = [
+        "again": "Try again", "password": "Use my password", "link": "Mail me a sign-in link",
+      ]
+      let way = try run.choose(Array(ways.dropFirst(mayRetry ? 0 : 1))) ?? "password"
+      return try signIn(with: way == "again" ? nil : way)
+    }
+  }
+
+  private func signInByLink() throws -> User? {
+    guard let link = try mail(.signIn) else { return nil }
+    return try wait { try await $0.open(link) }
+  }
+
+  /// At a terminal it waits for the link to be pasted.
+  func mail(_ purpose: LinkPurpose) throws -> MailedLink? {
+    let email = try email()
+    try wait { try await $0.requestLink(purpose, email: email) }
+    say("If \(email) has an account, a link is on its way. It works once, within \(purpose.lifetimeInWords).")
+    if let pasted = try run.readAnswer("Paste the link here"), !pasted.isEmpty {
+      return try MailedLink(pasted)
+    }
+    try run.finish(["mailed": purpose.rawValue], ["When it comes, run: biodctl account open LINK"])
+    return nil
+  }
+}

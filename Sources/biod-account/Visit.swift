@@ -1,0 +1,131 @@
+import BiodAccount
+import Console
+import Dispatch
+import Posix
+import Synchronization
+
+/// One run of an account command: its server, and the person at the keyboard.
+struct Visit {
+  private static let app = "biodctl"
+  private static let folder = AccountClient.folder(of: app)
+
+  let run: Invocation
+  let client: AccountClient
+
+  /// `fallback` is the server if none is named or remembered.
+  init(_ run: Invocation, fallback: String? = nil) throws {
+    self.run = run
+    let remembered = (try? Files.text(Self.folder + "/server"))?.trimmed
+    guard let server = try run.options["server"] ?? remembered ?? fallback ?? run.readAnswer("Server") else {
+      throw Problem(
+        .notFound, "There is no account on this machine yet. Run: biodctl account register --server URL")
+    }
+    var biod = run.daemon
+    biod.onProgress = { say($0.message) }
+    client = try AccountClient(app: Self.app, server: server, biod: biod)
+  }
+
+  /// The account that `--email` names, or else the last one used.
+  var known: KnownAccount? {
+    run.options["email"].map { typed in client.knownAccounts.first { $0.email == EmailAddress(typed)?.text } }
+      ?? client.knownAccounts.first
+  }
+
+  func email() throws -> String {
+    guard let email = try run.options["email"] ?? known?.email ?? run.readAnswer("Email") else {
+      throw Problem(.invalidRequest, "Say whose account it is, with --email ADDRESS")
+    }
+    return email
+  }
+
+  /// Waits for a call of the library. At a terminal, one that finds no network can be tried again.
+  @discardableResult
+  func wait<Answer: Sendable>(_ call: @escaping @Sendable (AccountClient) async throws -> Answer) throws
+    -> Answer
+  {
+    while true {
+      let (outcome, done) = (Outcome<Answer>(), DispatchSemaphore(value: 0))
+      Task { [client] in
+        let result: Result<Answer, any Error>
+        do { result = .success(try await call(client)) } catch { result = .failure(error) }
+        outcome.result.withLock { $0 = result }
+        done.signal()
+      }
+      done.wait()
+      do { if let answer = try outcome.result.withLock({ $0 })?.get() { return answer } } catch Problem
+        .offline
+      {
+        guard let answer = try run.readAnswer("\(Problem.offline). Try again? [Y/n]"),
+          !answer.lowercased().hasPrefix("n")
+        else {
+          throw Problem(.offline, "\(Problem.offline). Try again when \(client.origin) can be reached.")
+        }
+      }
+    }
+  }
+
+  /// The kept session's user. With no `biod` to keep one, the password signs in for just this command.
+  @discardableResult
+  func resume() throws -> User {
+    do { return try wait { try await $0.resume() } } catch let problem as Problem
+      where [.signInRequired, .sessionExpired].contains(problem.kind)
+    {
+      if problem.kind == .sessionExpired { say(Problem.sessionExpired.description) }
+      if (try? run.call(GetStatus(user: nil))) == nil, let email = known?.email,
+        let password = try run.readSecret("Password for \(email)")
+      {
+        return try wait { try await $0.signIn(email: email, password: password) }
+      }
+      let next = client.knowsAccount ? "login" : "register, or login if you have an account"
+      throw Problem(.signInRequired, "\(Problem.signInRequired). Run: biodctl account \(next)")
+    }
+  }
+
+  /// For a change that takes a recent sign-in: signs in again if the server asks for that.
+  @discardableResult
+  func recently<Answer>(_ change: () throws -> Answer) throws -> Answer {
+    do { return try change() } catch let problem as Problem where problem.kind == .recentSignInRequired {
+      say(problem.description)
+      _ = try signIn(with: nil)
+      return try change()
+    }
+  }
+
+  /// What follows every sign-in.
+  func welcome(_ user: User) throws {
+    try? Files.writeDurably(Array("\(client.origin)\n".utf8), named: "server", in: Self.folder)
+    if !client.isSessionKept {
+      say("biod is not running, so the session ends with this command, and the next will ask again.")
+    }
+    try show(user)
+    if run.isInteractive { try makeOffer() }
+  }
+
+  func show(_ user: User) throws {
+    struct Shown: Encodable {
+      let user: User
+      let extras: [String: String]
+      let offline: Bool
+
+      func encode(to encoder: any Encoder) throws {
+        try user.encode(to: encoder)
+        try extras.encode(to: encoder)
+        try ["offline": offline].encode(to: encoder)
+      }
+    }
+    let isOffline = client.state == .signedIn(user, isOffline: true)
+    let notes =
+      (user.email == nil || user.verified ? "" : " (email not verified)") + (isOffline ? " (offline)" : "")
+    let who = [user.name, user.email.map { "<\($0)>" } ?? ""].joined(separator: " ").trimmed
+    try run.finish(
+      Shown(user: user, extras: ["server": client.origin.description], offline: isOffline),
+      ["Signed in as \(who) at \(client.origin)\(notes)"])
+  }
+}
+
+private final class Outcome<Answer: Sendable>: Sendable {
+  let result = Mutex<Result<Answer, any Error>?>(nil)
+}
+
+/// A line for the person, apart from the results.
+func say(_ text: String) { Descriptor.errors.show(text.printable + "\n") }

@@ -1,0 +1,34 @@
+import BiodAccount
+import Console
+import Posix
+
+// `biodctl account` becomes this program, so that no other command pays for loading HTTP and TLS.
+let program = Program(
+  name: "biodctl account",
+  commands: [
+    .register, .login, .whoami, .token, .logout, .deviceEnable, .deviceDisable, .deviceList, .deviceRevoke,
+    .sessionList, .sessionRevoke, .open, .verify, .passwordChange, .passwordReset, .passwordRemove, .twoStep,
+    .connect,
+  ],
+  common: ["server": "URL"],
+  epilogue: """
+    Examples:
+      biodctl account register --server https://accounts.example.org
+      biodctl account login        with one touch, once the device is enabled
+      biodctl account whoami
+
+    The server and the email are remembered. When standard input is not a terminal, each password or passcode
+    is one line of it. Exit status: 0 done, 1 refused or not found, 2 bad usage, 3 daemon or network unavailable.
+    """)
+
+program.reportingFailure {
+  try ThisProcess.keepSecrets()
+  ThisProcess.surviveFailedWrites()
+  do { try program.run(Array(ThisProcess.arguments.dropFirst())) } catch let problem as Problem {
+    switch problem.kind {
+    case .invalidRequest: throw Refusal(.invalidInput, problem.description)
+    case .offline, .unavailable: throw Refusal(.unavailable, problem.description)
+    default: throw Refusal(.permissionDenied, problem.description)
+    }
+  }
+}

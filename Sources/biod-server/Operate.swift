@@ -1,0 +1,141 @@
+import AccountServer
+import Accounts
+import AuthCore
+import BiodProtocol
+import Console
+import Posix
+
+// The operator's commands.
+extension Command {
+  static let accountList = Command(
+    name: "account list", summary: "List the accounts", examples: ["biod-server account list --json"]
+  ) { run in
+    let accounts = try run.open().accounts
+    try run.list { (account: AccountSummary) in
+      let notes = [
+        account.locked ? "locked" : nil,
+        account.user == nil ? "ALTERED" : account.user?.verified == false ? "unverified" : nil,
+      ]
+      return
+        ("\(account.id)  \((account.user?.email ?? "-").padded(to: 32))\((account.user?.name ?? "").padded(to: 24))"
+        + notes.compactMap { $0 }.joined(separator: ", ")).trimmed
+    } pages: { (after: String?) in
+      let page = try accounts.list(after: after)
+      return (page, page.count == Accounts.pageSize ? page.last?.id : nil)
+    }
+  }
+
+  static let accountLock = change(
+    "lock", "Stop an account from signing in, and end its sessions", done: "Locked"
+  ) { try $1.lock($2) }
+
+  static let accountUnlock = change(
+    "unlock", "Let an account sign in again, also after too many wrong passwords", done: "Unlocked"
+  ) { try $1.unlock($2) }
+
+  static let accountDelete = change(
+    "delete", "Delete an account for good; its audit entries stay", done: "Deleted", asks: true
+  ) { run, accounts, id in
+    try run.confirm("Delete the account \(id) for good?")
+    try accounts.delete(id)
+  }
+
+  static let audit = Command(
+    name: "audit", syntax: "[--user EMAIL_OR_ID] [--type TYPE] [--since DATE] [--until DATE]",
+    summary: "Show what happened, oldest first", details: Invocation.dateHelp,
+    examples: [
+      "biod-server audit --user ada@example.com --since 2026-03-01",
+      "biod-server audit --type invalid_password --json",
+    ],
+    valued: ["user", "type", "since", "until"]
+  ) { run in
+    var query = AuditQuery()
+    (query.since, query.until) = (try run.span("since")?.lowerBound, try run.span("until")?.upperBound)
+    query.type = try run.options["type"].map { name in
+      guard let type = AuditType(typed: name) else { throw Refusal(.invalidInput, AuditType.advice) }
+      return type
+    }
+    let accounts = try run.open().accounts
+    // A deleted account's entries are found by its id.
+    query.user = try run.user.map { try $0.contains("@") ? accounts.find($0) : $0.trimmed.lowercased() }
+    try run.list { (entry: AuditEntry) in
+      entry.line
+    } pages: { (after: Int64?) in
+      query.after = after
+      let events = try accounts.audit(query)
+      let entries = events.map {
+        AuditEntry(
+          id: $0.id, time: $0.time.universal, type: $0.type, user: $0.user, device: $0.device,
+          detail: $0.detail)
+      }
+      return (entries, events.count == AuditLog.pageSize ? events.last?.id : nil)
+    }
+  }
+
+  static let auditVerify = Command(
+    name: "audit verify", summary: "Check that the audit log has not been altered",
+    examples: ["biod-server audit verify"]
+  ) { run in
+    let display = ProgressDisplay()
+    let entries = try run.open().accounts.verifyAudit { done, total in
+      if Descriptor.errors.isTerminal {
+        display.show(RequestProgress(.stage, "entries checked", done: Int(done), total: Int(total)))
+      }
+    }
+    display.finish()
+    try run.finish(AuditCheck(entries: entries), ["The audit log is intact: \(entries) entries."])
+  }
+
+  static let rotateMasterKey = Command(
+    name: "rotate-master-key", summary: "Seal everything under a new master key",
+    details: """
+      Sessions go on, and an interruption loses nothing. Instances with another state folder refuse requests
+      until you copy the new master.key there; they need no restart.
+      """, examples: ["biod-server rotate-master-key"]
+  ) { run in
+    try run.open().accounts.rotateMasterKey {}
+    try run.finish(
+      ["rotated": true], ["Rotated. Copy \(run.stateFolder)/master.key to every other instance."])
+  }
+
+  static let backup = Command(
+    name: "backup", syntax: "DIR", summary: "Save the database and its key in a new folder",
+    details: """
+      From SQLite, DIR is a state folder as it stands. From PostgreSQL it holds a file for pg_restore. Whoever
+      has both the database and master.key can read everything, so store them apart.
+      """, examples: ["biod-server backup /var/backups/accounts-2026-03-01"], operands: 1...1
+  ) { run in
+    let target = run.options.operands[0]
+    guard !Files.exists(target) else {
+      throw Refusal(.alreadyExists, "\(target) exists already. Name a new folder.")
+    }
+    try Files.makeFolder(target, mode: 0o700)
+    let (accounts, storage) = try run.open(taking: [target])
+    try storage.backUp(accounts, to: target)
+    try run.finish(["backup": target], ["Saved the database and its key in \(target)."])
+  }
+
+  private static func change(
+    _ verb: String, _ summary: String, done: String, asks: Bool = false,
+    _ work: @escaping @Sendable (Invocation, Accounts, _ id: String) throws -> Void
+  ) -> Command {
+    Command(
+      name: "account \(verb)", syntax: "EMAIL_OR_ID" + (asks ? " [--yes]" : ""), summary: summary,
+      examples: ["biod-server account \(verb) ada@example.com"], operands: 1...1, flags: asks ? ["yes"] : []
+    ) { run in
+      let accounts = try run.open().accounts
+      let id = try accounts.find(run.options.operands[0])
+      try work(run, accounts, id)
+      try run.finish([done.lowercased(): id], ["\(done) \(id)."])
+    }
+  }
+}
+
+extension Invocation {
+  fileprivate func open(taking paths: [String] = []) throws -> (accounts: Accounts, storage: Storage) {
+    let settings = try Settings(path: options["config"])
+    try becomeOwner(taking: paths)
+    let storage = Storage(folder: stateFolder, postgresURL: try settings.postgresURL())
+    return (try storage.openExisting(settings), storage)
+  }
+}

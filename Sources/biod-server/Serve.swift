@@ -1,0 +1,43 @@
+import AccountServer
+import Accounts
+import BiodProtocol
+import Console
+import Posix
+
+extension Command {
+  static let serve = Command(
+    name: "serve", syntax: "[--listen HOST:PORT]", summary: "Serve the API and the pages, until SIGTERM",
+    examples: ["biod-server", "biod-server --state ./accounts --listen 127.0.0.1:9000"], valued: ["listen"]
+  ) { run in
+    let waitForTermination = ThisProcess.holdTermination()
+    ThisProcess.raiseDescriptorLimit()
+    ThisProcess.shareHeaps()
+    let settings = try Settings(path: run.options["config"], listen: run.options["listen"])
+    let server = try Server(settings, folder: run.stateFolder, prepare: { try run.becomeOwner() })
+    waitForTermination()
+    server.stop()
+    // A mail may be on its way in another thread, under which libraries must not clean up.
+    ThisProcess.exitAtOnce(0)
+  }
+}
+
+extension Invocation {
+  var stateFolder: String {
+    let own = ThisProcess.effectiveUID == 0 ? nil : ThisProcess.stateFolder
+    return options["state"] ?? (own ?? "/var/lib") + "/biod-server"
+  }
+
+  func becomeOwner(taking paths: [String] = []) throws {
+    try ThisProcess.becomeOwner(of: stateFolder, taking: paths)
+    try ThisProcess.keepSecrets()  // A change of user resets it.
+  }
+}
+
+/// Gives the server's errors their exit statuses.
+func refusing(_ body: () throws -> Void) throws {
+  do { try body() } catch let problem as Problem {
+    throw Refusal(problem.kind == .unavailable ? .unavailable : .notFound, problem.description)
+  } catch let mistake as Settings.Mistake {
+    throw Refusal(.invalidInput, mistake.description)
+  }
+}

@@ -1,0 +1,29 @@
+import Console
+import Posix
+
+let program = Program(
+  name: "biod-server",
+  commands: [
+    .serve, .accountList, .accountLock, .accountUnlock, .accountDelete, .audit, .auditVerify,
+    .rotateMasterKey, .backup,
+  ],
+  common: ["state": "DIR", "config": "FILE"],
+  epilogue: """
+    With no command it serves: biod-server [--state DIR] [--listen HOST:PORT] [--config FILE]
+
+      --state DIR          the master key, the SQLite database and the outbox (/var/lib/biod-server for
+                           root, and ~/.local/state/biod-server for others)
+      --listen HOST:PORT   where to listen (127.0.0.1:8484)
+      --config FILE        settings (/etc/biod-server.conf, if there is one)
+
+    The other commands work while servers run. Exit status: 0 done, 1 refused or not found, 2 bad usage or
+    settings, 3 database or key unavailable.
+    """)
+
+program.reportingFailure {
+  try ThisProcess.keepSecrets()
+  ThisProcess.surviveFailedWrites()
+  let words = Array(ThisProcess.arguments.dropFirst())
+  let serves = words.first.map { $0.hasPrefix("-") && !["-h", "--help", "--version"].contains($0) } ?? true
+  try refusing { try program.run(serves ? ["serve"] + words : words) }
+}

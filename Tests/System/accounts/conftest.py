@@ -1,0 +1,56 @@
+import pytest
+from support.clock import WallClock
+from support.postgres import Postgres
+from support.server import Server
+
+
+@pytest.fixture(scope="session")
+def postgres(private_machine):
+    with Postgres("/run") as running:
+        yield running
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database(request):
+    """Each engine in turn: the URL of an empty database, or None for SQLite."""
+    return request.getfixturevalue("postgres").new_database() if request.param == "postgres" else None
+
+
+@pytest.fixture
+def clock(folder):
+    return WallClock(folder)
+
+
+@pytest.fixture
+def make_server(folder, clock):
+    """Makes a server, not yet started, whose date is that of `clock`."""
+    made = []
+
+    def make(database=None):
+        made.append(Server(folder / f"server{len(made)}", database, clock))
+        return made[-1]
+
+    yield make
+    for server in made:
+        server.stop()
+
+
+@pytest.fixture
+def server(make_server, database):
+    """A running server, on each engine in turn."""
+    return make_server(database).start()
+
+
+@pytest.fixture
+def plain(make_server):
+    """A running server on SQLite, for what does not depend on the engine."""
+    return make_server().start()
+
+
+@pytest.fixture
+def pair(make_server, database):
+    """Two instances that share a database, a master key and a public URL, which is the first one's."""
+    first = make_server(database).start()
+    second = make_server(database).configure(f"public-url = {first.url}")
+    second.state = first.state
+    return first, second.start()

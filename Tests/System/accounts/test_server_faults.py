@@ -1,0 +1,180 @@
+"""Nothing that was acknowledged is lost, whatever stops and whenever."""
+
+import itertools
+import random
+import select
+import shutil
+import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import requests
+from support import sandbox
+from support.postgres import Postgres
+from support.server import Device
+from support.soak import SEED, rounds
+from support.waiting import eventually
+
+
+class Load:
+    """Clients that register, add and revoke devices and sign out, and note each thing that is acknowledged."""
+
+    def __init__(self, server):
+        self.server, self.serial, self.done = server, itertools.count(), threading.Event()
+        self.accounts, self.revoked, self.ended, self.spent = [], [], [], []
+
+    def work(self):
+        server = self.server
+        while not self.done.is_set():
+            try:
+                email = f"user{next(self.serial)}@example.com"
+                session = server.register(email, password=None)
+                self.accounts.append(email)
+                device = Device(server, session)
+                proof = device.proof()
+                second = server.call("POST", "sign-in/device", proof)
+                self.spent.append(proof)
+                server.call("DELETE", "session", session=second)
+                self.ended.append(second)
+                server.call("DELETE", f"devices/{device.id}", session=server.refresh(session))
+                self.revoked.append(device)
+            except (requests.RequestException, AssertionError, ValueError):
+                self.done.wait(0.005)  # It was not acknowledged.
+
+    def during(self, fault):
+        self.done.clear()
+        with ThreadPoolExecutor(3) as pool:
+            clients = [pool.submit(self.work) for _ in range(3)]
+            try:
+                eventually(lambda: self.revoked, "the load to get going")
+                fault()
+            finally:
+                self.done.set()
+        for client in clients:
+            client.result()
+
+    def assert_all_kept(self):
+        while self.accounts:
+            self.server.register(self.accounts.pop(), password=None, refused="conflict")
+        while self.revoked:
+            self.revoked.pop().assert_revoked()
+        while self.ended:
+            self.server.check(self.ended.pop(), refused="sign-in-required")
+        while self.spent:
+            assert self.server.request("POST", "/v1/sign-in/device", self.spent.pop()).status_code == 401
+
+
+def assert_sound(server):
+    server.operate("audit", "verify")
+    assert server.events("--type", "security_alert_tampering") == []
+    assert server.sql("SELECT count(*) * 2 FROM account") == server.sql(
+        "SELECT count(*) FROM sealed WHERE kind = 'account'"
+    )
+
+
+def let_pass(seconds):
+    """To pick the moment of a fault, not to wait for anything."""
+    select.select([], [], [], seconds)
+
+
+@pytest.mark.soak
+def test_kill_9_under_load_loses_nothing_acknowledged(server):
+    dice, load = random.Random(SEED), Load(server)
+    for _ in range(rounds(4, 200)):
+        load.during(lambda: (let_pass(dice.uniform(0, 0.03)), server.kill()))
+        server.start()
+        load.assert_all_kept()
+    assert_sound(server)
+
+
+@pytest.mark.soak
+def test_kill_9_of_a_rotation_under_load_loses_nothing(server):
+    dice, load = random.Random(SEED), Load(server)
+
+    def interrupt():
+        rotation = subprocess.Popen(server.command("rotate-master-key"), stdout=subprocess.DEVNULL)
+        eventually(
+            lambda: (server.state / "master.key.next").exists() or rotation.poll() is not None, interval=0
+        )
+        let_pass(dice.choice([0, dice.uniform(0, 0.2)]))
+        rotation.kill()
+        rotation.wait()
+
+    for _ in range(rounds(3, 50)):
+        load.during(interrupt)
+        load.assert_all_kept()
+        server.restart()
+    assert_sound(server)
+
+
+@pytest.mark.soak
+def test_a_database_crash_under_load_loses_nothing_and_needs_no_restart(make_server):
+    with Postgres("/run") as postgres:
+        server = make_server(postgres.new_database()).start()
+        load = Load(server)
+        for _ in range(rounds(1, 20)):
+            load.during(postgres.crash)
+            assert (
+                server.register(refused="unavailable")["detail"]
+                == "Unable to create account. Please try again."
+            )
+            eventually(
+                lambda: server.request("GET", "/healthz").status_code == 503, "ill health", interval=0.1
+            )
+            postgres.start()
+            load.assert_all_kept()
+            eventually(lambda: server.request("GET", "/healthz").ok, "health", interval=0.1)
+        assert_sound(server)
+        server.stop()
+
+
+def test_on_a_full_disk_no_password_is_tried_uncounted_and_tokens_still_check(make_server):
+    server = make_server()
+    server.state.mkdir()
+    sandbox.run("mount", "-t", "tmpfs", "-o", "size=4m,mode=700", "tmpfs", server.state)
+    try:
+        session = server.start().register()
+        server.mailed_token()
+        subprocess.run(["cp", "/dev/zero", server.state / "ballast"], stderr=subprocess.DEVNULL)
+        eventually(lambda: server.request("POST", "/v1/guests").status_code == 503, "the disk to fill")
+        server.sign_in(refused="unavailable")
+        server.check(session)
+        (server.state / "ballast").unlink()
+        server.sign_in()
+        assert_sound(server)
+    finally:
+        server.stop()
+        sandbox.run("umount", server.state)
+
+
+@pytest.mark.soak
+def test_a_damaged_database_never_says_a_wrong_yes_or_crashes_the_server(make_server):
+    server, dice = make_server().start(), random.Random(SEED)
+    sessions = [server.register(f"user{n}@example.com", password=None) for n in range(6)]
+    server.operate("backup", server.folder / "sound")
+    server.stop()
+    sound = (server.folder / "sound/accounts.db").read_bytes()
+    used = [place for place, byte in enumerate(sound) if byte]
+    for _ in range(rounds(5, 300)):
+        damaged = bytearray(sound)
+        for place in dice.sample(used, 10):
+            damaged[place] ^= 1 << dice.randrange(8)
+        shutil.rmtree(server.state)
+        shutil.copytree(server.folder / "sound", server.state)
+        (server.state / "accounts.db").write_bytes(
+            damaged[: dice.choice([None, None, None, dice.randrange(4096, len(sound))])]
+        )
+        try:
+            server.start()
+        except AssertionError:
+            assert server.process.wait() == 3
+            server.process = None
+            continue
+        for session in sessions:
+            answer = server.request("GET", "/v1/session", session=session)
+            assert answer.json() == session["user"] if answer.ok else answer.status_code in [401, 403, 503]
+            assert not server.request(
+                "GET", "/v1/session", session={"accessToken": session["accessToken"][:37]}
+            ).ok
+        server.stop()
