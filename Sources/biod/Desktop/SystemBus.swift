@@ -10,7 +10,7 @@ import Posix
 
   /// Returns once both are under way. If the bus then restarts, they are taken up on the new one.
   func join(_ bus: Bus) async {
-    let following = Loop.spawn { await authority.seat.follow(bus) }
+    let following = Loop.spawn { await authority.seat.follow(Logind(bus: bus)) }
     var problem: String?
     do { try await FprintDoor.open(on: bus, authority: authority) } catch {
       problem = "Desktops cannot reach biod: \(error)"

@@ -162,7 +162,7 @@ import EventLoop
     !request.canReach(reader) && (request.claimant.isLockScreen || authority.readers.justWoke)
   }
 
-  /// Returns at once if another reader can answer. logind 252 does not announce the lid, so this asks again.
+  /// Returns at once if another reader can answer. logind does not announce the lid, so this asks again.
   private func onceLidIsOpen(_ request: Request, for finger: Finger?) async throws -> Request {
     var request = request
     while waitsForLid(request), (try? authority.checkpoint.usableFingers(finger, for: request)) == nil {

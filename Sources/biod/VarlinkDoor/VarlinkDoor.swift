@@ -74,6 +74,6 @@ import FoundationEssentials
   private func encode(_ parameters: some Codable & Sendable, continues: Bool? = nil, error: String? = nil)
     -> [UInt8]
   {
-    ((try? Varlink.encode(Varlink.Reply(parameters, continues: continues, error: error))) ?? [0])
+    (try? Varlink.encode(Varlink.Reply(parameters, continues: continues, error: error))) ?? [0]
   }
 }
