@@ -42,4 +42,5 @@ format:
 clean:
 	rm -rf .build
 
+include Tests/System/soak.mk
 -include packaging/install.mk

@@ -18,7 +18,7 @@ from support.waiting import eventually
 
 
 class Load:
-    """Clients that register, add and revoke devices and sign out, and note each thing that is acknowledged."""
+    """Clients that register, revoke and sign out, and note each thing that is acknowledged."""
 
     def __init__(self, server):
         self.server, self.serial, self.done = server, itertools.count(), threading.Event()

@@ -1,4 +1,4 @@
-"""A real PostgreSQL of the tests' own. As a program, it runs a command with BIOD_TEST_POSTGRES set to its URL."""
+"""A real PostgreSQL of the tests' own. As a program, it runs a command with BIOD_TEST_POSTGRES set."""
 
 import itertools
 import os
