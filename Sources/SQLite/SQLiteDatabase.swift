@@ -6,6 +6,7 @@ package final class SQLiteDatabase: Database {
   package let name: String
   private var handle: OpaquePointer?
   private var prepared: [String: OpaquePointer] = [:]
+  private var isInTransaction = false
 
   /// Opens or creates the database. `patience` is how long to wait for another process's transaction: by
   /// default long enough for a backup's brief lock, and short enough that a login steps aside in time.
@@ -24,10 +25,12 @@ package final class SQLiteDatabase: Database {
   }
 
   package func transaction<Result>(durable: Bool, _ body: () throws -> Result) throws -> Result {
-    guard sqlite3_get_autocommit(handle) != 0 else { return try body() }
+    guard !isInTransaction else { return try body() }
     if durable { try execute("PRAGMA synchronous = FULL") }
     defer { if durable { try? execute("PRAGMA synchronous = NORMAL") } }
     try run("BEGIN IMMEDIATE")
+    isInTransaction = true
+    defer { isInTransaction = false }
     do {
       let result = try body()
       try run("COMMIT")
@@ -39,6 +42,11 @@ package final class SQLiteDatabase: Database {
   }
 
   package func query<Item>(_ sql: String, _ values: [Value], _ decode: (any Row) -> Item) throws -> [Item] {
+    // A full disk or an I/O error makes SQLite roll back by itself. If that error was caught, what follows
+    // it must not be committed a statement at a time.
+    guard !isInTransaction || sqlite3_get_autocommit(handle) == 0 else {
+      throw DatabaseError("\(name): the transaction was rolled back after an error")
+    }
     let statement = try prepare(sql)
     defer { sqlite3_reset(statement) }
     for (index, value) in values.enumerated() { try check(bind(value, to: statement, at: Int32(index + 1))) }
