@@ -20,11 +20,22 @@ let standalone: [LinkerSetting] =
     ])
   ] + ["_FoundationCollections", "_FoundationCShims", "swiftSynchronization"].map { .linkedLibrary($0) }
 
-func program(_ name: String, _ dependencies: Target.Dependency..., embedding files: [String] = []) -> Target {
+/// A login may be waiting for the daemon to start. To find `CommandLine.arguments`, which nothing here uses,
+/// Swift's runtime would first read through the maps of all its thirty libraries.
+let quickStart: LinkerSetting = .unsafeFlags([
+  "\(Context.packageDirectory)/packaging/link/libcommon-first.so",
+  "-Xlinker", "--wrap=_swift_stdlib_getUnsafeArgvArgc",
+  "-Xlinker", "--defsym=__wrap__swift_stdlib_getUnsafeArgvArgc=0",
+])
+
+func program(
+  _ name: String, _ dependencies: Target.Dependency..., embedding files: [String] = [],
+  linking extra: [LinkerSetting] = []
+) -> Target {
   .executableTarget(
     name: name, dependencies: dependencies, resources: files.map(Resource.embedInCode),
     swiftSettings: settings,
-    linkerSettings: standalone)
+    linkerSettings: standalone + extra)
 }
 
 let package = Package(
@@ -93,7 +104,7 @@ let package = Package(
       embedding: [
         "FprintDoor/Device.xml", "FprintDoor/Manager.xml", "VarlinkDoor/org.biod.varlink",
         "VarlinkDoor/org.varlink.service.varlink",
-      ]),
+      ], linking: [quickStart]),
     program("biodctl", "Console"),
     program("biod-account", "BiodAccount", "Console", "HTTPServer"),
     program("biod-server", "AccountServer", "Console"),
