@@ -8,6 +8,7 @@ import pytest
 from support import pam, sandbox
 from support.clock import speed_up
 from support.desktop import FPRINT, LOCK_SCREEN, MATCH, configure, finger_login
+from support.history import peak_memory, replace_audit_log
 from support.waiting import eventually
 
 DATA_NOT_FOUND = 7
@@ -101,6 +102,19 @@ def test_any_audience_and_nonce_come_back_from_a_statement_as_they_were(biod, te
     claims = jwt.decode(statement, key, algorithms=["EdDSA"], audience=text)
     assert (claims["nonce"], claims["amr"]) == (text, ["fpt"])
     assert sorted(claims) == ["amr", "aud", "exp", "iat", "nonce"]
+
+
+def test_a_long_audit_log_is_checked_with_progress_and_in_the_memory_of_a_short_one(fresh):
+    peaks = []
+    for count in 15_000, 100_000:
+        fresh.stop()
+        replace_audit_log(fresh, ((time, "login_succeeded", "alice") for time in range(count)))
+        checked = fresh.start().ctl("audit", "verify")
+        assert f"intact: {count} entries" in checked.stdout
+        done = [int(number) for number in re.findall(rf"\[(\d+)/{count}\]", checked.stderr)]
+        assert 20 <= len(done) <= 100 and done == sorted(done)
+        peaks.append(peak_memory(fresh))
+    assert peaks[1] - peaks[0] < 2
 
 
 def test_the_manuals_sample_for_apps_compiles(tmp_path):

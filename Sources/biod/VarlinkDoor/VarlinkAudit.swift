@@ -42,8 +42,13 @@ extension VarlinkMethods {
         throw Refusal(
           .tampered, "The audit log was altered at entry \(id). Trust only the entries before it.")
       case .goodUpTo(let next):
+        // At most a hundred reports, since without a terminal each is a line.
+        let total = max(try audit.lastID(), 1)
+        let step = (total - 1) / 100 + 1
+        if next.id / step > link.id / step {
+          report(RequestProgress(.stage, "entries checked", done: Int(next.id), total: Int(total)))
+        }
         link = next
-        report(RequestProgress(.stage, "entries checked", done: Int(next.id), total: Int(try audit.lastID())))
         try await pause(for: .zero)  // Logins go on between pages.
       }
     }
