@@ -9,23 +9,32 @@ package enum PasswordCheck {
     var wasAsked = false
   }
 
-  package static func accepts(_ password: String, of user: String, service: String) -> Bool {
+  /// The results that say nothing about the password: the stack, or what it asks, is broken.
+  private static let failures = [
+    PAM_OPEN_ERR, PAM_SYMBOL_ERR, PAM_SERVICE_ERR, PAM_SYSTEM_ERR, PAM_BUF_ERR, PAM_AUTHINFO_UNAVAIL,
+    PAM_ABORT,
+    PAM_MODULE_UNKNOWN,
+  ]
+
+  /// Nil if PAM could not tell.
+  package static func accepts(_ password: String, of user: String, service: String) -> Bool? {
     var exchange = Exchange(password: password)
-    let passed = withUnsafeMutablePointer(to: &exchange) { exchange in
+    let passed: Bool? = withUnsafeMutablePointer(to: &exchange) { exchange in
       var conversation = pam_conv(conv: converse, appdata_ptr: exchange)
       var handle: OpaquePointer?
-      guard pam_start(service, user, &conversation, &handle) == PAM_SUCCESS, let handle else { return false }
+      guard pam_start(service, user, &conversation, &handle) == PAM_SUCCESS, let handle else { return nil }
       // The daemon has a growing delay of its own, which a guesser cannot cut short by hanging up.
       let noDelay: @convention(c) (Int32, UInt32, UnsafeMutableRawPointer?) -> Void = { _, _, _ in }
       pam_set_item(handle, PAM_FAIL_DELAY, unsafeBitCast(noDelay, to: UnsafeRawPointer.self))
       let flags = Int32(PAM_SILENT | PAM_DISALLOW_NULL_AUTHTOK)
       var result = pam_authenticate(handle, flags)
+      defer { pam_end(handle, result) }
+      guard !failures.contains(result) else { return nil }
       if result == PAM_SUCCESS { result = pam_acct_mgmt(handle, flags) }
-      pam_end(handle, result)
       return result == PAM_SUCCESS
     }
     // A stack that says yes without asking (pam_rootok, say) has not checked the password.
-    return passed && exchange.wasAsked
+    return passed.map { $0 && exchange.wasAsked }
   }
 
   private static let converse:

@@ -37,8 +37,10 @@ do {
   if let user = options["check-password"] {
     let password = String(
       decoding: try Descriptor.input.readAll(limit: SystemPassword.sizeLimit), as: UTF8.self)
-    ThisProcess.exit(
-      PasswordCheck.accepts(password, of: user, service: "biod") ? 0 : SystemPassword.wrongStatus)
+    guard let isRight = PasswordCheck.accepts(password, of: user, service: "biod") else {
+      throw Refusal(.unavailable, "PAM could not check a password; look at /etc/pam.d/biod")
+    }
+    ThisProcess.exit(isRight ? 0 : SystemPassword.wrongStatus)
   }
 } catch {
   log("\(error)")

@@ -1,7 +1,10 @@
-"""Where the bus, logind, libfprint, JSON and the compiler do not do what one would assume."""
+"""Where the bus, logind, libfprint, PAM, OpenSSH, JSON and the compiler do not do what one would assume."""
 
+import base64
 import os
 import re
+import struct
+import subprocess
 
 import jwt
 import pytest
@@ -9,6 +12,7 @@ from support import pam, sandbox
 from support.clock import speed_up
 from support.desktop import FPRINT, LOCK_SCREEN, MATCH, configure, finger_login
 from support.history import peak_memory, replace_audit_log
+from support.reader import connect
 from support.waiting import eventually
 
 DATA_NOT_FOUND = 7
@@ -115,6 +119,55 @@ def test_a_long_audit_log_is_checked_with_progress_and_in_the_memory_of_a_short_
         assert 20 <= len(done) <= 100 and done == sorted(done)
         peaks.append(peak_memory(fresh))
     assert peaks[1] - peaks[0] < 2
+
+
+@pytest.mark.parametrize("module", ["pam_missing.so", "pam_debug.so auth=authinfo_unavail"])
+def test_a_password_that_pam_cannot_check_is_not_called_wrong(make_daemon, folder, module):
+    (folder / "stack").write_text(f"auth required {module}\n")
+    daemon = make_daemon("device")
+    mounting = f'mount --bind {folder}/stack /etc/pam.d/biod && exec "$@"'
+    daemon.wrapper = ["unshare", "--mount", "sh", "-c", mounting, "sh"]
+    with enrolled(daemon).varlink() as call:
+        reply = call("Verify", user="alice", proof={"password": sandbox.PASSWORDS["alice"]})
+    assert reply["error"] == "org.biod.Unavailable" and "/etc/pam.d/biod" in reply["parameters"]["message"]
+    assert "invalid_password" not in daemon.events()
+
+
+def test_the_agent_takes_the_same_sign_requests_as_opensshs(fresh, folder):
+    def string(data):
+        return struct.pack(">I", len(data)) + data
+
+    def answers(path, public_key, touch=lambda: None):
+        """The kind of each reply. One touch serves them all."""
+        blob, data, kinds = base64.b64decode(public_key.split()[1]), string(b"\0data"), []
+        with eventually(lambda: connect(path)) as agent:
+            for body in [
+                string(blob) + data + bytes(4),
+                string(blob) + data + struct.pack(">I", 4),
+                string(blob) + data + bytes(3),
+                string(blob) + data,
+                string(blob + b"\0") + data + bytes(4),
+            ]:
+                agent.sendall(string(b"\x0d" + body))
+                if not kinds:
+                    touch()
+                kinds.append(agent.recv(4096)[4])
+        return kinds
+
+    with subprocess.Popen(["ssh-agent", "-D", "-a", folder / "theirs"], stdout=subprocess.DEVNULL) as openssh:
+        try:
+            eventually(lambda: connect(folder / "theirs")).close()
+            sandbox.run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / "id")
+            sandbox.run(
+                "ssh-add", "-q", folder / "id", env=os.environ | {"SSH_AUTH_SOCK": f"{folder}/theirs"}
+            )
+            theirs = answers(folder / "theirs", (folder / "id.pub").read_text())
+        finally:
+            openssh.terminate()
+    fresh.enroll("root")
+    public_key = fresh.ctl("key", "create", "id", "--for", "ssh", "--reuse", "300").stdout
+    ours = answers(fresh.runtime / "ssh-agent.sock", public_key, lambda: fresh.reader.touch("one"))
+    assert ours == theirs == [14, 14, 5, 5, 5]
 
 
 def test_the_manuals_sample_for_apps_compiles(tmp_path):

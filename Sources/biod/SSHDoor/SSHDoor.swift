@@ -41,9 +41,9 @@ import Sodium
       return [Message.identitiesAnswer.rawValue] + SSHWriter.uint32(keys.count)
         + keys.flatMap { SSHWriter.string($0.publicKey.sshBlob) + SSHWriter.string($0.name.utf8) }
     case .signRequest:
+      // The flags, which come last, choose a hash for RSA. Like OpenSSH's agent, this only requires them.
       guard var blob = message.string().map(SSHReader.init), blob.string() == Self.keyType,
-        let key = blob.string(),
-        let data = message.string()
+        let key = blob.string(), blob.byte() == nil, let data = message.string(), message.uint32() != nil
       else { return nil }
       let signature = try await authority.sign(ssh: data, with: key, from: caller, reason: reason(for: data))
       return [Message.signResponse.rawValue]
