@@ -83,6 +83,8 @@ package struct AuditQuery: Sendable {
   package var type: AuditType?
   package var since: Timestamp?
   package var until: Timestamp?
+  /// Leaves out what came before `user` was last forgotten, which may be another person's.
+  package var skipsForgottenPast: Bool = false
   /// The id of the last event of the page before.
   package var after: Int64?
 

@@ -84,13 +84,6 @@ package final class AuditLog {
     do { try record(type, user: user, detail: detail, burst: 1) } catch { log("cannot audit: \(error)") }
   }
 
-  /// When this name was last forgotten. What came before may be another person's.
-  package func lastForgotten(user: String) throws -> Timestamp? {
-    let sql =
-      #"SELECT time FROM audit WHERE type = 'user_forgotten' AND "user" = ? ORDER BY time DESC LIMIT 1"#
-    return try database.query(sql, [.text(user)]) { Timestamp(milliseconds: $0.integer(0)) }.first
-  }
-
   package func page(_ query: AuditQuery) throws -> [AuditEvent] {
     var conditions = ["time BETWEEN ? AND ?"]
     var values: [Value] = [
@@ -104,6 +97,12 @@ package final class AuditLog {
       conditions.append("(time > ? OR id > ?)")
       values[0] = .integer(max(time, query.since?.milliseconds ?? .min))
       values += [.integer(time), .integer(after)]
+    }
+    if query.skipsForgottenPast, let user = query.user {
+      // By id, since the clock may have been set back. The plus keeps the planner on the user's index.
+      conditions.append(
+        #"+id >= (SELECT coalesce(max(id), 0) FROM audit WHERE type = 'user_forgotten' AND "user" = ?)"#)
+      values.append(.text(user))
     }
     for case (let column, let value?) in [("user", query.user), ("type", query.type?.rawValue)] {
       conditions.append(#""\#(column)" = ?"#)

@@ -306,3 +306,14 @@ def test_a_clock_set_back_does_not_keep_a_reuse_window_open(fresh, clock):
     assert outcome(fresh.ask("Sign", touch="one", **signing)) == "yes"
     clock.move(-YEAR)
     eventually(lambda: outcome(fresh.ask("Sign", touch="stranger", **signing)) == "WrongFinger", interval=0.1)
+
+
+def test_a_clock_set_back_does_not_show_a_forgotten_names_past(fresh, clock):
+    clock.move(YEAR)
+    fresh.enroll()
+    clock.move(-YEAR)
+    fresh.ctl("forget", "alice")
+    clock.move(-YEAR)
+    fresh.set_passcode()
+    seen = [event["type"] for event in fresh.json("audit", by="alice")]
+    assert sorted(seen) == ["key_created", "passcode_set", "user_forgotten"]

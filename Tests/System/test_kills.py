@@ -45,7 +45,7 @@ class Work:
     def __init__(self, daemon):
         self.daemon, self.call, self.dice = daemon, None, None
         self.now = self.next = Visible()
-        self.public_keys, self.durations = {}, {}
+        self.public_keys, self.master_keys, self.durations = {}, {}, {}
         # Her enrolled print and his passcode are named for the count of their audit entries.
         self.misses_forgiven = 0
         self.guesses_told = self.guesses_begun = 0
@@ -192,7 +192,12 @@ class Work:
         assert device_keys == [bool(audit["finger_enrolled"]), bool(audit["passcode_set"])]
         assert audit["key_created"] - audit["key_deleted"] == len(keys) + sum(device_keys)
         assert self.public_keys.items() <= keys.items() and not audit["security_alert_tampering"]
-        assert "master.key.next" not in self.daemon.files()
+        files = self.daemon.files()
+        assert "master.key.next" not in files
+        assert (
+            self.master_keys.setdefault(audit["master_key_rotated"], files["master.key"])
+            == files["master.key"]
+        )
         self.ask("VerifyAudit")
         took_effect = seen != self.now
         self.settle(seen)

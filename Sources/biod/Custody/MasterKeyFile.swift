@@ -43,7 +43,7 @@ import Sodium
     }
   }
 
-  func rotate(_ store: Store, recording: () throws -> Void = {}, working: () -> Void) async throws {
+  func rotate(_ store: Store, recording: () throws -> Void, working: () -> Void) async throws {
     try await gate.pass {
       try sealed.requireSoundIndex()
       // If an earlier rotation could not finish, its file may be the only one with the key in it.

@@ -10,11 +10,7 @@ extension VarlinkMethods {
     let readsAll = caller.isPrivileged && call.user == nil
     query.user = readsAll ? nil : try owner(call.user).name
     query.since = call.since.map(Timestamp.init)
-    if let user = query.user, !caller.isPrivileged,
-      let start = try authority.store.audit.lastForgotten(user: user)
-    {
-      query.since = max(start, query.since ?? start)
-    }
+    query.skipsForgottenPast = !caller.isPrivileged
     query.until = call.until.map(Timestamp.init)
     query.after = call.after
     query.type = try call.type.map { name in

@@ -10,11 +10,12 @@ extension VarlinkMethods {
     // The transaction holds the loop, and with it the heartbeat, so it says for itself that it is working.
     var told = ContinuousClock.now
     try await authority.keyFile.rotate(authority.store) {
+      try caller.record(.masterKeyRotated, in: authority.store)
+    } working: {
       guard told + .seconds(1) < .now else { return }
       told = .now
       report(RequestProgress(.advice, "Still sealing the store under the new key"))
     }
-    try caller.record(.masterKeyRotated, in: authority.store)
     return Nothing()
   }
 
