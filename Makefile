@@ -4,6 +4,7 @@ SWIFT_SOURCES := Package.swift Examples Sources Tests
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env)
 PYTHON := $(AS_ROOT) env PATH="$$PATH:/usr/sbin:/sbin" PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=Tests/System \
   .build/venv/bin/python
+WITH_POSTGRES := PYTHONPATH=Tests/System .build/venv/bin/python -B -m support.postgres
 
 .PHONY: all demo test bench lint format clean
 
@@ -19,7 +20,7 @@ demo:
 test:
 	scripts/dependencies build test
 	$(MAKE) all
-	swift test --disable-xctest -Xswiftc -warnings-as-errors
+	$(WITH_POSTGRES) swift test --disable-xctest -Xswiftc -warnings-as-errors
 	$(PYTHON) -m pytest $(PYTEST_FLAGS)
 
 bench:

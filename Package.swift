@@ -54,6 +54,7 @@ let package = Package(
     // C libraries.
     .systemLibrary(name: "CFprint", pkgConfig: "libfprint-2", providers: [.apt(["libfprint-2-dev"])]),
     .systemLibrary(name: "CGLib", pkgConfig: "gio-unix-2.0", providers: [.apt(["libglib2.0-dev"])]),
+    .systemLibrary(name: "CGLibText", pkgConfig: "glib-2.0", providers: [.apt(["libglib2.0-dev"])]),
     .systemLibrary(name: "CGUsb", pkgConfig: "gusb", providers: [.apt(["libgusb-dev"])]),
     .systemLibrary(name: "CCurl"),
     .systemLibrary(name: "CIDN"),
@@ -71,7 +72,7 @@ let package = Package(
     library("SQL"),
     library("SQLite", "CSQLite", "SQL"),
     library("Postgres", "CPostgres", "SQL"),
-    library("TextFormats", "CGLib", "Posix"),
+    library("TextFormats", "CGLibText", "Posix"),
     library("IDNA", "CIDN"),
     library("Curl", "CCurl", "Posix"),
     library("HTTPServer", "CMicroHTTPD", "Posix"),
@@ -123,7 +124,8 @@ let package = Package(
       ]),
 
     // Tests. Those that drive the built programs are in Tests/System.
-    .testTarget(name: "RuleTests", dependencies: ["AuthCore", "Enrollment", "PAMFrames"]),
+    .testTarget(
+      name: "RuleTests", dependencies: ["AccountServer", "BiodAccount", "Enrollment", "PAMFrames"]),
     .executableTarget(
       name: "pam-host", dependencies: ["CPAM", "Posix"], path: "Tests/PAMHost", linkerSettings: standalone),
   ]

@@ -67,7 +67,8 @@ package final class Server: Sendable {
 
   private static func identity(_ section: Settings.Section) throws -> HTTPServer.Identity? {
     guard section["tls-certificate"] != nil || section["tls-key"] != nil else { return nil }
-    return try (Files.text(section.required("tls-certificate")), Files.text(section.required("tls-key")))
+    let (certificate, key) = try (section.file("tls-certificate"), section.file("tls-key"))
+    return (String(decoding: certificate, as: UTF8.self), String(decoding: key, as: UTF8.self))
   }
 
   private var isHealthy: Bool { lastHealthy.withLock { $0.map { .now < $0 + .seconds(15) } ?? false } }

@@ -43,6 +43,9 @@ package struct Settings: Sendable {
       return text
     }
 
+    /// The contents of the file that a setting names.
+    func file(_ name: String) throws -> [UInt8] { try Settings.read(required(name), namedBy: name) }
+
     func number(_ name: String, in range: ClosedRange<Int>) throws -> Int? {
       try value(name, "a number from \(range.lowerBound) to \(range.upperBound)") {
         Int($0).flatMap { range.contains($0) ? $0 : nil }
@@ -64,9 +67,9 @@ package struct Settings: Sendable {
   /// A file that was named must be there. `listen` is the command line's, which wins.
   package init(path named: String?, listen: String? = nil) throws {
     let path = named ?? Self.defaultPath
-    let text = try named != nil || Files.exists(path) ? Files.text(path) : ""
+    let bytes = try named != nil || Files.exists(path) ? Self.read(path, namedBy: "--config") : []
     var current = 0
-    for (line, entry) in SettingsFile(text).entries {
+    for (line, entry) in SettingsFile(String(decoding: bytes, as: UTF8.self)).entries {
       let place = "\(path):\(line)"
       switch entry {
       case .malformed: throw Mistake(description: "\(place): \(SettingsFile.advice)")
@@ -130,6 +133,12 @@ package struct Settings: Sendable {
     policy.passwords.symbol =
       try server.value("password-symbol", "yes or no") { truths[$0.lowercased()] } ?? true
     return policy
+  }
+
+  private static func read(_ path: String, namedBy name: String) throws -> [UInt8] {
+    do { return try Files.read(path) } catch {
+      throw Mistake(description: "\(error). Make it readable, or change \(name).")
+    }
   }
 
   private mutating func open(_ heading: String, at place: String) throws -> Int {

@@ -34,8 +34,8 @@ package struct Identity: Codable, Sendable {
 package struct ProviderVisit: Codable, Sendable {
   /// Who alone can finish it.
   package enum Traveller: Codable, Sendable {
-    /// The browser with this cookie, which then goes on to the page `next`.
-    case browser(cookie: String, next: String)
+    /// The browser that has the state in a cookie. It then goes on to the page `next`.
+    case browser(next: String)
     /// The app that listens at `redirect`, and knows what `challenge` is the hash of (RFC 8252).
     case app(redirect: String, challenge: String)
   }
@@ -79,8 +79,8 @@ extension Accounts {
     try store.write(for: caller) { records in
       let visit: ProviderVisit? = try records.ticket(state, as: "visit", spending: true)
       var isOwn = true
-      if case .browser(let expected, _) = visit?.traveller {
-        isOwn = secretsMatch(Array(expected.utf8), Array((cookie ?? "").utf8))
+      if case .browser = visit?.traveller {
+        isOwn = secretsMatch(Array(state.utf8), Array((cookie ?? "").utf8))
       }
       guard let visit, visit.provider == provider, isOwn else {
         throw try records.refusing(

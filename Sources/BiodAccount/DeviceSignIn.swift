@@ -46,9 +46,9 @@ extension AccountClient {
     let name = ThisProcess.hostName.printable
     let device: Device = try await ask(
       "POST", "devices", NewDevice(name: name.isEmpty ? "Linux" : name, method: method, jwk: key.jwk))
-    try await note(account.id) { $0.device = device }
+    try await note(account.id) { ($0.device, $0.retired) = (device, nil) }
     // It may be gone already.
-    if let old = account.device { try? await tell("DELETE", "devices/\(old.id)") }
+    if let old = account.device?.id ?? account.retired { try? await revokeDevice(old) }
     try await choose(method == .finger ? .finger : .passcode)
     return device
   }
@@ -59,7 +59,7 @@ extension AccountClient {
     let account = try signedInAccount()
     guard let key = account.key else { throw Problem(.notFound, "This device is not enabled.") }
     do {
-      if let device = account.device { try await revokeDevice(device.id) }
+      if let device = account.device?.id ?? account.retired { try await revokeDevice(device) }
     } catch {
       guard error.kind == .notFound else { throw error }
     }
@@ -115,7 +115,9 @@ extension AccountClient {
         }
       } catch {
         let problem = Problem(error)
-        if problem.kind == .unknownDevice { try await note(account.id) { $0.device = nil } }
+        if problem.kind == .unknownDevice {
+          try await note(account.id) { ($0.device, $0.retired) = (nil, device) }
+        }
         if problem.kind == .twoStepRequired, let answer {
           firstStep.withLock { $0 = (answer, account.email, .now + .seconds(80)) }
         }

@@ -8,6 +8,8 @@ package struct KnownAccount: Codable, Sendable {
   /// The name of its key in `biod`, which outlasts a registration.
   var key: String?
   package var device: Device?
+  /// A registration that can no longer sign in, to be revoked when another takes its place.
+  var retired: String?
   var choice: MethodChoice?
   /// Whether a finger could have been chosen then.
   var hadReader = false

@@ -2,6 +2,7 @@ import AccountServer
 import Accounts
 import BiodProtocol
 import Console
+import HTTPServer
 import Posix
 
 extension Command {
@@ -37,7 +38,7 @@ extension Invocation {
 func refusing(_ body: () throws -> Void) throws {
   do { try body() } catch let problem as Problem {
     throw Refusal(problem.kind == .unavailable ? .unavailable : .notFound, problem.description)
-  } catch let mistake as Settings.Mistake {
-    throw Refusal(.invalidInput, mistake.description)
+  } catch let error where error is Settings.Mistake || error is HTTPServer.CannotStart {
+    throw Refusal(.invalidInput, "\(error)")
   }
 }

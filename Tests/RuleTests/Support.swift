@@ -3,6 +3,7 @@ import FoundationEssentials
 import Posix
 import SQLite
 import Sodium
+import Synchronization
 import Testing
 
 /// SplitMix64: the same cases on every run.
@@ -27,30 +28,41 @@ struct Dice: RandomNumberGenerator {
   mutating func text(upTo limit: Int) -> String { String(decoding: bytes(upTo: limit), as: UTF8.self) }
 }
 
-final class TestClock {
-  var now = Timestamp(milliseconds: 1_800_000_000_000)
+final class TestClock: Sendable {
+  private let time = Mutex(Timestamp(milliseconds: 1_800_000_000_000))
 
-  func advance(seconds: Int64) { now = now.adding(seconds: seconds) }
+  var now: Timestamp {
+    get { read() }
+    set { time.withLock { $0 = newValue } }
+  }
 
-  func read() -> Timestamp { now }
+  func advance(seconds: Int64) { time.withLock { $0 = $0.adding(seconds: seconds) } }
+
+  @Sendable func read() -> Timestamp { time.withLock { $0 } }
+}
+
+final class TestFolder: Sendable {
+  let path = FileManager.default.temporaryDirectory.path + "/biod-test-\(UUID())"
+
+  init() throws { try Files.makeFolder(path, mode: 0o700) }
+
+  deinit { try? FileManager.default.removeItem(atPath: path) }
 }
 
 /// A real store in a folder of its own.
 final class TestStore {
-  let folder = FileManager.default.temporaryDirectory.path + "/biod-test-\(UUID())"
+  let folder: TestFolder
   let clock = TestClock()
   let store: Store
 
   init() throws {
-    _ = try Files.claimFolder(folder, mode: 0o700)
-    let opened = try SealedStore(folder: folder).open(with: MasterKey(), clock: clock.read)
+    folder = try TestFolder()
+    let opened = try SealedStore(folder: folder.path).open(with: MasterKey(), clock: clock.read)
     store = try #require(opened)
   }
 
-  deinit { try? FileManager.default.removeItem(atPath: folder) }
-
   /// Edits the database behind the store's back.
   func tamper(_ sql: String) throws {
-    try SQLiteDatabase(path: folder + "/biod.db", migrations: Array(repeating: "", count: 1)).run(sql)
+    try SQLiteDatabase(path: folder.path + "/biod.db", migrations: Array(repeating: "", count: 1)).run(sql)
   }
 }

@@ -87,7 +87,7 @@ struct API: Sendable {
         }
         let traveller = ProviderVisit.Traveller.app(redirect: asked.redirect, challenge: asked.challenge)
         return try .json(
-          ["url": providers.named(asked.provider).begin(traveller, accounts, by: call.caller)], 201)
+          ["url": providers.named(asked.provider).begin(traveller, accounts, by: call.caller).url], 201)
       },
       Route("POST", "/v1/sign-in/provider", limited: true) { call in
         let given: Code = try call.json()

@@ -49,7 +49,8 @@ struct Pages: Sendable {
   /// A plain page with a way forward.
   func explain(_ problem: Problem, title: String? = nil, way: HTML? = nil) -> HTTPResponse {
     layout.page(
-      title ?? (problem.kind == .notFound ? "Page not found" : "That did not work"), problem: problem,
+      title ?? (problem.kind == .notFound ? "Page not found" : "That did not work"),
+      problem: Problem(problem.kind, problem.description),
       #"\#(way)<p class="aside"><a href="/sign-in">Go to sign-in</a></p>"#)
   }
 

@@ -1,6 +1,5 @@
 import Accounts
 import HTTPServer
-import Sodium
 import TextFormats
 
 // Leaving for a provider, and coming back.
@@ -23,20 +22,23 @@ extension Pages {
   }
 
   private func leave(_ browser: inout Browser, by caller: Caller, next: String) throws -> HTTPResponse {
-    let (provider, cookie) = (try providers.named(browser.call.id), randomText())
-    let url = try provider.begin(.browser(cookie: cookie, next: next), accounts, by: caller)
+    let provider = try providers.named(browser.call.id)
+    let (url, state) = try provider.begin(.browser(next: next), accounts, by: caller)
     // A Lax cookie would not come with another site's POST.
-    browser.set(.visit, to: cookie, sameSite: provider.postsAnswer ? "None" : "Lax")
+    browser.set(.visit, to: state, sameSite: provider.postsAnswer ? "None" : "Lax")
     return .seeOther(url)
   }
 
   private func comeBack(_ browser: inout Browser) throws -> HTTPResponse {
     let (provider, caller) = (try providers.named(browser.call.id), browser.stranger)
+    // Some providers leave the state off an error. Ending the browser's own visit is all that can follow.
+    let state =
+      browser["state"].isEmpty && !browser["error"].isEmpty ? browser.cookie(.visit) ?? "" : browser["state"]
     let visit = try accounts.endVisit(
-      to: provider.id, state: browser["state"], cookie: browser.cookie(.visit), by: caller)
+      to: provider.id, state: state, cookie: browser.cookie(.visit), by: caller)
     let outcome = try hear(provider, browser, after: visit)
     switch (visit.traveller, outcome) {
-    case (.browser(_, let next), .success(let identity)):
+    case (.browser(let next), .success(let identity)):
       browser.set(.visit, to: nil)
       return browser.enter(try accounts.signIn(identity, after: visit, by: caller), at: next)
     case (.browser, .failure(let problem)):

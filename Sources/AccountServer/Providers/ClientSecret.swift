@@ -23,7 +23,7 @@ enum ClientSecret: Sendable {
     }
     self = try .signed(
       team: section.required("team-id"), keyID: section.required("key-id"),
-      pem: Files.read(section.required("key-file")))
+      pem: section.file("key-file"))
     _ = try text(for: "", audience: "", at: .now())  // A wrong file is told now, and not at someone's sign-in.
   }
 

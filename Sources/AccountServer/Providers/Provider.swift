@@ -57,7 +57,9 @@ final class Provider: Sendable {
   var postsAnswer: Bool { id == "apple" }
 
   /// Starts a visit, and returns where to send the browser.
-  func begin(_ traveller: ProviderVisit.Traveller, _ accounts: Accounts, by caller: Caller) throws -> String {
+  func begin(_ traveller: ProviderVisit.Traveller, _ accounts: Accounts, by caller: Caller) throws -> (
+    url: String, state: String
+  ) {
     let endpoint = try known().discovery.authorizationEndpoint
     let (visit, state) = try accounts.beginVisit(to: id, traveller, by: caller)
     var query = [
@@ -67,7 +69,7 @@ final class Provider: Sendable {
       "code_challenge": pkceChallenge(of: visit.verifier), "code_challenge_method": "S256",
     ]
     if postsAnswer { query["response_mode"] = "form_post" }
-    return endpoint + (endpoint.contains("?") ? "&" : "?") + Form.encode(query)
+    return (endpoint + (endpoint.contains("?") ? "&" : "?") + Form.encode(query), state)
   }
 
   /// Trades the code, and checks the ID token. `user` is the JSON that Apple posts, the first time only.

@@ -1,6 +1,9 @@
 import pytest
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 from support.clock import WallClock
 from support.postgres import Postgres
+from support.providers import IndependentProvider, ScriptedProvider
 from support.server import Server
 
 
@@ -54,3 +57,26 @@ def pair(make_server, database):
     second = make_server(database).configure(f"public-url = {first.url}")
     second.state = first.state
     return first, second.start()
+
+
+@pytest.fixture(scope="session")
+def independent(private_machine, tmp_path_factory):
+    yield (provider := IndependentProvider(tmp_path_factory.mktemp("provider")))
+    provider.stop()
+
+
+@pytest.fixture
+def scripted():
+    yield (provider := ScriptedProvider())
+    provider.stop()
+
+
+@pytest.fixture
+def apple(scripted, folder):
+    """The settings for `scripted` in Apple's place. Its `developer_key` verifies the client secret."""
+    key = ec.generate_private_key(ec.SECP256R1())
+    (folder / "AuthKey.p8").write_bytes(key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))
+    scripted.developer_key = key.public_key()
+    return scripted.settings(
+        "apple", f"team-id = TEAM123456\nkey-id = KEY1234567\nkey-file = {folder}/AuthKey.p8"
+    )

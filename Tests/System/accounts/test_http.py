@@ -127,7 +127,8 @@ def test_a_flood_of_passwords_is_bounded_in_memory_and_lets_token_checks_through
         flood = []
         for n in range(150):
             body = json.dumps({"email": f"u{n}@example.com", "password": PASSWORD})
-            head = f"POST /v1/sign-in/password HTTP/1.1\r\nHost: x\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
+            head = "POST /v1/sign-in/password HTTP/1.1\r\nHost: x\r\nContent-Type: application/json\r\n"
+            head += f"Content-Length: {len(body)}"
             flood.append(held.enter_context(dial(plain, f"{head}\r\n\r\n{body}".encode())))
         plain.check(session)
         hashed_meanwhile = plain.log.read_text().count('"status":401')
@@ -147,7 +148,7 @@ def test_tls_is_served_from_a_certificate_and_key(make_server, folder):
     headers = server.request("GET", "/sign-in").headers
     assert headers["Set-Cookie"].startswith("__Host-biod-form=") and "Strict-Transport-Security" in headers
     server.configure(f"tls-certificate = {certificate}\ntls-key = {make_certificate(folder, 'other')[1]}")
-    assert "must be a pair" in server.operate("serve", "--listen", "127.0.0.1:0", expect=3).stderr
+    assert "must be a pair" in server.operate("serve", "--listen", "127.0.0.1:0", expect=2).stderr
 
 
 @pytest.mark.parametrize(
@@ -205,7 +206,8 @@ def test_shutdown_lets_a_request_under_way_finish_and_every_log_line_is_json(pla
 
 def test_settings_work_as_people_save_them(make_server):
     server = make_server()
-    text = '\ufeff# Ours\r\n[Server]\r\n Name="St Mary\'s #2" \r\nIDLE_SECONDS = 600  # ten minutes\r\n; old\r\nPassword-Symbol = No'
+    text = '\ufeff# Ours\r\n[Server]\r\n Name="St Mary\'s #2" \r\n'
+    text += "IDLE_SECONDS = 600  # ten minutes\r\n; old\r\nPassword-Symbol = No"
     server.config.write_text(text, newline="")
     info = server.start().call("GET", "server")
     assert (info["name"], info["passwordPolicy"]["symbol"]) == ("St Mary's #2", False)
@@ -220,6 +222,7 @@ def test_settings_work_as_people_save_them(make_server):
         ("public-url = http://accounts.example", "plain HTTP is only for loopback"),
         ("listen = 0.0.0.0:0", "set public-url"),
         ("tls-key = /etc/hostname", "[server] needs tls-certificate"),
+        ("tls-certificate = /none\ntls-key = /none", "Make it readable, or change tls-certificate"),
         ("trusted-proxies = proxy.example", "addresses or ranges"),
         ("database = mysql://u:hunter2@host", "postgresql://"),
         ("[mail]\nurl = smtp://u:hunter2@host", "with user and password set apart"),

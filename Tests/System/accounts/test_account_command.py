@@ -1,0 +1,413 @@
+"""`biodctl account`, between the real daemon and the real server."""
+
+import json
+import os
+import re
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import pexpect
+import pytest
+from support import sandbox
+from support.browser import Visitor
+from support.certificates import make_certificate
+from support.daemon import finish
+from support.providers import query_of
+from support.server import EMAIL, NAME, NEW_PASSWORD, PASSWORD
+from support.terminal import on_terminal
+
+
+@pytest.fixture(autouse=True)
+def home(folder, monkeypatch):
+    (state := folder / "xdg").mkdir()
+    shutil.chown(state, "alice")
+    monkeypatch.setenv("XDG_STATE_HOME", str(state))
+    return state
+
+
+@pytest.fixture
+def timed(biod, clock, folder):
+    """Makes the commands follow `clock`, as the server does. libfaketime cannot outlast a change of user."""
+    settings = " ".join(f"{name}='{value}'" for name, value in clock.environment.items())
+    (folder / "biodctl").write_text(f'#!/bin/sh\n{settings} exec {biod.programs}/biodctl "$@"\n')
+    (folder / "biodctl").chmod(0o755)
+    biod.programs = folder
+    return clock
+
+
+def account(daemon, *words, typing=(), **options):
+    return daemon.ctl(
+        "account", *map(str, words), by="alice", input="".join(line + "\n" for line in typing), **options
+    )
+
+
+def register(daemon, server, *words, typing=(PASSWORD,), **options):
+    return account(
+        daemon,
+        "register",
+        "--server",
+        server.url,
+        "--email",
+        EMAIL,
+        "--name",
+        NAME,
+        *words,
+        typing=typing,
+        **options,
+    )
+
+
+def whoami(daemon):
+    return json.loads(account(daemon, "whoami", "--json").stdout)
+
+
+def session_of(daemon):
+    return {"accessToken": account(daemon, "token").stdout.strip()}
+
+
+def items(daemon, kind):
+    return [item for item in daemon.json(kind, "list", by="alice") if item["name"] != "device"]
+
+
+def talk(daemon, words, *dialogue):
+    """Runs a command on a terminal. The dialogue is what to expect, and what to type or do, in turn."""
+    terminal = on_terminal(
+        sandbox.BIN / "biodctl", "account", *words, environment=daemon.client_environment, by="alice"
+    )
+    said = ""
+    for expected, answer in zip(dialogue[::2], dialogue[1::2], strict=True):
+        terminal.expect_exact(expected)
+        said += terminal.before + expected
+        answer() if callable(answer) else terminal.sendline(answer)
+    terminal.expect(pexpect.EOF)
+    terminal.close()
+    assert terminal.exitstatus == 0, said + terminal.before
+    return said + terminal.before
+
+
+@pytest.fixture
+def enabled(biod, plain):
+    """The daemon, with an account whose device signs in by finger, and signed out."""
+    register(biod, plain)
+    account(biod, "device", "enable")
+    account(biod, "logout")
+    return biod
+
+
+def test_register_enable_the_finger_sign_out_and_sign_in_with_one_touch(biod, server):
+    register(biod, server)
+    assert whoami(biod)["email"] == EMAIL
+    account(biod, "device", "enable")
+    [key], [device] = items(biod, "key"), json.loads(account(biod, "device", "list", "--json").stdout)
+    assert (key["policy"], device["name"]) == ("finger", os.uname().nodename)
+    session = session_of(biod)
+    account(biod, "logout")
+    server.check(session, refused="sign-in-required")
+    assert items(biod, "secret") == []
+    assert "Please log in to continue" in account(biod, "whoami", expect=1).stderr
+    assert EMAIL in account(biod, "login", touches=["one"]).stdout
+    assert server.check(session_of(biod))["email"] == EMAIL
+    signed = biod.json("audit", "--type", "statement_signed")[-1]["detail"]
+    assert f"audience {server.url}" in signed and "Sign in to your account" in signed
+    assert {"method_chosen", "device_added", "session_resumed", "signed_out"} <= set(server.events())
+
+
+def test_a_newcomer_is_led_through_registration_with_hidden_input_and_inline_errors(biod, plain):
+    plain.register("taken@example.com", password=None)
+    said = talk(
+        biod, ["register"],
+        "Server: ", plain.url,
+        "Email: ", "ada@example",
+        "Please enter a valid email address", "taken@example.com",
+        "Full name: ", NAME,
+        "New password: ", "Shortish 1!",
+        "Password must be at least 12 characters\r\nNew password: ", PASSWORD,
+        "Repeat it: ", NEW_PASSWORD,
+        "Passwords do not match\r\nNew password: ", PASSWORD,
+        "Repeat it: ", PASSWORD,
+        "An account with this email already exists", EMAIL,
+        "With my finger (recommended)", "",
+    )  # fmt: skip
+    assert PASSWORD not in said and "takes just your finger" in said
+    assert "Choose" not in talk(biod, ["login"], "Swipe your", lambda: biod.reader.touch("one"))
+
+
+def test_not_now_is_asked_again_and_never_is_not_and_both_are_audited(biod, plain):
+    register(biod, plain)
+    for answer in "3", "never":
+        talk(biod, ["login"], "Password for", PASSWORD, "Choose 1 to 4", answer)
+    assert "Choose" not in talk(biod, ["login"], "Password for", PASSWORD)
+    assert [event["detail"].split(",")[0] for event in plain.audit("--type", "method_chosen")] == [
+        "not-now",
+        "never",
+    ]
+
+
+def test_with_no_reader_the_passcode_is_offered_and_the_offer_returns_with_a_reader(make_daemon, plain):
+    daemon = make_daemon().start()
+    register(daemon, plain)
+    assert (
+        "Biometric authentication not available on this device"
+        in account(daemon, "device", "enable", expect=3).stderr
+    )
+    said = talk(
+        daemon, ["login"],
+        "Password for", PASSWORD,
+        "Choose 1 to 3", "1",
+        "Password for alice: ", sandbox.PASSWORDS["alice"],
+        "New passcode: ", "234567",
+        "Passcode cannot be sequential digits\r\nNew passcode: ", "271828",
+        "Repeat it: ", "271829",
+        "Passcodes do not match\r\nNew passcode: ", "271828",
+        "Repeat it: ", "271828",
+    )  # fmt: skip
+    assert "Biometric authentication not available on this device" in said and "finger" not in said
+    assert items(daemon, "key")[0]["policy"] == "owner"
+    assert (
+        "Incorrect passcode"
+        in account(daemon, "login", "--with", "device", typing=["314159"], expect=1).stderr
+    )
+    assert "Choose" not in talk(daemon, ["login"], "Passcode: ", "271828")
+    daemon.stop()
+    daemon = make_daemon("device").start()
+    talk(daemon, ["login"], "Passcode: ", "271828", "With my finger (recommended)", "3")
+
+
+def test_a_wrong_finger_offers_another_try_the_password_or_a_link(enabled, plain):
+    def miss():
+        enabled.reader.touch("stranger")
+
+    assert (
+        "Biometric authentication failed"
+        in account(enabled, "login", "--with", "device", touches=["stranger"] * 3, expect=1).stderr
+    )
+    account(enabled, "login", touches=["one"])
+    misses = ["Swipe your", miss] * 3
+    said = talk(
+        enabled, ["login"], *misses, "Choose 1 to 3", "1", "Swipe your", lambda: enabled.reader.touch("one")
+    )
+    assert re.search("authentication failed.*Try again.*password.*link", said, re.S)
+    account(enabled, "login", touches=["stranger"] * 3, typing=[PASSWORD])
+
+
+def test_a_lockout_says_so_and_leads_to_the_password(enabled):
+    enabled.lock_out()
+    assert "Fingers are locked" in account(enabled, "login", typing=[PASSWORD]).stderr
+
+
+def test_a_new_finger_leads_to_the_password_and_then_to_a_new_registration(enabled, plain):
+    enabled.ctl("enroll", "left-index", "--user", "alice", "--yes", touches=["two"] * 20)
+    said = talk(enabled, ["login"], "Choose 1 to 2", "1", "Password for", PASSWORD, "With my finger", "1")
+    assert "A finger has been added" in said
+    assert len(json.loads(account(enabled, "device", "list", "--json").stdout)) == 1
+    account(enabled, "login", "--with", "device", touches=["two"])
+
+
+def test_a_device_revoked_elsewhere_says_so_without_asking_for_a_touch(enabled, plain):
+    session = plain.sign_in()
+    plain.call("DELETE", "devices/" + plain.call("GET", "devices", session=session)[0]["id"], session=session)
+    assert "not registered" in account(enabled, "login", typing=[PASSWORD]).stderr
+    account(enabled, "device", "enable")
+    assert len(items(enabled, "key")) == 1
+
+
+def test_turning_the_device_off_removes_the_key_and_the_registration(enabled, plain):
+    account(enabled, "login", touches=["one"])
+    account(enabled, "device", "disable", touches=["one"])
+    assert items(enabled, "key") == plain.call("GET", "devices", session=session_of(enabled)) == []
+
+
+def test_enabling_long_after_the_sign_in_asks_for_the_password_again(biod, plain, timed):
+    register(biod, plain)
+    for _ in range(2):
+        timed.move(200)
+        whoami(biod)
+    assert "log in again first" in account(biod, "device", "enable", typing=[PASSWORD]).stderr
+
+
+def test_two_steps_take_one_touch_and_the_password_in_either_order(enabled):
+    account(enabled, "login", touches=["one"])
+    account(enabled, "two-step", "required")
+    account(enabled, "login", touches=["one"], expect=1)
+    account(enabled, "login", touches=["one"], typing=[PASSWORD])
+    account(enabled, "login", "--with", "password", touches=["one"], typing=[PASSWORD])
+    account(enabled, "two-step", "fallback")
+    account(enabled, "login", "--with", "password", typing=[PASSWORD])
+
+
+def test_a_statement_is_bound_to_the_address_that_was_dialled(enabled, plain):
+    """The server now passes for another, as one that relays another's challenge would."""
+    plain.configure("public-url = https://accounts.example.org").restart()
+    assert (
+        "another address" in account(enabled, "login", "--with", "device", touches=["one"], expect=1).stderr
+    )
+
+
+def test_plain_http_is_refused_except_to_loopback_and_tls_is_checked(biod, make_server, folder, monkeypatch):
+    for url in (
+        "http://accounts.example",
+        "http://127.0.0.1.example",
+        "http://localhost@accounts.example",
+        "ftp://localhost",
+    ):
+        assert "only for loopback" in account(biod, "login", "--server", url, expect=2).stderr
+    certificate, key = make_certificate(folder)
+    server = make_server().configure(f"tls-certificate = {certificate}\ntls-key = {key}").start()
+    server.scheme = "https"
+    assert "cannot be trusted" in register(biod, server, expect=3).stderr
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    register(biod, server)
+
+
+def test_the_address_works_as_people_type_it_and_no_proxy_gets_the_password(enabled, plain, monkeypatch):
+    monkeypatch.setenv("http_proxy", "http://127.0.0.1:9")
+    monkeypatch.delenv("no_proxy", raising=False)
+    monkeypatch.delenv("NO_PROXY", raising=False)
+    account(
+        enabled,
+        "login",
+        "--server",
+        f" HTTP://LocalHost:{plain.port}/ ",
+        "--email",
+        EMAIL.upper(),
+        typing=[PASSWORD + "\r"],
+    )
+    account(enabled, "device", "enable")
+    account(enabled, "login", touches=["one"])
+
+
+def test_with_no_account_yet_registration_is_offered(biod, plain):
+    assert "account register" in account(biod, "whoami", expect=1).stderr
+    assert "account register" in account(biod, "whoami", "--server", plain.url, expect=1).stderr
+
+
+def test_an_expired_session_is_deleted_even_offline(biod, plain, timed):
+    register(biod, plain)
+    plain.stop()
+    timed.move(300)
+    said = account(biod, "whoami", expect=1).stderr
+    assert "Your session has expired for security." in said and "Please log in to continue" in said
+    assert items(biod, "secret") == []
+
+
+def test_offline_a_token_still_says_who_is_signed_in_and_signing_in_offers_a_retry(biod, plain):
+    register(biod, plain)
+    plain.stop()
+    assert (whoami(biod)["email"], whoami(biod)["offline"]) == (EMAIL, True)
+    assert "No internet connection" in account(biod, "login", typing=[PASSWORD], expect=3).stderr
+    talk(
+        biod,
+        ["login"],
+        "Password for",
+        PASSWORD,
+        "No internet connection",
+        plain.start,
+        "Try again?",
+        "y",
+        "Choose",
+        "3",
+    )
+    assert not whoami(biod)["offline"]
+
+
+def test_processes_that_refresh_at_once_do_not_sign_the_user_out(biod, make_server, timed):
+    server = make_server().configure("idle-seconds = 3600").start()
+    register(biod, server)
+    first = session_of(biod)
+    timed.move(700)
+    with ThreadPoolExecutor(6) as pool:
+        tokens = set(pool.map(lambda _: session_of(biod)["accessToken"], range(6)))
+    assert (
+        len(tokens) == 1
+        and first["accessToken"] not in tokens
+        and server.events().count("token_refreshed") == 1
+    )
+
+
+def test_with_no_biod_the_password_still_signs_in_for_that_process(make_daemon, plain, home):
+    absent = make_daemon()
+    assert "biod is not running" in register(absent, plain).stderr
+    assert "Biometric authentication temporarily unavailable" in talk(
+        absent, ["login"], "Password for", PASSWORD
+    )
+    token = account(absent, "token", typing=[PASSWORD]).stdout.strip()
+    assert plain.check({"accessToken": token})["email"] == EMAIL
+    account(absent, "whoami", expect=1)
+    assert not any(token[37:].encode() in path.read_bytes() for path in home.rglob("*") if path.is_file())
+
+
+def test_a_keychain_that_fails_at_registration_leaves_no_account(biod, plain):
+    biod.sql("CREATE TRIGGER full BEFORE INSERT ON sealed BEGIN SELECT RAISE(FAIL, 'no room'); END")
+    assert "Security setup failed. Please try again." in register(biod, plain, expect=3).stderr
+    assert plain.sql("SELECT count(*) FROM account") == [(0,)] and "registration_failed" in plain.events()
+
+
+def test_a_keychain_that_fails_later_signs_out_cleanly(biod, plain):
+    register(biod, plain)
+    biod.sql("UPDATE sealed SET box = x'00' WHERE name LIKE 'biodctl/%' AND kind <> 'secret'")
+    assert "Please log in to continue" in account(biod, "whoami", expect=1).stderr
+    assert items(biod, "secret") == []
+    account(biod, "login", typing=[PASSWORD])
+    whoami(biod)
+
+
+def test_a_guest_who_registers_keeps_the_account(biod, plain):
+    account(biod, "register", "--server", plain.url, "--guest")
+    guest = whoami(biod)
+    register(biod, plain)
+    assert guest["guest"] and (whoami(biod)["id"], whoami(biod)["email"]) == (guest["id"], EMAIL)
+
+
+def test_open_takes_each_kind_of_mailed_link(biod, plain, make_server):
+    register(biod, plain, "--no-password", typing=[])
+    account(biod, "open", f" <{plain.mailed_link()}>\n")
+    assert whoami(biod)["verified"]
+    account(biod, "logout")
+    account(biod, "login", "--with", "link")
+    account(biod, "open", link := plain.mailed_link(purpose="link"))
+    assert "already used" in account(biod, "open", link, expect=1).stderr
+    account(biod, "password", "reset")
+    account(biod, "open", plain.mailed_link(purpose="reset"), typing=[NEW_PASSWORD])
+    plain.sign_in(password=NEW_PASSWORD)
+    assert (
+        "add --server"
+        in account(biod, "open", link.replace(plain.url, make_server().start().url), expect=1).stderr
+    )
+    account(biod, "open", "https://example.com/", expect=2)
+
+
+def test_changing_the_password_keeps_this_device_and_sessions_can_be_ended(enabled, plain):
+    account(enabled, "login", "--with", "password", typing=[PASSWORD])
+    account(enabled, "password", "change", typing=[PASSWORD, NEW_PASSWORD])
+    other = plain.sign_in(password=NEW_PASSWORD)
+    account(enabled, "login", "--with", "device", touches=["one"])
+    [name] = [
+        entry["id"]
+        for entry in json.loads(account(enabled, "session", "list", "--json").stdout)
+        if not entry["current"]
+    ]
+    account(enabled, "session", "revoke", name)
+    plain.check(other, refused="sign-in-required")
+
+
+@pytest.mark.parametrize("subject", ["ada", None])
+def test_a_provider_opens_the_browser_and_returns_over_loopback(
+    biod, make_server, independent, folder, monkeypatch, subject
+):
+    server = make_server().configure(independent.settings()).start()
+    independent.add_user("ada", email=EMAIL, email_verified=True)
+    (opener := folder / "browser").write_text('#!/bin/sh\necho "opened $1"\n')
+    opener.chmod(0o755)
+    monkeypatch.setenv("BROWSER", str(opener))
+    process = biod.begin("account", "login", "--server", server.url, "--with", "Google", by="alice")
+    url = next(line for line in process.stderr if line.startswith("opened ")).split()[1]
+    visitor = Visitor(server)
+    denial = f"/callback/google?error=access_denied&state={query_of(url)['state']}"
+    back = visitor.get(independent.authorize(url, subject) if subject else denial).headers["Location"]
+    assert visitor.get(re.sub(r"/[\w-]+\?", "/guess?", back)).status_code == 404
+    assert "close this tab" in visitor.get(back).text
+    result = finish(process)
+    if subject:
+        assert result.returncode == 0 and whoami(biod)["providers"] == ["google"]
+    else:
+        assert result.returncode == 1 and "cancelled" in result.stderr

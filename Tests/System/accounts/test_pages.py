@@ -1,0 +1,226 @@
+"""Each flow in real Chromium, by keyboard alone, with and without JavaScript."""
+
+import json
+import os
+import signal
+from pathlib import Path
+
+import pytest
+from selenium.webdriver.common.keys import Keys
+from support.browser import Chromium
+from support.server import EMAIL, NAME, NEW_PASSWORD, PASSWORD, Device
+
+pytestmark = pytest.mark.timeout(300)
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    yield (running := Chromium())
+    running.driver.quit()
+
+
+@pytest.fixture(params=["script", "no script"])
+def browser(chromium, request):
+    chromium.reset(scripts=request.param == "script")
+    yield chromium
+    assert chromium.policy_complaints() == []
+
+
+with_script = pytest.mark.parametrize("browser", ["script"], indirect=True)
+
+
+def sign_in(browser, password=PASSWORD, then="Your account"):
+    browser.fill({"Email": EMAIL, "Password": password})
+    browser.choose("Sign in", then)
+
+
+def new_password(label, password):
+    return {label: password, "Repeat the password": password}
+
+
+def test_signing_up_keeps_what_was_typed_and_puts_each_error_at_its_field(plain, browser):
+    browser.open(plain.url)
+    browser.choose("Create an account", "Create your account")
+    browser.fill(
+        {"Full name": NAME, "Email": "ada@example", "Password": "short", "Repeat the password": "other"}
+    )
+    browser.choose("Create account", "Please enter a valid email address")
+    assert [browser.value(name) for name in ["name", "email", "password", "confirmation"]] == [
+        NAME,
+        "ada@example",
+        "",
+        "",
+    ]
+    described = "[...document.querySelectorAll('[aria-invalid=true]')]"
+    described += ".map(field => field.ariaDescribedByElements[0].innerText.split('\\n')[0])"
+    assert browser.evaluate(described) == [
+        "Please enter a valid email address",
+        "Password must be at least 12 characters",
+        "Passwords do not match",
+    ]
+    assert browser.evaluate("[document.activeElement.id, document.title.slice(0, 6)]") == ["email", "Error:"]
+    browser.fill({"Email": EMAIL} | new_password("Password", PASSWORD))
+    browser.choose("Create account", "Not verified")
+    plain.mailed_link()
+    browser.choose("Send it again", "We have sent you a new link.")
+    browser.open(plain.mailed_link())
+    browser.choose("Confirm", "Your email address is confirmed.")
+    browser.choose("Sign out", "You have signed out.")
+    sign_in(browser, "Wrong", then="Invalid email or password")
+    assert (browser.value("email"), browser.value("password")) == (EMAIL, "")
+    sign_in(browser, then="Verified")
+
+
+def test_a_verification_link_asks_for_a_sign_in_first(plain, browser):
+    session = plain.register()
+    browser.open(plain.mailed_link())
+    assert browser.value("email") == EMAIL
+    sign_in(browser, then="Confirm that")
+    assert not plain.check(session)["verified"]
+    browser.choose("Confirm", "confirmed")
+    assert plain.check(session)["verified"]
+
+
+def test_a_forgotten_password_is_reset_and_the_spent_link_offers_a_new_one(plain, browser):
+    plain.register_verified()
+    browser.open(plain.url)
+    browser.choose("Forgot your password?", "Reset your password")
+    browser.fill({"Email": EMAIL})
+    browser.choose("Send the link", "Check your email")
+    browser.open(link := plain.mailed_link(purpose="reset"))
+    browser.fill(new_password("New password", "weak"))
+    browser.choose("Save and sign in", "Password must contain a digit")
+    browser.fill(new_password("New password", NEW_PASSWORD))
+    browser.choose("Save and sign in", "Your password has been changed")
+    plain.sign_in(password=NEW_PASSWORD)
+    browser.open(link)
+    browser.choose("Get a new link", "Reset your password")
+    assert plain.events()[-1] == "invalid_link"
+
+
+def test_a_mailed_link_signs_in(plain, browser):
+    plain.register_verified(password=None)
+    browser.open(plain.url)
+    browser.choose("Email me a sign-in link", "Sign in by email")
+    browser.fill({"Email": EMAIL})
+    browser.choose("Send the link", "Check your email")
+    browser.open(plain.mailed_link(purpose="link"))
+    browser.choose("Sign in", "None is set.")
+
+
+def test_the_account_page_revokes_sessions_and_devices_and_changes_the_password(plain, browser):
+    device = Device(plain, session := plain.register())
+    browser.open(plain.url + "/account")
+    browser.wait_for("Please log in to continue")
+    sign_in(browser)
+    browser.choose("End the session on Front desk", "Session revoked")
+    plain.check(session, refused="sign-in-required")
+    browser.choose("Revoke Front desk", "No devices yet.")
+    device.assert_revoked()
+    browser.choose("Change password", "Change your password")
+    browser.fill({"Current password": PASSWORD} | new_password("New password", NEW_PASSWORD))
+    browser.choose("Save password", "Password changed")
+
+
+def test_google_and_apple_sign_in_and_can_be_cancelled(make_server, browser, independent, scripted, apple):
+    server = make_server().configure(independent.settings() + apple).start()
+    independent.add_user("ada", email=EMAIL, email_verified=True, name="Ada From Google")
+    browser.open(server.url)
+    browser.choose("Continue with Google", "Deny")
+    browser.fill({"sub": "ada"})
+    browser.choose("Deny", "Sign-in was cancelled.")
+    browser.choose("Continue with Google", "Deny")
+    browser.fill({"sub": "ada"})
+    browser.choose("Authorize", "Ada From Google")
+    browser.choose("Connect Apple", "Continue")
+    browser.choose("Continue", "You can now sign in with that provider too.")
+    browser.choose("Sign out", "You have signed out.")
+    scripted.claims, scripted.posted = (
+        {"sub": "two"},
+        {"user": json.dumps({"name": {"firstName": "Bo", "lastName": "Apple"}})},
+    )
+    browser.choose("Continue with Apple", "Continue")
+    browser.wait_for("Continue")
+    browser.choose("Continue", "Bo Apple")
+
+
+@with_script
+def test_the_rules_tick_off_as_one_types_and_fields_carry_hints_for_password_managers(plain, browser):
+    browser.open(plain.url + "/sign-up")
+    ticked = "[...document.querySelectorAll('#rules li')].map(rule => +rule.matches('.met')).join('')"
+    for password, expected in ("é", "00100"), ("É 7", "01010"), ("€", "00001"), (PASSWORD, "11111"):
+        browser.fill({"Password": password})
+        assert browser.evaluate(ticked) == expected
+    assert browser.evaluate("document.querySelector('form [role=status]').textContent") == "5 of 5 rules met"
+    hints = "[...document.querySelectorAll('.field input')].map(field => field.autocomplete)"
+    assert browser.evaluate(hints) == ["name", "username", "new-password", "new-password"]
+    browser.open(plain.url + "/sign-in")
+    assert browser.evaluate(hints) == ["username", "current-password"]
+
+
+@with_script
+def test_a_request_under_way_shows_it_and_goes_once_and_a_network_error_offers_a_retry(plain, browser):
+    plain.register()
+    browser.open(plain.url)
+    browser.fill({"Email": EMAIL, "Password": PASSWORD})
+    plain.stop()
+    browser.choose("Sign in", "No internet connection")
+    assert browser.value("password") == PASSWORD and browser.violations() == []
+    plain.start().process.send_signal(signal.SIGSTOP)
+    browser.press(Keys.ENTER)
+    browser.tab_to("Sign in")
+    browser.press(Keys.ENTER, Keys.ENTER)
+    is_busy = browser.evaluate("document.activeElement.ariaDisabled")
+    plain.process.send_signal(signal.SIGCONT)
+    browser.wait_for("Your account")
+    assert is_busy == "true" and plain.restart().events().count("login_succeeded") == 2
+
+
+@with_script
+def test_every_page_meets_wcag_in_light_and_dark_and_fits_a_phone_with_large_text(
+    make_server, browser, scripted, apple
+):
+    """BIOD_SCREENSHOTS names a folder for pictures of each."""
+    server = make_server().configure("name = Riverside Clinic\n" + scripted.settings() + apple).start()
+    Device(server, server.register()).sign_in()
+    looks = {
+        "light": {},
+        "dark": {"prefers_color_scheme": "dark"},
+        "phone": {"width": 320},
+        "large": {"width": 320, "text": 32},
+        "forced": {"forced_colors": "active"},
+    }
+
+    def examine(name, path=None):
+        if path:
+            browser.open(path if "://" in path else server.url + path)
+        for look, settings in looks.items():
+            browser.look(**settings)
+            assert browser.evaluate("document.documentElement.scrollWidth <= innerWidth"), (name, look)
+            assert browser.evaluate("parseInt(getComputedStyle(document.body).fontSize)") == settings.get(
+                "text", 16
+            )
+            if look in ["light", "dark"]:
+                assert browser.violations() == [], (name, look)
+            if folder := os.environ.get("BIOD_SCREENSHOTS"):
+                browser.save_picture(Path(folder, f"{name}-{look}.png"))
+
+    examine("verify-sign-in", verification := server.mailed_link())
+    examine("reset", "/reset?token=" + server.ask_for_link("reset"))
+    examine("link", "/link?token=" + server.ask_for_link("link"))
+    examine("spent", "/link?token=spent")
+    examine("missing", "/nowhere")
+    examine("forgot", "/forgot")
+    browser.fill({"Email": EMAIL})
+    browser.choose("Send the link", "Check your email")
+    examine("sent")
+    browser.open(server.url + "/sign-up")
+    browser.fill({"Full name": NAME, "Email": EMAIL, "Password": "Correct h"})
+    examine("sign-up")
+    browser.choose("Create account", "Passwords do not match")
+    examine("sign-up-faults")
+    examine("sign-in", "/sign-in")
+    sign_in(browser)
+    examine("account")
+    examine("password", "/account/password")
+    examine("verify", verification)
