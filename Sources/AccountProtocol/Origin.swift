@@ -13,7 +13,7 @@ package struct Origin: Equatable, Sendable, CustomStringConvertible {
       url.utf8.allSatisfy({ (0x21..<0x7f).contains($0) && $0 != UInt8(ascii: "\\") }),
       let parts = URLComponents(string: url), parts.user == nil, let scheme = parts.scheme?.lowercased(),
       let usualPort = ["http": 80, "https": 443][scheme], let host = parts.percentEncodedHost?.lowercased(),
-      !host.isEmpty, host.allSatisfy({ $0.isLetter || $0.isNumber || ".-_:[]".contains($0) }),
+      Self.isHost(host),
       case let port = parts.port ?? usualPort, (1...65535).contains(port),
       scheme == "https" || Self.isLoopback(host)
     else { return nil }
@@ -37,5 +37,13 @@ package struct Origin: Equatable, Sendable, CustomStringConvertible {
 
   package static func isLoopback(_ host: String) -> Bool {
     host == "localhost" || IPAddress(host.filter { $0 != "[" && $0 != "]" })?.isLoopback == true
+  }
+
+  /// A name or an IPv4 address, or an IPv6 address in brackets.
+  private static func isHost(_ host: String) -> Bool {
+    guard host.hasPrefix("["), host.hasSuffix("]") else {
+      return !host.isEmpty && host.allSatisfy { $0.isLetter || $0.isNumber || ".-_".contains($0) }
+    }
+    return host.contains(":") && IPAddress(String(host.dropFirst().dropLast())) != nil
   }
 }
