@@ -2,10 +2,10 @@
 PREFIX ?= /usr/local
 export DESTDIR PREFIX
 
-.PHONY: install uninstall deb package-test
+.PHONY: install uninstall install-server uninstall-server deb package-test
 
 # These build only if nothing is built, since root often has no Swift on its PATH.
-install uninstall: $(BUILD)/pam_biod.so
+install uninstall install-server uninstall-server: $(BUILD)/pam_biod.so
 	packaging/install $@ $(BUILD)
 
 $(BUILD)/pam_biod.so:
@@ -18,4 +18,4 @@ deb:
 
 package-test: deb
 	scripts/dependencies package-test
-	$(AS_ROOT) env MIRROR="$(MIRROR)" TEST_ROOT="$(TEST_ROOT)" packaging/test/run .build/biod_*.deb
+	$(AS_ROOT) env MIRROR="$(MIRROR)" TEST_ROOT="$(TEST_ROOT)" packaging/test/run .build/biod_*.deb .build/biod-server_*.deb

@@ -8,7 +8,8 @@ import termios
 import traceback
 from pathlib import Path
 
-from steps import PASSWORD, add_user, apt, eventually, expect, passed, password_works, sh
+import server_booted
+from steps import ACCOUNT_PASSWORD, PASSWORD, add_user, apt, eventually, expect, passed, password_works, sh
 
 READER = "/run/reader/socket"
 DROP_IN = f"""[Service]
@@ -158,6 +159,19 @@ def use_as_alice():
     passed("the sandboxed daemon has sealed its master key to the TPM")
 
 
+def sign_in_at_server():
+    # With its input piped, it makes no offers.
+    account = f"echo '{ACCOUNT_PASSWORD}' | biodctl account"
+    start(f"{account} register --server {server_booted.LOOPBACK} --email alice@example.com --name Alice")
+    see("status=0")
+    start("biodctl account device enable && biodctl account logout")
+    see("status=0")
+    start("biodctl account login </dev/null")
+    touch("new")
+    see("Signed in as Alice.*status=0")
+    passed("an ordinary user registers at the server, and signs in with one touch")
+
+
 def use_as_desktop():
     call = "busctl call net.reactivated.Fprint /net/reactivated/Fprint"
     sh("systemctl stop biod.service")
@@ -255,6 +269,11 @@ failed = False
 for step in (
     upgrade_from_fprintd,
     use_as_alice,
+    server_booted.serve,
+    sign_in_at_server,
+    server_booted.operate,
+    server_booted.change_settings,
+    server_booted.upgrade_remove_and_purge,
     use_as_desktop,
     check_devices,
     delete_user,

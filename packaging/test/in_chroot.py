@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pexpect
-from steps import COMMON_AUTH, add_user, apt, expect, install_fprintd, passed, password_works, sh
+from steps import COMMON_AUTH, add_user, apt, expect, exposure, install_fprintd, passed, password_works, sh
 
 COMPLETIONS = {
     "enr": "enroll",
@@ -17,17 +17,17 @@ COMPLETIONS = {
     "verify --with passw": "verify --with password",
     "status --user ali": "status --user alice",
     "import-fprintd /sr": "import-fprintd /srv",
+    "account dev": "account device",
+    "account device en": "account device enable",
+    "account device enable --with fi": "account device enable --with finger",
+    "account session list --se": "account session list --server",
+    "account two-step req": "account two-step required",
 }
 SHELLS = {
     "bash --norc": "source /usr/share/bash-completion/completions/biodctl",
     "zsh -f": "autoload compinit; compinit -D",
     "fish": "set fish_autosuggestion_enabled 0",
 }
-
-
-def exposure(unit):
-    report = sh(f"systemd-analyze security --offline=true /lib/systemd/system/{unit}")
-    return float(re.search(r"exposure level for \S+ ([\d.]+)", report)[1])
 
 
 def check_completions():
@@ -57,6 +57,9 @@ expect("enabled", "systemctl --global is-enabled biod-agent.service")
 assert not sh("systemd-analyze verify --man=no /lib/systemd/system/biod*")
 password_works("after install")
 ours = exposure("biod.service")
+assert not sh("find /etc /usr -name 'biod-server*'")
+expect("--server URL", "biodctl account --help")
+expect("account device enable", "zcat /usr/share/man/man1/biodctl.1.gz")
 check_completions()
 expect("sudo biodctl forget --user bob", "useradd bob && userdel bob")
 assert not sh("getent passwd bob", check=False)

@@ -1,6 +1,7 @@
 """What the two halves of the package test share. They run inside the test root, as root."""
 
 import os
+import re
 import subprocess
 import time
 from pathlib import Path
@@ -8,7 +9,9 @@ from pathlib import Path
 import pexpect
 
 PASSWORD = "correct horse"
+ACCOUNT_PASSWORD = "Battery staple 8?"
 COMMON_AUTH = Path("/etc/pam.d/common-auth")
+SERVER_SETTINGS, SERVER_STATE = Path("/etc/biod-server.conf"), Path("/var/lib/biod-server")
 
 if not Path("/srv/biod.deb").exists():
     raise SystemExit("This changes accounts and PAM files. Run it only through: make package-test")
@@ -42,6 +45,11 @@ def eventually(probe, what, seconds=30):
 
 def passed(what):
     print("ok  ", what)
+
+
+def exposure(unit):
+    report = sh(f"systemd-analyze security --offline=true /lib/systemd/system/{unit}")
+    return float(re.search(r"exposure level for \S+ ([\d.]+)", report)[1])
 
 
 def add_user(name):
