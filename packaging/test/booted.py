@@ -104,6 +104,7 @@ def upgrade_from_fprintd():
     assert "enroll-completed" in enrolment.read()
     apt("install /srv/biod.deb")
     sh("dpkg --purge fprintd")
+    eventually(Path("/var/lib/biod/fprintd-imported").exists, lambda: "the import", seconds=120)
     expect("right-index-finger", "fprintd-list alice")
     log_in("old")
     expect("seat0", "loginctl list-sessions")
