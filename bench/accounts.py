@@ -2,6 +2,7 @@
 
 import argparse
 import re
+import resource
 import statistics
 import subprocess
 import tempfile
@@ -11,7 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from glewlwyd import Glewlwyd
-from load import get
+from load import bearers, get
 from population import Populated
 from support import sandbox
 from support.daemon import Daemon
@@ -32,6 +33,19 @@ def at_least(factor, title, first, second):
     report(title, first, second, "/s", f"{factor}x", first / second >= factor)
 
 
+def report_costs(server, loads):
+    """Where processors are few, wrk's own work lowers each rate, and the highest the most."""
+
+    def spent():
+        return server.processor_seconds(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+    heading("server", "wrk")
+    for title, load in loads.items():
+        before, count, after = spent(), load.rate(1), spent()
+        costs = [(end - start) / count * 1e6 for start, end in zip(before, after, strict=True)]
+        report(f"Processor time for one: {title}", *costs, "us")
+
+
 @contextmanager
 def databases(engine):
     """Yields what makes a new one: its URL, or None for SQLite."""
@@ -48,10 +62,10 @@ def beside_glewlwyd(folder, options):
         with (
             databases(engine) as new,
             Populated(folder / f"biod-{engine}", new(), options.accounts) as ours,
-            Glewlwyd(folder / f"glewlwyd-{engine}", new(), options.accounts) as theirs,
+            Glewlwyd(folder / f"glewlwyd-{engine}", new()) as theirs,
         ):
-            at_least(2, f"Token check, on {engine}", *rates(options, ours.checks, theirs.check))
-            at_least(2, f"Token refresh, on {engine}", *rates(options, ours.refreshes, theirs.refresh))
+            at_least(2, f"Token check, on {engine}", *rates(options, ours.checks, theirs.checks))
+            at_least(2, f"Token refresh, on {engine}", *rates(options, ours.refreshes, theirs.refreshes))
 
 
 def pages(server):
@@ -84,10 +98,12 @@ def weight(server, page):
 def beside_healthz(folder, options):
     with Populated(folder / "reads", None, options.accounts) as server:
         healthz, shown = get(server.url, "/healthz", ["Accept: */*"], "ok"), pages(server)
-        floor, *others = rates(options, healthz, server.checks, *shown)
+        loads = {"Token check": server.checks, "Sign-in page": shown[0], "Account page": shown[1]}
+        floor, *others = rates(options, healthz, *loads.values())
         heading("this", "/healthz")
-        for title, rate in zip(["Token check", "Sign-in page", "Account page"], others, strict=True):
+        for title, rate in zip(loads, others, strict=True):
             at_least(0.5, title, rate, floor)
+        report_costs(server, {"/healthz": healthz} | loads)
         heading("this", "limit")
         for page in shown:
             size = weight(server, page)
@@ -106,6 +122,7 @@ def sign_ins(folder, options):
         loads = server.device_sign_ins, server.password_sign_ins(emails, PASSWORD)
         heading("device", "password")
         at_least(20, "A whole sign-in", *medians(options.rounds, *map(rate, loads)))
+        report_costs(server, {"Device sign-in": server.device_sign_ins})
 
 
 def under_load(folder, options):
@@ -120,7 +137,7 @@ def under_load(folder, options):
         report("  its own pages at the end, without files'", server.memory("RssAnon"), 35, "MB")
 
         # Refreshing has replaced the first tokens. Each guess has a new email, so each is hashed.
-        server.checks.items = [f"Authorization: Bearer {server.sign_in()['accessToken']}"]
+        server.checks.items = bearers([server.sign_in()["accessToken"]])
         emails = [f"nobody{number}@example.com" for number in range(10_000)]
         guesses = server.password_sign_ins(emails, "A wrong guess 1!", "invalid-credentials", 401)
         with ThreadPoolExecutor() as pool:

@@ -8,13 +8,16 @@ import subprocess
 from contextlib import closing
 
 import requests
-from load import Load, bearers, get
+from load import Load
 from support import sandbox
 from support.postgres import query
 from support.waiting import PATIENCE, eventually
 
 MODULES = sandbox.UNPACKED / "usr/lib/glewlwyd"
 SCHEMAS = sandbox.UNPACKED / "usr/share/dbconfig-common/data/glewlwyd/install"
+FORM = "application/x-www-form-urlencoded"
+# Fewer than biod-server has, since each must first sign in by password.
+USERS = 100
 # Its schema lacks these, and without them each request scans tables that grow with every token.
 INDEXES = [
     "gpo_access_token_scope (gpoa_id)",
@@ -40,24 +43,23 @@ PLUGIN = {
     "auth-type-password-enabled": True,
     "auth-type-refresh-enabled": True,
     "subject-type": "public",
-    "name-claim": "mandatory",
-    "email-claim": "mandatory",
+    "introspection-revocation-allowed": True,
+    "introspection-revocation-auth-scope": ["g_profile"],
 }
 
 
 class Glewlwyd:
-    """With `count` users, each signed in once. `database` is a PostgreSQL URL, or None for SQLite."""
+    """With its users signed in. `database` is a PostgreSQL URL, or None for SQLite."""
 
-    def __init__(self, folder, database, count):
+    def __init__(self, folder, database):
         folder.mkdir()
         self.database, self.file, self.log = database, folder / "glewlwyd.db", folder / "log"
-        self.make_store(count)
+        self.make_store()
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
         self.url = f"http://127.0.0.1:{port}"
         self.config = folder / "glewlwyd.conf"
         self.config.write_text(self.settings(port))
-        self.count = count
 
     def __enter__(self):
         command = [sandbox.UNPACKED / "usr/bin/glewlwyd", f"--config-file={self.config}"]
@@ -96,13 +98,16 @@ class Glewlwyd:
             with closing(sqlite3.connect(self.file)) as database:
                 database.executescript(f"PRAGMA journal_mode = WAL; BEGIN; {text}; COMMIT")
 
-    def make_store(self, count):
+    def make_store(self):
         if self.database:
             self.script("CREATE EXTENSION pgcrypto")
         for name in ["pgsql", "postgre.default.sql"] if self.database else ["sqlite3"]:
             self.script((SCHEMAS / name).read_text())
+        if self.database:
+            # Its query hashes a password once for each user, and signing in is not what is measured.
+            self.script("UPDATE g_user_password SET guw_password = crypt('password', gen_salt('des'))")
         indexes = "".join(f"CREATE INDEX added{number} ON {on};" for number, on in enumerate(INDEXES))
-        users = ", ".join(f"('user{n}', 'User {n}', 'user{n}@example.com', 1)" for n in range(count))
+        users = ", ".join(f"('user{n}', 'User {n}', 'user{n}@example.com', 1)" for n in range(USERS))
         # Each has the password that the schema gives its first user.
         self.script(f"""
             {indexes}
@@ -112,7 +117,8 @@ class Glewlwyd:
             INSERT INTO g_user_password (gu_id, guw_password)
               SELECT g_user.gu_id, guw_password FROM g_user, g_user_password WHERE gu_username <> 'admin';
             INSERT INTO g_user_scope_user (gu_id, gus_id) SELECT gu_id, gus_id FROM g_user, g_user_scope
-              WHERE gu_username <> 'admin' AND gus_name = 'g_profile'
+              WHERE gu_username <> 'admin' AND gus_name = 'g_profile';
+            ANALYZE
             """)
 
     def sign_in(self):
@@ -132,12 +138,12 @@ class Glewlwyd:
         with requests.Session() as http:
             http.trust_env = False
             eventually(answers, "glewlwyd to start", interval=0.05)
-            grants = [grant(f"user{number}") for number in range(self.count)]
+            grants = [grant(f"user{number}") for number in range(USERS)]
         self.script("ANALYZE")
-        tokens = bearers(grant["access_token"] for grant in grants)
-        self.check = get(self.url, "/api/oidc/userinfo", tokens, "@example.com")
-        form = ["application/x-www-form-urlencoded", "grant_type=refresh_token&refresh_token=%s"]
+        # Of its checks that see a revocation, introspection is the fastest: /userinfo also loads the user.
+        asker = [FORM, "Bearer " + grants[0]["access_token"]]
+        forms = [f"token_type_hint=access_token&token={grant['access_token']}" for grant in grants]
+        self.checks = Load(self.url, "post", ["/api/oidc/introspect", *asker], forms, '"active":true')
+        chain = ["/api/oidc/token", FORM, "grant_type=refresh_token&refresh_token=%s", "refresh_token"]
         tokens = [grant["refresh_token"] for grant in grants]
-        self.refresh = Load(
-            self.url, "refresh", ["/api/oidc/token", *form, "refresh_token"], tokens, "access_token"
-        )
+        self.refreshes = Load(self.url, "refresh", chain, tokens, "access_token")

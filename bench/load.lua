@@ -50,8 +50,9 @@ function kinds.get(path)
 end
 
 -- An item is a body.
-function kinds.post(path)
-  return function(item) return wrk.format("POST", path, JSON, item) end
+function kinds.post(path, content_type, authorization)
+  local headers = { ["Content-Type"] = content_type, Authorization = authorization }
+  return function(item) return wrk.format("POST", path, headers, item) end
 end
 
 -- An item is a refresh token, which its successor replaces.

@@ -73,7 +73,7 @@ class Populated(Server):
 
     def password_sign_ins(self, emails, password, text="accessToken", status=200):
         forms = [json.dumps({"email": email, "password": password}) for email in emails]
-        return Load(self.url, "post", ["/v1/sign-in/password"], forms, text, status)
+        return Load(self.url, "post", ["/v1/sign-in/password", "application/json"], forms, text, status)
 
     def settle(self):
         """Waits for the requests that wrk left behind."""
@@ -87,6 +87,10 @@ class Populated(Server):
         """In MB."""
         words = Path(f"/proc/{self.process.pid}/status").read_text().split()
         return int(words[words.index(field + ":") + 1]) * 1024 / 1e6
+
+    def processor_seconds(self):
+        ticks = Path(f"/proc/{self.process.pid}/stat").read_text().split()[13:15]
+        return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
 
     def fill(self, model, count):
         """Copies the rows of the account `model`, under keys that are spread evenly over the key space."""
