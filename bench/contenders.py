@@ -86,19 +86,15 @@ class Contender:
         self.halt()
         return timed(self.start) + self.login()
 
-    def command(self, *words, expect=b"right-index-finger"):
+    def command(self, *words):
         start = time.perf_counter()
         done = subprocess.run(words, env=self.environment, stdout=subprocess.PIPE)
         elapsed = (time.perf_counter() - start) * 1000
-        assert expect in done.stdout
+        assert b"right-index-finger" in done.stdout
         return elapsed
 
     def fprintd_list(self):
         return self.command(sandbox.UNPACKED / "usr/bin/fprintd-list", "root")
-
-    def fprintd_list_of_nobody(self):
-        """It starts, joins the bus, finds the daemon and prints its usage: what no daemon can save it."""
-        return self.command(sandbox.UNPACKED / "usr/bin/fprintd-list", expect=b"Usage")
 
     def settle(self):
         """Lets a daemon finish closing the reader, so that the next measurement is of one thing."""

@@ -23,8 +23,6 @@ def compare_daemons(fprintd, biod, rounds, quick):
     row("Listing fingers from the command line", 2, lambda side: side.list_fingers())
     row("Login through Debian's pam_fprintd.so", 1.5, lambda side: side.login(side.pam_fprintd))
     row("Debian's fprintd-list", 1.5, lambda side: side.fprintd_list())
-    whole, idle = medians(rounds, fprintd.fprintd_list, fprintd.fprintd_list_of_nobody)
-    report("  under fprintd, and with nothing to ask", whole, idle, "ms")
     row("fprintd-list as each package has it", 1.5, lambda side: side.own_fprintd_list())
     row("Daemon start plus first login", 2, lambda side: side.start_and_login(), rounds // 5)
     theirs, ours = fprintd.private_memory(), biod.private_memory()
