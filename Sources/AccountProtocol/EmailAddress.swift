@@ -11,32 +11,38 @@ package struct EmailAddress: Equatable, Sendable {
   package init?(_ typed: String) {
     guard typed.utf8.count <= 1024 else { return nil }
     let scalars = Array(typed.trimmed.unicodeScalars)
-    guard let at = scalars.lastIndex(of: "@"), Self.isLocalPart(scalars[..<at]),
+    guard let at = scalars.lastIndex(of: "@"), let local = Self.localPart(scalars[..<at]),
       Self.isDomain(scalars[(at + 1)...])
     else { return nil }
-    local = String(String.UnicodeScalarView(scalars[..<at])).lowercased()
+    self.local = String(String.UnicodeScalarView(local)).lowercased()
     domain = String(String.UnicodeScalarView(scalars[(at + 1)...])).lowercased()
     // RFC 5321's limits.
-    guard local.utf8.count <= 64, text.utf8.count <= 254 else { return nil }
+    guard self.local.utf8.count <= 64, text.utf8.count <= 254 else { return nil }
   }
 
   package var text: String { "\(local)@\(domain)" }
 
-  private static func isLocalPart(_ scalars: ArraySlice<Unicode.Scalar>) -> Bool {
+  /// With no quote or backslash that it can do without, since those make no other mailbox.
+  private static func localPart(_ scalars: ArraySlice<Unicode.Scalar>) -> ArraySlice<Unicode.Scalar>? {
     guard scalars.count > 2, scalars.first == "\"", scalars.last == "\"" else {
-      let marks = "!#$%&'*+-/=?^_`{|}~".unicodeScalars
-      return labels(scalars).allSatisfy {
-        !$0.isEmpty && $0.allSatisfy { isLetterOrDigit($0) || marks.contains($0) }
-      }
+      return isDotAtom(scalars) ? scalars : nil
     }
-    var isEscaped = false
+    var (content, isEscaped) = (ArraySlice<Unicode.Scalar>(), false)
     for scalar in scalars.dropFirst().dropLast() {
       guard (" "..."~").contains(scalar) || isLetterOrDigit(scalar), isEscaped || scalar != "\"" else {
-        return false
+        return nil
       }
       isEscaped = !isEscaped && scalar == "\\"
+      if !isEscaped { content += scalar == "\"" || scalar == "\\" ? ["\\", scalar] : [scalar] }
     }
-    return !isEscaped
+    return isEscaped ? nil : isDotAtom(content) ? content : ["\""] + content + ["\""]
+  }
+
+  private static func isDotAtom(_ scalars: ArraySlice<Unicode.Scalar>) -> Bool {
+    let marks = "!#$%&'*+-/=?^_`{|}~".unicodeScalars
+    return labels(scalars).allSatisfy {
+      !$0.isEmpty && $0.allSatisfy { isLetterOrDigit($0) || marks.contains($0) }
+    }
   }
 
   private static func isDomain(_ scalars: ArraySlice<Unicode.Scalar>) -> Bool {

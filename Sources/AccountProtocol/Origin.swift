@@ -6,6 +6,7 @@ package struct Origin: Equatable, Sendable, CustomStringConvertible {
   package let description: String
   package let host: String
   package let isTLS: Bool
+  private let port: Int
 
   /// Of any URL that is HTTPS, or HTTP to loopback.
   package init?(of url: String) {
@@ -17,7 +18,7 @@ package struct Origin: Equatable, Sendable, CustomStringConvertible {
       case let port = parts.port ?? usualPort, (1...65535).contains(port),
       scheme == "https" || Self.isLoopback(host)
     else { return nil }
-    (self.host, isTLS) = (host, scheme == "https")
+    (self.host, isTLS, self.port) = (host, scheme == "https", port)
     description = "\(scheme)://\(host)" + (port == usualPort ? "" : ":\(port)")
   }
 
@@ -33,6 +34,12 @@ package struct Origin: Equatable, Sendable, CustomStringConvertible {
       )
     }
     self = origin
+  }
+
+  /// Loopback has several names.
+  package func isSameServer(as other: Origin) -> Bool {
+    self == other
+      || [host, other.host].allSatisfy(Self.isLoopback) && (isTLS, port) == (other.isTLS, other.port)
   }
 
   package static func isLoopback(_ host: String) -> Bool {

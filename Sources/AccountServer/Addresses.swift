@@ -3,8 +3,10 @@ import HTTPServer
 import Posix
 import Synchronization
 
-/// Where a request comes from, and how much it may ask without signing in.
+/// Where a request comes from, and how much it may ask.
 final class Addresses: Sendable {
+  /// What a request that takes no token counts for. Any other change counts for one.
+  static let strangersCost = 10
   private static let rememberedLimit = 100_000
 
   private let proxies: [IPNetwork]
@@ -33,15 +35,15 @@ final class Addresses: Sendable {
   }
 
   /// Loopback is not limited: behind a proxy that is not yet trusted, it is everyone.
-  func admit(_ address: IPAddress) throws(Problem) {
+  func admit(_ address: IPAddress, cost: Int) throws(Problem) {
     guard !address.isLoopback else { return }
     let (minute, second) = clock().seconds.quotientAndRemainder(dividingBy: 60)
     let count = counts.withLock {
       if $0.minute != minute || $0.of.count >= Self.rememberedLimit { $0 = (minute, [:]) }
-      $0.of[address.subscriber, default: 0] += 1
+      $0.of[address.subscriber, default: 0] += cost
       return $0.of[address.subscriber, default: 0]
     }
-    guard count <= perMinute else {
+    guard count <= perMinute * Self.strangersCost else {
       throw .tooManyAttempts("requests from this address", seconds: Int(60 - second))
     }
   }

@@ -20,7 +20,7 @@ struct Call {
 struct Route: Sendable {
   let method: String
   let path: String
-  /// Whether it costs something and takes no token, and so counts against the address's limit.
+  /// Whether it costs something and takes no token, and so counts in full against the address's limit.
   let isLimited: Bool
   let answer: @Sendable (Call) throws -> HTTPResponse
   let meter: Meter
@@ -62,7 +62,9 @@ struct Router: Sendable {
         throw Problem(.methodNotAllowed, "This address does not take that method.")
       }
       _ = try call.body()
-      if route.isLimited { try addresses.admit(call.address) }
+      if route.isLimited || method != "GET" {
+        try addresses.admit(call.address, cost: route.isLimited ? Addresses.strangersCost : 1)
+      }
       response = try route.answer(call)
     } catch {
       let problem = Problem(explaining: error)

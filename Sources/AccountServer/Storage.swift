@@ -1,4 +1,5 @@
 import Accounts
+import AuthCore
 import Posix
 import Postgres
 import SQLite
@@ -14,22 +15,47 @@ package struct Storage: Sendable {
     (self.folder, self.postgresURL) = (folder, postgresURL)
   }
 
-  package func open(readers: Int, clock: @escaping @Sendable () -> Timestamp) throws -> AccountStore {
+  /// A key is never taken up by a second database, since rotating it there would leave the first unreadable.
+  package func open(readers: Int, clock: @escaping @Sendable () -> Timestamp, mayCreate: Bool = true) throws
+    -> AccountStore
+  {
+    let (file, keys) = ("\(folder)/\(Self.fileName)", KeyFiles(folder: folder))
+    let hasKey = keys.has(.current)
+    // SQLite takes a file of under two bytes for a new database.
+    let hasFile = Files.exists(file) && (try? Files.read(file, limit: 1)) == nil
+    guard hasKey || mayCreate else {
+      throw Problem(.notFound, "\(folder) has no master.key. Name the server's folder with --state.")
+    }
+    guard postgresURL != nil || hasFile || !hasKey else {
+      throw Settings.Mistake(
+        description:
+          "\(folder) has a master key, but \(Self.fileName) is missing or empty. For PostgreSQL, give the --config that names it; otherwise restore a backup."
+      )
+    }
+    guard postgresURL == nil || !hasFile else {
+      throw Settings.Mistake(
+        description:
+          "\(folder) holds accounts in SQLite, which would not move to PostgreSQL. Use another --state folder, or move this one away."
+      )
+    }
     try Files.makeFolder(folder, mode: 0o700)
     return try AccountStore(folder: folder, readers: readers, clock: clock) { migrations in
-      if let postgresURL { return try PostgresDatabase(url: postgresURL, migrations: migrations) }
-      return try SQLiteDatabase(
-        path: "\(folder)/\(Self.fileName)", migrations: migrations, patience: .seconds(5))
+      guard let postgresURL else {
+        return try SQLiteDatabase(path: file, migrations: migrations, patience: .seconds(5))
+      }
+      let database = try PostgresDatabase(url: postgresURL, migrations: migrations)
+      guard try mayCreate || !SealedStore(database).isEmpty() else {
+        throw Settings.Mistake(description: "no server has used this database; check the setting database")
+      }
+      return database
     }
   }
 
   /// For an operator's command, which makes no store where there is none.
   package func openExisting(_ settings: Settings) throws -> Accounts {
-    guard Files.exists(folder + "/master.key") else {
-      throw Problem(.notFound, "\(folder) has no master.key. Name the server's folder with --state.")
-    }
-    return Accounts(
-      store: try open(readers: 1, clock: Timestamp.now), policy: try settings.policy(origins: []))
+    Accounts(
+      store: try open(readers: 1, clock: Timestamp.now, mayCreate: false),
+      policy: try settings.policy(origins: []))
   }
 
   /// Saves one moment of the database, and its key, in a folder that is there and empty.

@@ -43,6 +43,10 @@ extension Accounts {
       guard account.credentials.devices.contains(where: { $0.device.id == id }) else {
         throw Problem(.notFound, "This account has no such device.")
       }
+      // Without its last device, a guest would need no recent sign-in, and two steps would become one.
+      if account.credentials.devices.count == 1, account.user.guest || account.user.twoStep != .off {
+        _ = try signedIn(records, recently: true)
+      }
       if session.device == id { try records.setDevice("", of: session) }
       try revokeDevices(of: &account, records) { $0 == id }
     }
@@ -51,7 +55,7 @@ extension Accounts {
   package func recordChoice(_ choice: MethodChoice, by caller: Caller) throws {
     try store.write(for: caller) { records in
       let session = try liveSession(records)
-      try records.audit(.methodChosen, session.account, device: session.device, choice.rawValue)
+      try records.auditSparingly(.methodChosen, session.account, device: session.device, choice.rawValue)
     }
   }
 
@@ -97,8 +101,7 @@ extension Accounts {
       }
     throw try records.refusing(
       Problem(.invalidStatement, "The device's signature was not accepted. \(remedy)"), as: .wrongStatement,
-      account.id,
-      "\(flaw), device \(proof.device)")
+      account.id, device: proof.device, "\(flaw)")
   }
 
   /// Saves the account without those devices, and ends their sessions.

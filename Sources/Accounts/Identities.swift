@@ -57,7 +57,6 @@ private struct Arrival: Codable {
 
 // Signing in through a provider. Speaking to it is the door's work.
 extension Accounts {
-  private static let identityLimit = 16
 
   /// A caller with a token is adding the provider to their account. The `state` finds the visit again.
   package func beginVisit(to provider: String, _ traveller: ProviderVisit.Traveller, by caller: Caller) throws
@@ -131,6 +130,25 @@ extension Accounts {
     }
   }
 
+  package func disconnect(provider: String, by caller: Caller) throws -> User {
+    try store.write(for: caller) { records in
+      var account = try signedIn(records).account
+      guard account.user.providers.contains(provider) else {
+        throw Problem(.notFound, "That provider is not connected.")
+      }
+      guard account.user.hasPassword || account.user.verified || account.user.providers.count > 1 else {
+        throw Problem(.conflict, "Verify an email or set a password first, so that you can still sign in.")
+      }
+      account.credentials.identities.removeAll { $0.provider == provider }
+      try records.save(&account)
+      try records.endSessions(of: account.id) {
+        $0.method == provider && caller.token?.hasPrefix($0.id) != true
+      }
+      try records.audit(.providerUnlinked, account.id, provider)
+      return account.user
+    }
+  }
+
   private func admit(_ identity: Identity, joining session: String?, _ records: Records) throws -> Grant {
     let (provider, mailbox) = (identity.name.provider, identity.email.flatMap(Mailbox.init))
     let known = try records.account(by: .identity(identity.name))
@@ -144,9 +162,7 @@ extension Accounts {
     // Only an email that the provider has verified leads to the account that holds it.
     let found = joined ?? known ?? (identity.isEmailVerified ? holder : nil)
     var account = found ?? Account(user: User(id: newID(), email: nil, name: ""))
-    guard !account.isLocked else {
-      throw try records.refusing(.accountLocked, as: .refused, account.id, "\(provider), locked")
-    }
+    try requireUnlocked(account, for: provider, records)
     let takesEmail = known == nil && account.user.email == nil && mailbox != nil
     if takesEmail {
       if let holder {
@@ -170,10 +186,9 @@ extension Accounts {
       account.user.name = name.trimmed
     }
     let isNew = !account.credentials.identities.contains(identity.name)
-    if isNew { account.credentials.identities.append(identity.name) }
-    guard account.credentials.identities.count <= Self.identityLimit else {
-      throw Problem(.conflict, "An account may have \(Self.identityLimit) providers.")
-    }
+    // One for each provider, so that what the account page shows is all there is.
+    account.credentials.identities.removeAll { $0.issuer == identity.name.issuer }
+    account.credentials.identities.append(identity.name)
     try found == nil ? records.create(&account) : records.save(&account)
     if isNew { try records.audit(found == nil ? .accountCreated : .providerLinked, account.id, provider) }
     if takesEmail, !account.user.verified { try mailVerification(to: account, records) }

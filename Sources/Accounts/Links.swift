@@ -27,7 +27,7 @@ extension Accounts {
     defer { mailQueued.signal() }
     try store.write(for: caller) { records in
       let account = try signedIn(records).account
-      guard let mailbox = account.user.email.flatMap(Mailbox.init), !account.user.verified else {
+      guard let mailbox = account.mailbox, !account.user.verified else {
         throw Problem(.conflict, "This account has no email that needs verifying.")
       }
       try countMail(to: mailbox, records)
@@ -57,10 +57,8 @@ extension Accounts {
     return try store.write(for: caller) { records in
       var account = try follow(.reset, form.token, spending: true, records)
       try proveEmail(of: &account, by: "a reset", records)
-      try replacePassword(of: &account, with: hash, records)
-      if let mailbox = account.user.email.flatMap(Mailbox.init) {
-        try records.forgive(.password(email: mailbox.ascii))
-      }
+      try records.forgiveWrongPasswords(of: account)
+      try startOver(&account, withPassword: hash, records)
       try records.audit(.passwordReset, account.id)
       return try startSession(account, by: "reset", records)
     }
@@ -71,10 +69,12 @@ extension Accounts {
   package func verifyEmail(token: String, by caller: Caller) throws -> User {
     try store.write(for: caller) { records in
       let session = try liveSession(records)
-      var account = try follow(.verify, token, spending: true, records)
+      var account = try follow(.verify, token, spending: false, records)
       guard session.account == account.id else {
-        throw Problem(.conflict, "Please log in to the account that this link was sent for.")
+        let problem = Problem(.conflict, "Please log in to the account that this link was sent for.")
+        throw try records.refusing(problem, as: .wrongLink, account.id, "verify, from another account")
       }
+      _ = try follow(.verify, token, spending: true, records)
       account.user.verified = true
       try records.save(&account)
       try records.audit(.emailVerified, account.id)
@@ -84,7 +84,7 @@ extension Accounts {
 
   /// At registration, where too much mail is no reason to refuse: the link can be asked for again.
   func mailVerification(to account: Account, _ records: Records) throws {
-    guard let mailbox = account.user.email.flatMap(Mailbox.init), try records.count(.mail(mailbox)) == nil
+    guard let mailbox = account.mailbox, try records.count(.mail(mailbox)) == nil
     else { return }
     try mail(.verify, to: account, mailbox, records)
   }
@@ -94,10 +94,16 @@ extension Accounts {
   func proveEmail(of account: inout Account, by proof: String, _ records: Records) throws {
     guard !account.user.verified else { return }
     account.user.verified = true
-    account.credentials.identities = []
-    try replacePassword(of: &account, with: nil, records)
+    try startOver(&account, withPassword: nil, records)
     try records.audit(.accountCleared, account.id, "the email was first proved by \(proof)")
     try records.audit(.emailVerified, account.id)
+  }
+
+  /// Takes away every way in, since an intruder may have added any. The owner's own provider comes back with
+  /// its next sign-in, by its verified email.
+  private func startOver(_ account: inout Account, withPassword hash: String?, _ records: Records) throws {
+    account.credentials.identities = []
+    try replacePassword(of: &account, with: hash, records)
   }
 
   private func countMail(to mailbox: Mailbox, _ records: Records) throws {
@@ -131,7 +137,7 @@ extension Accounts {
         .invalidLink, "This link has expired or was already used. Please ask for a new one.")
       throw try records.refusing(problem, as: .wrongLink, link?.account, purpose.rawValue)
     }
-    guard !account.isLocked else { throw Problem.accountLocked }
+    try requireUnlocked(account, for: purpose.rawValue, records)
     return account
   }
 }

@@ -14,7 +14,7 @@ package struct Mailbox: Equatable, Sendable {
       // IDNA's mapping can turn a letter into punctuation, or make a name too long.
       let mapped = EmailAddress("\(address.local.composed)@\(domain)")
     else { return nil }
-    (text, ascii) = (address.text.composed, mapped.text)
+    (text, ascii) = (domain.contains("xn--") ? address.text.composed : mapped.text, mapped.text)
   }
 
   package static func == (one: Mailbox, other: Mailbox) -> Bool { one.ascii == other.ascii }

@@ -57,9 +57,7 @@ extension Accounts {
           .conflict,
           "This account's record is still altered. Restore it from a backup, or delete the account.")
       }
-      if let mailbox = account?.user.email.flatMap(Mailbox.init) {
-        try records.forgive(.password(email: mailbox.ascii))
-      }
+      if let account { try records.forgiveWrongPasswords(of: account) }
       try records.database.run("UPDATE account SET locked = 0 WHERE id = ?", [.text(id)])
       try records.audit(.unlocked, id, "by the operator")
     }
@@ -97,10 +95,7 @@ extension Accounts {
   }
 
   /// Other writes wait, or are refused, until it is done. Token checks go on.
-  package func rotateMasterKey(working: () -> Void) throws {
-    try store.holdingKey { try $0.rotateKey(working: working) }
-    try store.write(for: .server) { try $0.audit(.masterKeyRotated, nil) }
-  }
+  package func rotateMasterKey() throws { try store.holdingKey { try $0.rotateKey() } }
 
   /// Has `copy` save the database, and saves the key that opens it in `folder`.
   package func backUp(to folder: String, copy: (any Database) throws -> Void) throws {

@@ -10,7 +10,7 @@ struct PasswordHasher {
     fileprivate let cost: SlowHash.Cost
 
     func hash(_ password: String) throws -> String {
-      guard let hash = SlowHash.make(password.compatiblyComposed, cost: cost) else {
+      guard let hash = SlowHash.make(password.hashedForm, cost: cost) else {
         throw KeyUnavailable(description: "there is no memory for Argon2id")
       }
       return String(decoding: hash, as: UTF8.self)
@@ -22,7 +22,7 @@ struct PasswordHasher {
         _ = try self.hash(password)
         return false
       }
-      return SlowHash.matches(password.compatiblyComposed, hash: Array(hash.utf8))
+      return SlowHash.matches(password.hashedForm, hash: Array(hash.utf8))
     }
   }
 
@@ -35,4 +35,16 @@ struct PasswordHasher {
   func with<Result>(_ body: (Turn) throws -> Result) throws -> Result { try turns.with(body) }
 
   func hash(_ password: String) throws -> String { try with { try $0.hash(password) } }
+}
+
+// Normalising takes quadratic time on a run of accents, so what is too long for a password is left alone.
+extension String {
+
+  /// For the policy, which counts an accented letter once however it was typed.
+  var composedPassword: String { utf8.count <= PasswordPolicy.sizeLimit ? composed : self }
+
+  /// Decomposed, a password may be three times its size.
+  fileprivate var hashedForm: String {
+    utf8.count <= 3 * PasswordPolicy.sizeLimit ? compatiblyComposed : self
+  }
 }

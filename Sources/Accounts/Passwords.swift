@@ -1,19 +1,19 @@
 import AuthCore
-import TextFormats
 
 // Signing in by password, and changing it.
 extension Accounts {
   package func signIn(_ form: PasswordSignIn, by caller: Caller) throws -> Grant {
     let mailbox = Mailbox(form.email)
+    let tally = Tally.password(email: mailbox?.ascii ?? form.email)
     var device = ""
     let find: (Records) throws -> (Account?, Tally) = { [self] records in
       let account = try mailbox.flatMap { try records.account(by: .email($0)) }
-      guard let proof = form.secondStep else { return (account, .password(email: mailbox?.ascii ?? "")) }
+      guard let proof = form.secondStep else { return (account, tally) }
       let owner = try verify(proof, records).account
       device = proof.device
       // Another account's device earns no tries of its own.
       return owner.id == account?.id
-        ? (account, .secondStep(device: device)) : (nil, .password(email: mailbox?.ascii ?? ""))
+        ? (account, .secondStep(device: device)) : (nil, tally)
     }
     return try check(form.password, of: mailbox?.text ?? "not an address", by: caller, find) {
       records, account in
@@ -72,6 +72,10 @@ extension Accounts {
   package func setTwoStep(_ mode: TwoStep, by caller: Caller) throws -> User {
     try store.write(for: caller) { records in
       var account = try signedIn(records, recently: true).account
+      guard mode != .required || account.user.verified else {
+        throw Problem(
+          .conflict, "Verify your email first: without the device, a mailed reset is the only way back.")
+      }
       account.user.twoStep = mode
       try records.save(&account)
       guard account.user.twoStep == mode else {
@@ -84,11 +88,12 @@ extension Accounts {
   }
 
   func hashOfNew(_ password: String, confirmation: String?) throws -> String {
-    try Problem.unless(noneOf: policy.passwords.faults(in: password.composed, confirmation: confirmation))
+    try Problem.unless(
+      noneOf: policy.passwords.faults(in: password.composedPassword, confirmation: confirmation))
     return try hasher.hash(password)
   }
 
-  /// Whoever had the old password keeps nothing that it got them: no session, device or mailed link.
+  /// Whoever had the old password is left no session, device or mailed link.
   func replacePassword(
     of account: inout Account, with hash: String?, keepingDevice kept: String = "", _ records: Records
   )
@@ -121,7 +126,8 @@ extension Accounts {
         let (account, tally) = try find(records)
         if let seconds = try records.count(tally) {
           throw try records.refusing(
-            .tooManyAttempts("failed attempts", seconds: seconds), as: .lockedOut, account?.id, email)
+            .tooManyAttempts("failed attempts", seconds: seconds), as: .lockedOut, account?.id,
+            device: tally.device, email)
         }
         return (account, tally)
       }
@@ -132,7 +138,8 @@ extension Accounts {
         account.credentials.passwordHash == known.credentials.passwordHash
       else {
         try records.audit(
-          known == nil ? .accountNotFound : .wrongPassword, known?.id, known == nil ? email : "")
+          known == nil ? .accountNotFound : .wrongPassword, known?.id, device: tally.device,
+          known == nil ? email : "")
         throw Recorded(problem: .invalidCredentials)
       }
       try records.forgive(tally)

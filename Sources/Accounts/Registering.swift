@@ -55,7 +55,7 @@ extension Accounts {
     apply: (Records, _ fill: (inout Account) -> Void) throws -> Result
   ) throws -> Result {
     var form = form
-    form.password = form.password?.composed
+    form.password = form.password?.composedPassword
     try Problem.unless(noneOf: form.faults(under: policy.passwords))
     let mailbox = try Mailbox(checking: form.email)
     defer { mailQueued.signal() }

@@ -19,8 +19,10 @@ extension Accounts {
       guard let json = try records.userJSON(of: session.account) else { throw Problem.signInRequired }
       return (session, json)
     }
-    // Near the limit the other instances must hear of it now. If that fails, the upkeep tries again.
-    if session.used.adding(seconds: Int64(policy.idleSeconds) / 2) <= store.clock() {
+    // The upkeep writes it within 10 s. Near the limit, the other instances must hear sooner than that.
+    if session.used.adding(seconds: Int64(max(policy.idleSeconds / 2, policy.idleSeconds - 20)))
+      <= store.clock()
+    {
       try? store.write(for: caller, durable: false) { try $0.noteUse(of: session.id, at: $0.now) }
     }
     return json
@@ -35,7 +37,7 @@ extension Accounts {
     try store.write(for: caller, durable: false) { records in
       let (session, account) = try signedIn(records)
       try records.noteUse(of: session.id, at: records.now)
-      try records.audit(.sessionResumed, account.id, device: session.device, "session \(session.id)")
+      try records.auditSparingly(.sessionResumed, account.id, device: session.device, "session \(session.id)")
       return account.user
     }
   }
@@ -96,7 +98,7 @@ extension Accounts {
   package func history(_ caller: Caller) throws -> [AuditEvent] {
     let (id, events) = try store.read(for: caller) { records in
       let id = try signedIn(records).account.id
-      return (id, try records.log.latest(50, of: id, without: .tokenRefreshed))
+      return (id, try records.log.latest(50, of: id, without: [.tokenRefreshed, .sessionResumed]))
     }
     // An entry is bound to the one before it, which may be anyone's, so this locks no account.
     if let altered = events.first(where: { $0.detail == nil }) {
@@ -111,8 +113,10 @@ extension Accounts {
   func startSession(_ account: Account, by method: String, device: String = "", _ records: Records) throws
     -> Grant
   {
-    guard !account.isLocked else {
-      throw try records.refusing(.accountLocked, as: .refused, account.id, "\(method), locked")
+    try requireUnlocked(account, for: method, records)
+    // Its cookie is about to be overwritten, after which nobody could sign it out.
+    if records.caller.isBrowser, let old = try? self.session(ofTokenIn: records).session, old.ending == nil {
+      try records.end(old, as: .signedOut)
     }
     var session = Session(
       id: newID(), account: account.id, device: device, method: method, started: records.now,
@@ -149,6 +153,11 @@ extension Accounts {
     }
     recentUse.withLock { $0.times[session.id] = records.now }
     return session
+  }
+
+  func requireUnlocked(_ account: Account, for method: String, _ records: Records) throws {
+    guard account.isLocked else { return }
+    throw try records.refusing(.accountLocked, as: .refused, account.id, "\(method), locked")
   }
 
   func requireLive(_ session: Session, at now: Timestamp) throws {

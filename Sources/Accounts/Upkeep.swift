@@ -11,7 +11,7 @@ extension Accounts {
   /// Call this every second. It writes only if there is something to do, and throws if the database is away.
   package func keepUp() throws {
     let now = store.clock()
-    // Well within the half of the idle limit in which `check` leaves the writing to this.
+    // Well within the part of the idle limit in which `check` leaves the writing to this.
     let interval = min(10, Int64(policy.idleSeconds) / 4)
     let isDue = recentUse.withLock { use in
       use.times.count > 10 * Self.batch

@@ -51,6 +51,7 @@ package enum AuditType: String, CaseIterable, Sendable {
   case wrongLink = "invalid_link"
   case mailAbandoned = "mail_abandoned"
   case providerLinked = "provider_linked"
+  case providerUnlinked = "provider_unlinked"
   case providerCancelled = "provider_cancelled"
   case providerRejected = "provider_rejected"
   case tokenRefreshed = "token_refreshed"

@@ -65,7 +65,8 @@ package final class AuditLog {
 
   /// Records something that a looping client could cause without end: up to `burst` times in ten minutes
   /// for each user and type. The next entry says how many were left out.
-  package func record(_ type: AuditType, user: String, detail: String, burst: Int) throws {
+  package func record(_ type: AuditType, user: String, device: String = "", detail: String, burst: Int) throws
+  {
     let now = clock()
     let topic = "\(type.rawValue) \(user)"
     if noted.count >= Self.topicLimit { noted = [:] }
@@ -76,7 +77,7 @@ package final class AuditLog {
       (since, count) = (now, 0)
     }
     noted[topic] = (since, count + 1)
-    if count < burst { try record(type, user: user, detail: detail + suffix) }
+    if count < burst { try record(type, user: user, device: device, detail: detail + suffix) }
   }
 
   /// Records a failure, once in ten minutes. There is an error to report already, so this throws none.
@@ -112,10 +113,11 @@ package final class AuditLog {
       \.event)
   }
 
-  /// A user's last events, newest first, but for those of one type.
-  package func latest(_ count: Int, of user: String, without type: AuditType) throws -> [AuditEvent] {
-    let clause = #""user" = ? AND type <> ? ORDER BY time DESC, id DESC"#
-    return try entries(where: clause, [.text(user), .text(type.rawValue)], limit: count).map(\.event)
+  /// A user's last events, newest first, but for those of some types.
+  package func latest(_ count: Int, of user: String, without types: [AuditType]) throws -> [AuditEvent] {
+    let clause = #""user" = ? \#(types.map { _ in "AND type <> ? " }.joined())ORDER BY time DESC, id DESC"#
+    return try entries(where: clause, [.text(user)] + types.map { .text($0.rawValue) }, limit: count).map(
+      \.event)
   }
 
   /// Checks one page of the chain. Start at `Link.start`, and go on for as long as it answers `goodUpTo`.

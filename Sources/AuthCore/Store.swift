@@ -37,10 +37,11 @@ package struct SealedStore {
     self.init(try SQLiteDatabase(path: path, migrations: Self.migrations))
   }
 
-  /// For the daemon's. Rotation finds records by their index, and one that it missed would be lost.
+  /// For SQLite. Rotation finds records by their index, and one that it missed would be lost.
   package func requireSoundIndex() throws {
     guard try database.query("PRAGMA integrity_check(sealed)", { $0.text(0) }) == ["ok"] else {
-      throw DatabaseError("\(database.name) is damaged; stop biod, copy it, and try REINDEX in sqlite3")
+      throw DatabaseError(
+        "\(database.name) is damaged; stop the service, copy it, and try REINDEX in sqlite3")
     }
   }
 

@@ -56,7 +56,10 @@ public final class AccountClient: AccountService {
     (self.app, self.biod) = (app, biod)
     link = ServerLink(origin: try Origin(server: server))
     known = KnownAccounts(folder: folder, name: "server-" + link.label)
-    let keychain = tokens == .keychain ? TokenKeychain(biod: biod, name: "\(app)/session/\(link.label)") : nil
+    let keychain =
+      tokens == .keychain
+      ? TokenKeychain(
+        biod: biod, name: "\(app)/session/\(link.label)", marker: "\(folder)/\(known.name).signed-out") : nil
     keeper = SessionKeeper(link: link, keychain: keychain, known: known, clock: clock)
   }
 

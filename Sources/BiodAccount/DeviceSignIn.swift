@@ -46,7 +46,10 @@ extension AccountClient {
     let name = ThisProcess.hostName.printable
     let device: Device = try await ask(
       "POST", "devices", NewDevice(name: name.isEmpty ? "Linux" : name, method: method, jwk: key.jwk))
-    try await note(account.id) { ($0.device, $0.retired) = (device, nil) }
+    try await note(account.id) {
+      $0.spareKeys = ($0.spareKeys + [$0.key].compactMap { $0 }).filter { $0 != key.name }
+      ($0.key, $0.device, $0.retired) = (key.name, device, nil)
+    }
     // It may be gone already.
     if let old = account.device?.id ?? account.retired { try? await revokeDevice(old) }
     try await choose(method == .finger ? .finger : .passcode)
@@ -133,16 +136,16 @@ extension AccountClient {
 
   static func pathPart(_ id: String) throws(Problem) -> String {
     let id = id.trimmed.lowercased()
-    guard !id.isEmpty, id.allSatisfy({ $0.isASCII && ($0.isHexDigit || $0 == "-") }) else {
+    guard !id.isEmpty, id.allSatisfy({ $0.isASCII && ($0.isLetter || $0.isNumber || $0 == "-") }) else {
       throw Problem(.notFound, "That is not an id from the list.")
     }
     return id
   }
 
-  /// The one from before if it will do, since deleting a key takes a touch.
+  /// One from before if it will do, since deleting a key takes a touch.
   private func key(of account: KnownAccount, policy: Policy) async throws(Problem) -> KeyInfo {
-    if let name = account.key, let key = try? await biod.key(named: name), key.usable, key.policy == policy {
-      return key
+    for name in [account.key].compactMap({ $0 }) + account.spareKeys {
+      if let key = try? await biod.key(named: name), key.usable, key.policy == policy { return key }
     }
     let key: KeyInfo
     do {
@@ -150,7 +153,7 @@ extension AccountClient {
     } catch {
       throw error.kind == .notEnrolled ? Problem(error) : .setupFailed
     }
-    try await note(account.id) { $0.key = key.name }
+    try await note(account.id) { $0.spareKeys.append(key.name) }
     return key
   }
 

@@ -7,6 +7,8 @@ package struct KnownAccount: Codable, Sendable {
   package var email: String?
   /// The name of its key in `biod`, which outlasts a registration.
   var key: String?
+  /// Keys that are not registered: one made for a registration that failed, or one of another method.
+  var spareKeys: [String] = []
   package var device: Device?
   /// A registration that can no longer sign in, to be revoked when another takes its place.
   var retired: String?

@@ -39,10 +39,13 @@ extension AccountClient {
   /// Spends a link. A reset link takes `newPassword`, and a verification link a session of its account.
   @discardableResult
   public func open(_ link: MailedLink, newPassword: String = "") async throws(Problem) -> User {
-    switch link.purpose {
+    guard link.origin.isSameServer(as: origin) else {
+      throw Problem(.notFound, "That link is for \(link.origin), and your server is \(origin).")
+    }
+    return switch link.purpose {
     case .signIn: try await enter(by: "link", ["token": link.token])
     case .reset: try await enter(by: "reset", PasswordReset(token: link.token, password: newPassword))
-    case .verify: try await change("PUT", "verification", ["token": link.token])
+    case .verify: try await change("PUT", "account/verification", ["token": link.token])
     }
   }
 
@@ -79,11 +82,18 @@ extension AccountClient {
   }
 
   /// Leaves the device key, and the mailed link to recover. It takes a verified email.
-  public func removePassword() async throws(Problem) { _ = try await change("DELETE", "password", nil) }
+  public func removePassword() async throws(Problem) {
+    _ = try await change("DELETE", "account/password", nil)
+  }
 
   /// Chooses whether signing in takes the password and the device together.
   public func setTwoStep(_ mode: TwoStep) async throws(Problem) {
-    _ = try await change("PUT", "two-step", ["mode": mode.rawValue])
+    _ = try await change("PUT", "account/two-step", ["mode": mode.rawValue])
+  }
+
+  /// Stops a provider from signing in to the account.
+  public func disconnect(provider: String) async throws(Problem) {
+    _ = try await change("DELETE", "providers/\(Self.pathPart(provider))", nil)
   }
 
   /// The account's live sessions, newest first.
@@ -94,11 +104,11 @@ extension AccountClient {
     try await tell("DELETE", "sessions/\(Self.pathPart(id))")
   }
 
-  private func change(_ method: String, _ part: String, _ body: [String: String]?) async throws(Problem)
+  private func change(_ method: String, _ path: String, _ body: [String: String]?) async throws(Problem)
     -> User
   {
     try await blocking { client in
-      try client.keeper.update { try client.link.call(method, "account/\(part)", body, token: $0) }
+      try client.keeper.update { try client.link.call(method, path, body, token: $0) }
     }
   }
 }

@@ -10,6 +10,8 @@ final class SessionKeeper: Sendable {
     var session: KeptSession?
     /// Whether the keychain has it too.
     var isShared = false
+    /// When the user was last active, as far as the keychain knows.
+    var sharedActive: Int64 = 0
     /// When the server was last found unreachable, or nil if it has answered since.
     var offlineAt: Int64?
   }
@@ -51,6 +53,7 @@ final class SessionKeeper: Sendable {
     try turn.withLock { _ in
       let session = KeptSession(grant: grant, received: now, active: now, reported: now)
       let keychain = keychain?.isRunning == true ? keychain : nil
+      if keychain == nil { self.keychain?.disown() }
       var old = held.withLock { $0.session }
       do {
         try withExtendedLifetime(keychain.map { _ in try known.lock("session") }) {
@@ -73,10 +76,10 @@ final class SessionKeeper: Sendable {
   func resume() throws -> User {
     do {
       return try update { try link.call("POST", "session/resume", token: $0) }
-    } catch Problem.offline {
+    } catch let problem as Problem where problem.isOutage {
       noteActivity()
       return try withSession { session in
-        guard now < session.expires else { throw Problem.offline }
+        guard now < session.expires else { throw problem }
         return session.grant.user
       }
     } catch Problem.sessionExpired {
@@ -87,7 +90,7 @@ final class SessionKeeper: Sendable {
   func accessToken() throws -> String {
     try withSession { session in
       do { try refresh(&session) } catch let problem as Problem
-        where [.offline, .unavailable].contains(problem.kind)
+        where problem.isOutage
       {
         guard now < session.expires else { throw problem }
       }
@@ -164,16 +167,21 @@ final class SessionKeeper: Sendable {
       {
         throw end(telling: nil, because: problem)
       }
-      held.withLock {
-        session.active = max(session.active, $0.session?.active ?? 0)
-        $0.session = session
-      }
-      let isChanged = session.received != before.received || session.reported != before.reported
-      do { if isShared, isChanged { try keychain?.save(session) } } catch {
-        throw end(telling: "session", because: .signInRequired)
-      }
+      try keep(&session, urgently: session.reported != before.reported)
       if feed.state != .signingIn, let current { feed.set(current) }
       return try outcome.get()
+    }
+  }
+
+  /// Activity alone is shared every 30 s, so that an idle process does not sign out a busy one.
+  private func keep(_ session: inout KeptSession, urgently: Bool) throws {
+    let isDue = held.withLock {
+      session.active = max(session.active, $0.session?.active ?? 0)
+      $0.session = session
+      return $0.isShared && (urgently || session.active >= $0.sharedActive + Self.retryMilliseconds)
+    }
+    do { if isDue { try keychain?.save(session) } } catch {
+      throw end(telling: "session", because: .signInRequired)
     }
   }
 
@@ -183,7 +191,12 @@ final class SessionKeeper: Sendable {
   private func reload() throws {
     guard usesKeychain else { return }
     var kept = try keychain?.load()
+    if let keychain, keychain.isDisowned {
+      if let old = kept.take() { try? link.send("DELETE", "session", token: old.grant.accessToken) }
+      keychain.delete()
+    }
     held.withLock {
+      $0.sharedActive = kept?.active ?? 0
       if let own = $0.session, let active = kept?.active, own.grant.user.id == kept?.grant.user.id {
         kept?.active = max(active, own.active)
       }
@@ -223,14 +236,19 @@ final class SessionKeeper: Sendable {
       try link.call("POST", "session/refresh", ["refreshToken": session.grant.refreshToken])
     }
     session.received = now
+    try keep(&session, urgently: true)  // The old token is spent, so the new must outlive whatever comes next.
   }
 
   private func online<Answer>(_ call: () throws -> Answer) throws -> Answer {
     var isOffline = false
     defer { held.withLock { $0.offlineAt = isOffline ? now : nil } }
     do { return try call() } catch let problem as Problem {
-      isOffline = [.offline, .unavailable].contains(problem.kind)
+      isOffline = problem.isOutage
       throw problem
     }
   }
+}
+
+extension Problem {
+  fileprivate var isOutage: Bool { kind == .offline || kind == .unavailable }
 }

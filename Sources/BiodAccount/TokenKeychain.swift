@@ -29,6 +29,8 @@ struct KeptSession: Codable, Sendable {
 struct TokenKeychain: Sendable {
   let biod: Biod
   let name: String
+  /// A file that says the secret is to be deleted, for when that could not be done at once.
+  let marker: String
 
   var isRunning: Bool { (try? biod.callBlocking(GetStatus(user: nil))) != nil }
 
@@ -54,9 +56,19 @@ struct TokenKeychain: Sendable {
     let value = try JSONEncoder().encode(session).base64EncodedString()
     _ = try biod.callBlocking(
       SetSecret(user: nil, proof: Self.noProof, name: name, policy: .open, value: value))
+    Files.remove(marker)
   }
 
-  func delete() { _ = try? biod.callBlocking(DeleteSecret(user: nil, proof: Self.noProof, name: name)) }
+  var isDisowned: Bool { (try? Files.read(marker)) != nil }
+
+  func disown() { try? Files.create(marker, holding: []) }
+
+  func delete() {
+    do { _ = try biod.callBlocking(DeleteSecret(user: nil, proof: Self.noProof, name: name)) } catch {
+      guard error.kind == .notFound else { return disown() }
+    }
+    Files.remove(marker)
+  }
 
   /// An `open` secret asks for none. This one is refused at once, and not counted, should another be asked.
   private static let noProof = Proof.password("")

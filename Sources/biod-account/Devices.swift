@@ -32,7 +32,9 @@ extension Command {
     let visit = try Visit(run)
     try visit.resume()
     try run.withProof(byPasscode: visit.known?.device?.method != .finger) { proof in
-      do { try visit.wait { try await $0.disableDevice(using: proof) } } catch let problem as Problem {
+      do { try visit.recently { try visit.wait { try await $0.disableDevice(using: proof) } } } catch let
+        problem as Problem
+      {
         guard
           [.wrongFinger, .wrongPasscode, .deviceUnusable, .cancelled, .unknownDevice].contains(problem.kind)
         else { throw problem }
@@ -89,7 +91,7 @@ extension Command {
     ) { run in
       let (visit, id) = (try Visit(run), run.options.operands[0])
       try visit.resume()
-      try visit.wait { try await call($0, id) }
+      try visit.recently { try visit.wait { try await call($0, id) } }
       try run.finish(["revoked": id], ["Revoked."])
     }
   }

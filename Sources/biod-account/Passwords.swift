@@ -34,7 +34,7 @@ extension Command {
 
   static let passwordReset = Command(
     name: "password reset", syntax: "[--email ADDRESS]", summary: "Mail a link for a forgotten password",
-    details: "Using it ends every session, and revokes every device.",
+    details: "Using it ends every session, and removes every device and provider.",
     examples: ["biodctl account password reset"], valued: ["email"]
   ) { run in
     let visit = try Visit(run)
@@ -72,8 +72,7 @@ extension Command {
 extension Visit {
   fileprivate func open(_ link: MailedLink) throws {
     // A link from elsewhere must not quietly change whom this machine gives passwords to.
-    let info = try wait { try await $0.serverInfo() }
-    guard [client.origin.description, info.url].contains(link.origin.description) else {
+    guard link.origin.isSameServer(as: client.origin) else {
       throw Problem(
         .notFound,
         "That link is for \(link.origin), and your server is \(client.origin). If you mean it, add --server \(link.origin)"
@@ -83,7 +82,8 @@ extension Visit {
       try resume()
       return try show(wait { try await $0.open(link) })
     }
-    let password = try link.purpose == .reset ? newPassword(info.passwordPolicy) : ""
+    let password =
+      try link.purpose == .reset ? newPassword(wait { try await $0.serverInfo() }.passwordPolicy) : ""
     try welcome(wait { try await $0.open(link, newPassword: password) })
   }
 }

@@ -16,6 +16,16 @@ extension Command {
     try visit.show(
       visit.recently { try visit.signIn(provider: run.options.operands[0].lowercased(), connecting: true) })
   }
+
+  static let disconnect = Command(
+    name: "disconnect", syntax: "PROVIDER", summary: "Stop a provider from signing in to your account",
+    examples: ["biodctl account disconnect google"], operands: 1...1
+  ) { run in
+    let (visit, provider) = (try Visit(run), run.options.operands[0])
+    try visit.resume()
+    try visit.wait { try await $0.disconnect(provider: provider) }
+    try run.finish(["disconnected": provider], ["Disconnected."])
+  }
 }
 
 extension Visit {

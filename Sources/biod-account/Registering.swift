@@ -17,7 +17,12 @@ extension Command {
     let visit = try Visit(run)
     if run.options.has("guest") { return try visit.welcome(visit.wait { try await $0.continueAsGuest() }) }
     let policy = try visit.wait { try await $0.serverInfo() }.passwordPolicy
-    try visit.wait { _ = try? await $0.resume() }  // A guest keeps their account.
+    // A guest keeps their account, so must be signed in to it.
+    let isSignedIn = try visit.wait { (try? await $0.resume()) != nil }
+    if !isSignedIn, let last = visit.client.knownAccounts.first, last.email == nil, last.device != nil {
+      say("First, sign in to the guest account that this machine has.")
+      _ = try visit.touch(nil, as: last) { throw Problem.signInRequired }
+    }
     var email = try visit.field("email", "Email", run.options["email"]) {
       EmailAddress($0) == nil ? [EmailAddress.advice] : []
     }

@@ -58,7 +58,9 @@ extension Visit {
     let password = try run.requireSecret("Password for \(email)")
     let attempt = { try wait { try await $0.signIn(email: email, password: password) } }
     do { return try attempt() } catch let problem as Problem {
-      if problem.kind == .twoStepRequired, known?.device != nil { return try touch(nil, then: attempt) }
+      if problem.kind == .twoStepRequired, known?.device != nil {
+        return try touch(nil, as: known, then: attempt)
+      }
       guard problem.kind == .invalidCredentials, run.isInteractive, tries > 1 else { throw problem }
       say(problem.description)
       return try signInByPassword(tries: tries - 1)
@@ -66,12 +68,12 @@ extension Visit {
   }
 
   private func signInByDevice(_ method: String?) throws -> User {
-    try touch(method) { try signInByPassword() }
+    try touch(method, as: known) { try signInByPassword() }
   }
 
   /// Signs in by the device. If the account takes two steps, `second` is the other.
-  private func touch(_ method: String?, then second: () throws -> User) throws -> User {
-    let known = known
+  func touch(_ method: String?, as known: KnownAccount?, then second: () throws -> User) throws -> User {
+
     let asksPasscode = method == "passcode" || method != "finger" && known?.device?.method == .passcode
     let passcode = try asksPasscode ? run.readSecret("Passcode")?.trimmed ?? "" : ""
     let proof = passcode.isEmpty ? Proof.finger : .passcode(passcode)
@@ -87,7 +89,9 @@ extension Visit {
   private func signInByDeviceOrElse() throws -> User? {
     do { return try signInByDevice(nil) } catch let problem as Problem {
       let mayRetry = [.wrongFinger, .wrongPasscode, .cancelled].contains(problem.kind)
-      guard mayRetry || [.deviceUnusable, .unknownDevice, .unavailable].contains(problem.kind) else {
+      guard
+        mayRetry || [.deviceUnusable, .unknownDevice, .invalidStatement, .unavailable].contains(problem.kind)
+      else {
         throw problem
       }
       say(problem.description)

@@ -93,7 +93,7 @@ extension Command {
       until you copy the new master.key there; they need no restart.
       """, examples: ["biod-server rotate-master-key"]
   ) { run in
-    try run.open().accounts.rotateMasterKey {}
+    try run.open().accounts.rotateMasterKey()
     try run.finish(
       ["rotated": true], ["Rotated. Copy \(run.stateFolder)/master.key to every other instance."])
   }

@@ -148,6 +148,9 @@ struct API: Sendable {
               detail: $0.detail)
           })
       },
+      Route("DELETE", "/v1/providers/{id}") {
+        try .json(accounts.disconnect(provider: $0.id, by: $0.caller))
+      },
       Route("GET", "/v1/devices") { try .json(accounts.devices($0.caller)) },
       Route("POST", "/v1/devices") { try .json(accounts.addDevice($0.json(), by: $0.caller), 201) },
       Route("DELETE", "/v1/devices/{id}") { call in

@@ -18,6 +18,9 @@ extension Pages {
       action("/account/verification", .sent) { try accounts.resendVerification(by: $0.caller) },
       action("/account/devices/{id}", .revoked) { try accounts.revokeDevice($0.call.id, by: $0.caller) },
       action("/account/sessions/{id}", .revoked) { try accounts.revokeSession($0.call.id, by: $0.caller) },
+      action("/account/providers/{id}", .revoked) {
+        _ = try accounts.disconnect(provider: $0.call.id, by: $0.caller)
+      },
       route("GET", "/account/password") { try changePassword($0) },
       post("/account/password", again: { try changePassword($0) }) { browser in
         let form = PasswordChange(
@@ -85,7 +88,10 @@ extension Pages {
       + (email.map { [$0, password] } ?? [])
       + providers.map {
         user.providers.contains($0.id)
-          ? row(#"\#($0.name) <span class="badge">Connected</span>"#, "You can sign in with it.")
+          ? row(
+            #"\#($0.name) <span class="badge">Connected</span>"#, "You can sign in with it.",
+            browser.form(
+              "/account/providers/\($0.id)", button: "Disconnect\(unseen(" " + $0.name))", isQuiet: true))
           : row(
             "\($0.name)", "Not connected.",
             #"<a class="button quiet" href="/connect/\#($0.id)?csrf=\#(browser.formToken)">Connect\#(unseen(" " + $0.name))</a>"#

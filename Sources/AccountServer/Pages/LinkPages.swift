@@ -6,13 +6,13 @@ extension Pages {
   var linkRoutes: [Route] {
     asking(for: .reset, at: "/forgot") + asking(for: .signIn, at: "/email-link")
       + opening(.signIn, show: signInByLink) { browser in
-        browser.enter(try accounts.signIn(link: browser["token"], by: browser.stranger), at: "/account")
+        browser.enter(try accounts.signIn(link: browser["token"], by: browser.caller), at: "/account")
       }
       + opening(.reset, show: reset) { browser in
         let form = PasswordReset(
           token: browser["token"], password: browser["password"], confirmation: browser["confirmation"])
         return browser.enter(
-          try accounts.resetPassword(form, by: browser.stranger), at: Notice.changed.on("/account"))
+          try accounts.resetPassword(form, by: browser.caller), at: Notice.changed.on("/account"))
       }
       + opening(.verify, show: verify) { browser in
         _ = try accounts.verifyEmail(token: browser["token"], by: browser.caller)
@@ -33,7 +33,7 @@ extension Pages {
     return [
       route("GET", path, show),
       post(path, again: show) { browser in
-        try accounts.requestLink(purpose, to: browser["email"], by: browser.stranger)
+        try accounts.requestLink(purpose, to: browser["email"], by: browser.caller)
         return layout.page(
           "Check your email", notice: "If an account has that address, a link is on its way.",
           """
@@ -53,7 +53,7 @@ extension Pages {
     let open: Handler = { browser in
       do {
         if let problem = browser.problem, problem.kind == .invalidLink { throw problem }
-        return show(browser, try accounts.inspect(purpose, token: browser["token"], by: browser.stranger))
+        return show(browser, try accounts.inspect(purpose, token: browser["token"], by: browser.caller))
       } catch let problem as Problem where problem.kind == .invalidLink {
         let again = [.reset: "/forgot", .signIn: "/email-link"][purpose] ?? "/account"
         return explain(
@@ -79,7 +79,7 @@ extension Pages {
     return page(
       "Choose a new password", for: browser,
       """
-      <p>For <strong>\(email)</strong>. Every session will end, and every device will need enabling again.</p>
+      <p>For <strong>\(email)</strong>. Every session will end, and devices and providers will need adding again.</p>
       \(browser.form("/reset", button: "Save and sign in", fields))
       """)
   }

@@ -69,7 +69,7 @@ struct Pages: Sendable {
         let problem = Problem(explaining: error)
         response = explain(problem)
         if let notice = Self.notice(for: problem) {
-          if notice != .recent { browser.set(.session, to: nil) }
+          if notice != .recent, browser.cookie(.session) != nil { browser.set(.session, to: nil) }
           response = .seeOther(notice.on("/sign-in"))
         }
       }

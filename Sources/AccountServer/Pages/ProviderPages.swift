@@ -30,7 +30,7 @@ extension Pages {
   }
 
   private func comeBack(_ browser: inout Browser) throws -> HTTPResponse {
-    let (provider, caller) = (try providers.named(browser.call.id), browser.stranger)
+    let (provider, caller) = (try providers.named(browser.call.id), browser.caller)
     // Some providers leave the state off an error. Ending the browser's own visit is all that can follow.
     let state =
       browser["state"].isEmpty && !browser["error"].isEmpty ? browser.cookie(.visit) ?? "" : browser["state"]
@@ -65,7 +65,7 @@ extension Pages {
       }
       return .success(try provider.identity(code: browser["code"], user: browser["user"], after: visit))
     } catch {
-      try accounts.abandon(visit, cancelled: isCancelled, because: "\(error)", by: browser.stranger)
+      try accounts.abandon(visit, cancelled: isCancelled, because: "\(error)", by: browser.caller)
       return .failure(
         error as? Problem
           ?? Problem(

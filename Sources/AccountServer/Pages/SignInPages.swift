@@ -9,7 +9,7 @@ extension Pages {
       route("GET", "/sign-in") { signIn($0) },
       post("/sign-in", again: { signIn($0) }) { browser in
         let form = PasswordSignIn(email: browser["email"], password: browser["password"])
-        return browser.enter(try accounts.signIn(form, by: browser.stranger), at: browser.next)
+        return browser.enter(try accounts.signIn(form, by: browser.caller), at: browser.next)
       },
       route("GET", "/sign-up") { signUp($0) },
       post("/sign-up", again: { signUp($0) }) { browser in
@@ -17,7 +17,7 @@ extension Pages {
           email: browser["email"], name: browser["name"], password: browser["password"],
           confirmation: browser["confirmation"])
         return browser.enter(
-          try accounts.register(form, by: browser.stranger), at: Notice.welcome.on("/account"))
+          try accounts.register(form, by: browser.caller), at: Notice.welcome.on("/account"))
       },
       post("/sign-out", limited: false, again: { try account($0) }) { browser in
         try accounts.signOut(browser.caller)

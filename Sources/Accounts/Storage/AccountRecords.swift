@@ -23,10 +23,11 @@ struct Account {
   var isLocked = false
 
   var id: String { user.id }
+  var mailbox: Mailbox? { user.email.flatMap(Mailbox.init) }
 
   /// Everything by which the account can be found.
   fileprivate var handles: [Handle] {
-    (user.email.flatMap(Mailbox.init).map { [.email($0)] } ?? [])
+    (mailbox.map { [.email($0)] } ?? [])
       + credentials.devices.map { .device($0.device.id) }
       + credentials.identities.map(Handle.identity)
   }
@@ -79,7 +80,10 @@ extension Records {
     account.user.providers = Set(credentials.identities.map(\.provider)).sorted()
     account.user.guest = account.user.email == nil && credentials.identities.isEmpty
     // Two steps with one of them gone would shut the owner out.
-    if credentials.devices.isEmpty || !account.user.hasPassword { account.user.twoStep = .off }
+    if account.user.twoStep != .off, credentials.devices.isEmpty || !account.user.hasPassword {
+      account.user.twoStep = .off
+      try audit(.twoStepChanged, account.id, "off, since a step is gone")
+    }
     try save(account.user, "account", "user", of: owner(account.id))
     try save(credentials, "account", "credentials", of: owner(account.id))
     try database.run("DELETE FROM handle WHERE account = ?", [.text(account.id)])

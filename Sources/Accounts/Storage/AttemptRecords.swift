@@ -8,6 +8,8 @@ enum Tally {
   case secondStep(device: String)
   case mail(Mailbox)
 
+  var device: String { if case .secondStep(let device) = self { device } else { "" } }
+
   static let window: Int64 = 15 * 60
   fileprivate static let limit = AttemptLimit(forgetsAfter: window) { $0 >= 5 ? window : 0 }
 }
@@ -30,6 +32,11 @@ extension Records {
 
   func forgive(_ tally: Tally) throws {
     try database.run("DELETE FROM attempt WHERE digest = ?", [key(tally)])
+  }
+
+  func forgiveWrongPasswords(of account: Account) throws {
+    if let mailbox = account.mailbox { try forgive(.password(email: mailbox.ascii)) }
+    for entry in account.credentials.devices { try forgive(.secondStep(device: entry.device.id)) }
   }
 
   private func key(_ tally: Tally) -> Value {

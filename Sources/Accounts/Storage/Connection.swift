@@ -1,6 +1,6 @@
 import AuthCore
 import Posix
-import SQL
+import SQLite
 import Sodium
 
 /// The master key is not to be had, or is not this database's.
@@ -53,19 +53,28 @@ final class Connection {
   /// Finishes or undoes a rotation that was interrupted. Hold the folder's lock.
   func settleKeyFiles() throws {
     guard files.has(.next) else { return }
-    // In a transaction, since the commit of a process that has just been killed may still be under way.
-    try transaction(durable: false) {
-      try Self.open(database, files, clock).slot == .next ? files.promoteNext() : files.discardNext()
-    }
+    // A rotation's commit may still be under way, or be in the log after a failed flush. This one follows it.
+    try transaction(durable: true, { try store.confirmKey() })
+    try Self.open(database, files, clock).slot == .next ? files.promoteNext() : files.discardNext()
   }
 
   /// Hold the folder's lock.
-  func rotateKey(working: () -> Void) throws {
+  func rotateKey() throws {
     try settleKeyFiles()
     try renewKey()
+    let sealed = SealedStore(database)
+    if database is SQLiteDatabase { try sealed.requireSoundIndex() }
     let key = MasterKey()
     try key.withBytes { try files.write($0, to: .next) }
-    try store.rotate(to: key, working: working)
+    try store.rotate(to: key) {
+      // The folder's lock does not reach an instance on another machine.
+      guard try sealed.isSealed(under: store.key) else {
+        throw KeyUnavailable(
+          description: "another instance has just rotated the key; copy its master.key here")
+      }
+      try store.audit.record(.masterKeyRotated, user: "", detail: "")
+    } working: {
+    }
     try files.promoteNext()
   }
 

@@ -35,12 +35,17 @@ struct Records {
     try log.record(type, user: account ?? "", device: device, detail: caller.describe(detail))
   }
 
-  /// Audits a refusal, for the caller to throw. Since anyone can cause these without end, only the first
-  /// hundred of each type for each account in ten minutes get an entry of their own.
-  func refusing(_ problem: Problem, as type: AuditType, _ account: String?, _ detail: String) throws
-    -> Recorded
-  {
-    try log.record(type, user: account ?? "", detail: caller.describe(detail), burst: 100)
+  /// For what anyone can cause without end. Only the first hundred of each type for each account in ten
+  /// minutes get an entry of their own.
+  func auditSparingly(_ type: AuditType, _ account: String?, device: String = "", _ detail: String) throws {
+    try log.record(type, user: account ?? "", device: device, detail: caller.describe(detail), burst: 100)
+  }
+
+  /// Audits a refusal, for the caller to throw.
+  func refusing(
+    _ problem: Problem, as type: AuditType, _ account: String?, device: String = "", _ detail: String
+  ) throws -> Recorded {
+    try auditSparingly(type, account, device: device, detail)
     return Recorded(problem: problem)
   }
 
@@ -58,7 +63,7 @@ struct Records {
   /// Call this in a write.
   func loadOrReport<Content: Decodable>(_ kind: String, _ name: String) throws -> Content? {
     do { return try load(kind, name, of: .server) } catch is Vault.Altered {
-      try log.record(.tampering, user: "", detail: caller.describe(kind), burst: 100)
+      try auditSparingly(.tampering, nil, kind)
       return nil
     }
   }

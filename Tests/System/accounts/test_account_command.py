@@ -225,8 +225,37 @@ def test_enabling_long_after_the_sign_in_asks_for_the_password_again(biod, plain
     assert "log in again first" in account(biod, "device", "enable", typing=[PASSWORD]).stderr
 
 
-def test_two_steps_take_one_touch_and_the_password_in_either_order(enabled):
+def test_a_guest_can_change_method_long_after_signing_in_and_still_keep_the_account(biod, plain, timed):
+    biod.set_passcode()
+    account(biod, "register", "--server", plain.url, "--guest")
+    account(biod, "device", "enable", "--with", "passcode")
+    for _ in range(2):
+        timed.move(150)
+        guest = whoami(biod)
+    biod.environment |= timed.environment
+    biod.programs, faked = sandbox.BIN, biod.programs
+    biod.restart()
+    biod.programs = faked
+    account(biod, "device", "enable", "--with", "finger", typing=["271828"])
+    assert sorted(key["policy"] for key in items(biod, "key")) == ["finger", "owner"]
+    account(biod, "logout")
+    register(biod, plain, touches=["one"])
+    assert whoami(biod)["id"] == guest["id"]
+
+
+def test_signing_out_while_biod_is_down_holds_when_it_is_back(biod, plain):
+    register(biod, plain)
+    session = session_of(biod)
+    biod.stop()
+    account(biod, "logout")
+    account(biod.start(), "whoami", expect=1)
+    plain.check(session, refused="sign-in-required")
+    assert items(biod, "secret") == []
+
+
+def test_two_steps_take_one_touch_and_the_password_in_either_order(enabled, plain):
     account(enabled, "login", touches=["one"])
+    account(enabled, "open", plain.mailed_link())
     account(enabled, "two-step", "required")
     account(enabled, "login", touches=["one"], expect=1)
     account(enabled, "login", touches=["one"], typing=[PASSWORD])

@@ -65,7 +65,7 @@ def test_a_reset_ends_every_session_and_device_and_a_wait(server):
 def test_a_squatter_keeps_nothing_once_the_email_is_proved(server, purpose):
     squatter = server.register()
     device = Device(server, squatter)
-    server.call("PUT", "account/two-step", {"mode": "required"}, squatter)
+    server.call("PUT", "account/two-step", {"mode": "fallback"}, squatter)
     owner = spend(server, purpose, server.ask_for_link(purpose))
     assert owner["user"]["verified"]
     server.check(squatter, refused="sign-in-required")

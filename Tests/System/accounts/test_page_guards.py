@@ -55,6 +55,14 @@ def test_a_form_from_another_site_changes_nothing(plain):
     assert plain.check(visitor.session) and device.sign_in() and len(plain.mails()) <= 1
 
 
+def test_another_site_cannot_clear_the_cookie_and_a_new_sign_in_ends_the_old_session(plain):
+    plain.register()
+    assert "biod-session" not in Visitor(plain).send("POST", "/sign-out").headers["Set-Cookie"]
+    old = (visitor := signed_in(plain)).session
+    visitor.post("/sign-in", email=EMAIL, password=PASSWORD)
+    plain.check(old, refused="sign-in-required")
+
+
 def test_redirects_stay_on_the_site(plain):
     plain.register()
     for target in "//evil.example", "https://evil.example", "/\\evil.example", "/verify?token=a\r\nX: y":

@@ -134,6 +134,7 @@ def test_google_and_apple_sign_in_and_can_be_cancelled(make_server, browser, ind
     browser.choose("Authorize", "Ada From Google")
     browser.choose("Connect Apple", "Continue")
     browser.choose("Continue", "You can now sign in with that provider too.")
+    browser.choose("Disconnect Apple", "Provider unlinked")
     browser.choose("Sign out", "You have signed out.")
     scripted.claims, scripted.posted = (
         {"sub": "two"},

@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from support.browser import Visitor
 from support.providers import IndependentProvider, query_of
-from support.server import EMAIL, PASSWORD, Device
+from support.server import EMAIL, NEW_PASSWORD, PASSWORD, Device
 from support.waiting import PATIENCE
 
 VERIFIED = {"email": EMAIL, "email_verified": True, "name": "Ada From Google"}
@@ -186,6 +186,29 @@ def test_a_squatters_provider_link_is_cleared_when_the_email_is_proved(google, s
     owner = google.call("POST", "sign-in/link", {"token": google.ask_for_link("link")})
     assert owner["user"]["providers"] == []
     assert_turned_away(google, *visit(google, scripted, **claimed), "the email is taken")
+
+
+def test_a_provider_that_an_intruder_connected_goes_with_a_reset_or_by_hand(google, scripted):
+    owner = google.register_verified()["user"]["id"]
+
+    def intrude(password):
+        visitor = Visitor(google)
+        visitor.post("/sign-in", email=EMAIL, password=password)
+        visit(google, scripted, visitor, "/connect/google?csrf=" + visitor.cookies["biod-form"], sub=password)
+        assert user_of(google, scripted, sub=password)["id"] == owner
+        return visitor
+
+    intrude(PASSWORD)
+    session = google.call(
+        "POST", "sign-in/reset", {"token": google.ask_for_link("reset"), "password": NEW_PASSWORD}
+    )
+    assert user_of(google, scripted, sub=PASSWORD)["id"] != owner
+    intruder = intrude(NEW_PASSWORD)
+    assert google.call("DELETE", "providers/google", session=session)["providers"] == []
+    google.check(intruder.session, refused="sign-in-required")
+    only_way_in, _ = visit(google, scripted, sub=NEW_PASSWORD)
+    assert google.check(only_way_in.session)["id"] != owner
+    google.call("DELETE", "providers/google", session=only_way_in.session, refused="conflict")
 
 
 def test_a_provider_does_not_get_round_two_steps_or_a_lock(google, scripted):

@@ -20,6 +20,7 @@ def test_email_name_and_password_make_an_account_and_sign_it_in(server):
     "typed, again",
     [
         ("  Ada+Tag@Example.COM \r\n", "ada+tag@example.com"),
+        ("ada@example.com", '"a\\da"@ｅxample.com'),
         ("o'neil@example.ie", "O'Neil@example.ie"),
         ("jo@Bücher.example", "jo@xn--bcher-kva.example"),
         ("josé@example.com", unicodedata.normalize("NFD", "JOSÉ@example.com")),
@@ -112,10 +113,9 @@ def test_a_storage_failure_leaves_no_half_made_account_and_is_audited(server):
 
 
 def test_a_key_failure_leaves_no_account(server):
-    [(check,)] = server.sql("SELECT box FROM anchor WHERE name = 'key check'")
-    server.sql("UPDATE anchor SET box = ? WHERE name = 'key check'", check[::-1])
+    server.sql("UPDATE anchor SET name = 'lost ' || name")
     assert server.register(refused="unavailable")["detail"] == "Security setup failed. Please try again."
-    server.sql("UPDATE anchor SET box = ? WHERE name = 'key check'", check)
+    server.sql("UPDATE anchor SET name = substr(name, 6)")
     assert "is not the key of this database" in server.log.read_text()
     server.register()
 

@@ -5,7 +5,9 @@ import os
 import pwd
 import shutil
 import subprocess
+from contextlib import closing
 
+import psycopg2
 import pytest
 from support import sandbox
 from support.server import EMAIL, NAME, PASSWORD, Device
@@ -135,6 +137,31 @@ def test_a_rotation_that_stopped_before_or_after_its_commit_loses_nothing(server
         key.write_bytes(old)
     server.start().check(session)
     assert not following.exists() and (key.read_bytes() != old) == committed
+
+
+def test_of_two_rotations_at_once_on_two_machines_only_one_takes_place(make_server, postgres):
+    first, second = make_server(url := postgres.new_database()).start(), make_server(url)
+    session = first.register(password=None)
+    first.stop()
+    shutil.copytree(first.state, second.state)
+    with closing(psycopg2.connect(url)) as holder:
+        holder.cursor().execute("SELECT pg_advisory_lock(1651076964)")
+        rotations = [subprocess.Popen(side.command("rotate-master-key")) for side in (first, second)]
+        eventually(lambda: len(first.sql("SELECT 1 FROM pg_locks WHERE NOT granted")) == 2, "both to wait")
+    statuses = [rotation.wait() for rotation in rotations]
+    assert sorted(statuses) == [0, 3]
+    (first, second)[statuses.index(0)].start().check(session)
+
+
+def test_a_key_is_never_taken_up_by_a_second_database(server, postgres):
+    server.register(password=None)
+    server.stop()
+    key, own = (server.state / "master.key").read_bytes(), server.database
+    for server.database in [postgres.new_database()] + [None] * bool(own):
+        server.configure().operate("rotate-master-key", expect=2)
+        if not (own and server.database):
+            server.operate("--listen", "127.0.0.1:0", expect=2)
+    assert (server.state / "master.key").read_bytes() == key
 
 
 def test_the_audit_log_is_read_in_time_order_by_user_type_and_date(server, clock):

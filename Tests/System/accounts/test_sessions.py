@@ -30,7 +30,7 @@ def test_a_refresh_is_not_use(server, clock):
 
 def test_use_at_one_instance_keeps_the_session_alive_at_another_and_after_a_restart(pair, clock):
     session = pair[0].register(password=None)
-    clock.move(280)
+    clock.move(285)
     pair[0].check(session)
     clock.move(100)
     pair[1].check(session)
@@ -103,6 +103,14 @@ def test_a_session_is_revoked_only_from_its_own_account(server):
     server.check(other)
     server.call("DELETE", f"sessions/{name}", session=own)
     server.check(other, refused="sign-in-required")
+
+
+def test_everyday_use_does_not_push_a_warning_out_of_the_history(plain):
+    session = plain.register()
+    plain.sign_in(password="Wrong", refused="invalid-credentials")
+    for _ in range(55):
+        plain.call("POST", "session/resume", session=(session := plain.refresh(session)))
+    assert plain.call("GET", "account/history", session=session)[0]["type"] == "invalid_password"
 
 
 def test_expired_rows_are_cleaned_up(server, clock):

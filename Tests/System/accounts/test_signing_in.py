@@ -136,12 +136,37 @@ def test_two_steps_take_password_and_device_together(server, mode):
     server.call("POST", "sign-in/link", {"token": server.ask_for_link("link")}, refused=alone)
 
 
+def test_requiring_two_steps_takes_a_verified_email_to_recover_by(plain):
+    Device(plain, session := plain.register())
+    assert (
+        "Verify"
+        in plain.call("PUT", "account/two-step", {"mode": "required"}, session, refused="conflict")["detail"]
+    )
+
+
+@pytest.mark.parametrize("is_guest", [True, False])
+def test_an_old_session_cannot_revoke_its_way_round_a_recent_sign_in(plain, clock, is_guest):
+    device = Device(plain, session := plain.call("POST", "guests") if is_guest else plain.register_verified())
+    if not is_guest:
+        plain.call("PUT", "account/two-step", {"mode": "required"}, session)
+    for _ in range(2):
+        clock.move(150)
+        plain.check(session)
+    plain.call("DELETE", f"devices/{device.id}", session=session, refused="recent-sign-in-required")
+
+
+def test_one_persons_typing_mistakes_do_not_count_against_anothers(plain):
+    for n in range(6):
+        plain.sign_in(f"user{n}@example", refused="invalid-credentials")
+
+
 def test_losing_the_last_device_does_not_shut_out_a_two_step_account(server):
-    session = server.register()
+    session = server.register_verified()
     device = Device(server, session)
     server.call("PUT", "account/two-step", {"mode": "required"}, session)
     server.call("DELETE", f"devices/{device.id}", session=session)
     assert server.sign_in()["user"]["twoStep"] == "off"
+    assert server.events().count("two_step_changed") == 2
 
 
 @pytest.mark.parametrize("email", [EMAIL, "nobody@example.com"])
@@ -172,10 +197,15 @@ def test_old_failures_and_those_before_a_success_do_not_count(plain, clock):
 
 
 def test_strangers_guesses_do_not_hold_up_a_two_step_owner(plain):
-    device = Device(plain, session := plain.register())
+    device = Device(plain, session := plain.register_verified())
     plain.call("PUT", "account/two-step", {"mode": "required"}, session)
     for _ in range(5):
         plain.sign_in(password="Wrong", refused="invalid-credentials")
+    plain.sign_in(secondStep=device.proof())
+    for refused in ["invalid-credentials"] * 5 + ["too-many-attempts"]:
+        plain.sign_in(password="Wrong", secondStep=device.proof(), refused=refused)
+    assert plain.audit("--type", "invalid_password")[-1]["device"] == device.id
+    plain.operate("account", "unlock", EMAIL)
     plain.sign_in(secondStep=device.proof())
 
 
