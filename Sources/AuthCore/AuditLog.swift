@@ -86,6 +86,23 @@ package final class AuditLog {
   }
 
   package func page(_ query: AuditQuery) throws -> [AuditEvent] {
+    guard let (clause, values) = try selection(query) else { return [] }
+    return try entries(where: clause, values).map(\.event)
+  }
+
+  /// Types have no index, so a page of a rare one may take the whole log to fill. This is the time up to
+  /// which `query` has only a few milliseconds of searching to do, or nil if it has no more than that in all.
+  package func horizon(of query: AuditQuery) throws -> Timestamp? {
+    var anyType = query
+    anyType.type = nil
+    guard query.type != nil, let (clause, values) = try selection(anyType) else { return nil }
+    return try database.query("SELECT time FROM audit WHERE \(clause) LIMIT 1 OFFSET 10000", values) {
+      Timestamp(milliseconds: $0.integer(0))
+    }.first
+  }
+
+  /// What follows WHERE. Nil if the entry that the query would go on from is not there.
+  private func selection(_ query: AuditQuery) throws -> (clause: String, values: [Value])? {
     var conditions = ["time BETWEEN ? AND ?"]
     var values: [Value] = [
       .integer(query.since?.milliseconds ?? .min), .integer(query.until?.milliseconds ?? .max),
@@ -94,7 +111,7 @@ package final class AuditLog {
       let times = try database.query("SELECT time FROM audit WHERE id = ?", [.integer(after)]) {
         $0.integer(0)
       }
-      guard let time = times.first else { return [] }
+      guard let time = times.first else { return nil }
       conditions.append("(time > ? OR id > ?)")
       values[0] = .integer(max(time, query.since?.milliseconds ?? .min))
       values += [.integer(time), .integer(after)]
@@ -109,8 +126,7 @@ package final class AuditLog {
       conditions.append(#""\#(column)" = ?"#)
       values.append(.text(value))
     }
-    return try entries(where: conditions.joined(separator: " AND ") + " ORDER BY time, id", values).map(
-      \.event)
+    return (conditions.joined(separator: " AND ") + " ORDER BY time, id", values)
   }
 
   /// A user's last events, newest first, but for those of some types.

@@ -47,6 +47,8 @@ extension Refusal {
         "This finger is already on the reader's chip. See biodctl chip list, or use another.")
     case ReaderError.chipFull:
       self.init(.readerUnavailable, "The reader's chip is full. Delete a finger, or see biodctl chip list.")
+    case ReaderError.notOnChip:
+      self.init(.readerUnavailable, "The reader's chip has lost your print. Run: biodctl enroll")
     case ReaderError.unplugged:
       self.init(.readerUnavailable, "The reader was unplugged. Plug it in and try again.")
     case ReaderError.tooHot:

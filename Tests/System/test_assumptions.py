@@ -1,6 +1,7 @@
 """Where the bus, logind, libfprint, PAM, OpenSSH, JSON and the compiler do not do what one would assume."""
 
 import base64
+import json
 import os
 import re
 import struct
@@ -10,6 +11,7 @@ import jwt
 import pytest
 from support import pam, sandbox
 from support.clock import speed_up
+from support.daemon import finish
 from support.desktop import FPRINT, LOCK_SCREEN, MATCH, configure, finger_login
 from support.history import peak_memory, replace_audit_log
 from support.reader import connect
@@ -85,6 +87,10 @@ def test_a_print_that_the_chip_has_lost_is_not_a_wrong_finger(desktop, make_daem
     login = pam.Login(daemon, pam.alone(daemon, "mode=finger")).expect("info", "finger")
     daemon.reader.send(f"ERROR {DATA_NOT_FOUND}")
     assert login.result() == pam.AUTHINFO_UNAVAIL
+    asking = daemon.begin("verify", "--with", "finger", by="alice")
+    assert "finger" in asking.stderr.readline()
+    daemon.reader.send(f"ERROR {DATA_NOT_FOUND}")
+    assert "has lost your print" in asking.communicate()[1]
     client = desktop.claim()
     client.listen()
     daemon.reader.send(f"ERROR {DATA_NOT_FOUND}")
@@ -119,6 +125,21 @@ def test_a_long_audit_log_is_checked_with_progress_and_in_the_memory_of_a_short_
         assert 20 <= len(done) <= 100 and done == sorted(done)
         peaks.append(peak_memory(fresh))
     assert peaks[1] - peaks[0] < 2
+
+
+@pytest.mark.parametrize("user", [None, "alice"])
+def test_a_rare_type_is_found_whole_however_far_apart_its_entries_lie(fresh, user):
+    """The log is searched in stretches. Seven entries share each millisecond, so some lie across an edge."""
+    rare = [index for index in range(60_000) if index % 41 == 0 and not 15_000 < index < 45_000]
+    rare = set(rare) | set(range(9_990, 10_020))
+    events = [
+        (index // 7, "locked_out" if index in rare else "login_succeeded", "alice" if index % 5 else "bob")
+        for index in range(60_000)
+    ]
+    fresh.stop()
+    replace_audit_log(fresh, events)
+    found = json.loads(finish(fresh.start().begin("audit", "--type", "locked_out", "--json", by=user)).stdout)
+    assert [event["id"] - 1 for event in found] == [i for i in sorted(rare) if user in (None, events[i][2])]
 
 
 @pytest.mark.parametrize("module", ["pam_missing.so", "pam_debug.so auth=authinfo_unavail"])

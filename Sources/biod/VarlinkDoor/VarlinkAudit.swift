@@ -17,13 +17,30 @@ extension VarlinkMethods {
       guard let type = AuditType(typed: name) else { throw Refusal(.invalidInput, AuditType.advice) }
       return type
     }
-    let events = try authority.store.audit.page(query)
+    let events = try await page(query)
     return AuditPage(
       events: events.map {
         AuditEntry(
           id: $0.id, time: $0.time.universal, type: $0.type, user: $0.user, device: $0.device,
           detail: $0.detail)
       }, next: events.count == AuditLog.pageSize ? events.last?.id : nil)
+  }
+
+  /// Searches a stretch of the log at a time, and logins go on between them.
+  private func page(_ query: AuditQuery) async throws -> [AuditEvent] {
+    var query = query
+    var events: [AuditEvent] = []
+    while true {
+      let horizon = try authority.store.audit.horizon(of: query)
+      var stretch = query
+      stretch.until = horizon ?? query.until
+      events += try authority.store.audit.page(stretch).prefix(AuditLog.pageSize - events.count)
+      guard let end = horizon?.milliseconds, end < .max, events.count < AuditLog.pageSize else {
+        return events
+      }
+      query.since = Timestamp(milliseconds: end + 1)
+      try await pause(for: .zero)
+    }
   }
 
   func verifyAudit(_ call: VerifyAudit) async throws -> AuditCheck {
