@@ -1,5 +1,5 @@
 BUILD := .build/release
-SWIFT_SOURCES := Package.swift Examples Sources Tests
+SWIFT_SOURCES := Package.swift bench/Library Examples Sources Tests
 # Tests and benchmarks need root, to make a private mount namespace. They change nothing outside it.
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env)
 PYTHON := $(AS_ROOT) env PATH="$$PATH:/usr/sbin:/sbin" PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=Tests/System \
@@ -24,9 +24,10 @@ test:
 	$(PYTHON) -m pytest $(PYTEST_FLAGS)
 
 bench:
-	scripts/dependencies build test
+	scripts/dependencies build test bench
 	$(MAKE) all
 	$(PYTHON) bench/run.py $(BENCH_FLAGS)
+	$(PYTHON) bench/accounts.py $(BENCH_FLAGS)
 
 lint:
 	scripts/dependencies lint
