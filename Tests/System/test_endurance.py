@@ -26,8 +26,10 @@ def footprint(daemon):
 
 def log_in_ten_times(daemon, desktop):
     assert outcome(daemon.ask("Verify", user="alice", touch="stranger", proof={"tries": 1})) == "WrongFinger"
-    for _ in range(7):
+    for _ in range(7 if desktop else 10):
         assert outcome(daemon.ask("Verify", user="alice", touch="one")) == "yes"
+    if not desktop:
+        return
     for _ in range(2):
         assert finger_login(daemon) == pam.SUCCESS
     client = desktop.claim()
@@ -37,11 +39,15 @@ def log_in_ten_times(daemon, desktop):
 
 
 @pytest.mark.soak
-def test_memory_and_descriptors_stay_flat_over_many_logins(make_desktop, make_daemon):
-    desktop, logins = make_desktop(logind=True), rounds(500, 100_000)
-    desktop.logind.put_callers_in(desktop.logind.add_session("alice"))
-    daemon = desktop.attach(make_daemon("device")).start()
-    daemon.enroll()
+@pytest.mark.parametrize("doors", ["varlink", "all"])
+def test_memory_and_descriptors_stay_flat_over_many_logins(make_desktop, make_daemon, doors):
+    """Varlink alone, with no bus, is many times as quick, and tells a leak on the one path from a door's."""
+    daemon, desktop, logins = make_daemon("device"), None, rounds(500, 100_000)
+    if doors == "all":
+        desktop = make_desktop(logind=True)
+        desktop.logind.put_callers_in(desktop.logind.add_session("alice"))
+        desktop.attach(daemon)
+    daemon.start().enroll()
     fifths = []
     for _ in range(5):
         for _ in range(logins // 50):
