@@ -15,7 +15,8 @@ package struct Origin: Equatable, Sendable, CustomStringConvertible {
       let parts = URLComponents(string: url), parts.user == nil, let scheme = parts.scheme?.lowercased(),
       let usualPort = ["http": 80, "https": 443][scheme], let host = parts.percentEncodedHost?.lowercased(),
       Self.isHost(host),
-      case let port = parts.port ?? usualPort, (1...65535).contains(port),
+      // A port too large for a number is nil, like none at all.
+      let port = parts.rangeOfPort?.isEmpty == false ? parts.port : usualPort, (1...65535).contains(port),
       scheme == "https" || Self.isLoopback(host)
     else { return nil }
     (self.host, isTLS, self.port) = (host, scheme == "https", port)

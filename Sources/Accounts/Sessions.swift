@@ -16,8 +16,7 @@ extension Accounts {
   package func check(_ caller: Caller) throws -> [UInt8] {
     let (session, json) = try store.read(for: caller) { records in
       let session = try liveSession(records)
-      guard let json = try records.userJSON(of: session.account) else { throw Problem.signInRequired }
-      return (session, json)
+      return (session, try records.userJSON(of: session))
     }
     // The upkeep writes it within 10 s. Near the limit, the other instances must hear sooner than that.
     if session.used.adding(seconds: Int64(max(policy.idleSeconds / 2, policy.idleSeconds - 20)))
@@ -54,7 +53,7 @@ extension Accounts {
         try records.end(session, as: .reused)
         throw Recorded(problem: .signInRequired)
       }
-      guard let user = try records.user(session.account) else { throw Problem.signInRequired }
+      let user = try JSONDecoder().decode(User.self, from: Data(records.userJSON(of: session)))
       let grant = issueTokens(for: &session, family: parts[1], to: user, records)
       try records.saveTokens(of: session)
       try records.audit(.tokenRefreshed, session.account, device: session.device, "session \(session.id)")

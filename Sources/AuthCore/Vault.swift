@@ -75,12 +75,19 @@ package final class Vault {
 
   /// For a caller that answers tampering itself: it is thrown, and not audited. Nil if there is no record.
   package func content(of owner: Owner, kind: String, name: String) throws -> [UInt8]? {
-    try box(owner, kind, name).map {
-      guard let content = key.open($0, binding(owner, kind, name)) else {
-        throw Altered(owner: owner, kind: kind, name: name)
-      }
-      return content
+    try box(owner, kind, name).map { try content(in: $0, of: owner, kind: kind, name: name) }
+  }
+
+  /// SQL for the box of the owner whom `column` names, so that another table's query can bring it along.
+  package static func boxSQL(ownerNamedBy column: String, kind: String, name: String) -> String {
+    #"(SELECT box FROM sealed WHERE "user" = \#(column) AND uid = '' AND kind = '\#(kind)' AND name = '\#(name)')"#
+  }
+
+  package func content(in box: [UInt8], of owner: Owner, kind: String, name: String) throws -> [UInt8] {
+    guard let content = key.open(box, binding(owner, kind, name)) else {
+      throw Altered(owner: owner, kind: kind, name: name)
     }
+    return content
   }
 
   /// Opens a private key straight into guarded memory. Nil if it is missing or was tampered with.

@@ -41,8 +41,8 @@ enum Handle: Equatable {
 
 extension Records {
   /// The sealed `User`, as the JSON that it is kept in.
-  func userJSON(of id: String) throws -> [UInt8]? {
-    try vault.content(of: owner(id), kind: "account", name: "user")
+  func userJSON(of session: Session) throws -> [UInt8] {
+    try vault.content(in: session.sealedUser, of: owner(session.account), kind: "account", name: "user")
   }
 
   func user(_ id: String) throws -> User? { try load("account", "user", of: owner(id)) }

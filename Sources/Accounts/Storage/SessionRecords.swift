@@ -22,6 +22,8 @@ struct Session {
   /// need to remember them all. A browser's session has none.
   var family: [UInt8] = []
   var refresh: [UInt8] = []
+  /// Read along with the row, which makes a token check one query.
+  var sealedUser: [UInt8] = []
 }
 
 extension Timestamp {
@@ -31,7 +33,7 @@ extension Timestamp {
 extension Records {
   private static let select = """
     SELECT id, account, device, method, started, used, ending, access, access_until, previous, previous_until,
-      family, refresh FROM session
+      family, refresh, \(Vault.boxSQL(ownerNamedBy: "account", kind: "account", name: "user")) FROM session
     """
   private static let byID = select + " WHERE id = ?"
 
@@ -104,6 +106,6 @@ extension Records {
       id: row.text(0), account: row.text(1), device: row.text(2), method: row.text(3), started: row.time(4),
       used: row.time(5), ending: ending.isEmpty ? nil : Session.Ending(rawValue: ending) ?? .revoked,
       access: (row.blob(7), row.time(8)), previous: (row.blob(9), row.time(10)), family: row.blob(11),
-      refresh: row.blob(12))
+      refresh: row.blob(12), sealedUser: row.blob(13))
   }
 }

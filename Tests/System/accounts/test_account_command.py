@@ -278,6 +278,8 @@ def test_plain_http_is_refused_except_to_loopback_and_tls_is_checked(biod, make_
         "http://127.0.0.1.example",
         "http://localhost@accounts.example",
         "ftp://localhost",
+        "http://[127.0.0.1]",
+        "localhost:" + "4" * 30,
     ):
         assert "only for loopback" in account(biod, "login", "--server", url, expect=2).stderr
     certificate, key = make_certificate(folder)
