@@ -24,10 +24,20 @@ def footprint(daemon):
         return int(re.search(r"Anonymous: +(\d+)", status)[1]), daemon.descriptors(), len(threads)
 
 
+def verify(daemon, finger):
+    """Minutes of this heat the reader, in libfprint's model of it, and it then rests past the deadline."""
+    for _ in range(20):
+        said = outcome(daemon.ask("Verify", user="alice", touch=finger, proof={"tries": 1}))
+        if said != "TimedOut":
+            break
+        print("the reader was resting")
+    return said
+
+
 def log_in_ten_times(daemon, desktop):
-    assert outcome(daemon.ask("Verify", user="alice", touch="stranger", proof={"tries": 1})) == "WrongFinger"
+    assert verify(daemon, "stranger") == "WrongFinger"
     for _ in range(7 if desktop else 10):
-        assert outcome(daemon.ask("Verify", user="alice", touch="one")) == "yes"
+        assert verify(daemon, "one") == "yes"
     if not desktop:
         return
     for _ in range(2):
