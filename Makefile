@@ -45,4 +45,5 @@ clean:
 	rm -rf .build
 
 include Tests/System/soak.mk
+include Tests/checks.mk
 -include packaging/install.mk

@@ -35,7 +35,8 @@ func program(
   .executableTarget(
     name: name, dependencies: dependencies, resources: files.map(Resource.embedInCode),
     swiftSettings: settings,
-    linkerSettings: standalone + extra)
+    // A static runtime hides a sanitizer's malloc from the C libraries.
+    linkerSettings: Context.environment["BIOD_INSTRUMENTED"] == nil ? standalone + extra : [])
 }
 
 let package = Package(
@@ -130,3 +131,20 @@ let package = Package(
       name: "pam-host", dependencies: ["CPAM", "Posix"], path: "Tests/PAMHost", linkerSettings: standalone),
   ]
 )
+
+// For `make fuzz` alone. Its program calls into these, so they become ordinary libraries.
+if Context.environment["BIOD_FUZZ"] != nil {
+  let fuzzed = ["biod": "main.swift", "PAMModule": "exports.map"]
+  package.products = []
+  package.targets = package.targets.map { target in
+    guard let file = fuzzed[target.name] else { return target }
+    return .target(
+      name: target.name, dependencies: target.dependencies, exclude: [file], resources: target.resources,
+      swiftSettings: settings)
+  }
+  package.targets.append(
+    .executableTarget(
+      name: "fuzz", dependencies: ["Accounts", "BiodKit"] + fuzzed.keys.sorted().map { .target(name: $0) },
+      path: "Tests/Fuzz", swiftSettings: settings + [.enableExperimentalFeature("Extern")],
+      linkerSettings: [.unsafeFlags(["-use-ld=lld"])]))
+}

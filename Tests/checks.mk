@@ -1,0 +1,40 @@
+# Checks that need builds of their own, each in its folder under .build. See docs/testing.md.
+FUZZ_SECONDS := 600
+system_tests = $(patsubst %,Tests/System/test_%.py,$1) $(patsubst %,Tests/System/accounts/test_%.py,$2)
+# These reach nearly every line of the rules in a fraction of the whole suite's time.
+COVERING_TESTS := \
+  $(call system_tests,enrolment keychain lockout store,links providers registration server_data sessions signing_in)
+# These add the other doors, and the server's other threads.
+SANITIZED_TESTS := $(COVERING_TESTS) $(call system_tests,fprintd_api pam_module queue ssh_agent,mail page_guards) \
+  -k 'not a_limit'
+# Counting straight into the profile's file keeps the counts of a program that is killed, or leaves by _exit.
+COVERAGE_FLAGS := --enable-code-coverage -Xswiftc -Xllvm -Xswiftc -runtime-counter-relocation
+
+# $(call instrumented,KIND,SWIFT-FLAGS,PYTEST-ARGUMENTS)
+define instrumented
+for product in biod biod-server biodPackageTests; do \
+  BIOD_INSTRUMENTED=1 swift build --scratch-path .build/$1 $2 --product $$product || exit; \
+done
+$(WITH_POSTGRES) scripts/test-instrumented $1 $(PYTHON) -m pytest $3 $(PYTEST_FLAGS)
+endef
+
+.PHONY: fuzz sanitize coverage
+
+fuzz:
+	scripts/dependencies build
+	BIOD_FUZZ=1 swift build -c release --scratch-path .build/fuzz --product fuzz --sanitize=address \
+	  -Xswiftc -sanitize=fuzzer -Xswiftc -enable-testing -Xswiftc -warnings-as-errors
+	scripts/fuzz $(FUZZ_SECONDS) $(FUZZ)
+
+sanitize:
+	scripts/dependencies build test
+	$(MAKE) all
+	BIOD_VALGRIND=1 $(PYTHON) -m pytest Tests/System/test_pam_failing_calls.py
+	$(call instrumented,address,--sanitize=address,$(SANITIZED_TESTS))
+	clang -fsanitize=thread -fPIC -Wall -Werror -c -o .build/tsan-mutex.o Tests/TSan/mutex.c
+	$(call instrumented,thread,--sanitize=thread -Xlinker $(CURDIR)/.build/tsan-mutex.o,$(SANITIZED_TESTS))
+
+coverage:
+	scripts/dependencies build test
+	$(MAKE) all
+	$(call instrumented,coverage,$(COVERAGE_FLAGS),$(COVERING_TESTS) -k 'not a_limit and not postgres')
