@@ -66,6 +66,11 @@ public enum LinkPurpose: String, CaseIterable, Codable, Sendable {
   case signIn = "link"
   case reset, verify
 
+  package static let clearingWarning: String = """
+    This email is not verified yet, so signing in by link removes the account's password, devices and \
+    providers. To keep them, sign in another way and use the verification link instead.
+    """
+
   /// In seconds.
   package var lifetime: Int64 { self == .signIn ? 15 * 60 : self == .reset ? 3600 : 86400 }
 

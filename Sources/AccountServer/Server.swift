@@ -54,6 +54,7 @@ package final class Server: Sendable {
       while !isStopping.load(ordering: .relaxed), try accounts.deliverNext(mailer.send) {}
     }
     JournalEntry(event: "listening", port: port, detail: origin.description).write()
+    if let notice = mailer.notice { JournalEntry(event: "notice", detail: notice).write() }
   }
 
   package func stop() {

@@ -166,6 +166,9 @@ package struct Settings: Sendable {
           "\(place): [\(sections[index].title)] has no setting \(setting.name.prefix(40)); use \(names.joined(separator: ", "))"
       )
     }
+    guard sections[index][setting.name] == nil else {
+      throw Mistake(description: "\(place): \(setting.name) is set twice; remove one")
+    }
     // A comment needs a space before it, since a secret may hold a #. Quotes keep everything.
     var text = setting.value
     if let quote = text.first, "\"'".contains(quote), let end = text.dropFirst().lastIndex(of: quote) {

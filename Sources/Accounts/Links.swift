@@ -35,10 +35,10 @@ extension Accounts {
     }
   }
 
-  /// The email that a link was sent to. Looking does not spend it.
-  package func inspect(_ purpose: LinkPurpose, token: String, by caller: Caller) throws -> String {
+  /// Whom a link was sent to. Looking does not spend it.
+  package func inspect(_ purpose: LinkPurpose, token: String, by caller: Caller) throws -> User {
     try store.write(for: caller, durable: false) {
-      try follow(purpose, token, spending: false, $0).user.email ?? ""
+      try follow(purpose, token, spending: false, $0).user
     }
   }
 
@@ -121,7 +121,8 @@ extension Accounts {
     try records.post(
       Letter(
         id: newID(), account: account.id, recipient: mailbox.ascii, purpose: purpose,
-        link: "\(policy.origins[0])/\(purpose.rawValue)?token=\(token)", written: records.now.milliseconds))
+        link: "\(policy.origins[0])/\(purpose.rawValue)?token=\(token)", written: records.now.milliseconds,
+        clearsAccount: purpose == .signIn && !account.user.verified))
     try records.audit(.linkRequested, account.id, purpose.rawValue)
   }
 

@@ -12,6 +12,8 @@ package struct Letter: Codable, Sendable {
   package let link: String
   /// In milliseconds since 1970.
   package let written: Int64
+  /// Whether this sign-in link will be the first proof of the email. Its reader should know what that costs.
+  package let clearsAccount: Bool?
 }
 
 package enum Delivery: Sendable {

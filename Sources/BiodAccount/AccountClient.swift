@@ -124,16 +124,19 @@ public final class AccountClient: AccountService {
 
   public func noteActivity() { keeper.noteActivity() }
 
-  public func signOut() async {
+  @discardableResult
+  public func signOut() async -> Bool {
     firstStep.withLock { $0 = nil }
-    try? await blocking { $0.keeper.signOut() }
+    return (try? await blocking { $0.keeper.signOut() }) == true
   }
 
   /// What the timer does each second.
   package func tick() async { try? await blocking { $0.keeper.tick() } }
 
   func enter(by method: String, _ body: some Encodable & Sendable) async throws(Problem) -> User {
-    try await signingIn { try $0.keeper.adopt($0.link.call("POST", "sign-in/\(method)", body)) }
+    let user = try await signingIn { try $0.keeper.adopt($0.link.call("POST", "sign-in/\(method)", body)) }
+    await noticeRevocation()
+    return user
   }
 
   func signingIn(_ attempt: @escaping @Sendable (AccountClient) throws -> User) async throws(Problem) -> User

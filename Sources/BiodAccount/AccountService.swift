@@ -50,8 +50,9 @@ public protocol AccountService: Sendable {
   /// Call this at each key press or click; it is cheap. Without it the session ends at the idle limit.
   func noteActivity()
 
-  /// Ends the session, and deletes every token. Offline, the server's side ends at the idle limit.
-  func signOut() async
+  /// Ends the session, and deletes every token. False if the server could not be told, as when offline: its
+  /// side then ends at the idle limit.
+  @discardableResult func signOut() async -> Bool
 }
 
 /// One state, and those who watch it.

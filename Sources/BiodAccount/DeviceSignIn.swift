@@ -129,6 +129,14 @@ extension AccountClient {
     })
   }
 
+  /// A reset or a first proof of the email revokes this device, and then it should be offered again.
+  func noticeRevocation() async {
+    guard let account = try? signedInAccount(), let id = account.device?.id, let all = try? await devices(),
+      !all.contains(where: { $0.id == id })
+    else { return }
+    try? await note(account.id) { $0.device = nil }
+  }
+
   func signedInAccount() throws(Problem) -> KnownAccount {
     guard case .signedIn(let user, _) = keeper.current else { throw .signInRequired }
     return known.all.first { $0.id == user.id } ?? KnownAccount(id: user.id)

@@ -87,7 +87,11 @@ public final class InMemoryAccountService: AccountService {
   /// No time passes here; see ``expireSession()``.
   public func noteActivity() {}
 
-  public func signOut() { end(nil) }
+  @discardableResult
+  public func signOut() -> Bool {
+    end(nil)
+    return true
+  }
 
   private func end(_ reason: Problem?) {
     world.withLock { $0.session = nil }

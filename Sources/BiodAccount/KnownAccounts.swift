@@ -5,6 +5,7 @@ import Posix
 package struct KnownAccount: Codable, Sendable {
   let id: String
   package var email: String?
+  package var hasPassword: Bool = true
   /// The name of its key in `biod`, which outlasts a registration.
   var key: String?
   /// Keys that are not registered: one made for a registration that failed, or one of another method.

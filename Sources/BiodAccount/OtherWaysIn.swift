@@ -96,6 +96,14 @@ extension AccountClient {
     _ = try await change("DELETE", "providers/\(Self.pathPart(provider))", nil)
   }
 
+  /// Deletes the account for good, and signs out. It takes a sign-in within the last five minutes.
+  public func deleteAccount() async throws(Problem) {
+    let id = try signedInAccount().id
+    try await tell("DELETE", "account")
+    await signOut()
+    try await blocking { try $0.known.update(id) { $0 = KnownAccount(id: id) } }
+  }
+
   /// The account's live sessions, newest first.
   public func sessions() async throws(Problem) -> [SessionInfo] { try await ask("GET", "sessions") }
 

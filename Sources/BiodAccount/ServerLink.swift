@@ -26,7 +26,9 @@ struct ServerLink: Sendable {
     } catch {
       guard error.isUntrusted else { throw Problem.offline }
       throw Problem(
-        .unavailable, "\(origin) cannot be trusted: \(error). For a private authority, set SSL_CERT_FILE.")
+        .unavailable,
+        "\(origin) cannot be trusted: \(error). For a private authority, set SSL_CERT_FILE; for loopback without TLS, write http://."
+      )
     }
     let data = Data(answer.status == 204 ? Array("{}".utf8) : answer.body)
     if (200..<300).contains(answer.status), let value = try? JSONDecoder().decode(Answer.self, from: data) {

@@ -135,17 +135,22 @@ final class SessionKeeper: Sendable {
     }
   }
 
-  func signOut() {
+  /// Whether the server has no session of ours left.
+  func signOut() -> Bool {
     turn.withLock { _ in
       withExtendedLifetime(try? keychain.map { _ in try known.lock("session") }) {
-        try? reload()
-        end(telling: "session", because: nil)
+        let isKnown = (try? reload()) != nil
+        let token = held.withLock { $0.session?.grant.accessToken }
+        end(telling: nil, because: nil)
+        guard let token else { return isKnown }
+        do { try link.send("DELETE", "session", token: token) } catch { return !Problem(error).isOutage }
+        return true
       }
     }
   }
 
   private func remember(_ user: User) {
-    try? known.update(user.id) { $0.email = user.email }  // Only a comfort for next time.
+    try? known.update(user.id) { ($0.email, $0.hasPassword) = (user.email, user.hasPassword) }  // Only a comfort for next time.
   }
 
   /// Runs `body` on the live session, and keeps what it makes of that, even if it then fails.

@@ -44,6 +44,7 @@ extension Invocation {
       if let item = zip(1..., menu).first(where: { meant == String($0) || meant == $1.key })?.1 {
         return item.key
       }
+      Descriptor.errors.show("Type one of the numbers.\n")
     }
     return nil
   }

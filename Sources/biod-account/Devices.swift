@@ -15,6 +15,7 @@ extension Command {
     try visit.resume()
     let offer = try visit.wait { await $0.availableMethods() }
     let status = try? run.call(GetStatus(user: nil))
+    if status == nil { say("biod does not answer. See: biodctl doctor") }
     let prefersPasscode =
       status?.passcode == true && (status?.fingers.isEmpty == true || !offer.methods.contains(.finger))
     if asked == nil, prefersPasscode, let note = offer.note { say(note) }
@@ -107,7 +108,8 @@ extension Visit {
     let methods = offer.methods.map {
       ($0.rawValue, $0 == .finger ? "With my finger (recommended)" : "With a six-digit passcode")
     }
-    let others = [("not-now", "Password only, for now"), ("never", "Password only, and never ask again")]
+    let instead = known?.hasPassword == false ? "Neither" : "Password only"
+    let others = [("not-now", "\(instead), for now"), ("never", "\(instead), and never ask again")]
     guard let answer = try run.choose(methods + others) else { return }
     do {
       guard let method = DeviceMethod(rawValue: answer) else {

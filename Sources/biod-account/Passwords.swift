@@ -80,10 +80,16 @@ extension Visit {
     }
     if link.purpose == .verify {
       try resume()
-      return try show(wait { try await $0.open(link) })
+      let user = try wait { try await $0.open(link) }
+      say("Your email is verified.")
+      return try show(user)
     }
     let password =
       try link.purpose == .reset ? newPassword(wait { try await $0.serverInfo() }.passwordPolicy) : ""
-    try welcome(wait { try await $0.open(link, newPassword: password) })
+    let user = try wait { try await $0.open(link, newPassword: password) }
+    if link.purpose == .reset {
+      say("The password is changed. Every session has ended, and devices and providers need adding again.")
+    }
+    try welcome(user)
   }
 }

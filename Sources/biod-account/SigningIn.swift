@@ -33,10 +33,34 @@ extension Command {
   }
 
   static let logout = Command(
-    name: "logout", summary: "End the session, and delete its tokens", examples: ["biodctl account logout"]
+    name: "logout", syntax: "[--yes]", summary: "End the session, and delete its tokens",
+    examples: ["biodctl account logout"], flags: ["yes"]
   ) { run in
-    try Visit(run).wait { await $0.signOut() }
-    try run.finish(["signedIn": false], ["Signed out."])
+    let visit = try Visit(run)
+    if let known = visit.known, known.email == nil, known.device == nil,
+      try visit.wait({ try? await $0.resume() })?.guest == true
+    {
+      try run.confirm("A guest with no device cannot sign in again, so the account would be lost. Sign out?")
+    }
+    let isTold = try visit.wait { await $0.signOut() }
+    try run.finish(
+      ["signedIn": false, "serverTold": isTold],
+      [
+        isTold
+          ? "Signed out."
+          : "Signed out here. The server could not be told, so a token in use works until it has been idle."
+      ])
+  }
+
+  static let delete = Command(
+    name: "delete", syntax: "[--yes]", summary: "Delete your account for good",
+    examples: ["biodctl account delete"], flags: ["yes"]
+  ) { run in
+    let visit = try Visit(run)
+    let user = try visit.resume()
+    try run.confirm("Delete the account of \(user.email ?? user.name) at \(visit.client.origin) for good?")
+    try visit.recently { try visit.wait { try await $0.deleteAccount() } }
+    try run.finish(["deleted": user.id], ["The account is deleted."])
   }
 }
 
@@ -44,11 +68,23 @@ extension Visit {
   /// Nil if a link was mailed, and is yet to be opened.
   func signIn(with method: String?) throws -> User? {
     switch method {
-    case nil: return try known?.device == nil ? signInByPassword() : signInByDeviceOrElse()
-    case "password": return try signInByPassword()
+    case nil where known?.device != nil: return try signInByDeviceOrElse()
+    case nil where known?.hasPassword == false:
+      say(
+        "This account had no password when it was last here. For another way, add --with password or --with PROVIDER."
+      )
+      return try signInByLink()
+    case nil, "password": return try signInByPassword()
     case "device", "finger", "passcode": return try signInByDevice(method)
     case "link": return try signInByLink()
-    case let provider?: return try signIn(provider: provider, connecting: false)
+    case let provider?:
+      let providers = try wait { try await $0.serverInfo() }.providers.map(\.id)
+      guard providers.contains(provider) else {
+        throw Problem(
+          .invalidRequest,
+          "--with takes one of: " + (["password", "device", "link"] + providers).joined(separator: ", "))
+      }
+      return try signIn(provider: provider, connecting: false)
     }
   }
 
@@ -87,6 +123,9 @@ extension Visit {
   }
 
   private func signInByDeviceOrElse() throws -> User? {
+    if run.isInteractive {
+      say("To sign in another way, press Ctrl-C and add --with password or --with link.")
+    }
     do { return try signInByDevice(nil) } catch let problem as Problem {
       let mayRetry = [.wrongFinger, .wrongPasscode, .cancelled].contains(problem.kind)
       guard

@@ -18,7 +18,8 @@ struct Visit {
     let remembered = (try? Files.text(Self.folder + "/server"))?.trimmed
     guard let server = try run.options["server"] ?? remembered ?? fallback ?? run.readAnswer("Server") else {
       throw Problem(
-        .notFound, "There is no account on this machine yet. Run: biodctl account register --server URL")
+        .notFound, "No server is known yet. Run: biodctl account register --server URL, or login --server URL"
+      )
     }
     var biod = run.daemon
     biod.onProgress = { say($0.message) }
@@ -95,9 +96,15 @@ struct Visit {
   func welcome(_ user: User) throws {
     try? Files.writeDurably(Array("\(client.origin)\n".utf8), named: "server", in: Self.folder)
     if !client.isSessionKept {
-      say("biod is not running, so the session ends with this command, and the next will ask again.")
+      say("biod is not running, so this sign-in is not kept, and the next command will ask again.")
     }
     try show(user)
+    if user.email != nil, !user.hasPassword, user.providers.isEmpty {
+      say("This account has no password. To set one, run: biodctl account password change")
+    }
+    if user.guest {
+      say("A guest's account is lost when its session ends, unless you enable this device or register.")
+    }
     if run.isInteractive { try makeOffer() }
   }
 

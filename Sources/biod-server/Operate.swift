@@ -36,7 +36,7 @@ extension Command {
   static let accountDelete = change(
     "delete", "Delete an account for good; its audit entries stay", done: "Deleted", asks: true
   ) { run, accounts, id in
-    try run.confirm("Delete the account \(id) for good?")
+    try run.confirm("Delete the account \(run.options.operands[0]) for good?")
     try accounts.delete(id)
   }
 
@@ -126,7 +126,11 @@ extension Command {
       let accounts = try run.open().accounts
       let id = try accounts.find(run.options.operands[0])
       try work(run, accounts, id)
-      try run.finish([done.lowercased(): id], ["\(done) \(id)."])
+      try run.finish(
+        [done.lowercased(): id],
+        [
+          "\(done) \(run.options.operands[0].contains("@") ? "\(run.options.operands[0]), whose id is " : "")\(id)."
+        ])
     }
   }
 }

@@ -12,6 +12,7 @@ extension Command {
   ) { run in
     let waitForTermination = ThisProcess.holdTermination()
     ThisProcess.raiseDescriptorLimit()
+    ThisProcess.surviveFailedWrites()
     ThisProcess.shareHeaps()
     let settings = try Settings(path: run.options["config"], listen: run.options["listen"])
     let server = try Server(settings, folder: run.stateFolder, prepare: { try run.becomeOwner() })

@@ -22,8 +22,10 @@ let program = Program(
 
 program.reportingFailure {
   try ThisProcess.keepSecrets()
-  ThisProcess.surviveFailedWrites()
+
   let words = Array(ThisProcess.arguments.dropFirst())
   let serves = words.first.map { $0.hasPrefix("-") && !["-h", "--help", "--version"].contains($0) } ?? true
-  try refusing { try program.run(serves ? ["serve"] + words : words) }
+  let isMisordered =
+    (try? Options(words, flags: ["json"], valued: ["state", "config", "listen"]))?.operands.isEmpty == false
+  try refusing { try program.run(serves && !isMisordered ? ["serve"] + words : words) }
 }

@@ -12,15 +12,17 @@ extension Letter {
       case .signIn: ("Your sign-in link", "sign in")
       case .reset: ("Reset your password", "choose a new password")
       }
-    let lines = [
-      "From: \(Self.phrase(name)) <\(sender)>", "To: \(recipient)", "Subject: \(subject)",
-      "Date: \(Timestamp(milliseconds: written).forMail)", "Message-ID: <\(id)\(sender.drop { $0 != "@" })>",
-      "Auto-Submitted: auto-generated", "MIME-Version: 1.0", "Content-Type: text/plain; charset=utf-8",
-      "Content-Transfer-Encoding: 8bit", "",
-      "Open this link to \(action) at \(name):", "", link, "",
-      "It works once, within \(purpose.lifetimeInWords).",
-      "If you did not ask for it, you can ignore this mail.", "",
-    ]
+    let lines: [String] =
+      [
+        "From: \(Self.phrase(name)) <\(sender)>", "To: \(recipient)", "Subject: \(subject)",
+        "Date: \(Timestamp(milliseconds: written).forMail)",
+        "Message-ID: <\(id)\(sender.drop { $0 != "@" })>",
+        "Auto-Submitted: auto-generated", "MIME-Version: 1.0", "Content-Type: text/plain; charset=utf-8",
+        "Content-Transfer-Encoding: 8bit", "",
+        "Open this link to \(action) at \(name):", "", link, "",
+        "It works once, within \(purpose.lifetimeInWords).",
+        "If you did not ask for it, you can ignore this mail.", "",
+      ] + (clearsAccount == true ? [LinkPurpose.clearingWarning, ""] : [])
     return lines.joined(separator: "\r\n")
   }
 

@@ -46,7 +46,7 @@ extension Pages {
   }
 
   private func opening(
-    _ purpose: LinkPurpose, show: @escaping @Sendable (Browser, _ email: String) -> HTTPResponse,
+    _ purpose: LinkPurpose, show: @escaping @Sendable (Browser, User) -> HTTPResponse,
     _ submit: @escaping Handler
   ) -> [Route] {
     let path = "/" + purpose.rawValue
@@ -64,34 +64,35 @@ extension Pages {
     return [route("GET", path, limited: true, open), post(path, again: open, submit)]
   }
 
-  @Sendable private func signInByLink(_ browser: Browser, email: String) -> HTTPResponse {
+  @Sendable private func signInByLink(_ browser: Browser, user: User) -> HTTPResponse {
     page(
       "Sign in", for: browser,
       """
-      <p>Continue as <strong>\(email)</strong>.</p>
+      <p>Continue as <strong>\(user.email ?? "")</strong>.</p>
+      \(if: !user.verified, #"<p class="alert">\#(LinkPurpose.clearingWarning)</p>"#)
       \(browser.form("/link", button: "Sign in", browser.hidden("token", browser["token"])))
       """)
   }
 
-  @Sendable private func reset(_ browser: Browser, email: String) -> HTTPResponse {
+  @Sendable private func reset(_ browser: Browser, user: User) -> HTTPResponse {
     let fields: HTML =
-      "\(browser.hidden("token", browser["token"]))\(browser.username(email))\(browser.newPasswordFields("New password", rules: checklist))"
+      "\(browser.hidden("token", browser["token"]))\(browser.username(user.email ?? ""))\(browser.newPasswordFields("New password", rules: checklist))"
     return page(
       "Choose a new password", for: browser,
       """
-      <p>For <strong>\(email)</strong>. Every session will end, and devices and providers will need adding again.</p>
+      <p>For <strong>\(user.email ?? "")</strong>. Every session will end, and devices and providers will need adding again.</p>
       \(browser.form("/reset", button: "Save and sign in", fields))
       """)
   }
 
-  @Sendable private func verify(_ browser: Browser, email: String) -> HTTPResponse {
-    guard (try? accounts.user(browser.caller))?.email == email else {
-      return signIn(browser, verifying: (email, browser["token"]))
+  @Sendable private func verify(_ browser: Browser, user: User) -> HTTPResponse {
+    guard (try? accounts.user(browser.caller))?.id == user.id else {
+      return signIn(browser, verifying: (user.email ?? "", browser["token"]))
     }
     return page(
       "Confirm your email", for: browser,
       """
-      <p>Confirm that <strong>\(email)</strong> is your address.</p>
+      <p>Confirm that <strong>\(user.email ?? "")</strong> is your address.</p>
       \(browser.form("/verify", button: "Confirm", browser.hidden("token", browser["token"])))
       """)
   }

@@ -38,8 +38,8 @@ extension Pages {
       \(if: verifying != nil, "<p>To confirm your email address, sign in to the account that it belongs to.</p>")
       \(browser.form("/sign-in", button: "Sign in", fields))
       <p class="links"><a href="/forgot">Forgot your password?</a></p>
-      <p class="or">or</p>
-      <div class="choices">\(providerLinks(next: next))<a class="button quiet" href="/email-link">Email me a sign-in link</a></div>
+      \(if: verifying == nil || !providers.isEmpty, #"<p class="or">or</p>"#)
+      <div class="choices">\(providerLinks(next: next))\(if: verifying == nil, #"<a class="button quiet" href="/email-link">Email me a sign-in link</a>"#)</div>
       <p class="aside">New here? <a href="/sign-up">Create an account</a></p>
       """)
   }

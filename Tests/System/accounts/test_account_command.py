@@ -382,6 +382,29 @@ def test_a_keychain_that_fails_later_signs_out_cleanly(biod, plain):
     whoami(biod)
 
 
+def test_after_a_link_has_cleared_the_account_its_lost_ways_are_not_asked_for(enabled, plain):
+    account(enabled, "login", "--with", "link")
+    assert "has no password" in account(enabled, "open", plain.mailed_link(purpose="link")).stderr
+    account(enabled, "logout")
+    assert "a link is on its way" in account(enabled, "login").stderr
+    assert "password, device, link" in account(enabled, "login", "--with", "pasword", expect=2).stderr
+
+
+def test_signing_out_says_when_the_server_was_not_told_and_asks_a_guest_first(biod, plain):
+    account(biod, "register", "--server", plain.url, "--guest")
+    assert "would be lost" in account(biod, "logout", expect=1).stderr
+    plain.stop()
+    assert "could not be told" in account(biod, "logout", "--yes").stdout
+    assert items(biod, "secret") == []
+
+
+def test_an_owner_deletes_the_account(biod, plain):
+    register(biod, plain)
+    account(biod, "delete", expect=1)
+    account(biod, "delete", "--yes")
+    assert plain.sql("SELECT count(*) FROM account") == [(0,)] and items(biod, "secret") == []
+
+
 def test_a_guest_who_registers_keeps_the_account(biod, plain):
     account(biod, "register", "--server", plain.url, "--guest")
     guest = whoami(biod)

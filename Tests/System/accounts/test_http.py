@@ -227,6 +227,7 @@ def test_settings_work_as_people_save_them(make_server):
         ("database = mysql://u:hunter2@host", "postgresql://"),
         ("[mail]\nurl = smtp://u:hunter2@host", "with user and password set apart"),
         ("[provider google]\nclient-id = x", "[provider google] needs client-secret"),
+        ("name = a\nName = b", "server.conf:2: name is set twice"),
         ("[providers]", "the sections are"),
         ("hunter2", "name = value"),
     ],

@@ -74,6 +74,18 @@ def test_a_squatter_keeps_nothing_once_the_email_is_proved(server, purpose):
     assert "account_cleared" in server.events()
 
 
+def test_a_link_that_will_clear_the_account_says_so_in_its_mail_and_on_its_page(plain):
+    plain.register(password=None)
+    for is_verified in False, True:
+        token = plain.ask_for_link("link")
+        texts = [
+            list(plain.mails().values())[-1].get_content(),
+            plain.request("GET", f"/link?token={token}").text,
+        ]
+        assert ["signing in by link removes" in text for text in texts] == [not is_verified] * 2
+        spend(plain, "link", token)
+
+
 def test_a_link_to_a_verified_account_takes_nothing_away(server):
     session = server.register_verified()
     spend(server, "link", server.ask_for_link("link"))
