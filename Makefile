@@ -8,8 +8,11 @@ WITH_POSTGRES := PYTHONPATH=Tests/System .build/venv/bin/python -B -m support.po
 
 .PHONY: all demo test bench lint format clean
 
+# Without this, a starting program finds its types by parsing their names, which is a tenth of its work.
+QUICK_START := -Xswiftc -Xfrontend -Xswiftc -disable-concrete-type-metadata-mangled-name-accessors
+
 all:
-	swift build -c release --disable-local-rpath -Xswiftc -warnings-as-errors
+	swift build -c release --disable-local-rpath -Xswiftc -warnings-as-errors $(QUICK_START)
 	cp -up $(BUILD)/libpam_biod.so $(BUILD)/pam_biod.so
 
 demo:

@@ -41,7 +41,10 @@ package struct Storage: Sendable {
     try Files.makeFolder(folder, mode: 0o700)
     return try AccountStore(folder: folder, readers: readers, clock: clock) { migrations in
       guard let postgresURL else {
-        return try SQLiteDatabase(path: file, migrations: migrations, patience: .seconds(5))
+        let database = try SQLiteDatabase(path: file, migrations: migrations, patience: .seconds(5))
+        // In KiB. Each connection has its own, and drops it whenever another writes, so more is only memory.
+        try database.run("PRAGMA cache_size = -1000")
+        return database
       }
       let database = try PostgresDatabase(url: postgresURL, migrations: migrations)
       guard try mayCreate || !SealedStore(database).isEmpty() else {
