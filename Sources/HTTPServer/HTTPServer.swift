@@ -139,6 +139,10 @@ package final class HTTPServer: Sendable {
     }
     if isFirst {
       let length = MHD_lookup_connection_value(connection, .HEADER_KIND, "Content-Length")
+      // libmicrohttpd takes these, but a proxy may see such a request end elsewhere (RFC 9112, section 6.3).
+      if let coding = MHD_lookup_connection_value(connection, .HEADER_KIND, "Transfer-Encoding") {
+        return length == nil && strcasecmp(coding, "chunked") == 0 ? .YES : .NO
+      }
       guard let length, strtoull(length, nil, 10) > Self.bodyLimit else { return .YES }
     } else if !part.isEmpty {
       client.state.withLock {

@@ -91,6 +91,15 @@ def test_too_long_a_body_or_header_is_refused_before_it_has_come(plain):
         assert connection.recv(12) == b"HTTP/1.1 431"
 
 
+def test_a_request_whose_end_is_ambiguous_is_dropped(plain):
+    for lines in b"Transfer-Encoding: chunked\r\nContent-Length: 5", b"Transfer-Encoding: gzip, chunked":
+        with dial(
+            plain, b"POST /v1/guests HTTP/1.1\r\nHost: x\r\n" + lines + b"\r\n\r\n0\r\n\r\n"
+        ) as connection:
+            assert connection.recv(12) == b""
+    assert plain.sql("SELECT count(*) FROM account") == [(0,)]
+
+
 def test_silent_and_trickling_clients_are_dropped(plain):
     with dial(plain) as silent, dial(plain, b"GET /healthz HTTP/1.1\r\nX: ") as trickling:
         trickling.settimeout(1)
