@@ -150,7 +150,8 @@ final class SessionKeeper: Sendable {
   }
 
   private func remember(_ user: User) {
-    try? known.update(user.id) { ($0.email, $0.hasPassword) = (user.email, user.hasPassword) }  // Only a comfort for next time.
+    // Only a comfort for next time.
+    try? known.update(user.id) { ($0.email, $0.hasPassword) = (user.email, user.hasPassword) }
   }
 
   /// Runs `body` on the live session, and keeps what it makes of that, even if it then fails.
@@ -241,7 +242,8 @@ final class SessionKeeper: Sendable {
       try link.call("POST", "session/refresh", ["refreshToken": session.grant.refreshToken])
     }
     session.received = now
-    try keep(&session, urgently: true)  // The old token is spent, so the new must outlive whatever comes next.
+    // The old token is spent, so the new must outlive whatever comes next.
+    try keep(&session, urgently: true)
   }
 
   private func online<Answer>(_ call: () throws -> Answer) throws -> Answer {

@@ -24,7 +24,8 @@ enum ClientSecret: Sendable {
     self = try .signed(
       team: section.required("team-id"), keyID: section.required("key-id"),
       pem: section.file("key-file"))
-    _ = try text(for: "", audience: "", at: .now())  // A wrong file is told now, and not at someone's sign-in.
+    // A wrong file is told now, and not at someone's sign-in.
+    _ = try text(for: "", audience: "", at: .now())
   }
 
   func text(for client: String, audience: String, at now: Timestamp) throws -> String {

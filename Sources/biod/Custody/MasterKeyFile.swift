@@ -97,7 +97,7 @@ import Sodium
   private func write(_ key: MasterKey, to slot: KeyFiles.Slot, keepingInTPM: Bool = false) async throws
     -> Bool
   {
-    try await key.withBytes { bytes in
+    try await key.lendingBytes { bytes in
       var content: [UInt8]?
       do { content = tpm.isWanted ? try await seal(bytes) : nil } catch let failure as TPM.Failure {
         log("cannot seal the master key: \(failure)")
