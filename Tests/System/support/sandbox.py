@@ -22,6 +22,13 @@ def run(*command, **options):
     return subprocess.run(command, check=True, **options)
 
 
+def copy_programs(folder):
+    folder.mkdir()
+    for name in "biod", "biodctl", "biod-agent", "biod-account", "biod-server", "pam_biod.so", "pam-host":
+        shutil.copy(BUILD / name, folder)
+    return folder
+
+
 def enter():
     """Moves this process, for good, to where PAM files, users and buses are not the machine's."""
     if ctypes.CDLL(None, use_errno=True).unshare(CLONE_NEWNS) != 0:
@@ -32,9 +39,7 @@ def enter():
     run("mount", "--bind", "/run/etc", "/etc")
     for folder in "/var/log", "/var/mail", "/dev/shm":
         run("mount", "-t", "tmpfs", "tmpfs", folder)
-    BIN.mkdir()
-    for name in "biod", "biodctl", "biod-agent", "biod-account", "biod-server", "pam_biod.so", "pam-host":
-        shutil.copy(BUILD / name, BIN)
+    copy_programs(BIN)
     for user, password in PASSWORDS.items():
         if user not in [entry.pw_name for entry in pwd.getpwall()]:
             run("useradd", "--home-dir", f"/run/{user}", "--create-home", "--shell", "/bin/sh", user)
