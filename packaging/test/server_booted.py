@@ -93,6 +93,7 @@ def change_settings():
     assert (unit("ExecMainStatus"), unit("NRestarts")) == ("2", "0")
     passed("wrong settings stop it for good")
 
+    sh(f"mv {SERVER_STATE} {SERVER_STATE}.sqlite")
     # By name, so that the resolver runs in the sandbox too.
     restart_with("database = postgresql://biod-server:secret@localhost/accounts")
     eventually(lambda: unit("ExecMainStatus") == "3", lambda: "the server to miss its database")
@@ -108,6 +109,7 @@ def change_settings():
     expect(EMAIL, "biod-server account list")
     sh("biod-server backup /var/backups/postgres && pg_restore --list /var/backups/postgres/accounts.pgdump")
     passed("it waits for PostgreSQL, and reaches it by password and by socket, as root's commands do")
+    sh(f"systemctl stop biod-server && rm -r {SERVER_STATE} && mv {SERVER_STATE}.sqlite {SERVER_STATE}")
     restart_with("")
     sh("systemctl stop postgresql")
 
