@@ -14,7 +14,15 @@ def follow(folder, environment, driver, obey, *checks):
     """Gives `obey` each instruction. Returns the exit status, and the report's verdict on each check."""
     report = folder / "report"
     environment = os.environ | environment | {f"FP_DRIVERS_{name}LIST": driver for name in ("WHITE", "ALLOW")}
-    command = [sandbox.PROJECT / "scripts/hardware-test", "--report", report, *checks]
+    # A shell makes its background jobs ignore Ctrl-C, and the tests may be one.
+    command = [
+        "env",
+        "--default-signal=INT",
+        sandbox.PROJECT / "scripts/hardware-test",
+        "--report",
+        report,
+        *checks,
+    ]
     with subprocess.Popen(
         command, env=environment, stdout=subprocess.PIPE, text=True, start_new_session=True
     ) as script:

@@ -249,7 +249,8 @@ def test_the_second_reader_goes_on_when_the_first_is_unplugged(make_daemon):
 def test_a_damaged_print_is_reported_and_harms_nobody_else(biod):
     """F16."""
     biod.enroll("bob", finger="two")
-    biod.sql("UPDATE sealed SET box = substr(box, 1, 9) WHERE user = 'alice' AND kind = 'credential'")
+    its_print = "user = 'alice' AND kind = 'credential' AND name <> 'lockout'"
+    biod.sql(f"UPDATE sealed SET box = substr(box, 1, 9) WHERE {its_print}")
     assert pam.Login(biod, pam.alone(biod, "mode=finger")).result() == pam.AUTHINFO_UNAVAIL
     assert "biodctl delete right-index-finger" in biod.ctl("doctor", by="alice", expect=1).stdout
     assert finger_login(biod, touch="two", user="bob") == pam.SUCCESS
