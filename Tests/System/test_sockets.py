@@ -5,6 +5,7 @@ import json
 import os
 import pwd
 import random
+import select
 
 import pytest
 import varlink
@@ -123,7 +124,12 @@ def test_500_idle_or_stalled_clients_hold_no_login_up_and_are_closed(biod):
     biod.reader.touch("one")
     assert under_way.result() == finger_login(biod) == pam.SUCCESS
     biod.ctl("verify", by="alice", touches=["one"])
-    eventually(lambda: biod.descriptors() == at_rest, "the daemon to close them", patience=60, interval=0.1)
+    hang_ups = select.poll()
+    for connection in stalled:
+        hang_ups.register(connection, select.POLLHUP)
+    eventually(lambda: len(hang_ups.poll(0)) == 500, "the daemon to close them", patience=60, interval=0.1)
+    # The enrolment's own connection may not yet have been closed when `at_rest` was counted.
+    eventually(lambda: biod.descriptors() <= at_rest, "the daemon to be at rest")
     for connection in stalled:
         connection.close()
 
