@@ -168,7 +168,7 @@ def test_a_damaged_database_never_says_a_wrong_yes_or_crashes_the_server(make_se
         try:
             server.start()
         except AssertionError:
-            assert server.process.wait() == 3
+            assert server.process.poll() == 3
             server.process = None
             continue
         for session in sessions:

@@ -56,7 +56,7 @@ class Server:
 
         def port():
             assert self.process.poll() is None, self.log.read_text()
-            return re.search(r'"port":(\d+)', self.log.read_text()[seen:])
+            return re.search(rb'"port":(\d+)', self.log.read_bytes()[seen:])
 
         with self.log.open("a") as log:
             seen = log.tell()
