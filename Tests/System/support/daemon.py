@@ -79,6 +79,8 @@ class Daemon:
         self.process.kill()
         self.process.wait()
         self.process = None
+        # Or the next start could take what is left of this listener for its own.
+        eventually(lambda: not connect(self.runtime / "biod.sock"), "the socket to close")
 
     def restart(self):
         self.stop()
