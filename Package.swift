@@ -95,7 +95,7 @@ let package = Package(
     library("BiodAccount", "AccountProtocol", "BiodKit", "Curl"),
 
     // Rules.
-    library("AuthCore", "Posix", "SQLite", "Statements"),
+    library("AuthCore", "BiodProtocol", "Posix", "SQLite", "Statements"),
     library("Enrollment", "AuthCore", "BiodProtocol", "BiometricBridge", "EventLoop"),
     library("ChallengeSigner", "AuthCore", "Enrollment"),
     library("Accounts", "AccountProtocol", "AuthCore", "IDNA", "TextFormats"),

@@ -44,14 +44,12 @@ package struct Origin: Equatable, Sendable, CustomStringConvertible {
   }
 
   package static func isLoopback(_ host: String) -> Bool {
-    host == "localhost" || IPAddress(host.filter { $0 != "[" && $0 != "]" })?.isLoopback == true
+    host == "localhost" || IPAddress(host: host)?.isLoopback == true
   }
 
   /// A name or an IPv4 address, or an IPv6 address in brackets.
   private static func isHost(_ host: String) -> Bool {
-    guard host.hasPrefix("["), host.hasSuffix("]") else {
-      return !host.isEmpty && host.allSatisfy { $0.isLetter || $0.isNumber || ".-_".contains($0) }
-    }
-    return host.contains(":") && IPAddress(String(host.dropFirst().dropLast())) != nil
+    guard !host.hasPrefix("[") else { return IPAddress(host: host) != nil }
+    return !host.isEmpty && host.allSatisfy { $0.isLetter || $0.isNumber || ".-_".contains($0) }
   }
 }

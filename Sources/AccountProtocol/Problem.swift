@@ -74,6 +74,9 @@ extension Problem {
   package static let signInRequired: Problem = Problem(.signInRequired, "Please log in to continue")
   package static let sessionExpired: Problem = Problem(
     .sessionExpired, "Your session has expired for security. Please log in again.")
+  package static let recentSignInRequired: Problem = Problem(
+    .recentSignInRequired, "For your security, please log in again first.")
+  package static let noSuchAddress: Problem = Problem(.notFound, "There is nothing at this address.")
   package static let setupFailed: Problem = Problem(.unavailable, "Security setup failed. Please try again.")
   package static let offline: Problem = Problem(.offline, "No internet connection")
   package static let wrongFinger: Problem = Problem(.wrongFinger, "Biometric authentication failed")
@@ -111,29 +114,5 @@ extension Problem {
     case .tooManyAttempts: 429
     case .unavailable, .offline: 503
     }
-  }
-}
-
-/// A `Problem` as RFC 9457 has it.
-package struct ProblemDetails: Codable {
-  private static let prefix = "urn:biod:problem:"
-
-  private let type: String
-  private let title: String
-  private let status: Int
-  private let detail: String
-  private let errors: [Problem.Fault]?
-  private let retryAfter: Int?
-
-  package init(_ problem: Problem) {
-    type = Self.prefix + problem.kind.rawValue
-    title = String(problem.kind.rawValue.map { $0 == "-" ? " " : $0 })
-    (status, detail, retryAfter) = (problem.status, problem.description, problem.retryAfter)
-    errors = problem.faults.isEmpty ? nil : problem.faults
-  }
-
-  package var problem: Problem {
-    let kind = Problem.Kind(rawValue: String(type.dropFirst(Self.prefix.count)))
-    return Problem(kind ?? .unavailable, detail, faults: errors ?? [], retryAfter: retryAfter)
   }
 }

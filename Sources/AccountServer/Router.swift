@@ -39,9 +39,7 @@ struct Router: Sendable {
   private let routes: [String: [Route]]
   private let addresses: Addresses
   private let pages: Pages
-  private let lost = Route("other", "unknown") { _ in
-    throw Problem(.notFound, "There is nothing at this address.")
-  }
+  private let lost = Route("other", "unknown") { _ in throw Problem.noSuchAddress }
 
   init(_ routes: [Route], addresses: Addresses, pages: Pages) {
     self.routes = Dictionary(grouping: routes, by: \.path)

@@ -21,8 +21,7 @@ package struct Storage: Sendable {
   {
     let (file, keys) = ("\(folder)/\(Self.fileName)", KeyFiles(folder: folder))
     let hasKey = keys.has(.current)
-    // SQLite takes a file of under two bytes for a new database.
-    let hasFile = Files.exists(file) && (try? Files.read(file, limit: 1)) == nil
+    let hasFile = Files.exists(file) && !SealedStore.isEmptied(file)
     guard hasKey || mayCreate else {
       throw Problem(.notFound, "\(folder) has no master.key. Name the server's folder with --state.")
     }

@@ -6,10 +6,6 @@ import Sodium
 extension Accounts {
   private static let deviceLimit = 32
 
-  package func devices(_ caller: Caller) throws -> [Device] {
-    try store.read(for: caller) { try signedIn($0).account.credentials.devices.map(\.device) }
-  }
-
   package func addDevice(_ form: NewDevice, by caller: Caller) throws -> Device {
     try store.write(for: caller) { records in
       var (session, account) = try signedIn(records, recently: true)
@@ -40,7 +36,7 @@ extension Accounts {
     try store.write(for: caller) { records in
       let (session, found) = try signedIn(records)
       var account = found
-      guard account.credentials.devices.contains(where: { $0.device.id == id }) else {
+      guard account.devices.contains(where: { $0.id == id }) else {
         throw Problem(.notFound, "This account has no such device.")
       }
       // Without its last device, a guest would need no recent sign-in, and two steps would become one.
@@ -108,7 +104,7 @@ extension Accounts {
   func revokeDevices(of account: inout Account, _ records: Records, where isMeant: (_ id: String) -> Bool)
     throws
   {
-    for device in account.credentials.devices.map(\.device) where isMeant(device.id) {
+    for device in account.devices where isMeant(device.id) {
       try records.endSessions(of: account.id) { $0.device == device.id }
       try records.audit(.deviceRevoked, account.id, device: device.id, device.name)
     }

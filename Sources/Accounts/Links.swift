@@ -74,7 +74,7 @@ extension Accounts {
         let problem = Problem(.conflict, "Please log in to the account that this link was sent for.")
         throw try records.refusing(problem, as: .wrongLink, account.id, "verify, from another account")
       }
-      _ = try follow(.verify, token, spending: true, records)
+      try records.spend(token, as: LinkPurpose.verify.rawValue)
       account.user.verified = true
       try records.save(&account)
       try records.audit(.emailVerified, account.id)

@@ -17,7 +17,7 @@ extension Accounts {
     }
     return try check(form.password, of: mailbox?.text ?? "not an address", by: caller, find) {
       records, account in
-      guard device.isEmpty || account.credentials.devices.contains(where: { $0.device.id == device }) else {
+      guard device.isEmpty || account.devices.contains(where: { $0.id == device }) else {
         throw Problem.unknownDevice
       }
       if device.isEmpty { try requireOneStep(account, by: "password", records) }
@@ -38,7 +38,7 @@ extension Accounts {
       var account = found
       guard account.user.hasPassword == user.hasPassword else { throw Problem.signInRequired }
       try replacePassword(of: &account, with: hash, keepingDevice: form.keepDevice ?? session.device, records)
-      let device = account.credentials.devices.first?.device.id ?? ""
+      let device = account.devices.first?.id ?? ""
       try records.audit(.passwordChanged, account.id, device: device)
       return try startSession(account, by: "password", device: device, records)
     }

@@ -1,3 +1,4 @@
+import BiodProtocol
 import Posix
 
 /// The types of event in the audit log. The raw values are public.
@@ -61,10 +62,13 @@ package enum AuditType: String, CaseIterable, Sendable {
   case sessionRevoked = "session_revoked"
   case signedOut = "signed_out"
 
-  package static let advice: String =
-    "There is no such type of event. The types are: \(allCases.map(\.rawValue).joined(separator: ", "))."
-
-  package init?(typed name: String) { self.init(rawValue: name.trimmed.lowercased()) }
+  package init(typed name: String) throws(Refusal) {
+    guard let type = AuditType(rawValue: name.trimmed.lowercased()) else {
+      let names = Self.allCases.map(\.rawValue).joined(separator: ", ")
+      throw Refusal(.invalidInput, "There is no such type of event. The types are: \(names).")
+    }
+    self = type
+  }
 }
 
 package struct AuditEvent: Sendable {
@@ -76,18 +80,4 @@ package struct AuditEvent: Sendable {
   package let device: String
   /// Nil if the entry, or the one before it, was tampered with.
   package internal(set) var detail: String?
-}
-
-/// Which events to read. They come in time order, a page at a time.
-package struct AuditQuery: Sendable {
-  package var user: String?
-  package var type: AuditType?
-  package var since: Timestamp?
-  package var until: Timestamp?
-  /// Leaves out what came before `user` was last forgotten, which may be another person's.
-  package var skipsForgottenPast: Bool = false
-  /// The id of the last event of the page before.
-  package var after: Int64?
-
-  package init() {}
 }

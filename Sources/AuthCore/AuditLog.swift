@@ -33,7 +33,7 @@ package final class AuditLog {
   static let headBinding = MasterKey.Binding(owner: "", purpose: ["audit head"])
 
   var key: MasterKey
-  private let database: any Database
+  let database: any Database
   private let clock: () -> Timestamp
   private var noted: [String: (since: Timestamp, count: Int)] = [:]
 
@@ -85,57 +85,6 @@ package final class AuditLog {
     do { try record(type, user: user, detail: detail, burst: 1) } catch { log("cannot audit: \(error)") }
   }
 
-  package func page(_ query: AuditQuery) throws -> [AuditEvent] {
-    guard let (clause, values) = try selection(query) else { return [] }
-    return try entries(where: clause, values).map(\.event)
-  }
-
-  /// Types have no index, so a page of a rare one may take the whole log to fill. This is the time up to
-  /// which `query` has only a few milliseconds of searching to do, or nil if it has no more than that in all.
-  package func horizon(of query: AuditQuery) throws -> Timestamp? {
-    var anyType = query
-    anyType.type = nil
-    guard query.type != nil, let (clause, values) = try selection(anyType) else { return nil }
-    return try database.query("SELECT time FROM audit WHERE \(clause) LIMIT 1 OFFSET 10000", values) {
-      Timestamp(milliseconds: $0.integer(0))
-    }.first
-  }
-
-  /// What follows WHERE. Nil if the entry that the query would go on from is not there.
-  private func selection(_ query: AuditQuery) throws -> (clause: String, values: [Value])? {
-    var conditions = ["time BETWEEN ? AND ?"]
-    var values: [Value] = [
-      .integer(query.since?.milliseconds ?? .min), .integer(query.until?.milliseconds ?? .max),
-    ]
-    if let after = query.after {
-      let times = try database.query("SELECT time FROM audit WHERE id = ?", [.integer(after)]) {
-        $0.integer(0)
-      }
-      guard let time = times.first else { return nil }
-      conditions.append("(time > ? OR id > ?)")
-      values[0] = .integer(max(time, query.since?.milliseconds ?? .min))
-      values += [.integer(time), .integer(after)]
-    }
-    if query.skipsForgottenPast, let user = query.user {
-      // By id, since the clock may have been set back. The plus keeps the planner on the user's index.
-      conditions.append(
-        #"+id >= (SELECT coalesce(max(id), 0) FROM audit WHERE type = 'user_forgotten' AND "user" = ?)"#)
-      values.append(.text(user))
-    }
-    for case (let column, let value?) in [("user", query.user), ("type", query.type?.rawValue)] {
-      conditions.append(#""\#(column)" = ?"#)
-      values.append(.text(value))
-    }
-    return (conditions.joined(separator: " AND ") + " ORDER BY time, id", values)
-  }
-
-  /// A user's last events, newest first, but for those of some types.
-  package func latest(_ count: Int, of user: String, without types: [AuditType]) throws -> [AuditEvent] {
-    let clause = #""user" = ? \#(types.map { _ in "AND type <> ? " }.joined())ORDER BY time DESC, id DESC"#
-    return try entries(where: clause, [.text(user)] + types.map { .text($0.rawValue) }, limit: count).map(
-      \.event)
-  }
-
   /// Checks one page of the chain. Start at `Link.start`, and go on for as long as it answers `goodUpTo`.
   package func verify(after link: Link) throws -> Progress {
     var last = link
@@ -177,7 +126,7 @@ package final class AuditLog {
       device: row.text(4))
   }
 
-  private func entries(where clause: String, _ values: [Value], limit: Int = pageSize) throws -> [(
+  func entries(where clause: String, _ values: [Value], limit: Int = pageSize) throws -> [(
     event: AuditEvent, link: Link
   )] {
     let sql = """

@@ -29,13 +29,15 @@ package struct SealedStore {
   /// The daemon's.
   package init(folder: String) throws {
     let path = folder + "/biod.db"
-    // SQLite takes a file of under two bytes for a new database, and deletes its log. But a key is only
-    // made once the tables are there.
-    if KeyFiles(folder: folder).has(.current), (try? Files.read(path, limit: 1)) != nil {
+    // A key is only made once the tables are there.
+    if KeyFiles(folder: folder).has(.current), Self.isEmptied(path) {
       throw DatabaseError("\(path) has been emptied; put back a copy, or move \(folder) away to start again")
     }
     self.init(try SQLiteDatabase(path: path, migrations: Self.migrations))
   }
+
+  /// SQLite takes a file of under two bytes for a new database, and deletes its log.
+  package static func isEmptied(_ path: String) -> Bool { (try? Files.read(path, limit: 1)) != nil }
 
   /// For SQLite. Rotation finds records by their index, and one that it missed would be lost.
   package func requireSoundIndex() throws {

@@ -30,7 +30,7 @@ package struct Program: Sendable {
 
   package func run(_ words: [String]) throws {
     let asksForHelp = ["help", "--help", "-h"].contains(words.first)
-    let words = asksForHelp ? words.dropFirst() + ["--help"] : words.map { $0 == "-h" ? "--help" : $0 }
+    let words = asksForHelp ? words.dropFirst() + ["--help"] : words
     if words == ["--version"] { return Descriptor.output.show("\(name) \(Varlink.version)\n") }
     for count in [2, 1] where words.count >= count {
       let asked = words.prefix(count).joined(separator: " ").lowercased()
@@ -45,7 +45,9 @@ package struct Program: Sendable {
     let family = commands.filter { $0.name.hasPrefix(first + " ") }
     if words == ["--help"] { return Descriptor.output.show(overview) }
     guard family.isEmpty else {
-      if words.last == "--help" { return Descriptor.output.show(family.map(help).joined(separator: "\n")) }
+      if ["--help", "-h"].contains(words.last) {
+        return Descriptor.output.show(family.map(help).joined(separator: "\n"))
+      }
       throw Refusal(.invalidInput, "use one of: " + family.map(\.name).joined(separator: ", "))
     }
     if first.hasPrefix("-") {

@@ -64,7 +64,7 @@ package struct Presence: ~Copyable {
     }
     if let refusal = stored.lockout.fingerRefusal(at: clock()) { throw refusal }
     let own = readers.known.filter { reader in enrolled.contains { $0.reader == reader.identity } }
-    let reachable = own.filter { ($0.isPresent || readers.justWoke) && request.canReach($0) }
+    let reachable = own.filter { ($0.isPresent || readers.isReturning($0)) && request.canReach($0) }
     guard !reachable.isEmpty else {
       let cause = own.contains(where: \.isPresent) ? "is under the shut lid" : "is not connected"
       throw Refusal(.readerUnavailable, "The reader that you enrolled on \(cause). See: biodctl doctor")

@@ -85,9 +85,8 @@ package enum Files {
   package static func remove(_ path: String) { unlink(path) }
 
   static func linkTarget(_ path: String) -> String? {
-    var bytes = [CChar](repeating: 0, count: 512)
-    let count = readlink(path, &bytes, bytes.count)
-    return count > 0 ? String(decoding: bytes[..<count].map(UInt8.init(bitPattern:)), as: UTF8.self) : nil
+    var text = [CChar](repeating: 0, count: Int(PATH_MAX))
+    return readlink(path, &text, text.count) > 0 ? String(buffer: text) : nil
   }
 
   /// Creates a folder, and any above it, if it is missing.

@@ -23,6 +23,12 @@ package struct IPAddress: Hashable, Sendable, CustomStringConvertible {
     self.init(bytes: bytes)
   }
 
+  /// As a URL has it, with IPv6 in brackets. Nil for a name.
+  package init?(host: String) {
+    let isBracketed = host.hasPrefix("[") && host.hasSuffix("]") && host.contains(":")
+    self.init(isBracketed ? String(host.dropFirst().dropLast()) : host)
+  }
+
   fileprivate var isVersion4: Bool { bits >> 32 == Self.mappedPrefix }
 
   package var isLoopback: Bool { bits == 1 || bits >> 24 == Self.mappedPrefix << 8 | 127 }
@@ -34,7 +40,7 @@ package struct IPAddress: Hashable, Sendable, CustomStringConvertible {
     let bytes = withUnsafeBytes(of: bits.bigEndian) { Array($0.suffix(isVersion4 ? 4 : 16)) }
     var text = [CChar](repeating: 0, count: Int(INET6_ADDRSTRLEN))
     inet_ntop(isVersion4 ? AF_INET : AF_INET6, bytes, &text, socklen_t(text.count))
-    return String(decoding: text.prefix { $0 != 0 }.map(UInt8.init(bitPattern:)), as: UTF8.self)
+    return String(buffer: text)
   }
 }
 

@@ -1,7 +1,7 @@
 import CLinux
 import Glibc
 
-/// A command line, split by `getopt_long(3)` into long options and operands.
+/// A command line, split by `getopt_long(3)` into options and operands.
 package struct Options: Sendable {
   package struct Mistake: Error, CustomStringConvertible {
     package let description: String
@@ -10,9 +10,14 @@ package struct Options: Sendable {
   package let operands: [String]
   private let values: [String: String]
 
-  /// `flags` stand alone, and each of `valued` takes a value.
-  package init(_ words: [String], flags: [String], valued: [String]) throws(Mistake) {
+  /// `flags` stand alone, and each of `valued` takes a value. Those in `short` also go by their first letter.
+  package init(_ words: [String], flags: [String], valued: [String], short: [String] = ["help"])
+    throws(Mistake)
+  {
     let names = flags + valued
+    let short = short.filter(names.contains)
+    // "-" returns operands in place, as code 1; ":" tells a missing value from an unknown option.
+    let letters = "-:" + short.map { $0.prefix(1) + (valued.contains($0) ? ":" : "") }.joined()
     var argv = ([""] + words).map { strdup($0) }
     let cNames = names.map { strdup($0) }
     defer { for string in argv + cNames { free(string) } }
@@ -25,8 +30,7 @@ package struct Options: Sendable {
     linux_getopt_restart()
     while true {
       let word = String((words.dropFirst(max(Int(linux_optind()), 1) - 1).first ?? "").prefix(40))
-      // "-" returns operands in place, as code 1; ":" tells a missing value from an unknown option.
-      let code = getopt_long(Int32(argv.count), &argv, "-:", table + [option()], nil)
+      let code = getopt_long(Int32(argv.count), &argv, letters, table + [option()], nil)
       let value = linux_optarg().map { String(cString: $0) } ?? ""
       switch code {
       case -1:
@@ -36,7 +40,11 @@ package struct Options: Sendable {
       case 1: operands.append(value)
       case firstCode...: values[names[Int(code - firstCode)]] = value
       case Int32(UInt8(ascii: ":")): throw Mistake(description: "\(word) needs a value")
-      default: throw Mistake(description: "\(word) is not an option here; if it is a value, put -- before it")
+      default:
+        guard let name = short.first(where: { $0.utf8.first.map(Int32.init) == code }) else {
+          throw Mistake(description: "\(word) is not an option here; if it is a value, put -- before it")
+        }
+        values[name] = value
       }
     }
   }

@@ -1,4 +1,11 @@
 extension String {
+  /// What a C function has written in `buffer`, up to the first NUL.
+  init(buffer: [CChar]) {
+    self = buffer.withUnsafeBytes {
+      String(decoding: $0[..<($0.firstIndex(of: 0) ?? $0.count)], as: UTF8.self)
+    }
+  }
+
   /// This text with nothing left in it that a terminal or log would act on, or that reorders a line.
   package var printable: String {
     if utf8.allSatisfy({ (0x20..<0x7f).contains($0) }) { return self }
@@ -8,8 +15,14 @@ extension String {
   }
 
   package var trimmed: String {
-    String(drop(while: \.isWhitespace).reversed().drop(while: \.isWhitespace).reversed())
+    var rest = drop(while: \.isWhitespace)
+    while rest.last?.isWhitespace == true { rest.removeLast() }
+    return String(rest)
   }
+}
+
+extension [UInt8] {
+  package mutating func append(_ literal: StaticString) { literal.withUTF8Buffer { self += $0 } }
 }
 
 /// Writes one line to standard error, which systemd sends to the journal.

@@ -80,7 +80,6 @@ package struct Timestamp: Comparable, Sendable {
     var fields = tm()
     _ = split(&time, &fields)
     var text = [CChar](repeating: 0, count: 64)
-    let count = strftime(&text, text.count, format, &fields)
-    return String(decoding: text[..<count].map(UInt8.init(bitPattern:)), as: UTF8.self)
+    return strftime(&text, text.count, format, &fields) > 0 ? String(buffer: text) : ""
   }
 }

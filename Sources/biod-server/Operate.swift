@@ -51,10 +51,7 @@ extension Command {
   ) { run in
     var query = AuditQuery()
     (query.since, query.until) = (try run.span("since")?.lowerBound, try run.span("until")?.upperBound)
-    query.type = try run.options["type"].map { name in
-      guard let type = AuditType(typed: name) else { throw Refusal(.invalidInput, AuditType.advice) }
-      return type
-    }
+    query.type = try run.options["type"].map(AuditType.init(typed:))
     let accounts = try run.open().accounts
     // A deleted account's entries are found by its id.
     query.user = try run.user.map { try $0.contains("@") ? accounts.find($0) : $0.trimmed.lowercased() }
@@ -62,13 +59,8 @@ extension Command {
       entry.line
     } pages: { (after: Int64?) in
       query.after = after
-      let events = try accounts.audit(query)
-      let entries = events.map {
-        AuditEntry(
-          id: $0.id, time: $0.time.universal, type: $0.type, user: $0.user, device: $0.device,
-          detail: $0.detail)
-      }
-      return (entries, events.count == AuditLog.pageSize ? events.last?.id : nil)
+      let page = AuditPage(try accounts.audit(query))
+      return (page.events, page.next)
     }
   }
 

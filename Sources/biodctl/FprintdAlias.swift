@@ -12,7 +12,7 @@ enum FprintdAlias: String {
 
   func run(_ words: [String]) throws {
     let options = try Options(
-      words.map { ["-f": "--finger", "-h": "--help"][$0] ?? $0 }, flags: ["help"], valued: ["finger"])
+      words, flags: ["help"], valued: ["finger"], short: ["help", "finger"])
     let run = Invocation(options)
     guard !options.has("help") else {
       return try run.print([

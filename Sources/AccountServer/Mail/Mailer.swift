@@ -31,7 +31,7 @@ struct Mailer: Sendable {
     if smtp != nil || login != nil { _ = try (section.required("url"), section.required("from")) }
     sender =
       try section.value("from", "a bare address, such as accounts@example.com") { Mailbox($0)?.ascii }
-      ?? "accounts@\(IPAddress(origin.host.filter { $0 != "[" && $0 != "]" }) == nil ? origin.host : "localhost")"
+      ?? "accounts@\(IPAddress(host: origin.host) == nil ? origin.host : "localhost")"
     (name, self.folder) = (settings.name.printable, folder)
     if smtp == nil { notice = "[mail] is not set up, so each mail is a file in \(folder)/outbox" }
   }

@@ -1,5 +1,4 @@
 import Accounts
-import AuthCore
 import HTTPServer
 
 // The account: who it is, and its devices, sessions and history.
@@ -32,16 +31,15 @@ extension Pages {
   }
 
   func account(_ browser: Browser) throws -> HTTPResponse {
-    let caller = browser.caller
-    let (user, devices) = try (accounts.user(caller), accounts.devices(caller))
-    let names = Dictionary(devices.map { ($0.id, $0.name) }) { first, _ in first }
-    let deviceRows = devices.map {
+    let account = try accounts.overview(browser.caller)
+    let deviceRows = account.devices.map {
       row(
         "\($0.name)", "By \($0.method.rawValue) · added \(time($0.added))",
         browser.form("/account/devices/\($0.id)", button: "Revoke\(unseen(" " + $0.name))", isQuiet: true))
     }
-    let sessionRows = try accounts.sessions(caller).prefix(Self.sessionsShown).map { session in
-      let title = session.device.flatMap { names[$0] } ?? (session.browser ? "Web browser" : "App")
+    let sessionRows = account.sessions.prefix(Self.sessionsShown).map { session in
+      let title =
+        account.devices.first { $0.id == session.device }?.name ?? (session.browser ? "Web browser" : "App")
       return row(
         "\(title)\(if: session.current, #" <span class="badge">This one</span>"#)",
         "Began \(time(session.started)) · \(session.method)",
@@ -51,14 +49,13 @@ extension Pages {
             "/account/sessions/\(session.id)", button: "End\(unseen(" the session on " + title))",
             isQuiet: true))
     }
-    let events = try accounts.history(caller).map { event -> HTML in
-      let facts = [event.detail.map(Self.withoutSessionID) ?? "This entry was altered"].filter { !$0.isEmpty }
-      return row("\(Self.title(of: event))", "\(time(event.time.universal))\(each: facts.map { " · \($0)" })")
+    let events = account.history.map {
+      row("\($0.title)", "\(time($0.time.universal))\($0.story.map { " · \($0)" })")
     }
     return page(
       "Your account", for: browser, isWide: true,
       """
-      \(section("Profile", profile(user, browser)))
+      \(section("Profile", profile(account.user, browser)))
       \(section("Devices", deviceRows, ifEmpty: "No devices yet. Turn on fingerprint sign-in in the app, and its machine will appear here."))
       \(section("Sessions", sessionRows))
       \(section("History", Array(events.prefix(8))))
@@ -127,26 +124,10 @@ extension Pages {
 
   /// The script puts it in the reader's own zone.
   private func time(_ universal: String) -> HTML {
-    #"<time datetime="\#(universal)">\#(String(universal.prefix(10))) \#(String(universal.dropFirst(11).prefix(5))) UTC</time>"#
+    let (day, minute) = (
+      Substring(universal.utf8.prefix(10)), Substring(universal.utf8.dropFirst(11).prefix(5))
+    )
+    return #"<time datetime="\#(universal)">\#(String(day)) \#(String(minute)) UTC</time>"#
   }
 
-  private static func title(of event: AuditEvent) -> String {
-    let titles: [AuditType: String] = [
-      .login: "Signed in", .wrongPassword: "Wrong password", .wrongStatement: "A device was refused",
-      .refused: "A sign-in was refused",
-      .lockedOut: "Too many failed attempts", .linkRequested: "Link mailed",
-      .wrongLink: "An old link was opened",
-      .registrationFailed: "Someone tried to register your email",
-      .tokenReused: "Session ended: its token was used twice",
-      .accountCleared: "Earlier ways to sign in were removed", .methodChosen: "Sign-in method chosen",
-      .tampering: "Stored data was altered",
-    ]
-    let words = String(event.type.map { $0 == "_" ? " " : $0 })
-    return AuditType(rawValue: event.type).flatMap { titles[$0] } ?? words.prefix(1).uppercased()
-      + words.dropFirst()
-  }
-
-  private static func withoutSessionID(_ detail: String) -> String {
-    detail.split(separator: ", ").filter { !$0.hasPrefix("session ") }.joined(separator: ", ")
-  }
 }

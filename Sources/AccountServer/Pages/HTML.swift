@@ -1,3 +1,5 @@
+import Posix
+
 /// Markup, and the only way to make it. It is written as a literal, in which every interpolated `String` is
 /// escaped; no text that is not in the source can become markup. Always quote an attribute with `"`.
 package struct HTML: ExpressibleByStringInterpolation, Sendable {
@@ -8,14 +10,12 @@ package struct HTML: ExpressibleByStringInterpolation, Sendable {
       bytes.reserveCapacity(literalCapacity + 32 * interpolationCount)
     }
 
-    package mutating func appendLiteral(_ literal: StaticString) { bytes += literal.bytes }
+    package mutating func appendLiteral(_ literal: StaticString) { bytes.append(literal) }
 
     package mutating func appendInterpolation(_ text: String) {
+      guard text.utf8.contains(where: Self.isMarkup) else { return bytes += text.utf8 }
       for byte in text.utf8 {
-        switch Unicode.Scalar(byte) {
-        case "&", "<", ">", "\"", "'": bytes += "&#\(byte);".utf8
-        default: bytes.append(byte)
-        }
+        if Self.isMarkup(byte) { bytes += "&#\(byte);".utf8 } else { bytes.append(byte) }
       }
     }
 
@@ -28,15 +28,18 @@ package struct HTML: ExpressibleByStringInterpolation, Sendable {
     package mutating func appendInterpolation(if isWanted: Bool, _ markup: @autoclosure () -> HTML) {
       if isWanted { bytes += markup().bytes }
     }
+
+    private static func isMarkup(_ byte: UInt8) -> Bool {
+      switch Unicode.Scalar(byte) {
+      case "&", "<", ">", "\"", "'": true
+      default: false
+      }
+    }
   }
 
-  package let bytes: [UInt8]
+  package private(set) var bytes: [UInt8] = []
 
-  package init(stringLiteral literal: StaticString) { bytes = Array(literal.bytes) }
+  package init(stringLiteral literal: StaticString) { bytes.append(literal) }
 
   package init(stringInterpolation: StringInterpolation) { bytes = stringInterpolation.bytes }
-}
-
-extension StaticString {
-  fileprivate var bytes: String.UTF8View { description.utf8 }
 }

@@ -70,9 +70,7 @@ struct Layout: Sendable {
   }
 
   static func asset(_ name: String) throws -> HTTPResponse {
-    guard let (type, bytes) = assets[name] else {
-      throw Problem(.notFound, "There is nothing at this address.")
-    }
+    guard let (type, bytes) = assets[name] else { throw Problem.noSuchAddress }
     return HTTPResponse(
       200, type: type, body: bytes,
       headers: [

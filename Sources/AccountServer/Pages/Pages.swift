@@ -20,7 +20,7 @@ struct Pages: Sendable {
       case .signedOut: "You have signed out."
       case .expired: Problem.sessionExpired.description
       case .needed: Problem.signInRequired.description
-      case .recent: "For your security, please log in again first."
+      case .recent: Problem.recentSignInRequired.description
       case .cancelled: "Sign-in was cancelled. You can try again, or use another way."
       }
     }

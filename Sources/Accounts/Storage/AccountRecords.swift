@@ -24,11 +24,12 @@ struct Account {
 
   var id: String { user.id }
   var mailbox: Mailbox? { user.email.flatMap(Mailbox.init) }
+  var devices: [Device] { credentials.devices.map(\.device) }
 
   /// Everything by which the account can be found.
   fileprivate var handles: [Handle] {
     (mailbox.map { [.email($0)] } ?? [])
-      + credentials.devices.map { .device($0.device.id) }
+      + devices.map { .device($0.id) }
       + credentials.identities.map(Handle.identity)
   }
 }
@@ -44,6 +45,8 @@ extension Records {
   func userJSON(of session: Session) throws -> [UInt8] {
     try vault.content(in: session.sealedUser, of: owner(session.account), kind: "account", name: "user")
   }
+
+  func user(of session: Session) throws -> User { try decode(userJSON(of: session)) }
 
   func user(_ id: String) throws -> User? { try load("account", "user", of: owner(id)) }
 

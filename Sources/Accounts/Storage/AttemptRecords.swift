@@ -36,7 +36,7 @@ extension Records {
 
   func forgiveWrongPasswords(of account: Account) throws {
     if let mailbox = account.mailbox { try forgive(.password(email: mailbox.ascii)) }
-    for entry in account.credentials.devices { try forgive(.secondStep(device: entry.device.id)) }
+    for device in account.devices { try forgive(.secondStep(device: device.id)) }
   }
 
   private func key(_ tally: Tally) -> Value {

@@ -50,9 +50,11 @@ struct Records {
   }
 
   func load<Content: Decodable>(_ kind: String, _ name: String, of owner: Owner) throws -> Content? {
-    try vault.content(of: owner, kind: kind, name: name).map {
-      try JSONDecoder().decode(Content.self, from: Data($0))
-    }
+    try vault.content(of: owner, kind: kind, name: name).map(decode)
+  }
+
+  func decode<Content: Decodable>(_ json: [UInt8]) throws -> Content {
+    try JSONDecoder().decode(Content.self, from: Data(json))
   }
 
   func save(_ content: some Encodable, _ kind: String, _ name: String, of owner: Owner) throws {

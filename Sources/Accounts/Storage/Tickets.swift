@@ -29,6 +29,8 @@ extension Records {
     return ticket.content
   }
 
+  func spend(_ token: String, as kind: String) throws { try removeTicket(named: name(of: token, kind)) }
+
   func removeTicket(named name: String) throws {
     try vault.remove(for: .server, kind: "ticket", name: name)
     try database.run("DELETE FROM ticket WHERE name = ?", [.text(name)])

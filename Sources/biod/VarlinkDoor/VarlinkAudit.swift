@@ -13,17 +13,8 @@ extension VarlinkMethods {
     query.skipsForgottenPast = !caller.isPrivileged
     query.until = call.until.map(Timestamp.init)
     query.after = call.after
-    query.type = try call.type.map { name in
-      guard let type = AuditType(typed: name) else { throw Refusal(.invalidInput, AuditType.advice) }
-      return type
-    }
-    let events = try await page(query)
-    return AuditPage(
-      events: events.map {
-        AuditEntry(
-          id: $0.id, time: $0.time.universal, type: $0.type, user: $0.user, device: $0.device,
-          detail: $0.detail)
-      }, next: events.count == AuditLog.pageSize ? events.last?.id : nil)
+    query.type = try call.type.map(AuditType.init(typed:))
+    return AuditPage(try await page(query))
   }
 
   /// Searches a stretch of the log at a time, and logins go on between them.

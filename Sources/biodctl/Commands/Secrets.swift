@@ -57,18 +57,13 @@ extension Command {
   static let secretList = Command(
     name: "secret list", summary: "List your secrets, without their values", examples: ["biodctl secret list"]
   ) { run in
-    var secrets: [SecretInfo] = []
-    var after: String?
-    repeat {
+    try run.list { (secret: SecretInfo) in
+      secret.name.padded(to: 32) + secret.policy.rawValue
+        + (secret.usable ? "" : "  invalidated by a new finger")
+    } pages: { (after: String?) in
       let page = try run.call(ListSecrets(user: run.user, after: after))
-      secrets += page.secrets
-      after = page.next
-    } while after != nil
-    try run.finish(
-      secrets,
-      secrets.map {
-        $0.name.padded(to: 32) + $0.policy.rawValue + ($0.usable ? "" : "  invalidated by a new finger")
-      })
+      return (page.secrets, page.next)
+    }
   }
 
   static let secretDelete = Command(

@@ -1,0 +1,31 @@
+import AuthCore
+import Posix
+
+// How an event reads in its owner's history.
+extension AuditEvent {
+  private static let phrases: [AuditType: String] = [
+    .login: "Signed in", .wrongPassword: "Wrong password", .wrongStatement: "A device was refused",
+    .refused: "A sign-in was refused", .lockedOut: "Too many failed attempts", .linkRequested: "Link mailed",
+    .wrongLink: "An old link was opened", .registrationFailed: "Someone tried to register your email",
+    .tokenReused: "Session ended: its token was used twice",
+    .accountCleared: "Earlier ways to sign in were removed", .methodChosen: "Sign-in method chosen",
+    .tampering: "Stored data was altered",
+  ]
+
+  /// The other types read well enough as they are named.
+  private static let titles = Dictionary(
+    uniqueKeysWithValues: AuditType.allCases.map { type in
+      let words = type.rawValue.split(separator: "_").joined(separator: " ")
+      return (type.rawValue, phrases[type] ?? words.prefix(1).uppercased() + words.dropFirst())
+    })
+
+  var title: String { Self.titles[type] ?? type }
+
+  /// The detail without the session's id, or nil if that is all of it.
+  var story: String? {
+    guard let detail else { return "This entry was altered" }
+    let parts = detail.utf8.split(separator: UInt8(ascii: ",")).map { String(Substring($0)).trimmed }
+    let kept = parts.filter { !$0.hasPrefix("session ") }
+    return kept.isEmpty ? nil : kept.joined(separator: ", ")
+  }
+}

@@ -1,0 +1,45 @@
+import Posix
+
+extension Settings {
+  /// The settings under one heading, each with where it was said.
+  struct Section: Sendable {
+    let title: String
+    var values: [String: (text: String, place: String)] = [:]
+
+    init(title: String) { self.title = title }
+
+    subscript(name: String) -> String? { values[name]?.text }
+
+    /// Nil if it is not set. `convert` gives nil for a value that is not `expected`.
+    func value<Value>(_ name: String, _ expected: String, _ convert: (String) -> Value?) throws -> Value? {
+      try values[name].map { text, place in
+        guard let value = convert(text) else {
+          throw Mistake(description: "\(place): \(name) takes \(expected)")
+        }
+        return value
+      }
+    }
+
+    func required(_ name: String) throws -> String {
+      guard let text = self[name] else { throw Mistake(description: "[\(title)] needs \(name) = …") }
+      return text
+    }
+
+    /// The contents of the file that a setting names.
+    func file(_ name: String) throws -> [UInt8] { try Settings.read(required(name), namedBy: name) }
+
+    func number(_ name: String, in range: ClosedRange<Int>) throws -> Int? {
+      try value(name, "a number from \(range.lowerBound) to \(range.upperBound)") {
+        Int($0).flatMap { range.contains($0) ? $0 : nil }
+      }
+    }
+
+    func networks(_ name: String) throws -> [IPNetwork]? {
+      try value(name, "addresses or ranges, such as 127.0.0.1, 10.0.0.0/8") { text in
+        let words = text.split { $0.isWhitespace || $0 == "," }
+        let networks = words.compactMap { IPNetwork(String($0)) }
+        return networks.count == words.count ? networks : nil
+      }
+    }
+  }
+}

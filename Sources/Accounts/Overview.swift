@@ -1,0 +1,63 @@
+import AuthCore
+import Posix
+
+/// All that an account's owner can see of it.
+package struct Overview {
+  package let user: User
+  package let devices: [Device]
+  package let sessions: [SessionInfo]
+  package let history: [AuditEvent]
+}
+
+// Showing an account to its owner. Sessions and events come newest first.
+extension Accounts {
+  package func overview(_ caller: Caller) throws -> Overview {
+    let overview = try read(inSessionOf: caller) { session, records in
+      let account = try account(of: session, records)
+      return try Overview(
+        user: account.user, devices: account.devices, sessions: sessions(beside: session, records),
+        history: history(of: session, records))
+    }
+    try reportAltered(overview.history, to: caller)
+    return overview
+  }
+
+  package func user(_ caller: Caller) throws -> User {
+    try read(inSessionOf: caller) { try $1.user(of: $0) }
+  }
+
+  package func devices(_ caller: Caller) throws -> [Device] {
+    try read(inSessionOf: caller) { try account(of: $0, $1).devices }
+  }
+
+  package func sessions(_ caller: Caller) throws -> [SessionInfo] {
+    try read(inSessionOf: caller, sessions(beside:_:))
+  }
+
+  package func history(_ caller: Caller) throws -> [AuditEvent] {
+    let events = try read(inSessionOf: caller, history(of:_:))
+    try reportAltered(events, to: caller)
+    return events
+  }
+
+  private func sessions(beside own: Session, _ records: Records) throws -> [SessionInfo] {
+    let live = try records.openSessions(of: own.account).filter { !hasRunOut($0, at: records.now) }
+    return live.sorted { $0.started > $1.started }.map {
+      SessionInfo(
+        id: $0.id, method: $0.method, device: $0.device.isEmpty ? nil : $0.device, browser: $0.family.isEmpty,
+        started: $0.started.universal, lastUsed: lastUse(of: $0).universal, current: $0.id == own.id)
+    }
+  }
+
+  private func history(of session: Session, _ records: Records) throws -> [AuditEvent] {
+    try records.log.latest(50, of: session.account, without: [.tokenRefreshed, .sessionResumed])
+  }
+
+  /// An entry is bound to the one before it, which may be anyone's, so this locks no account.
+  private func reportAltered(_ events: [AuditEvent], to caller: Caller) throws {
+    guard let altered = events.first(where: { $0.detail == nil }) else { return }
+    try store.write(for: caller) {
+      try $0.log.record(.tampering, user: altered.user, detail: "audit entry \(altered.id)", burst: 1)
+    }
+  }
+}

@@ -1,0 +1,20 @@
+extension Invocation {
+  /// Prints each page as it comes, so that a long list needs no more memory than a short one.
+  package func list<Item: Encodable, Cursor>(
+    _ line: (Item) -> String, pages: (_ after: Cursor?) throws -> (items: [Item], next: Cursor?)
+  ) throws {
+    let isJSON = options.has("json")
+    var after: Cursor?
+    var separator = "["
+    repeat {
+      let page = try pages(after)
+      try print(
+        page.items.map { item in
+          defer { separator = "," }
+          return isJSON ? try separator + json(item) : line(item)
+        })
+      after = page.next
+    } while after != nil
+    if isJSON { try print([separator == "[" ? "[]" : "]"]) }
+  }
+}

@@ -1,0 +1,33 @@
+import BiodProtocol
+import BiometricBridge
+import EventLoop
+
+extension Refusal {
+  /// Any error, as a person should hear it.
+  package init(explaining error: any Error) {
+    switch error {
+    case let refusal as Refusal: self = refusal
+    case ReaderError.duplicate:
+      self.init(
+        .alreadyEnrolled,
+        "This finger is already on the reader's chip. See biodctl chip list, or use another.")
+    case ReaderError.chipFull:
+      self.init(.readerUnavailable, "The reader's chip is full. Delete a finger, or see biodctl chip list.")
+    case ReaderError.notOnChip:
+      self.init(.readerUnavailable, "The reader's chip has lost your print. Run: biodctl enroll")
+    case ReaderError.unplugged:
+      self.init(.readerUnavailable, "The reader was unplugged. Plug it in and try again.")
+    case ReaderError.tooHot:
+      self.init(.readerUnavailable, "The reader is too hot. Try again in a few minutes.")
+    case ReaderError.interrupted:
+      self.init(.readerUnavailable, "Sleep or a lock screen took the reader. Try again.")
+    case ReaderError.failed(let cause):
+      self.init(.readerUnavailable, "The reader failed: \(cause). Try again.")
+    case is ReaderError:
+      self.init(.readerUnavailable, "The reader gave a wrong answer. Try again, or replug it.")
+    case is TimedOut: self.init(.timedOut, "The time ran out. Try again.")
+    case is CancellationError: self.init(.unavailable, "biod is stopping. Try again.")
+    default: self.init(.unavailable, "biod cannot go on: \(error). Check its disk; the password still works.")
+    }
+  }
+}
