@@ -138,11 +138,8 @@ package final class HTTPServer: Sendable {
       return .NO
     }
     if isFirst {
+      guard hasOneEnd(connection) else { return .NO }
       let length = MHD_lookup_connection_value(connection, .HEADER_KIND, "Content-Length")
-      // libmicrohttpd takes these, but a proxy may see such a request end elsewhere (RFC 9112, section 6.3).
-      if let coding = MHD_lookup_connection_value(connection, .HEADER_KIND, "Transfer-Encoding") {
-        return length == nil && strcasecmp(coding, "chunked") == 0 ? .YES : .NO
-      }
       guard let length, strtoull(length, nil, 10) > Self.bodyLimit else { return .YES }
     } else if !part.isEmpty {
       client.state.withLock {
@@ -160,6 +157,17 @@ package final class HTTPServer: Sendable {
       connection: connection)
     return respond(request).queue(on: connection)
   }
+}
+
+/// libmicrohttpd takes requests that a proxy may see end elsewhere (RFC 9112, sections 5.1 and 6.3).
+private func hasOneEnd(_ connection: OpaquePointer?) -> Bool {
+  var (ends, isPlain) = (0, true)
+  forEachHeader(on: connection) { name, value in
+    let isCoding = strcasecmp(name, "Transfer-Encoding") == 0
+    if isCoding || strcasecmp(name, "Content-Length") == 0 { ends += 1 }
+    if strpbrk(name, " \t") != nil || isCoding && strcasecmp(value, "chunked") != 0 { isPlain = false }
+  }
+  return isPlain && ends <= 1
 }
 
 private func object<Object: AnyObject>(at pointer: UnsafeMutableRawPointer?) -> Object? {

@@ -1,4 +1,5 @@
 import CMicroHTTPD
+import Glibc
 import Posix
 
 /// A request that has arrived whole. Do not keep it past the call that it was given to.
@@ -14,27 +15,41 @@ package struct HTTPRequest {
 
   package func query(_ name: String) -> String? { value(.GET_ARGUMENT_KIND, name) }
 
-  package func cookie(_ name: String) -> String? { value(.COOKIE_KIND, name) }
+  /// libmicrohttpd's own parser also splits at commas and heeds quotes, by which a sibling host's cookie could
+  /// pose as ours, or hide it.
+  package func cookie(_ name: String) -> String? {
+    let start = (name + "=").utf8
+    return header("Cookie")?.utf8.split(separator: UInt8(ascii: ";")).lazy
+      .map { $0.drop { $0 == UInt8(ascii: " ") } }.first { $0.starts(with: start) }
+      .flatMap { String($0.dropFirst(start.count)) }
+  }
 
-  /// Every line of a header that may have several, in order. `name` is in lower case.
+  /// Every line of a header that may have several, in order.
   package func headers(_ name: String) -> [String] {
-    var search = (name: name, found: [String]())
-    withUnsafeMutablePointer(to: &search) {
-      _ = MHD_get_connection_values(
-        connection, .HEADER_KIND,
-        { context, _, name, value in
-          let search = context?.assumingMemoryBound(to: (name: String, found: [String]).self)
-          if let name, let value, String(cString: name).lowercased() == search?.pointee.name {
-            search?.pointee.found.append(String(cString: value))
-          }
-          return .YES
-        }, $0)
-    }
-    return search.found
+    var found: [String] = []
+    forEachHeader(on: connection) { if strcasecmp($0, name) == 0 { found.append(String(cString: $1)) } }
+    return found
   }
 
   private func value(_ kind: MHD_ValueKind, _ name: String) -> String? {
     MHD_lookup_connection_value(connection, kind, name).map { String(cString: $0) }
+  }
+}
+
+func forEachHeader(
+  on connection: OpaquePointer?,
+  _ visit: (_ name: UnsafePointer<CChar>, _ value: UnsafePointer<CChar>) -> Void
+) {
+  typealias Visit = (UnsafePointer<CChar>, UnsafePointer<CChar>) -> Void
+  withoutActuallyEscaping(visit) { visit in
+    withUnsafePointer(to: visit) {
+      _ = MHD_get_connection_values(
+        connection, .HEADER_KIND,
+        { context, _, name, value in
+          if let name, let value { context?.load(as: Visit.self)(name, value) }
+          return .YES
+        }, UnsafeMutableRawPointer(mutating: $0))
+    }
   }
 }
 

@@ -92,7 +92,13 @@ def test_too_long_a_body_or_header_is_refused_before_it_has_come(plain):
 
 
 def test_a_request_whose_end_is_ambiguous_is_dropped(plain):
-    for lines in b"Transfer-Encoding: chunked\r\nContent-Length: 5", b"Transfer-Encoding: gzip, chunked":
+    for lines in [
+        b"Transfer-Encoding: chunked\r\nContent-Length: 5",
+        b"Transfer-Encoding: gzip, chunked",
+        b"Transfer-Encoding: chunked\r\nTransfer-Encoding: identity",
+        b"Content-Length: 0\r\ncontent-length: 5",
+        b"Content-Length : 5",
+    ]:
         with dial(
             plain, b"POST /v1/guests HTTP/1.1\r\nHost: x\r\n" + lines + b"\r\n\r\n0\r\n\r\n"
         ) as connection:

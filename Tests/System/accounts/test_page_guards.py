@@ -63,6 +63,13 @@ def test_another_site_cannot_clear_the_cookie_and_a_new_sign_in_ends_the_old_ses
     plain.check(old, refused="sign-in-required")
 
 
+def test_a_sibling_hosts_cookie_neither_poses_as_ours_nor_hides_it(plain):
+    own, other = (plain.register(email)["accessToken"] for email in [EMAIL, "eve@example.com"])
+    for planted in f"a=b,biod-session={other}", f"BIOD-SESSION={other}", 'a=5"':
+        page = plain.request("GET", "/account", headers={"Cookie": f"{planted}; biod-session={own}"})
+        assert EMAIL in page.text and "eve@" not in page.text
+
+
 def test_redirects_stay_on_the_site(plain):
     plain.register()
     for target in "//evil.example", "https://evil.example", "/\\evil.example", "/verify?token=a\r\nX: y":
