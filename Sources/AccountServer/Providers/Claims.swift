@@ -31,6 +31,8 @@ struct Claims: Decodable {
   var email: String?
   var emailVerified: Flag?
   var name: String?
+  /// Google's: the domain whose accounts it hosts.
+  private let hd: String?
   private let iss: String?
   private let aud: Audience?
   private let azp: String?
@@ -52,6 +54,13 @@ struct Claims: Decodable {
     if let (failed, _) = checks.first(where: { !$1 }) {
       throw Provider.Rejection(description: "the ID token's \(failed)")
     }
+  }
+
+  /// Google calls any address verified that ever was, though only those that it hosts cannot have changed hands.
+  func isEmailVerified(byGoogle isGoogle: Bool) -> Bool {
+    let isHosted =
+      hd != nil || ["@gmail.com", "@googlemail.com"].contains(where: (email ?? "").lowercased().hasSuffix)
+    return emailVerified?.isTrue == true && (!isGoogle || isHosted)
   }
 
   /// That JSON is not signed, so only the name is taken from it, and never the email.

@@ -56,6 +56,8 @@ final class Provider: Sendable {
   /// Apple posts its answer whenever a name or email is asked for.
   var postsAnswer: Bool { id == "apple" }
 
+  private var isGoogle: Bool { issuer == Self.presets["google"]?.1 }
+
   /// Starts a visit, and returns where to send the browser.
   func begin(_ traveller: ProviderVisit.Traveller, _ accounts: Accounts, by caller: Caller) throws -> (
     url: String, state: String
@@ -69,6 +71,9 @@ final class Provider: Sendable {
       "code_challenge": pkceChallenge(of: visit.verifier), "code_challenge_method": "S256",
     ]
     if postsAnswer { query["response_mode"] = "form_post" }
+    // Any program on the machine can start an app's visit, so the provider must ask the person (RFC 8252, section
+    // 8.6). Apple always does, and Google does not take "login".
+    if case .app = traveller, id != "apple" { query["prompt"] = isGoogle ? "select_account" : "login" }
     return (endpoint + (endpoint.contains("?") ? "&" : "?") + Form.encode(query), state)
   }
 
@@ -83,7 +88,7 @@ final class Provider: Sendable {
     else { throw Rejection(description: "the ID token's signature or algorithm") }
     var claims: Claims = try Self.decode(Base64.url.decode(payload) ?? [], "ID token")
     // Google may leave the scheme off its own name.
-    let issuers = [discovery.issuer] + (issuer == Self.presets["google"]?.1 ? ["accounts.google.com"] : [])
+    let issuers = [discovery.issuer] + (isGoogle ? ["accounts.google.com"] : [])
     try claims.check(issuers: issuers, audience: clientID, nonce: visit.nonce, at: clock())
     if claims.email == nil, let endpoint = discovery.userinfoEndpoint, let token = tokens.accessToken {
       let more: Claims = try Self.decode(
@@ -95,14 +100,13 @@ final class Provider: Sendable {
     }
     return Identity(
       Identity.Name(provider: id, issuer: discovery.issuer, subject: claims.sub), email: claims.email,
-      isEmailVerified: claims.emailVerified?.isTrue == true,
+      isEmailVerified: claims.isEmailVerified(byGoogle: isGoogle),
       fullName: claims.name ?? user.flatMap(Claims.name(inAppleUser:)))
   }
 
   private func exchange(_ code: String, verifier: String, _ discovery: Discovery) throws -> Tokens {
     var form = [
       "grant_type": "authorization_code", "code": code, "redirect_uri": callback, "code_verifier": verifier,
-      "client_id": clientID,
     ]
     var headers = ["Content-Type": "application/x-www-form-urlencoded"]
     let secret = try secret.text(for: clientID, audience: discovery.issuer, at: clock())
@@ -110,7 +114,7 @@ final class Provider: Sendable {
       headers["Authorization"] =
         "Basic " + Base64.standard.encode(Array("\(Form.escape(clientID)):\(Form.escape(secret))".utf8))
     } else {
-      form["client_secret"] = secret
+      (form["client_id"], form["client_secret"]) = (clientID, secret)
     }
     return try Self.decode(
       request("POST", discovery.tokenEndpoint, headers, body: Form.encode(form)), "token response")

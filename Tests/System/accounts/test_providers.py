@@ -84,6 +84,8 @@ def test_the_flow_has_pkce_state_and_nonce_and_asks_only_for_email_and_name(goog
     )
     assert asked["code_challenge"] == s256(exchange["code_verifier"])
     assert asked["redirect_uri"] == exchange["redirect_uri"] == google.url + "/callback/google"
+    # With Basic authentication, some providers take a client_id in the body for a second credential.
+    assert "client_id" not in exchange and "prompt" not in asked
     user_of(google, scripted)
     assert all(asked[name] != scripted.asked[name] for name in ["state", "nonce", "code_challenge"])
 
@@ -251,6 +253,7 @@ def test_an_app_gets_its_session_over_loopback_only_with_its_verifier(google, sc
         url = google.call("POST", "provider-visits", form, session)["url"]
         back = Visitor(google).get(scripted.authorize(url)).headers["Location"]
         assert back.startswith("http://127.0.0.1:9/back?")
+        assert scripted.asked["prompt"] == "login"
         return query_of(back)["code"]
 
     scripted.claims, guest = VERIFIED, google.call("POST", "guests")
