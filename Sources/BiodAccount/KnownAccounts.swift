@@ -3,7 +3,7 @@ import Posix
 
 /// What this machine remembers of an account. None of it is secret.
 package struct KnownAccount: Codable, Sendable {
-  let id: String
+  package let id: String
   package var email: String?
   package var hasPassword: Bool = true
   /// The name of its key in `biod`, which outlasts a registration.

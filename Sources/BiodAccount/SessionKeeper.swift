@@ -143,7 +143,7 @@ final class SessionKeeper: Sendable {
         let token = held.withLock { $0.session?.grant.accessToken }
         end(telling: nil, because: nil)
         guard let token else { return isKnown }
-        do { try link.send("DELETE", "session", token: token) } catch { return !Problem(error).isOutage }
+        do { try link.send("DELETE", "session", token: token) } catch { return Problem(error).endsSession }
         return true
       }
     }
@@ -168,9 +168,7 @@ final class SessionKeeper: Sendable {
       }
       let before = session
       let outcome = Result { try body(&session) }
-      if case .failure(let problem as Problem) = outcome,
-        [.signInRequired, .sessionExpired].contains(problem.kind)
-      {
+      if case .failure(let problem as Problem) = outcome, problem.endsSession {
         throw end(telling: nil, because: problem)
       }
       try keep(&session, urgently: session.reported != before.reported)
@@ -258,4 +256,5 @@ final class SessionKeeper: Sendable {
 
 extension Problem {
   fileprivate var isOutage: Bool { kind == .offline || kind == .unavailable }
+  package var endsSession: Bool { kind == .signInRequired || kind == .sessionExpired }
 }

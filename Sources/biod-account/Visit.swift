@@ -11,6 +11,8 @@ struct Visit {
 
   let run: Invocation
   let client: AccountClient
+  /// Whoever is signing in again, whatever the options say.
+  private var returning: User?
 
   /// `fallback` is the server if none is named or remembered.
   init(_ run: Invocation, fallback: String? = nil) throws {
@@ -28,12 +30,16 @@ struct Visit {
 
   /// The account that `--email` names, or else the last one used.
   var known: KnownAccount? {
-    run.options["email"].map { typed in client.knownAccounts.first { $0.email == EmailAddress(typed)?.text } }
+    if let returning { return client.knownAccounts.first { $0.id == returning.id } }
+    return run.options["email"].map { typed in
+      client.knownAccounts.first { $0.email == EmailAddress(typed)?.text }
+    }
       ?? client.knownAccounts.first
   }
 
   func email() throws -> String {
-    guard let email = try run.options["email"] ?? known?.email ?? run.readAnswer("Email") else {
+    guard let email = try returning?.email ?? run.options["email"] ?? known?.email ?? run.readAnswer("Email")
+    else {
       throw Problem(.invalidRequest, "Say whose account it is, with --email ADDRESS")
     }
     return email
@@ -69,7 +75,7 @@ struct Visit {
   @discardableResult
   func resume() throws -> User {
     do { return try wait { try await $0.resume() } } catch let problem as Problem
-      where [.signInRequired, .sessionExpired].contains(problem.kind)
+      where problem.endsSession
     {
       if problem.kind == .sessionExpired { say(Problem.sessionExpired.description) }
       if (try? run.call(GetStatus(user: nil))) == nil, let email = known?.email,
@@ -87,7 +93,14 @@ struct Visit {
   func recently<Answer>(_ change: () throws -> Answer) throws -> Answer {
     do { return try change() } catch let problem as Problem where problem.kind == .recentSignInRequired {
       say(problem.description)
-      _ = try signIn(with: nil)
+      guard case .signedIn(let user, _) = client.state else { throw problem }
+      var again = self
+      again.returning = user
+      let provider = user.hasPassword || again.known?.device != nil ? nil : user.providers.first
+      guard let back = try again.signIn(with: provider) else { throw problem }
+      guard back.id == user.id else {
+        throw Problem(.conflict, "That signed in to another account, so nothing was changed.")
+      }
       return try change()
     }
   }

@@ -5,6 +5,8 @@ import os
 import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from urllib.parse import urlsplit
 
 import pexpect
 import pytest
@@ -15,6 +17,7 @@ from support.daemon import finish
 from support.providers import query_of
 from support.server import EMAIL, NAME, NEW_PASSWORD, PASSWORD
 from support.terminal import on_terminal
+from support.waiting import PATIENCE
 
 
 @pytest.fixture(autouse=True)
@@ -33,6 +36,14 @@ def timed(biod, clock, folder):
     (folder / "biodctl").chmod(0o755)
     biod.programs = folder
     return clock
+
+
+def follow(daemon, timed):
+    """Puts the daemon on that clock too, for its statements to be current."""
+    daemon.environment |= timed.environment
+    daemon.programs, faked = sandbox.BIN, daemon.programs
+    daemon.restart()
+    daemon.programs = faked
 
 
 def account(daemon, *words, typing=(), **options):
@@ -232,15 +243,36 @@ def test_a_guest_can_change_method_long_after_signing_in_and_still_keep_the_acco
     for _ in range(2):
         timed.move(150)
         guest = whoami(biod)
-    biod.environment |= timed.environment
-    biod.programs, faked = sandbox.BIN, biod.programs
-    biod.restart()
-    biod.programs = faked
+    follow(biod, timed)
     account(biod, "device", "enable", "--with", "finger", typing=["271828"])
     assert sorted(key["policy"] for key in items(biod, "key")) == ["finger", "owner"]
     account(biod, "logout")
     register(biod, plain, touches=["one"])
     assert whoami(biod)["id"] == guest["id"]
+
+
+def test_a_guest_who_has_stayed_long_registers_with_a_touch(biod, plain, timed):
+    account(biod, "register", "--server", plain.url, "--guest")
+    account(biod, "device", "enable")
+    for _ in range(2):
+        timed.move(200)
+        guest = whoami(biod)
+    follow(biod, timed)
+    register(biod, plain, touches=["one"])
+    assert whoami(biod)["id"] == guest["id"]
+
+
+def test_signing_in_again_for_a_change_is_to_the_same_account(enabled, plain, timed):
+    session = plain.sign_in()
+    plain.call("DELETE", "devices/" + plain.call("GET", "devices", session=session)[0]["id"], session=session)
+    account(enabled, "register", "--email", "bea@example.com", "--name", "Bea", typing=[PASSWORD])
+    # This fails, and leaves Ada as the account last used while Bea is signed in.
+    account(enabled, "login", "--with", "device", "--email", EMAIL, expect=1)
+    for _ in range(2):
+        timed.move(200)
+        whoami(enabled)
+    account(enabled, "delete", "--yes", typing=[PASSWORD])
+    assert plain.sign_in() and plain.sql("SELECT count(*) FROM account") == [(1,)]
 
 
 def test_signing_out_while_biod_is_down_holds_when_it_is_back(biod, plain):
@@ -396,6 +428,20 @@ def test_signing_out_says_when_the_server_was_not_told_and_asks_a_guest_first(bi
     plain.stop()
     assert "could not be told" in account(biod, "logout", "--yes").stdout
     assert items(biod, "secret") == []
+
+
+def test_a_sign_out_that_the_server_turned_away_is_not_reported_as_done(biod, plain):
+    class Limiting(BaseHTTPRequestHandler):
+        def do_DELETE(self):
+            problem = {"type": "urn:biod:problem:too-many-attempts", "title": "", "status": 429, "detail": ""}
+            self.wfile.write(b"HTTP/1.0 429 Too Many Requests\r\n\r\n" + json.dumps(problem).encode())
+
+    register(biod, plain)
+    plain.stop()
+    with HTTPServer(("127.0.0.1", urlsplit(plain.url).port), Limiting) as http, ThreadPoolExecutor() as pool:
+        http.timeout = PATIENCE
+        pool.submit(http.handle_request)
+        assert "could not be told" in account(biod, "logout").stdout
 
 
 def test_an_owner_deletes_the_account(biod, plain):
