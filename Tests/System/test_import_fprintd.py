@@ -1,6 +1,7 @@
 """Bringing over the prints that fprintd kept."""
 
 import random
+import re
 import shutil
 
 import pytest
@@ -125,3 +126,16 @@ def test_a_print_imported_for_a_recorded_match_on_chip_reader_logs_in(folder, re
         assert pam.Login(daemon, pam.alone(daemon, "mode=finger"), user="root").result() == pam.SUCCESS
     finally:
         daemon.stop()
+
+
+def test_the_import_at_boot_skips_a_user_who_would_lose_a_key_and_goes_on(biod, store):
+    biod.ctl("key", "create", "bank", "--policy", "finger", by="alice")
+    folder = store({f"{user}/virtual_device/0/1": fprintd_print(user, 1, "two") for user in ["alice", "bob"]})
+    unit = (sandbox.PROJECT / "packaging/systemd/biod-import.service").read_text()
+    [words] = re.findall(r"^ExecStart=\S+ (.*)", unit, re.MULTILINE)
+    assert "alice: A new finger makes these unusable" in biod.ctl(*words.split(), folder, expect=1).stderr
+    assert [biod.status(user)["fingers"] for user in ["alice", "bob"]] == [
+        ["right-index-finger"],
+        ["left-thumb"],
+    ]
+    assert all(key["usable"] for key in biod.json("key", "list", by="alice"))

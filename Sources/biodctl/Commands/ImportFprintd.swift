@@ -26,6 +26,7 @@ extension Command {
     }
     func entries(_ folder: String) -> [String] { ((try? Files.list(folder)) ?? []).map { "\(folder)/\($0)" } }
     var report = Report()
+    var declined: [String] = []
     for user in users where [nil, user].contains(run.user) {
       // fprintd keeps USER/DRIVER/DEVICE/FINGER, with the finger's number in hexadecimal.
       for path in entries("\(root)/\(user)").flatMap(entries).flatMap(entries) {
@@ -39,7 +40,10 @@ extension Command {
           }.isNew
           let name = "\(user) \(finger.rawValue)"
           if isNew { report.imported.append(name) } else { report.present.append(name) }
-        } catch  where ![.unavailable, .permissionDenied].contains((error as? Refusal)?.kind) {
+        } catch let refusal as Refusal where refusal.kind == .permissionDenied {
+          declined.append("\(user): \(refusal)")
+          break
+        } catch  where (error as? Refusal)?.kind != .unavailable {
           report.damaged.append(path)
           Descriptor.errors.show("Skipped \(path): \(error)".printable + "\n")
         }
@@ -48,6 +52,9 @@ extension Command {
     let total =
       "\(report.imported.count) imported, \(report.present.count) already here, \(report.damaged.count) damaged."
     try run.finish(report, report.imported.map { "Imported \($0)" } + [total])
+    guard declined.isEmpty else {
+      throw Refusal(.permissionDenied, "Not imported for " + declined.joined(separator: " For "))
+    }
     guard report.damaged.isEmpty else {
       throw Refusal(.tampered, "Enrol the skipped fingers again with biodctl enroll.")
     }
