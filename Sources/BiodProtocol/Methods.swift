@@ -138,6 +138,16 @@ package struct PruneChip: VarlinkMethod {
   }
 }
 
+package struct ClearChip: VarlinkMethod {
+  package static let name: String = "ClearChip"
+
+  package let reader: Int?
+
+  package init(reader: Int?) {
+    self.reader = reader
+  }
+}
+
 package struct ReadAudit: VarlinkMethod {
   package typealias Answer = AuditPage
   package static let name: String = "ReadAudit"

@@ -149,6 +149,10 @@ import Posix
     }
   }
 
+  package func clearChip() async throws {
+    try await call(fp_device_clear_storage, fp_device_clear_storage_finish)
+  }
+
   /// A swipe ends with the finger off the reader, and libfprint ends a scan of images only once it is off.
   /// A chip may answer and finish under a finger that stays.
   private func noteTouchOver() {

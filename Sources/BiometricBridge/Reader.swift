@@ -36,6 +36,7 @@ import Posix
   package var canIdentify: Bool { device.has(FP_DEVICE_FEATURE_IDENTIFY) }
   package var storesPrints: Bool { device.has(FP_DEVICE_FEATURE_STORAGE) }
   package var canListPrints: Bool { device.has(FP_DEVICE_FEATURE_STORAGE_LIST) }
+  package var canClearPrints: Bool { device.has(FP_DEVICE_FEATURE_STORAGE_CLEAR) }
   package var needsFinger: Bool { has(FP_FINGER_STATUS_NEEDED) }
   package var feelsFinger: Bool { has(FP_FINGER_STATUS_PRESENT) }
 

@@ -137,7 +137,7 @@ import EventLoop
     let first = Promise<Touch>()
     var listening = candidates.count
     var isCued = false
-    let (checksLift, isNew) = (mustSeeLift, operationCount == 0)
+    let checksLift = mustSeeLift
     let failed: @Loop (any Error) -> Void = { error in
       listening -= 1
       if listening == 0 { first.fail(error) }
@@ -145,7 +145,7 @@ import EventLoop
     for reader in candidates {
       let gallery = prints.filter { $0.reader == reader.identity }
       start(on: reader, failed: failed) { [self] id, device in
-        if checksLift || isNew && device.mayHoldFinger { try await waitForLift(from: reader, gallery) }
+        if checksLift || device.mayHoldFinger { try await waitForLift(from: reader, gallery) }
         mustSeeLift = false
         if !isCued { cue(reader) }
         isCued = true

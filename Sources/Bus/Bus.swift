@@ -43,9 +43,10 @@ package struct BusError: Error, CustomStringConvertible {
   }
 
   private static let callsPerUser = 12
+  private static let linePerUser = 128
 
   let connection: OpaquePointer?
-  private var callers: [UInt32: Int] = [:]
+  private var callers: [UInt32: (calling: Int, inLine: Int)] = [:]
   private let changes = Condition()
   private var isClosed = false
   private var ownerWatches: [Int: @Loop (String?) -> Void] = [:]
@@ -87,12 +88,19 @@ package struct BusError: Error, CustomStringConvertible {
   }
 
   /// Runs calls that are made for a user, a few at a time. The bus lets this process await only so many
-  /// replies, and one user must not use them all up.
+  /// replies, and one user must not use them all up. A client that asks for no replies can send calls without
+  /// end, so the line has an end too.
   package func inTurn<Value>(for uid: UInt32, _ calls: @Loop () async throws -> Value) async throws -> Value {
-    try await changes.wait { callers[uid, default: 0] < Self.callsPerUser }
-    callers[uid, default: 0] += 1
+    guard callers[uid, default: (0, 0)].inLine < Self.linePerUser else {
+      throw BusError(
+        name: "org.freedesktop.DBus.Error.LimitsExceeded", "this user has too many requests waiting")
+    }
+    callers[uid, default: (0, 0)].inLine += 1
+    defer { callers[uid]?.inLine -= 1 }
+    try await changes.wait { callers[uid, default: (0, 0)].calling < Self.callsPerUser }
+    callers[uid]?.calling += 1
     defer {
-      callers[uid, default: 0] -= 1
+      callers[uid]?.calling -= 1
       changes.broadcast()
     }
     return try await calls()

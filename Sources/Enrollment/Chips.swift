@@ -49,6 +49,18 @@ import Sodium
     }
   }
 
+  /// Deletes every print, unless a user has enrolled one. It is all that can be done for a chip that cannot list.
+  package func clear(_ reader: Reader, for request: Request) async throws {
+    try await use(reader, for: request) { device in
+      if let (owner, entry) = try credentials.allFingers().first(where: { $0.entry.reader == reader.identity }
+      ) {
+        let remedy = "sudo biodctl delete \(entry.finger.rawValue) --user \(owner.name)"
+        throw Refusal(.alreadyEnrolled, "Fingers are enrolled on this reader. Delete each first: \(remedy)")
+      }
+      try await device.clearChip()
+    }
+  }
+
   private func survey(_ reader: Reader, _ device: Device) async throws -> [(print: Print, entry: ChipPrint)] {
     let onChip = try await device.printsOnChip()
     let enrolled = try credentials.allFingers().filter { $0.entry.reader == reader.identity }

@@ -10,7 +10,8 @@ extension Refusal {
     case ReaderError.duplicate:
       self.init(
         .alreadyEnrolled,
-        "This finger is already on the reader's chip. See biodctl chip list, or use another.")
+        "This finger is already on the reader's chip. Delete it first (see biodctl chip list), or use another."
+      )
     case ReaderError.chipFull:
       self.init(.readerUnavailable, "The reader's chip is full. Delete a finger, or see biodctl chip list.")
     case ReaderError.notOnChip:

@@ -29,15 +29,14 @@ import Posix
   /// The next message, or nil if the client has no more. `length` says how long it is, as soon as
   /// the bytes so far show that.
   package func receive(limit: Int, length: ([UInt8]) -> Int?) async throws -> [UInt8]? {
+    if hasBeenServed { try await giveWay() }
     var deadline = hasBeenServed && inbox.isEmpty ? nil : ContinuousClock.now + Self.patience
     while true {
       let count = length(inbox)
       guard count ?? inbox.count <= limit else { throw Oversized() }
       if let count, count <= inbox.count {
         // One message for each user in a round, so that no number of connections can crowd out a login.
-        while Self.lastTaken.updateValue(Loop.round, forKey: uid) == Loop.round {
-          try await pause(for: .zero)
-        }
+        while Self.lastTaken.updateValue(Loop.round, forKey: uid) == Loop.round { try await giveWay() }
         defer { inbox = Array(inbox[count...]) }
         return Array(inbox[..<count])
       }

@@ -12,6 +12,8 @@ import Posix
   private let isInherited: Bool
   private var clients: [UInt32: [(connection: Connection, task: Task<Void, Never>)]] = [:]
   private var watch: Watch?
+  private var resting: Task<Void, Never>?
+  private var accepted = 0
 
   package init(path: String, serve: @escaping @Loop (Connection) async throws -> Void) throws {
     let inherited = UnixSocket.inherited(at: path)
@@ -25,6 +27,7 @@ import Posix
   /// Stops accepting, and cancels every request.
   package func close() {
     watch.take()?.cancel()
+    resting?.cancel()
     if !isInherited { Files.remove(path) }
     for client in clients.values.joined() { client.task.cancel() }
   }
@@ -34,9 +37,13 @@ import Posix
   private func accept() {
     let client: Descriptor
     do { client = try UnixSocket.accept(on: socket) } catch {
-      if !error.wouldBlock { rest(after: error) }
-      return
+      guard !error.wouldBlock else { return }
+      // Out of descriptors or memory, the socket stays readable: waiting on it would spin.
+      log("\(path): \(error)")
+      return rest { try await pause(for: .seconds(1)) }
     }
+    accepted &+= 1
+    if accepted.isMultiple(of: 16) { rest(until: giveWay) }
     guard let connection = try? Connection(client) else { return }
     // sudo and su connect as root, and must not use up the greeter's share.
     let isCrowded = connection.uid == 0 && clients[0, default: []].count >= Self.connectionsPerUser / 2
@@ -56,13 +63,8 @@ import Posix
     return true
   }
 
-  /// Out of descriptors or memory, the socket stays readable: waiting on it would spin.
-  private func rest(after error: SystemError) {
-    log("\(path): \(error)")
+  private func rest(until rested: @escaping @Loop () async throws -> Void) {
     watch.take()?.cancel()
-    watch = Watch(every: .seconds(1)) { [self] in
-      watch.take()?.cancel()
-      listen()
-    }
+    resting = Loop.spawn { [self] in if (try? await rested()) != nil, !Task.isCancelled { listen() } }
   }
 }

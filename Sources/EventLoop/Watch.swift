@@ -29,6 +29,12 @@ import Posix
     g_source_attach(source, nil)
   }
 
+  /// Calls `body` when nothing else is ready.
+  init(whenIdle body: @escaping @Loop () -> Void) {
+    source = g_idle_source_new()
+    Callback.attach(to: source, body)
+  }
+
   private init(signal: Int32, _ body: @escaping @Loop () -> Void) {
     source = g_unix_signal_source_new(signal)
     Callback.attach(to: source, body)

@@ -6,7 +6,7 @@ let program = Program(
   commands: [
     .status, .doctor, .enroll, .delete, .verify, .unlock, .passcodeSet, .passcodeRemove, .sign, .keyCreate,
     .keyList, .keyShow, .keyDelete, .secretSet, .secretGet, .secretList, .secretDelete, .agent, .approve,
-    .deny, .audit, .auditVerify, .forget, .importFprintd, .chipList, .chipPrune, .rotateMasterKey,
+    .deny, .audit, .auditVerify, .forget, .importFprintd, .chipList, .chipPrune, .chipClear, .rotateMasterKey,
     .recoveryKeySave, .recoveryKeyRestore, .account,
   ],
   common: ["user": "NAME"],

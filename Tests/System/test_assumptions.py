@@ -4,20 +4,23 @@ import base64
 import json
 import os
 import re
+import signal
 import struct
 import subprocess
 
 import jwt
 import pytest
+from gi.repository import GLib
 from support import pam, sandbox
 from support.clock import speed_up
 from support.daemon import finish
-from support.desktop import FPRINT, LOCK_SCREEN, MATCH, configure, finger_login
+from support.desktop import FPRINT, LOCK_SCREEN, MATCH, VERIFY, configure, finger_login, named_error
 from support.history import peak_memory, replace_audit_log
 from support.reader import connect
 from support.waiting import eventually
 
 DATA_NOT_FOUND = 7
+CONV_ERR, INCOMPLETE = 19, 31
 
 
 def seated_desktop(make_desktop):
@@ -79,6 +82,60 @@ def test_a_finger_left_on_a_chip_does_not_approve_a_request_made_just_after(desk
     daemon.reader.touch("one")
     assert client.verify(daemon.reader, "stranger") == "verify-no-match"
     assert daemon.events().count("login_succeeded") == 1
+
+
+def test_a_wrong_finger_left_on_a_chip_is_one_miss(make_daemon):
+    daemon = enrolled(speed_up(make_daemon("device"), 0.25))
+    asking = daemon.begin("verify", "--with", "finger", by="alice")
+    assert "your right index" in asking.stderr.readline()
+    daemon.reader.send("SET_SCAN_TYPE press")
+    daemon.reader.touch("stranger")
+    assert "Not recognised" in asking.stderr.readline()
+    daemon.reader.touch("stranger")
+    assert "your right index" in asking.stderr.readline()
+    daemon.reader.touch("one")
+    assert finish(asking).returncode == 0
+    assert daemon.events().count("invalid_finger") == 1
+
+
+@pytest.mark.parametrize("service, result", [("sudo", INCOMPLETE), ("login", CONV_ERR)])
+def test_only_a_host_that_ends_at_ctrl_c_is_left_a_stack_to_resume(biod, service, result):
+    """libpam would skip the earlier modules at the next call, which login makes for another user."""
+    blocking = ["env", "--block-signal=INT"]
+    login = pam.Login(biod, pam.alone(biod, "mode=finger"), service, wrapper=blocking).expect(
+        "info", "finger"
+    )
+    login.process.send_signal(signal.SIGINT)
+    assert login.result() == result
+
+
+def test_a_client_that_never_pauses_does_not_keep_a_scan_from_being_cancelled(biod):
+    """libfprint cancels from an idle source."""
+    asking = biod.begin("verify", "--with", "finger", by="alice")
+    assert "finger" in asking.stderr.readline()
+    calls = json.dumps({"method": "org.varlink.service.GetInfo", "oneway": True}).encode() + b"\0"
+    with connect(biod.runtime / "biod.sock") as flood:
+
+        def has_closed():
+            flood.sendall(calls * 2000)
+            return not biod.reader.is_open()
+
+        flood.sendall(calls * 10_000)
+        asking.kill()
+        eventually(has_closed, "the reader to close", interval=0)
+    finish(asking)
+
+
+def test_calls_that_ask_for_no_reply_do_not_pile_up_behind_polkit(desktop, make_daemon):
+    enrolled(desktop.attach(make_daemon("device")))
+    desktop.polkit.hold(VERIFY)
+    client, question = desktop.client("bob"), GLib.Variant("(s)", [""])
+    for _ in range(300):
+        client.bus.call(FPRINT, client.path, f"{FPRINT}.Device", "ListEnrolledFingers", question, None, 0, -1)
+    with named_error("PermissionDenied"):
+        client.call("ListEnrolledFingers", "")
+    desktop.polkit.answer()
+    assert desktop.client("alice").call("ListEnrolledFingers", "") == ["right-index-finger"]
 
 
 def test_a_print_that_the_chip_has_lost_is_not_a_wrong_finger(desktop, make_daemon):

@@ -43,6 +43,12 @@ def test_bad_usage_says_what_to_do(fresh, line, remedy):
     assert (refused.stdout, remedy in refused.stderr) == ("", True)
 
 
+def test_h_asks_for_help_only_where_it_is_an_option(fresh):
+    assert fresh.ctl("secret", "set", "-h").stdout.startswith("Usage: biodctl secret set")
+    fresh.ctl("secret", "set", "--policy", "open", "--", "-h", input="value")
+    assert [secret["name"] for secret in fresh.json("secret", "list")] == ["-h"]
+
+
 def test_after_three_wrong_fingers_the_other_methods_are_tried(biod):
     biod.set_passcode()
     verified = biod.json("verify", by="alice", touches=["stranger"] * 3, input="999000\ncorrect horse\n")

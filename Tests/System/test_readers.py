@@ -302,3 +302,26 @@ def test_pruning_asks_first_and_spares_enrolled_prints(chip):
     assert chip.json("chip", "prune", "--yes") == {"deleted": 1}
     assert owners(chip) == ["alice"]
     assert finger_login(chip) == pam.SUCCESS
+
+
+def clear(daemon):
+    clearing = daemon.begin("chip", "clear", "--yes")
+    daemon.reader.send("CONT ")
+    assert "holds no prints" in clearing.communicate()[0]
+
+
+def test_a_chip_is_cleared_only_by_root_when_asked_and_when_nobody_is_enrolled_on_it(chip):
+    assert "--yes" in chip.ctl("chip", "clear", expect=1).stderr
+    assert "Only root" in chip.ctl("chip", "clear", "--yes", by="alice", expect=1).stderr
+    assert "delete right-index-finger --user alice" in chip.ctl("chip", "clear", "--yes", expect=1).stderr
+    assert owners(chip) == ["alice", "stale"]
+    chip.ctl("delete", "right-index", "--user", "alice")
+    clear(chip)
+    assert owners(chip) == [] and chip.events()[-1] == "chip_pruned"
+
+
+def test_a_chip_that_cannot_list_its_prints_can_be_cleared(make_daemon):
+    daemon = make_daemon("device_storage_no_list").start()
+    assert "chip clear" in daemon.ctl("chip", "list", expect=1).stderr
+    clear(daemon)
+    assert daemon.events() == ["chip_pruned"]

@@ -30,7 +30,7 @@ extension VarlinkMethods {
         return events
       }
       query.since = Timestamp(milliseconds: end + 1)
-      try await pause(for: .zero)
+      try await giveWay()
     }
   }
 
@@ -53,7 +53,7 @@ extension VarlinkMethods {
           report(RequestProgress(.stage, "entries checked", done: Int(next.id), total: Int(total)))
         }
         link = next
-        try await pause(for: .zero)  // Logins go on between pages.
+        try await giveWay()  // Logins go on between pages.
       }
     }
   }

@@ -76,6 +76,22 @@ extension VarlinkMethods {
     return Nothing()
   }
 
+  func clearChip(_ call: ClearChip) async throws -> Nothing {
+    try caller.requirePrivilege()
+    let clearable = try await readers(numbered: call.reader).filter(\.canClearPrints)
+    guard let reader = clearable.first else {
+      throw Refusal(.notFound, "No reader here has a chip that can be cleared.")
+    }
+    guard clearable.count == 1 else {
+      throw Refusal(.invalidInput, "Several readers have chips. Name one with --reader; see: biodctl status")
+    }
+    let request = try await admit(nil)
+    try await authority.chips.clear(reader, for: request)
+    try authority.store.audit.record(
+      .chipPruned, user: request.owner.name, device: reader.identity, detail: "all, \(request.detail)")
+    return Nothing()
+  }
+
   private func consent(_ user: String?, _ password: String?) async throws -> Consent {
     try await authority.readers.waitUntilFound()
     return try await authority.consent(from: caller, password: password, to: admit(user))
@@ -85,7 +101,9 @@ extension VarlinkMethods {
     try caller.requirePrivilege()
     let listing = try await readers(numbered: number).filter(\.canListPrints)
     guard !listing.isEmpty else {
-      throw Refusal(.notFound, "No reader here has a chip that can list its prints.")
+      throw Refusal(
+        .notFound,
+        "No reader here has a chip that can list its prints. To empty one, see: biodctl chip clear --help")
     }
     return listing
   }

@@ -28,6 +28,7 @@ import EventLoop
     case ImportPrint.name: try await importPrint(call.parameters())
     case ListChip.name: try await listChip(call.parameters())
     case PruneChip.name: try await pruneChip(call.parameters())
+    case ClearChip.name: try await clearChip(call.parameters())
     case CreateKey.name: try await createKey(call.parameters())
     case GetKey.name: try await getKey(call.parameters())
     case ListKeys.name: try await listKeys(call.parameters())

@@ -36,6 +36,20 @@ extension Command {
     }
     try run.finish(["deleted": stale.count], ["Stale prints deleted: \(stale.count)."])
   }
+
+  static let chipClear = Command(
+    name: "chip clear", syntax: "[--reader NUMBER] [--yes]",
+    summary: "Delete every print from a reader's chip",
+    details: """
+      For a full chip that cannot list its prints. Delete the fingers enrolled on it first. If Windows or another
+      Linux shares the reader, it loses its prints.
+      """, examples: ["sudo biodctl chip clear"], flags: ["yes"], valued: ["reader"]
+  ) { run in
+    let reader = try run.number("reader")
+    try run.confirm("Delete every print from the chip? Another system that enrolled any will lose them.")
+    try run.call(ClearChip(reader: reader))
+    try run.finish(["cleared": true], ["The chip holds no prints now."])
+  }
 }
 
 extension ChipPrint {
