@@ -31,8 +31,7 @@ sanitize:
 	$(MAKE) all
 	BIOD_VALGRIND=1 $(PYTHON) -m pytest Tests/System/test_pam_failing_calls.py
 	$(call instrumented,address,--sanitize=address,$(SANITIZED_TESTS))
-	clang -fsanitize=thread -fPIC -Wall -Werror -c -o .build/tsan-mutex.o Tests/TSan/mutex.c
-	$(call instrumented,thread,--sanitize=thread -Xlinker $(CURDIR)/.build/tsan-mutex.o,$(SANITIZED_TESTS))
+	$(call instrumented,thread,--sanitize=thread,$(SANITIZED_TESTS))
 
 coverage:
 	scripts/dependencies build test

@@ -1,7 +1,6 @@
 import Accounts
 import HTTPServer
 import Posix
-import Synchronization
 
 /// Where a request comes from, and how much it may ask.
 final class Addresses: Sendable {
@@ -13,7 +12,7 @@ final class Addresses: Sendable {
   private let monitors: [IPNetwork]
   private let perMinute: Int
   private let clock: @Sendable () -> Timestamp
-  private let counts = Mutex((minute: Int64(0), of: [IPAddress: Int]()))
+  private let counts = Lock((minute: Int64(0), of: [IPAddress: Int]()))
 
   init(_ settings: Settings, clock: @escaping @Sendable () -> Timestamp) throws {
     proxies = try settings.server.networks("trusted-proxies") ?? []

@@ -1,11 +1,11 @@
-import Synchronization
+import Posix
 
 /// What one route has answered, and how fast.
 final class Meter: Sendable {
   private static let bounds: [Double] = [0.0005, 0.002, 0.01, 0.05, 0.25, 1, 5]
 
   private let labels: String
-  private let counts = Mutex(
+  private let counts = Lock(
     (byStatus: [Int: Int](), buckets: [Int](repeating: 0, count: bounds.count + 1), seconds: 0.0))
 
   init(method: String, route: String) { labels = #"method="\#(method)",route="\#(route)""# }

@@ -9,12 +9,12 @@ import Synchronization
 package final class Server: Sendable {
   package let origin: Origin
   private let accounts: Accounts
-  private let http = Mutex<HTTPServer?>(nil)
+  private let http = Lock<HTTPServer?>(nil)
   private let isStopping = Atomic(false)
   /// When the database last answered, or nil if it did not.
-  private let lastHealthy = Mutex<ContinuousClock.Instant?>(.now)
+  private let lastHealthy = Lock<ContinuousClock.Instant?>(.now)
   private let working = DispatchGroup()
-  private let meters = Mutex<[Meter]>([])
+  private let meters = Lock<[Meter]>([])
 
   /// `prepare` runs once the port and the secret files are open, and before the state folder is touched.
   package init(

@@ -2,7 +2,6 @@
 import Dispatch
 import Posix
 import Sodium
-import Synchronization
 
 /// Who is asking, as far as the door knows.
 package struct Caller: Sendable {
@@ -48,7 +47,7 @@ package final class Accounts: Sendable {
   let store: AccountStore
   let hasher: PasswordHasher
   /// When sessions were last used, where the database has yet to hear of it.
-  let recentUse = Mutex<(times: [String: Timestamp], written: Timestamp?)>(([:], nil))
+  let recentUse = Lock<(times: [String: Timestamp], written: Timestamp?)>(([:], nil))
   let mailQueued = DispatchSemaphore(value: 0)
 
   package init(store: AccountStore, policy: Policy) {

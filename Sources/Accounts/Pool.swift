@@ -1,36 +1,30 @@
 import AccountProtocol
 import Dispatch
+import Posix
 import Synchronization
 
 /// A few things that many threads take turns with. It refuses sooner than let a queue grow without end.
-final class Pool<Item>: @unchecked Sendable {
-  private struct Shelf: @unchecked Sendable {
-    var items: [Item]
-    var wanted = 0
-  }
-
-  private let shelf: Mutex<Shelf>
+final class Pool<Item>: Sendable {
+  private let items: Lock<[Item]>
   private let free: DispatchSemaphore
+  private let wanted = Atomic(0)
   private let limit: Int
 
   init(_ items: [Item], queue: Int = 1000) {
-    shelf = Mutex(Shelf(items: items))
+    self.items = Lock(items)
     free = DispatchSemaphore(value: items.count)
     limit = items.count + queue
   }
 
   func with<Result>(_ body: (Item) throws -> Result) throws -> Result {
-    let place = shelf.withLock {
-      $0.wanted += 1
-      return $0.wanted
-    }
-    defer { shelf.withLock { $0.wanted -= 1 } }
+    let place = wanted.add(1, ordering: .relaxed).newValue
+    defer { wanted.subtract(1, ordering: .relaxed) }
     guard place <= limit, free.wait(timeout: .now() + 10) == .success else {
       throw Problem(.unavailable, "The server is busy. Please try again.", retryAfter: 1)
     }
     defer { free.signal() }
-    let taken = shelf.withLock { Shelf(items: [$0.items.removeLast()]) }
-    defer { shelf.withLock { $0.items += taken.items } }
-    return try body(taken.items[0])
+    let item = items.withLock { $0.removeLast() }
+    defer { items.withLock { $0.append(item) } }
+    return try body(item)
   }
 }

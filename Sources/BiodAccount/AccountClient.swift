@@ -1,5 +1,4 @@
 import Posix
-import Synchronization
 
 /// An app's way to a `biod-server`.
 ///
@@ -26,8 +25,8 @@ public final class AccountClient: AccountService {
   let known: KnownAccounts
   let keeper: SessionKeeper
   /// A statement that the server wants a password with. It is good for one try.
-  let firstStep = Mutex<(proof: DeviceProof, email: String?, until: ContinuousClock.Instant)?>(nil)
-  private let timer = Mutex<Task<Void, Never>?>(nil)
+  let firstStep = Lock<(proof: DeviceProof, email: String?, until: ContinuousClock.Instant)?>(nil)
+  private let timer = Lock<Task<Void, Never>?>(nil)
 
   /// - Parameters:
   ///   - app: Names the app's tokens, keys and remembered choices: up to 64 letters, digits, `.`, `-` and `_`.

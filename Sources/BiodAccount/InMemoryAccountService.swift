@@ -1,6 +1,5 @@
 import FoundationEssentials
 import Posix
-import Synchronization
 
 /// An ``AccountService`` with no server, daemon or disk, for an app's tests and previews. It checks forms by
 /// the same rules as the server, under the default password policy.
@@ -12,7 +11,7 @@ public final class InMemoryAccountService: AccountService {
     var failure: Problem?
   }
 
-  private let world = Mutex(World())
+  private let world = Lock(World())
   private let feed = StateFeed()
 
   /// It starts with no account.

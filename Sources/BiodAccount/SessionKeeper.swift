@@ -1,5 +1,4 @@
 import Posix
-import Synchronization
 
 /// The session: its tokens, its refreshing and its idle limit. The calls block.
 ///
@@ -24,8 +23,8 @@ final class SessionKeeper: Sendable {
   private let known: KnownAccounts
   private let clock: @Sendable () -> Timestamp
   /// `held` is only ever locked for a moment; `turn`, for as long as the network takes.
-  private let held = Mutex(Held())
-  private let turn = Mutex(())
+  private let held = Lock(Held())
+  private let turn = Lock(())
 
   init(
     link: ServerLink, keychain: TokenKeychain?, known: KnownAccounts,

@@ -1,8 +1,8 @@
-import Synchronization
+import Posix
 
 /// One state, and those who watch it.
 final class StateFeed: Sendable {
-  private let feed = Mutex(
+  private let feed = Lock(
     (state: AccountState.signedOut(nil), watchers: [Int: AsyncStream<AccountState>.Continuation](), serial: 0)
   )
 

@@ -1,7 +1,6 @@
 import BiodProtocol
 import FoundationEssentials
 import Posix
-import Synchronization
 
 /// One call of a Varlink method, on a connection of its own.
 final class DaemonCall: Sendable {
@@ -14,7 +13,7 @@ final class DaemonCall: Sendable {
   private static let patience = 3
 
   private let path: String
-  private let state = Mutex(State.starting)
+  private let state = Lock(State.starting)
 
   init(folder: String) { path = "\(folder)/\(Varlink.socketName)" }
 

@@ -1,5 +1,5 @@
 import CGLib
-import Synchronization
+import Posix
 
 /// The daemon's one thread: GLib's default main context, as an actor.
 ///
@@ -35,7 +35,7 @@ import Synchronization
   }
 }
 
-private let pendingJobs = Mutex<[UnownedJob]>([])
+private let pendingJobs = Lock<[UnownedJob]>([])
 
 private final class ContextExecutor: SerialExecutor, TaskExecutor {
   func enqueue(_ job: consuming ExecutorJob) {

@@ -1,5 +1,4 @@
 import Posix
-import Synchronization
 
 /// Keeps the heartbeat going while the loop is busy, as opposed to frozen.
 ///
@@ -15,7 +14,7 @@ package enum Pacemaker {
 
   private static let interval = Duration.milliseconds(400)
   private static let beatsInARow = 25
-  private static let state = Mutex(State())
+  private static let state = Lock(State())
 
   @Loop package static func cover<Value>(_ scan: @Loop () async throws -> Value) async rethrows -> Value {
     let wasRunning = state.withLock { state in

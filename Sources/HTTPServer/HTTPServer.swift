@@ -1,7 +1,6 @@
 import CMicroHTTPD
 import Glibc
 import Posix
-import Synchronization
 
 /// libmicrohttpd with a thread for each connection, so that an answer may block and delays no other.
 ///
@@ -19,7 +18,7 @@ package final class HTTPServer: Sendable {
     let socket: Int32
     let peer: IPAddress?
     /// Since when the server has been waiting for this client, or nil while the client waits for the server.
-    let state = Mutex<(waitingSince: ContinuousClock.Instant?, body: [UInt8]?, isAnswering: Bool)>(
+    let state = Lock<(waitingSince: ContinuousClock.Instant?, body: [UInt8]?, isAnswering: Bool)>(
       (.now, [], false))
 
     init(socket: Int32) { (self.socket, peer) = (socket, TCPSocket.peer(of: socket)) }
@@ -31,7 +30,7 @@ package final class HTTPServer: Sendable {
   private static let deadline = Duration.seconds(15)
 
   private let respond: @Sendable (HTTPRequest) -> HTTPResponse
-  private let clients = Mutex<[Int32: Client]>([:])
+  private let clients = Lock<[Int32: Client]>([:])
   private let listener: Descriptor
   nonisolated(unsafe) private var daemon: OpaquePointer?
 

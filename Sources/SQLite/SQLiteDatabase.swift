@@ -3,6 +3,9 @@ import CSQLite
 
 /// An SQLite database in WAL mode.
 package final class SQLiteDatabase: Database {
+  /// Counting takes a lock that all connections share, for each allocation.
+  private static let configured: Int32 = sqlite_stop_counting_memory()
+
   package let name: String
   private var handle: OpaquePointer?
   private var prepared: [String: OpaquePointer] = [:]
@@ -12,6 +15,7 @@ package final class SQLiteDatabase: Database {
   /// default long enough for a backup's brief lock, and short enough that a login steps aside in time.
   package init(path: String, migrations: [String], patience: Duration = .milliseconds(250)) throws {
     name = path
+    _ = Self.configured
     let flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX
     try check(sqlite3_open_v2(path, &handle, flags, nil))
     sqlite3_busy_timeout(handle, Int32(patience / .milliseconds(1)))

@@ -4,7 +4,6 @@ import Dispatch
 import HTTPServer
 import Posix
 import Sodium
-import Synchronization
 
 extension Command {
   static let connect = Command(
@@ -54,7 +53,7 @@ private final class Doorstep: Sendable {
   /// Random, as OAuth's state is, so that no other program or page can answer in its place.
   let path = "/" + randomText(bytes: 18)
   private let arrived = DispatchSemaphore(value: 0)
-  private let brought = Mutex<Result<String, Problem>?>(nil)
+  private let brought = Lock<Result<String, Problem>?>(nil)
 
   @Sendable func answer(_ request: HTTPRequest) -> HTTPResponse {
     guard request.path == path else { return HTTPResponse(404) }

@@ -2,7 +2,6 @@ import BiodAccount
 import Console
 import Dispatch
 import Posix
-import Synchronization
 
 /// One run of an account command: its server, and the person at the keyboard.
 struct Visit {
@@ -144,7 +143,7 @@ struct Visit {
 }
 
 private final class Outcome<Answer: Sendable>: Sendable {
-  let result = Mutex<Result<Answer, any Error>?>(nil)
+  let result = Lock<Result<Answer, any Error>?>(nil)
 }
 
 /// A line for the person, apart from the results.

@@ -2,12 +2,12 @@ import BiodKit
 import BiodProtocol
 import EventLoop
 import FoundationEssentials
-import Synchronization
+import Posix
 
 @testable import biod
 
 /// What the harness says when it plays the daemon.
-private let script = Mutex<[UInt8]>([])
+private let script = Lock<[UInt8]>([])
 
 /// Each input is what a client says to the door, and then what a daemon says to BiodKit. Behind the door,
 /// a call's parameters are decoded and its bytes sent back.

@@ -3,7 +3,6 @@ import FoundationEssentials
 import Posix
 import SQLite
 import Sodium
-import Synchronization
 import Testing
 
 /// SplitMix64: the same cases on every run.
@@ -29,7 +28,7 @@ struct Dice: RandomNumberGenerator {
 }
 
 final class TestClock: Sendable {
-  private let time = Mutex(Timestamp(milliseconds: 1_800_000_000_000))
+  private let time = Lock(Timestamp(milliseconds: 1_800_000_000_000))
 
   var now: Timestamp {
     get { read() }

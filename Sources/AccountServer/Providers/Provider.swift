@@ -4,7 +4,6 @@ import FoundationEssentials
 import JOSE
 import Posix
 import Sodium
-import Synchronization
 import TextFormats
 
 /// An OpenID Connect provider, found by discovery and used by the code flow with PKCE.
@@ -40,7 +39,7 @@ final class Provider: Sendable {
   private let secret: ClientSecret
   private let callback: String
   private let clock: @Sendable () -> Timestamp
-  private let cache = Mutex<(discovery: Discovery, keys: [UInt8], until: Timestamp)?>(nil)
+  private let cache = Lock<(discovery: Discovery, keys: [UInt8], until: Timestamp)?>(nil)
 
   init(_ section: Settings.Section, origin: Origin, clock: @escaping @Sendable () -> Timestamp) throws {
     id = String(section.title.drop { $0 != " " }.dropFirst())
