@@ -165,7 +165,7 @@ def at_scale(folder, options):
                 ("Token refresh", large.refreshes, small.refreshes),
                 ("Device sign-in", large.device_sign_ins, small.device_sign_ins),
             ]:
-                many, few = medians(options.rounds, *(partial(load.latency, 1) for load in loads))
+                many, few = medians(options.rounds * 2 + 1, *(partial(load.latency, 1) for load in loads))
                 report(f"{title}, on {engine}", many, few, "ms", "within 1.3x", many / few <= 1.3)
 
 
