@@ -128,8 +128,9 @@ def test_a_client_that_never_pauses_does_not_keep_a_scan_from_being_cancelled(bi
 
 def test_calls_that_ask_for_no_reply_do_not_pile_up_behind_polkit(desktop, make_daemon):
     enrolled(desktop.attach(make_daemon("device")))
-    desktop.polkit.hold(VERIFY)
     client, question = desktop.client("bob"), GLib.Variant("(s)", [""])
+    client.call("ListEnrolledFingers", "alice")  # Once the bus has named it, its calls keep their order.
+    desktop.polkit.hold(VERIFY)
     for _ in range(300):
         client.bus.call(FPRINT, client.path, f"{FPRINT}.Device", "ListEnrolledFingers", question, None, 0, -1)
     with named_error("PermissionDenied"):
