@@ -100,7 +100,7 @@ extension Accounts {
   }
 
   /// Takes away every way in, since an intruder may have added any. The owner's own provider comes back with
-  /// its next sign-in, by its verified email.
+  /// its next sign-in if it vouches for the email, and otherwise when they connect it again.
   private func startOver(_ account: inout Account, withPassword hash: String?, _ records: Records) throws {
     account.credentials.identities = []
     try replacePassword(of: &account, with: hash, records)

@@ -1,12 +1,11 @@
 import AuthCore
-import Posix
 import Sodium
 
 /// A visit to a provider, from when the user leaves until they are back.
 package struct ProviderVisit: Codable, Sendable {
-  /// Who alone can finish it.
+  /// Who gets the session.
   package enum Traveller: Codable, Sendable {
-    /// The browser that has the state in a cookie. It then goes on to the page `next`.
+    /// The browser itself, which then goes on to the page `next`.
     case browser(next: String)
     /// The app that listens at `redirect`, and knows what `challenge` is the hash of (RFC 8252).
     case app(redirect: String, challenge: String)
@@ -29,16 +28,39 @@ private struct Arrival: Codable {
 
 // Leaving for a provider and coming back. Speaking to it is the door's work.
 extension Accounts {
+  private static let visitSeconds: Int64 = 600
+
   /// A caller with a token is adding the provider to their account. The `state` finds the visit again.
   package func beginVisit(to provider: String, _ traveller: ProviderVisit.Traveller, by caller: Caller) throws
     -> (visit: ProviderVisit, state: String)
   {
     try store.write(for: caller, durable: false) { records in
-      let session = try caller.token == nil ? nil : signedIn(records, recently: true).session.id
-      let visit = ProviderVisit(
-        provider: provider, traveller: traveller, nonce: randomText(), verifier: randomText(),
-        session: session)
-      return (visit, try records.issue(visit, as: "visit", for: 600))
+      let visit = try newVisit(to: provider, traveller, records)
+      return (visit, try records.issue(visit, as: "visit", for: Self.visitSeconds))
+    }
+  }
+
+  /// An app gets only a ticket, with which a browser begins the visit. So it cannot change what the provider
+  /// is asked, and have the user's browser finish that.
+  package func bookVisit(to provider: String, _ traveller: ProviderVisit.Traveller, by caller: Caller) throws
+    -> String
+  {
+    try store.write(for: caller, durable: false) {
+      try $0.issue(newVisit(to: provider, traveller, $0), as: "booking", for: Self.visitSeconds)
+    }
+  }
+
+  package func beginVisit(to provider: String, booked ticket: String, by caller: Caller) throws
+    -> (visit: ProviderVisit, state: String)
+  {
+    try store.write(for: caller) { records in
+      guard let visit: ProviderVisit = try records.ticket(ticket, as: "booking", spending: true),
+        visit.provider == provider
+      else {
+        throw try records.refusing(
+          .staleVisit, as: .providerRejected, nil, "\(provider): an unknown or spent ticket")
+      }
+      return (visit, try records.issue(visit, as: "visit", for: Self.visitSeconds))
     }
   }
 
@@ -48,10 +70,9 @@ extension Accounts {
   {
     try store.write(for: caller) { records in
       let visit: ProviderVisit? = try records.ticket(state, as: "visit", spending: true)
-      var isOwn = true
-      if case .browser = visit?.traveller {
-        isOwn = secretsMatch(Array(state.utf8), Array((cookie ?? "").utf8))
-      }
+      var isOwn = secretsMatch(Array(state.utf8), Array((cookie ?? "").utf8))
+      // What an app's visit has to fear is another program on its machine, which can set any cookie of loopback.
+      if case .app = visit?.traveller, Origin.isLoopback(policy.origins[0].host) { isOwn = true }
       guard let visit, visit.provider == provider, isOwn else {
         throw try records.refusing(
           .staleVisit, as: .providerRejected, nil, "\(provider): an unknown, spent or foreign state")
@@ -99,6 +120,14 @@ extension Accounts {
       }
       return try admit(arrival.identity, joining: arrival.session, records)
     }
+  }
+
+  private func newVisit(to provider: String, _ traveller: ProviderVisit.Traveller, _ records: Records) throws
+    -> ProviderVisit
+  {
+    let session = try records.caller.token == nil ? nil : signedIn(records, recently: true).session.id
+    return ProviderVisit(
+      provider: provider, traveller: traveller, nonce: randomText(), verifier: randomText(), session: session)
   }
 }
 

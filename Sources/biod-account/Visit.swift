@@ -95,10 +95,15 @@ struct Visit {
       guard case .signedIn(let user, _) = client.state else { throw problem }
       var again = self
       again.returning = user
-      let provider = user.hasPassword || again.known?.device != nil ? nil : user.providers.first
+      let hasOwnWay = user.hasPassword || again.known?.device != nil
+      let offered = try hasOwnWay ? [] : wait { try await $0.serverInfo() }.providers.map(\.id)
+      let provider = user.providers.first(where: offered.contains)
       guard let back = try again.signIn(with: provider) else { throw problem }
       guard back.id == user.id else {
-        throw Problem(.conflict, "That signed in to another account, so nothing was changed.")
+        // Or the same command again would make the change to that account.
+        try wait { await $0.signOut() }
+        throw Problem(
+          .conflict, "That was another account, so nothing was changed. Run: biodctl account login")
       }
       return try change()
     }

@@ -85,9 +85,11 @@ struct API: Sendable {
           throw Problem(
             .invalidFields, "redirect must be a loopback URL with no query, and challenge an S256 hash.")
         }
-        let traveller = ProviderVisit.Traveller.app(redirect: asked.redirect, challenge: asked.challenge)
-        return try .json(
-          ["url": providers.named(asked.provider).begin(traveller, accounts, by: call.caller).url], 201)
+        let provider = try providers.named(asked.provider)
+        try provider.requireReachable()
+        let ticket = try accounts.bookVisit(
+          to: provider.id, .app(redirect: asked.redirect, challenge: asked.challenge), by: call.caller)
+        return try .json(["url": "\(accounts.policy.origins[0])/auth/\(provider.id)?app=\(ticket)"], 201)
       },
       Route("POST", "/v1/sign-in/provider", limited: true) { call in
         let given: Code = try call.json()

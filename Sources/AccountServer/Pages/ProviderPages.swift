@@ -23,10 +23,13 @@ extension Pages {
 
   private func leave(_ browser: inout Browser, by caller: Caller, next: String) throws -> HTTPResponse {
     let provider = try providers.named(browser.call.id)
-    let (url, state) = try provider.begin(.browser(next: next), accounts, by: caller)
+    let (visit, state) =
+      try browser["app"].isEmpty
+      ? accounts.beginVisit(to: provider.id, .browser(next: next), by: caller)
+      : accounts.beginVisit(to: provider.id, booked: browser["app"], by: caller)
     // A Lax cookie would not come with another site's POST.
     browser.set(.visit, to: state, sameSite: provider.postsAnswer ? "None" : "Lax")
-    return .seeOther(url)
+    return .seeOther(try provider.url(for: visit, state: state))
   }
 
   private func comeBack(_ browser: inout Browser) throws -> HTTPResponse {
@@ -36,10 +39,10 @@ extension Pages {
       browser["state"].isEmpty && !browser["error"].isEmpty ? browser.cookie(.visit) ?? "" : browser["state"]
     let visit = try accounts.endVisit(
       to: provider.id, state: state, cookie: browser.cookie(.visit), by: caller)
+    browser.set(.visit, to: nil)
     let outcome = try hear(provider, browser, after: visit)
     switch (visit.traveller, outcome) {
     case (.browser(let next), .success(let identity)):
-      browser.set(.visit, to: nil)
       return browser.enter(try accounts.signIn(identity, after: visit, by: caller), at: next)
     case (.browser, .failure(let problem)):
       return problem.kind == .cancelled ? .seeOther(Notice.cancelled.on("/sign-in")) : explain(problem)

@@ -57,12 +57,12 @@ final class Provider: Sendable {
 
   private var isGoogle: Bool { issuer == Self.presets["google"]?.1 }
 
-  /// Starts a visit, and returns where to send the browser.
-  func begin(_ traveller: ProviderVisit.Traveller, _ accounts: Accounts, by caller: Caller) throws -> (
-    url: String, state: String
-  ) {
+  /// So that an app hears of an outage before it opens the browser.
+  func requireReachable() throws { _ = try known() }
+
+  /// Where to send the browser.
+  func url(for visit: ProviderVisit, state: String) throws -> String {
     let endpoint = try known().discovery.authorizationEndpoint
-    let (visit, state) = try accounts.beginVisit(to: id, traveller, by: caller)
     var query = [
       "response_type": "code", "client_id": clientID, "redirect_uri": callback, "state": state,
       "nonce": visit.nonce,
@@ -72,8 +72,8 @@ final class Provider: Sendable {
     if postsAnswer { query["response_mode"] = "form_post" }
     // Any program on the machine can start an app's visit, so the provider must ask the person (RFC 8252, section
     // 8.6). Apple always does, and Google does not take "login".
-    if case .app = traveller, id != "apple" { query["prompt"] = isGoogle ? "select_account" : "login" }
-    return (endpoint + (endpoint.contains("?") ? "&" : "?") + Form.encode(query), state)
+    if case .app = visit.traveller, id != "apple" { query["prompt"] = isGoogle ? "select_account" : "login" }
+    return endpoint + (endpoint.contains("?") ? "&" : "?") + Form.encode(query)
   }
 
   /// Trades the code, and checks the ID token. `user` is the JSON that Apple posts, the first time only.

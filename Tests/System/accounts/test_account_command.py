@@ -14,7 +14,6 @@ from support import sandbox
 from support.browser import Visitor
 from support.certificates import make_certificate
 from support.daemon import finish
-from support.providers import query_of
 from support.server import EMAIL, NAME, NEW_PASSWORD, PASSWORD
 from support.terminal import on_terminal
 from support.waiting import PATIENCE
@@ -502,7 +501,8 @@ def test_a_provider_opens_the_browser_and_returns_over_loopback(
     process = biod.begin("account", "login", "--server", server.url, "--with", "Google", by="alice")
     url = next(line for line in process.stderr if line.startswith("opened ")).split()[1]
     visitor = Visitor(server)
-    denial = f"/callback/google?error=access_denied&state={query_of(url)['state']}"
+    url = visitor.get(url).headers["Location"]
+    denial = "/callback/google?error=access_denied"  # As this provider sends it, with no state.
     back = visitor.get(independent.authorize(url, subject) if subject else denial).headers["Location"]
     assert visitor.get(re.sub(r"/[\w-]+\?", "/guess?", back)).status_code == 404
     assert "close this tab" in visitor.get(back).text

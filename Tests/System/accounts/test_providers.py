@@ -247,11 +247,25 @@ def test_connecting_a_provider_takes_our_own_page_and_a_recent_sign_in(google, s
     assert visitor.get(start).headers["Location"] == "/sign-in?notice=recent"
 
 
+def test_an_app_cannot_have_another_browser_finish_the_visit_that_it_began(make_server, scripted):
+    """It could otherwise take `prompt` out of the provider's URL, and so be let in with no question asked."""
+    public = "https://accounts.example.org"
+    server = make_server().configure(f"public-url = {public}\n" + scripted.settings()).start()
+    form = {"provider": "google", "redirect": "http://127.0.0.1:9/back", "challenge": s256("verifier")}
+    for is_same_browser, status in (False, 410), (True, 303):
+        visitor = Visitor(server)
+        left = visitor.get(server.call("POST", "provider-visits", form)["url"].removeprefix(public))
+        callback = scripted.authorize(left.headers["Location"]).removeprefix(public)
+        assert (visitor if is_same_browser else Visitor(server)).get(callback).status_code == status
+
+
 def test_an_app_gets_its_session_over_loopback_only_with_its_verifier(google, scripted):
     def code(session=None):
         form = {"provider": "google", "redirect": "http://127.0.0.1:9/back", "challenge": s256("verifier")}
         url = google.call("POST", "provider-visits", form, session)["url"]
-        back = Visitor(google).get(scripted.authorize(url)).headers["Location"]
+        visitor = Visitor(google)
+        back = visitor.get(scripted.authorize(visitor.get(url).headers["Location"])).headers["Location"]
+        assert visitor.get(url).status_code == 410
         assert back.startswith("http://127.0.0.1:9/back?")
         assert scripted.asked["prompt"] == "login"
         return query_of(back)["code"]
