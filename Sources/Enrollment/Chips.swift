@@ -2,10 +2,11 @@ import AuthCore
 import BiodProtocol
 import BiometricBridge
 import EventLoop
+import Posix
 import Sodium
 
 /// The prints on readers' own chips. Another system may share a chip, so a print leaves it only when
-/// someone has asked for that very print to go.
+/// someone has asked for that very print to go, or for all of them.
 @Loop package struct Chips {
   private static let patience = Duration.seconds(10)
 
@@ -50,13 +51,18 @@ import Sodium
   }
 
   /// Deletes every print, unless a user has enrolled one. It is all that can be done for a chip that cannot list.
-  package func clear(_ reader: Reader, for request: Request) async throws {
+  package func clear(_ reader: Reader, for request: Request, recording: @escaping @Loop () throws -> Void)
+    async throws
+  {
     try await use(reader, for: request) { device in
       if let (owner, entry) = try credentials.allFingers().first(where: { $0.entry.reader == reader.identity }
       ) {
-        let remedy = "sudo biodctl delete \(entry.finger.rawValue) --user \(owner.name)"
+        let isGone = SystemUser.uid(named: owner.name) != owner.uid
+        let remedy =
+          "sudo biodctl \(isGone ? "forget" : "delete \(entry.finger.rawValue)") --user \(owner.name)"
         throw Refusal(.alreadyEnrolled, "Fingers are enrolled on this reader. Delete each first: \(remedy)")
       }
+      try recording()  // First, since a wipe goes on even if nobody waits for it.
       try await device.clearChip()
     }
   }

@@ -9,11 +9,11 @@ package struct TimedOut: Error {
   try await elapsed.value()
 }
 
-/// Lets all else that is ready go first, for a few milliseconds at most. Work that a client can ask for without
+/// Lets all else that is ready go first, for a tenth of a second at most. Work that a client can ask for without
 /// end must call this: libfprint cancels a scan only when the loop has nothing else to do.
 @Loop package func giveWay() async throws {
   let turn = Promise<Void>()
-  let watches = [Watch(whenIdle: { turn.fulfil(()) }), Watch(every: .milliseconds(5)) { turn.fulfil(()) }]
+  let watches = [Watch(whenIdle: { turn.fulfil(()) }), Watch(every: .milliseconds(100)) { turn.fulfil(()) }]
   defer { for watch in watches { watch.cancel() } }
   try await turn.value()
 }

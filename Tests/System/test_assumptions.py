@@ -1,10 +1,12 @@
 """Where the bus, logind, libfprint, PAM, OpenSSH, JSON and the compiler do not do what one would assume."""
 
 import base64
+import contextlib
 import json
 import os
 import re
 import signal
+import socket
 import struct
 import subprocess
 
@@ -111,18 +113,25 @@ def test_only_a_host_that_ends_at_ctrl_c_is_left_a_stack_to_resume(biod, service
 
 def test_a_client_that_never_pauses_does_not_keep_a_scan_from_being_cancelled(biod):
     """libfprint cancels from an idle source."""
+    biod.stop()
+    replace_audit_log(biod, [(time, "login_succeeded", "alice") for time in range(500)])
+    biod.start()
     asking = biod.begin("verify", "--with", "finger", by="alice")
     assert "finger" in asking.stderr.readline()
-    calls = json.dumps({"method": "org.varlink.service.GetInfo", "oneway": True}).encode() + b"\0"
-    with connect(biod.runtime / "biod.sock") as flood:
+    call = json.dumps({"method": "org.biod.ReadAudit", "oneway": True}).encode() + b"\0"
+    floods = [connect(biod.runtime / "biod.sock") for _ in range(8)]
 
-        def has_closed():
-            flood.sendall(calls * 2000)
-            return not biod.reader.is_open()
+    def has_closed():
+        for flood in floods:
+            with contextlib.suppress(BlockingIOError):
+                flood.send(call * 100, socket.MSG_DONTWAIT)
+        return not biod.reader.is_open()
 
-        flood.sendall(calls * 10_000)
-        asking.kill()
-        eventually(has_closed, "the reader to close", interval=0)
+    assert not any(has_closed() for _ in range(20))
+    asking.kill()
+    eventually(has_closed, "the reader to close", interval=0)
+    for flood in floods:
+        flood.close()
     finish(asking)
 
 

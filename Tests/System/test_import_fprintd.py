@@ -49,8 +49,9 @@ def test_importing_is_repeatable_and_leaves_the_originals(fresh, store):
         }
     )
     before, names = contents(folder), ["alice right-index-finger", "bob right-little-finger"]
-    assert fresh.json("import-fprintd", folder) == {"imported": names, "present": [], "damaged": []}
-    assert fresh.json("import-fprintd", folder) == {"imported": [], "present": names, "damaged": []}
+    nothing = {"imported": [], "present": [], "damaged": [], "declined": []}
+    assert fresh.json("import-fprintd", folder) == nothing | {"imported": names}
+    assert fresh.json("import-fprintd", folder) == nothing | {"present": names}
     assert contents(folder) == before
     assert finger_login(fresh) == finger_login(fresh, touch="two", user="bob") == pam.SUCCESS
 

@@ -86,9 +86,10 @@ extension VarlinkMethods {
       throw Refusal(.invalidInput, "Several readers have chips. Name one with --reader; see: biodctl status")
     }
     let request = try await admit(nil)
-    try await authority.chips.clear(reader, for: request)
-    try authority.store.audit.record(
-      .chipPruned, user: request.owner.name, device: reader.identity, detail: "all, \(request.detail)")
+    try await authority.chips.clear(reader, for: request) {
+      try authority.store.audit.record(
+        .chipPruned, user: request.owner.name, device: reader.identity, detail: "all, \(request.detail)")
+    }
     return Nothing()
   }
 

@@ -8,6 +8,8 @@ extension Command {
     var imported: [String] = []
     var present: [String] = []
     var damaged: [String] = []
+    /// Users who would have lost a key or a secret.
+    var declined: [String] = []
   }
 
   static let importFprintd = Command(
@@ -26,7 +28,6 @@ extension Command {
     }
     func entries(_ folder: String) -> [String] { ((try? Files.list(folder)) ?? []).map { "\(folder)/\($0)" } }
     var report = Report()
-    var declined: [String] = []
     for user in users where [nil, user].contains(run.user) {
       // fprintd keeps USER/DRIVER/DEVICE/FINGER, with the finger's number in hexadecimal.
       for path in entries("\(root)/\(user)").flatMap(entries).flatMap(entries) {
@@ -41,7 +42,8 @@ extension Command {
           let name = "\(user) \(finger.rawValue)"
           if isNew { report.imported.append(name) } else { report.present.append(name) }
         } catch let refusal as Refusal where refusal.kind == .permissionDenied {
-          declined.append("\(user): \(refusal)")
+          report.declined.append(user)
+          Descriptor.errors.show("Skipped \(user): \(refusal)".printable + "\n")
           break
         } catch  where (error as? Refusal)?.kind != .unavailable {
           report.damaged.append(path)
@@ -52,8 +54,8 @@ extension Command {
     let total =
       "\(report.imported.count) imported, \(report.present.count) already here, \(report.damaged.count) damaged."
     try run.finish(report, report.imported.map { "Imported \($0)" } + [total])
-    guard declined.isEmpty else {
-      throw Refusal(.permissionDenied, "Not imported for " + declined.joined(separator: " For "))
+    guard report.declined.isEmpty else {
+      throw Refusal(.permissionDenied, "To import for the skipped users too, run this again with --yes.")
     }
     guard report.damaged.isEmpty else {
       throw Refusal(.tampered, "Enrol the skipped fingers again with biodctl enroll.")
