@@ -2,6 +2,7 @@ import AuthCore
 
 enum Schema {
   /// Never edit a released entry: add one. Whatever is personal or secret is in `sealed`, and not here.
+  /// `session` keeps its rowid: with rows that wide in its inner pages, its tree would be twice as deep.
   static let migrations = [
     SealedStore.migrations[0],
     """
@@ -9,10 +10,10 @@ enum Schema {
     CREATE TABLE handle (digest BLOB PRIMARY KEY, account TEXT NOT NULL) WITHOUT ROWID;
     CREATE INDEX handle_by_account ON handle (account);
     CREATE TABLE session (
-      id TEXT PRIMARY KEY, account TEXT NOT NULL, device TEXT NOT NULL, method TEXT NOT NULL,
+      id TEXT NOT NULL PRIMARY KEY, account TEXT NOT NULL, device TEXT NOT NULL, method TEXT NOT NULL,
       started INTEGER NOT NULL, used INTEGER NOT NULL, ended INTEGER NOT NULL, ending TEXT NOT NULL,
       access BLOB NOT NULL, access_until INTEGER NOT NULL, previous BLOB NOT NULL, previous_until INTEGER NOT NULL,
-      family BLOB NOT NULL, refresh BLOB NOT NULL) WITHOUT ROWID;
+      family BLOB NOT NULL, refresh BLOB NOT NULL);
     CREATE INDEX session_by_account ON session (account, ended);
     CREATE INDEX session_by_age ON session (ended, used);
     CREATE TABLE challenge (nonce BLOB PRIMARY KEY, device TEXT NOT NULL, expires INTEGER NOT NULL) WITHOUT ROWID;
