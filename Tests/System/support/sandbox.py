@@ -5,6 +5,7 @@ import os
 import pwd
 import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 PROJECT = Path(__file__).resolve().parents[3]
@@ -46,7 +47,16 @@ def enter():
         run("chpasswd", "--crypt-method", "SHA512", input=f"{user}:{password}", text=True)
     Path("/etc/biod.conf").unlink(missing_ok=True)
     Path("/etc/pam.d/biod").write_text("auth required pam_unix.so\naccount required pam_unix.so\n")
-    os.environ.pop("DBUS_SYSTEM_BUS_ADDRESS", None)
+    # Under sudo these name the user's own folders, where root must leave nothing.
+    for name in (
+        "DBUS_SYSTEM_BUS_ADDRESS",
+        "XDG_CACHE_HOME",
+        "XDG_CONFIG_HOME",
+        "XDG_DATA_HOME",
+        "XDG_STATE_HOME",
+    ):
+        os.environ.pop(name, None)
+    os.environ["HOME"] = tempfile.mkdtemp(dir="/run")
 
 
 def as_user(user):
