@@ -1,3 +1,5 @@
+import Posix
+
 extension Invocation {
   /// Prints each page as it comes, so that a long list needs no more memory than a short one.
   package func list<Item: Encodable, Cursor>(
@@ -8,11 +10,11 @@ extension Invocation {
     var separator = "["
     repeat {
       let page = try pages(after)
-      try print(
-        page.items.map { item in
-          defer { separator = "," }
-          return isJSON ? try separator + json(item) : line(item)
-        })
+      let text = try page.items.map { item in
+        defer { separator = ",\n" }
+        return isJSON ? try separator + json(item).printable : line(item).printable + "\n"
+      }
+      try Descriptor.output.write(Array(text.joined().utf8))
       after = page.next
     } while after != nil
     if isJSON { try print([separator == "[" ? "[]" : "]"]) }

@@ -58,12 +58,14 @@ package struct Program: Sendable {
   }
 
   private func start(_ command: Command, _ words: [String]) throws {
-    let options = try Options(
-      words, flags: command.flags + ["json", "help"], valued: command.valued + common.map(\.key))
+    let usage = "usage: \(name) \(command.name) \(command.syntax)".trimmed
+    let options: Options
+    do {
+      options = try Options(
+        words, flags: command.flags + ["json", "help"], valued: command.valued + common.map(\.key))
+    } catch { throw Refusal(.invalidInput, "\(error); \(usage)") }
     if options.has("help") { return Descriptor.output.show(help(command)) }
-    guard command.operands.contains(options.operands.count) else {
-      throw Refusal(.invalidInput, "usage: \(name) \(command.name) \(command.syntax)".trimmed)
-    }
+    guard command.operands.contains(options.operands.count) else { throw Refusal(.invalidInput, usage) }
     try command.run(Invocation(options))
   }
 

@@ -103,7 +103,7 @@ extension Visit {
   func makeOffer() throws {
     guard let offer = try wait({ await $0.offer() }) else { return }
     if let note = offer.note { say(note) }
-    guard !offer.methods.isEmpty else { return }
+    guard !offer.methods.isEmpty else { return say("Once biod answers, run: biodctl account device enable") }
     say("How would you like to sign in on this machine from now on?")
     let methods = offer.methods.map {
       ($0.rawValue, $0 == .finger ? "With my finger (recommended)" : "With a six-digit passcode")

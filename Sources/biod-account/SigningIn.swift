@@ -43,13 +43,15 @@ extension Command {
       try run.confirm("A guest with no device cannot sign in again, so the account would be lost. Sign out?")
     }
     let isTold = try visit.wait { await $0.signOut() }
-    try run.finish(
-      ["signedIn": false, "serverTold": isTold],
-      [
-        isTold
-          ? "Signed out."
-          : "Signed out here. The server could not be told, so a token in use works until it has been idle."
-      ])
+    let outcome =
+      if isTold {
+        "Signed out."
+      } else if (try? run.call(GetStatus(user: nil))) == nil {
+        "Signed out. biod is not running; if it has kept a session, the next command with it ends that."
+      } else {
+        "Signed out here. The server could not be told, so a token in use works until it has been idle."
+      }
+    try run.finish(["signedIn": false, "serverTold": isTold], [outcome])
   }
 
   static let delete = Command(

@@ -31,6 +31,7 @@ def test_every_command_has_help_with_examples_and_needs_no_daemon_for_it(make_da
         ("delete", "usage"),
         ("sign nonce", "--audience"),
         ("sign --audience a -nonce", "put -- before it"),
+        ("enroll --finger thumb", "usage: biodctl enroll [FINGER]"),
         ("verify --with luck", "finger, passcode or password"),
         ("verify --with", "needs a value"),
         ("audit --since yesterday", "2026-03-01"),

@@ -24,7 +24,7 @@ extension Command {
         [!status.passcode ? "not set" : status.passcodeObstacle == nil ? "set" : "set, but not usable now"]
       ),
       ("Locked out", [status.lockedOut ? "yes (run biodctl unlock)" : "no"]),
-      ("Master key", [status.masterKey == "tpm" ? "sealed by the TPM" : "in a file that only root can read"]),
+      ("Master key", [status.masterKey == "tpm" ? "sealed by the TPM" : "in a private file"]),
       ("Note", Set(obstacles.compactMap { $0 }).sorted() + status.problems),
     ]
     try run.finish(

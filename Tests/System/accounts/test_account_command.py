@@ -278,7 +278,7 @@ def test_signing_out_while_biod_is_down_holds_when_it_is_back(biod, plain):
     register(biod, plain)
     session = session_of(biod)
     biod.stop()
-    account(biod, "logout")
+    assert "biod is not running" in account(biod, "logout").stdout
     account(biod.start(), "whoami", expect=1)
     plain.check(session, refused="sign-in-required")
     assert items(biod, "secret") == []
