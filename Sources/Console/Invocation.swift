@@ -35,7 +35,13 @@ package struct Invocation {
   package func json(_ value: some Encodable) throws -> String {
     let encoder = JSONEncoder()
     encoder.outputFormatting = [.sortedKeys, .withoutEscapingSlashes]
-    return String(decoding: try encoder.encode(value), as: UTF8.self)
+    let text = String(decoding: try encoder.encode(value), as: UTF8.self)
+    guard text.printable != text else { return text }
+    // What a terminal must not get is escaped, so that a program still gets all of it.
+    return text.unicodeScalars.map(String.init).map { scalar in
+      scalar.printable == scalar
+        ? scalar : scalar.utf16.map { "\\u" + String(0x10000 + Int($0), radix: 16).dropFirst() }.joined()
+    }.joined()
   }
 
   package func finger(named name: String) throws -> Finger {

@@ -12,7 +12,7 @@ extension Invocation {
       let page = try pages(after)
       let text = try page.items.map { item in
         defer { separator = ",\n" }
-        return isJSON ? try separator + json(item).printable : line(item).printable + "\n"
+        return isJSON ? try separator + json(item) : line(item).printable + "\n"
       }
       try Descriptor.output.write(Array(text.joined().utf8))
       after = page.next

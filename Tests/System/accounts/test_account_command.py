@@ -443,6 +443,14 @@ def test_a_sign_out_that_the_server_turned_away_is_not_reported_as_done(biod, pl
         assert "could not be told" in account(biod, "logout").stdout
 
 
+def test_json_keeps_the_joiners_in_a_name_and_escapes_them_for_the_terminal(biod, plain):
+    name = "علی\u200cرضا"
+    register(biod, plain, "--name", name)
+    shown = account(biod, "whoami", "--json").stdout
+    assert json.loads(shown)["name"] == name and "\u200c" not in shown
+    assert json.loads(plain.operate("account", "list", "--json").stdout)[0]["user"]["name"] == name
+
+
 def test_an_owner_deletes_the_account(biod, plain):
     register(biod, plain)
     account(biod, "delete", expect=1)
