@@ -18,8 +18,9 @@ extension Login {
         link = nil  // The prompt stays: half a password may be typed at it.
       }
       let typed = background?.socket ?? -1
+      // The daemon before the prompt, so that a finger which has been accepted is not thrown away.
       let ready = firstReadable(
-        of: [interruption.descriptor, typed, link?.socket ?? -1], until: link?.deadline)
+        of: [interruption.descriptor, link?.socket ?? -1, typed], until: link?.deadline)
       if ready == interruption.descriptor { return .interrupted }
       guard ready == typed else { continue }
       let answer = background?.answer()

@@ -122,6 +122,11 @@ class Sudo(Login):
     def type(self, answer):
         self.process.stdin.write(f"{answer}\n".encode())
 
+    def verdict(self):
+        # The end of its input would be an answer, and could come before the daemon's.
+        self.process.wait(PATIENCE)
+        return super().verdict()
+
 
 class Signing(Request):
     success, words = "statement_signed", ["sign", "--audience", "app", "nonce"]

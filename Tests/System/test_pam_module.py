@@ -1,6 +1,8 @@
 """The module's four modes, in a bare host. Each `result()` also checks that nothing was left in the host."""
 
+import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 from support import pam, sandbox
@@ -145,3 +147,18 @@ def test_the_module_exports_two_symbols_and_needs_no_swift_runtime():
     exported = [line.split()[-1] for line in lines("nm", "--dynamic", "--defined-only", "--extern-only")]
     assert exported == ["pam_sm_authenticate", "pam_sm_setcred"]
     assert [line for line in lines("ldd") if "swift" in line] == []
+
+
+def test_a_finger_that_was_accepted_counts_though_an_answer_came_at_the_same_moment(biod):
+    login = pam.Login(biod, pam.alone(biod)).expect("prompt")
+    eventually(biod.reader.is_open, "the reader to open")
+    host = login.process.pid
+    prompt = Path("/proc", Path(f"/proc/{host}/task/{host}/children").read_text().strip(), "fd")
+    before = len(list(prompt.iterdir()))
+    login.process.send_signal(signal.SIGSTOP)
+    biod.reader.touch("one")
+    eventually(lambda: not biod.reader.is_open(), "the daemon to have answered")
+    login.type("half a passw")
+    eventually(lambda: len(list(prompt.iterdir())) < before, "the answer to be handed over")
+    login.process.send_signal(signal.SIGCONT)
+    assert login.result() == pam.SUCCESS
