@@ -8,11 +8,13 @@ package struct Origin: Equatable, Sendable, CustomStringConvertible {
   package let isTLS: Bool
   private let port: Int
 
-  /// Of any URL that is HTTPS, or HTTP to loopback.
+  /// Of any URL that is HTTPS, or HTTP to loopback. Its parts are read undecoded: one that is not UTF-8 would
+  /// decode as if it were not there.
   package init?(of url: String) {
     guard url.utf8.count <= 4096,
       url.utf8.allSatisfy({ (0x21..<0x7f).contains($0) && $0 != UInt8(ascii: "\\") }),
-      let parts = URLComponents(string: url), parts.user == nil, let scheme = parts.scheme?.lowercased(),
+      let parts = URLComponents(string: url), parts.percentEncodedUser == nil,
+      let scheme = parts.scheme?.lowercased(),
       let usualPort = ["http": 80, "https": 443][scheme], let host = parts.percentEncodedHost?.lowercased(),
       Self.isHost(host),
       // A port too large for a number is nil, like none at all.
@@ -26,8 +28,9 @@ package struct Origin: Equatable, Sendable, CustomStringConvertible {
   /// A server's address as a person gives it. With no scheme it is HTTPS.
   package init(server typed: String) throws(Problem) {
     let url = typed.contains("://") ? typed.trimmed : "https://" + typed.trimmed
-    guard let origin = Origin(of: url), let parts = URLComponents(string: url), parts.path.count <= 1,
-      parts.query == nil
+    guard let origin = Origin(of: url), let parts = URLComponents(string: url),
+      parts.percentEncodedPath.count <= 1,
+      parts.percentEncodedQuery == nil
     else {
       throw Problem(
         .invalidRequest,

@@ -1,3 +1,4 @@
+import AccountProtocol
 import BiodProtocol
 import PAMFrames
 import Posix
@@ -16,6 +17,11 @@ struct InputTests {
 
   @Test(arguments: ["123457", "090909", "112233", "000001"]) func aNearMissIsAllowed(text: String) throws {
     #expect(try Passcode(text).digits == text)
+  }
+
+  @Test(arguments: ["a.example%DD@b.example", "https://a.example/%DD", "https://a.example/?%DD"])
+  func aServersAddressHidesNothingBehindBytesThatAreNotText(typed: String) {
+    #expect(throws: Problem.self) { try Origin(server: typed) }
   }
 
   @Test(arguments: ["right-index-finger", "right-index", " Right  Index ", "RIGHT_INDEX_FINGER"])

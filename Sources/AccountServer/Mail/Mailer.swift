@@ -21,7 +21,7 @@ struct Mailer: Sendable {
     smtp = try section.value("url", "smtps://HOST or smtp://HOST:587, with user and password set apart") {
       text in
       guard let url = URLComponents(string: text), let host = url.percentEncodedHost, !host.isEmpty,
-        url.user == nil,
+        url.percentEncodedUser == nil,
         ["smtp", "smtps"].contains(url.scheme?.lowercased())
       else { return nil }
       // Links and passwords never cross a network in the clear.
