@@ -13,7 +13,9 @@ package struct Origin: Equatable, Sendable, CustomStringConvertible {
   package init?(of url: String) {
     guard url.utf8.count <= 4096,
       url.utf8.allSatisfy({ (0x21..<0x7f).contains($0) && $0 != UInt8(ascii: "\\") }),
-      let parts = URLComponents(string: url), parts.percentEncodedUser == nil,
+      // To repair a URL, it would write it out again, and drop a port that is too large.
+      let parts = URLComponents(string: url, encodingInvalidCharacters: false),
+      parts.percentEncodedUser == nil,
       let scheme = parts.scheme?.lowercased(),
       let usualPort = ["http": 80, "https": 443][scheme], let host = parts.percentEncodedHost?.lowercased(),
       Self.isHost(host),

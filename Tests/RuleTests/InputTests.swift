@@ -24,6 +24,10 @@ struct InputTests {
     #expect(throws: Problem.self) { try Origin(server: typed) }
   }
 
+  @Test(arguments: ["", "/#["]) func aPortThatIsTooLargeIsNotTakenForNone(rest: String) {
+    #expect(Origin(of: "https://a.example:99999999999999999999999" + rest) == nil)
+  }
+
   @Test(arguments: ["right-index-finger", "right-index", " Right  Index ", "RIGHT_INDEX_FINGER"])
   func aFingerIsNamedAsPeopleTypeIt(text: String) { #expect(Finger(typed: text) == .rightIndex) }
 
