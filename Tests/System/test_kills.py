@@ -163,6 +163,7 @@ class Work:
                 self.durations[step] = time.monotonic() - start
         except ConnectionError:
             assert self.daemon.process.wait() == -9, self.daemon.log.read_text()
+            self.daemon.kill()  # For its wait: a child that was being started may still hold the socket.
             return step.__name__
         finally:
             if killer:
