@@ -16,7 +16,7 @@ extension Accounts {
       let account = try account(of: session, records)
       return try Overview(
         user: account.user, devices: account.devices, sessions: sessions(beside: session, records),
-        history: history(of: session, records))
+        history: history(of: account, records))
     }
     try reportAltered(overview.history, to: caller)
     return overview
@@ -35,7 +35,7 @@ extension Accounts {
   }
 
   package func history(_ caller: Caller) throws -> [AuditEvent] {
-    let events = try read(inSessionOf: caller, history(of:_:))
+    let events = try read(inSessionOf: caller) { try history(of: account(of: $0, $1), $1) }
     try reportAltered(events, to: caller)
     return events
   }
@@ -49,8 +49,8 @@ extension Accounts {
     }
   }
 
-  private func history(of session: Session, _ records: Records) throws -> [AuditEvent] {
-    try records.log.latest(50, of: session.account, without: [.tokenRefreshed, .sessionResumed])
+  private func history(of account: Account, _ records: Records) throws -> [AuditEvent] {
+    try records.log.latest(50, of: account.id, without: [.tokenRefreshed, .sessionResumed])
   }
 
   /// An entry is bound to the one before it, which may be anyone's, so this locks no account.

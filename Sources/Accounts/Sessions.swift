@@ -99,5 +99,4 @@ extension Accounts {
   func lastUse(of session: Session) -> Timestamp {
     max(session.used, recentUse.withLock { $0.times[session.id] } ?? session.used)
   }
-
 }

@@ -16,7 +16,6 @@ extension Invocation {
       return span
     }
   }
-
 }
 
 extension AuditEntry {

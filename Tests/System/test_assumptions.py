@@ -22,7 +22,6 @@ from support.reader import connect
 from support.waiting import eventually
 
 DATA_NOT_FOUND = 7
-CONV_ERR, INCOMPLETE = 19, 31
 
 
 def seated_desktop(make_desktop):
@@ -100,7 +99,7 @@ def test_a_wrong_finger_left_on_a_chip_is_one_miss(make_daemon):
     assert daemon.events().count("invalid_finger") == 1
 
 
-@pytest.mark.parametrize("service, result", [("sudo", INCOMPLETE), ("login", CONV_ERR)])
+@pytest.mark.parametrize("service, result", [("sudo", pam.INCOMPLETE), ("login", pam.CONV_ERR)])
 def test_only_a_host_that_ends_at_ctrl_c_is_left_a_stack_to_resume(biod, service, result):
     """libpam would skip the earlier modules at the next call, which login makes for another user."""
     blocking = ["env", "--block-signal=INT"]

@@ -19,7 +19,6 @@ SHIM = Path(__file__).parent / "support/failing_calls.c"
 # The host's own Swift runtime has blocks that are "possibly" lost.
 VALGRIND = "valgrind -q --vgdb=no --read-inline-info=no --leak-check=full --show-leak-kinds=definite".split()
 WATCHER = VALGRIND if os.environ.get("BIOD_VALGRIND") else []
-CONV_ERR = 19
 # With these failing, the module has no way to be rid of its child.
 REAPING = ("kill", "waitid", "waitpid")
 
@@ -143,7 +142,7 @@ def test_no_failing_call_makes_a_yes_a_crash_or_a_leak(rigged, login, untroubled
         if untroubled != pam.SUCCESS:
             rigged.ctl("verify", "--with", "passcode", by="alice", input="271828\n")
         attempt = login(rigged, call)
-        assert attempt.result() in (untroubled, pam.AUTHINFO_UNAVAIL, CONV_ERR), call
+        assert attempt.result() in (untroubled, pam.AUTHINFO_UNAVAIL, pam.CONV_ERR), call
         # How often the module polls and receives depends on timing, so the call may not come about.
         if "failed" in attempt.calls:
             failed.add(call.split()[0])

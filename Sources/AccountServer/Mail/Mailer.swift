@@ -8,8 +8,6 @@ struct Mailer: Sendable {
   /// The mailbox does not exist, or the address is not one that this server can take (RFC 5321).
   private static let finalRefusals = [550, 551, 553]
 
-  /// For the log, at start.
-  private(set) var notice: String?
   private let smtp: SMTPServer?
   private let sender: String
   private let name: String
@@ -33,7 +31,11 @@ struct Mailer: Sendable {
       try section.value("from", "a bare address, such as accounts@example.com") { Mailbox($0)?.ascii }
       ?? "accounts@\(IPAddress(host: origin.host) == nil ? origin.host : "localhost")"
     (name, self.folder) = (settings.name.printable, folder)
-    if smtp == nil { notice = "[mail] is not set up, so each mail is a file in \(folder)/outbox" }
+  }
+
+  /// For the log, at start.
+  var notice: String? {
+    smtp == nil ? "[mail] is not set up, so each mail is a file in \(folder)/outbox" : nil
   }
 
   @Sendable func send(_ letter: Letter) -> Delivery {

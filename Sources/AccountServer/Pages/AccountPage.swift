@@ -129,5 +129,4 @@ extension Pages {
     )
     return #"<time datetime="\#(universal)">\#(String(day)) \#(String(minute)) UTC</time>"#
   }
-
 }

@@ -24,8 +24,9 @@ extension AuditEvent {
   /// The detail without the session's id, or nil if that is all of it.
   var story: String? {
     guard let detail else { return "This entry was altered" }
-    let parts = detail.utf8.split(separator: UInt8(ascii: ",")).map { String(Substring($0)).trimmed }
-    let kept = parts.filter { !$0.hasPrefix("session ") }
-    return kept.isEmpty ? nil : kept.joined(separator: ", ")
+    let parts = detail.utf8.split(separator: UInt8(ascii: ","), omittingEmptySubsequences: false)
+    let kept = parts.map { String(Substring($0)) }.filter { !$0.trimmed.hasPrefix("session ") }
+    let text = kept.joined(separator: ",").trimmed
+    return text.isEmpty ? nil : text
   }
 }

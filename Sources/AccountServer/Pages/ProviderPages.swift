@@ -23,6 +23,7 @@ extension Pages {
 
   private func leave(_ browser: inout Browser, by caller: Caller, next: String) throws -> HTTPResponse {
     let provider = try providers.named(browser.call.id)
+    try provider.requireReachable()
     let (visit, state) =
       try browser["app"].isEmpty
       ? accounts.beginVisit(to: provider.id, .browser(next: next), by: caller)

@@ -57,7 +57,7 @@ final class Provider: Sendable {
 
   private var isGoogle: Bool { issuer == Self.presets["google"]?.1 }
 
-  /// So that an app hears of an outage before it opens the browser.
+  /// Call this first, so that an outage neither stores a visit nor spends a ticket.
   func requireReachable() throws { _ = try known() }
 
   /// Where to send the browser.

@@ -14,6 +14,7 @@ from support import sandbox
 from support.browser import Visitor
 from support.certificates import make_certificate
 from support.daemon import finish
+from support.providers import query_of
 from support.server import EMAIL, NAME, NEW_PASSWORD, PASSWORD
 from support.terminal import on_terminal
 from support.waiting import PATIENCE
@@ -497,9 +498,9 @@ def test_changing_the_password_keeps_this_device_and_sessions_can_be_ended(enabl
     plain.check(other, refused="sign-in-required")
 
 
-@pytest.mark.parametrize("subject", ["ada", None])
+@pytest.mark.parametrize("subject, has_state", [("ada", True), (None, True), (None, False)])
 def test_a_provider_opens_the_browser_and_returns_over_loopback(
-    biod, make_server, independent, folder, monkeypatch, subject
+    biod, make_server, independent, folder, monkeypatch, subject, has_state
 ):
     server = make_server().configure(independent.settings()).start()
     independent.add_user("ada", email=EMAIL, email_verified=True)
@@ -510,7 +511,8 @@ def test_a_provider_opens_the_browser_and_returns_over_loopback(
     url = next(line for line in process.stderr if line.startswith("opened ")).split()[1]
     visitor = Visitor(server)
     url = visitor.get(url).headers["Location"]
-    denial = "/callback/google?error=access_denied"  # As this provider sends it, with no state.
+    # This provider sends its own with no state.
+    denial = "/callback/google?error=access_denied" + f"&state={query_of(url)['state']}" * has_state
     back = visitor.get(independent.authorize(url, subject) if subject else denial).headers["Location"]
     assert visitor.get(re.sub(r"/[\w-]+\?", "/guess?", back)).status_code == 404
     assert "close this tab" in visitor.get(back).text

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from . import sandbox
 
-SUCCESS, AUTH_ERR, AUTHINFO_UNAVAIL, MAXTRIES = 0, 7, 9, 11
+SUCCESS, AUTH_ERR, AUTHINFO_UNAVAIL, MAXTRIES, CONV_ERR, INCOMPLETE = 0, 7, 9, 11, 19, 31
 
 
 def module(daemon, arguments=""):
