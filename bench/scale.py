@@ -4,7 +4,8 @@ import random
 import time
 
 from contenders import Biod
-from support.history import peak_memory, replace_audit_log
+from support.history import replace_audit_log
+from support.memory import peak_memory
 from timing import heading, race, report, timed
 
 DAY = 86_400_000

@@ -10,10 +10,7 @@ struct PasswordHasher {
     fileprivate let cost: SlowHash.Cost
 
     func hash(_ password: String) throws -> String {
-      guard let hash = SlowHash.make(password.hashedForm, cost: cost) else {
-        throw KeyUnavailable(description: "there is no memory for Argon2id")
-      }
-      return String(decoding: hash, as: UTF8.self)
+      String(decoding: try SlowHash.make(password.hashedForm, cost: cost), as: UTF8.self)
     }
 
     /// With no hash to check against, it takes just as long.
@@ -22,7 +19,7 @@ struct PasswordHasher {
         _ = try self.hash(password)
         return false
       }
-      return SlowHash.matches(password.hashedForm, hash: Array(hash.utf8))
+      return try SlowHash.matches(password.hashedForm, hash: Array(hash.utf8))
     }
   }
 

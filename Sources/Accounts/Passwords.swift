@@ -131,7 +131,10 @@ extension Accounts {
         }
         return (account, tally)
       }
-      return (account, tally, try turn.matches(password, account?.credentials.passwordHash))
+      do { return (account, tally, try turn.matches(password, account?.credentials.passwordHash)) } catch {
+        try store.write(for: caller) { try $0.takeBack(tally) }  // A failure of ours is no guess.
+        throw error
+      }
     }
     return try store.write(for: caller) { records in
       guard let known, isRight, let account = try records.account(known.id),

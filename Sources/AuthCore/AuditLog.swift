@@ -35,7 +35,7 @@ package final class AuditLog {
   var key: MasterKey
   let database: any Database
   private let clock: () -> Timestamp
-  private var noted: [String: (since: Timestamp, count: Int)] = [:]
+  private var noted: [Name: (since: Timestamp, count: Int)] = [:]
 
   init(database: any Database, key: MasterKey, clock: @escaping () -> Timestamp) {
     self.database = database
@@ -68,7 +68,7 @@ package final class AuditLog {
   package func record(_ type: AuditType, user: String, device: String = "", detail: String, burst: Int) throws
   {
     let now = clock()
-    let topic = "\(type.rawValue) \(user)"
+    let topic = Name("\(type.rawValue) \(user)")
     if noted.count >= Self.topicLimit { noted = [:] }
     var (since, count) = noted[topic] ?? (now, 0)
     var suffix = ""
@@ -82,7 +82,9 @@ package final class AuditLog {
 
   /// Records a failure, once in ten minutes. There is an error to report already, so this throws none.
   package func note(_ type: AuditType, user: String, detail: String) {
-    do { try record(type, user: user, detail: detail, burst: 1) } catch { log("cannot audit: \(error)") }
+    do { try record(type, user: user, detail: detail, burst: 1) } catch {
+      logThinned("cannot audit: \(error)")
+    }
   }
 
   /// Checks one page of the chain. Start at `Link.start`, and go on for as long as it answers `goodUpTo`.

@@ -1,23 +1,6 @@
 import SQL
 import Sodium
 
-/// Whose a record is: a name together with its uid, so that a new account under an old name, or an old
-/// uid under a new name, inherits nothing.
-package struct Owner: Hashable, Sendable {
-  package let name: String
-  /// Nil for a name that the user database does not have.
-  package let uid: UInt32?
-
-  package init(name: String, uid: UInt32?) {
-    self.name = name
-    self.uid = uid
-  }
-
-  fileprivate var uidText: String { uid.map { String($0) } ?? "" }
-
-  package var id: String { "\(uidText):\(name)" }
-}
-
 /// Records sealed to their owner, kind and name. One that was changed, moved or planted does not open.
 package final class Vault {
   package struct Record: Sendable {

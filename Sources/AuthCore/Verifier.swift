@@ -23,7 +23,7 @@ package protocol ChallengeBook {
 
 /// For a verifier that is the only one, and whose challenges need not outlive it.
 package final class ChallengesInMemory: ChallengeBook {
-  private var open: [String: (subject: String, expiry: Timestamp)] = [:]
+  private var open: [String: (subject: Name, expiry: Timestamp)] = [:]
   private var sweepAt = 64
 
   package init() {}
@@ -33,11 +33,11 @@ package final class ChallengesInMemory: ChallengeBook {
       open = open.filter { now < $0.value.expiry }
       sweepAt = max(64, open.count * 2)
     }
-    open[nonce] = (subject, expiry)
+    open[nonce] = (Name(subject), expiry)
   }
 
   package func take(_ nonce: String, of subject: String) -> Timestamp? {
-    open[nonce]?.subject == subject ? open.removeValue(forKey: nonce)?.expiry : nil
+    open[nonce]?.subject == Name(subject) ? open.removeValue(forKey: nonce)?.expiry : nil
   }
 }
 

@@ -2,7 +2,7 @@
 public enum Policy: String, CaseIterable, Codable, Sendable {
   /// A finger, the passcode or the system password.
   case owner
-  /// Only a finger. The item is lost for good when another finger is enrolled.
+  /// Only a finger. The item is lost for good when another finger is enrolled, or the last is deleted.
   case finger
   /// Nothing: any process of the owner's may have it. For secrets only, such as tokens.
   case open
@@ -23,7 +23,7 @@ public struct KeyInfo: Codable, Sendable {
   public let policy: Policy
   /// For how many seconds one approval serves the login session that got it.
   public let reuse: Int
-  /// False once a new finger has invalidated it.
+  /// False once a change of fingers has invalidated it.
   public let usable: Bool
   /// The public key as a JSON Web Key.
   public let jwk: [String: String]
@@ -51,7 +51,7 @@ public struct KeyInfo: Codable, Sendable {
 public struct SecretInfo: Codable, Sendable {
   public let name: String
   public let policy: Policy
-  /// False once a new finger has invalidated it.
+  /// False once a change of fingers has invalidated it.
   public let usable: Bool
 
   package init(name: String, policy: Policy, usable: Bool) {

@@ -47,7 +47,7 @@ package struct Enroll: VarlinkMethod {
   package let reader: Int?
   package let invalidate: Bool?
 
-  package init(user: String?, password: String?, finger: Finger, reader: Int?, invalidate: Bool? = nil) {
+  package init(user: String?, password: String?, finger: Finger, reader: Int?, invalidate: Bool?) {
     self.user = user
     self.password = password
     self.finger = finger
@@ -63,11 +63,13 @@ package struct DeleteFinger: VarlinkMethod {
   package let user: String?
   package let password: String?
   package let finger: Finger?
+  package let invalidate: Bool?
 
-  package init(user: String?, password: String?, finger: Finger?) {
+  package init(user: String?, password: String?, finger: Finger?, invalidate: Bool?) {
     self.user = user
     self.password = password
     self.finger = finger
+    self.invalidate = invalidate
   }
 }
 

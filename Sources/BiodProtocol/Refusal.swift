@@ -12,9 +12,9 @@ public struct Refusal: Error, CustomStringConvertible {
     case passwordOnly = "PasswordOnly"
     /// The item has the `finger` policy, and another method was offered.
     case fingerOnly = "FingerOnly"
-    /// Enrolling would invalidate `finger` items, and the caller has not agreed to that.
+    /// The change would invalidate, replace or remove something, and the caller has not agreed to that.
     case wouldInvalidate = "WouldInvalidate"
-    /// The item has the `finger` policy, and a finger has been enrolled since it was made.
+    /// The item has the `finger` policy, and since it was made a finger has been enrolled, or the last deleted.
     case invalidated = "Invalidated"
     /// The user has no finger, passcode or device key, whichever was needed.
     case notEnrolled = "NotEnrolled"

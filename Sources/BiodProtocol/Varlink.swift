@@ -67,7 +67,7 @@ public struct RequestProgress: Codable, Sendable {
   public enum Event: String, Codable, Sendable {
     /// The reader listens.
     case touch
-    /// Another request holds the reader.
+    /// Another request holds the reader, or an earlier finger is still on it.
     case waiting
     /// A scan was of no use, or the reader is resting.
     case advice

@@ -6,11 +6,11 @@ import Posix
 /// One `FpDevice`, from plugging in to unplugging, with each of its calls made `async`.
 /// It takes one call at a time; `Reader` sees to that.
 @Loop package final class Device {
-  /// How long a person may leave a finger on the reader after it has answered.
-  private static let restingTime = Duration.seconds(3)
-
   nonisolated(unsafe) let handle: UnsafeMutablePointer<FpDevice>
-  private var restsUntil: ContinuousClock.Instant?
+  /// Whether the last finger that it felt may still be there. Only seeing the reader empty ends that.
+  var mayHoldFinger = false
+  /// What it last compared with. A reader can listen only for something.
+  var lastGallery: [Print] = []
 
   init(_ handle: UnsafeMutablePointer<FpDevice>) {
     self.handle = handle
@@ -24,8 +24,6 @@ import Posix
   var isSwipe: Bool { fp_device_get_scan_type(handle) == FP_SCAN_TYPE_SWIPE }
   /// Whether it delivers images, which libfprint compares.
   var takesImages: Bool { has(FP_DEVICE_FEATURE_CAPTURE) }
-  /// Whether the last finger that it saw may still be there.
-  var mayHoldFinger: Bool { restsUntil.map { .now < $0 } ?? false }
 
   /// The bus and address of a USB reader.
   var usbPlace: (Int, Int)? {
@@ -57,6 +55,7 @@ import Posix
   func listen(for gallery: [Print], report: @escaping @Loop (Touch) -> Void) async throws {
     let identifies = gallery.count != 1 && has(FP_DEVICE_FEATURE_IDENTIFY)
     guard identifies || !gallery.isEmpty else { throw ReaderError.notOnChip }
+    lastGallery = gallery
     var reported = false
     let data = Callback<MatchReport>.retain { match, scan, error in
       if let error {
@@ -123,7 +122,9 @@ import Posix
       fp_device_enroll_finish(handle, $0, $1)
     }
     guard let print else { throw ReaderError.failed("the driver returned no print") }
-    return Print(taking: print)
+    let enrolled = Print(taking: print)
+    lastGallery = [enrolled]
+    return enrolled
   }
 
   package func printsOnChip() async throws -> [Print] {
@@ -156,7 +157,7 @@ import Posix
   /// A swipe ends with the finger off the reader, and libfprint ends a scan of images only once it is off.
   /// A chip may answer and finish under a finger that stays.
   private func noteTouchOver() {
-    if !isSwipe, !takesImages || Task.isCancelled { restsUntil = .now + Self.restingTime }
+    mayHoldFinger = !isSwipe && (!takesImages || Task.isCancelled)
   }
 
   private typealias Handle = UnsafeMutablePointer<FpDevice>?

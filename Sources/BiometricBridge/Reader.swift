@@ -16,6 +16,8 @@ import Posix
   private var isInUse = false
   /// While it sleeps the gate is shut, and callers that must answer at once do not wait at it.
   var isAsleep = false
+  /// Listens for the last finger to lift, until anything else wants the reader.
+  var liftWatch: Task<Void, Never>?
   private let gate = Gate()
 
   init(_ device: Device, number: Int) {
@@ -65,6 +67,11 @@ import Posix
 
   /// Waits for the reader to be free, opens it if need be, and runs `body`. The caller must hold it.
   func use<Value>(_ body: @Loop (Device) async throws -> Value) async throws -> Value {
+    liftWatch?.cancel()
+    return try await useInTurn(body)
+  }
+
+  func useInTurn<Value>(_ body: @Loop (Device) async throws -> Value) async throws -> Value {
     try await gate.pass {
       guard isPresent else { throw ReaderError.unplugged }
       let device = device
@@ -80,11 +87,15 @@ import Posix
   /// Closes the reader even if it is held. The next `use` opens it afresh.
   @discardableResult
   func reset() -> Task<Void, Never> {
-    Loop.spawn { [gate, device] in try? await gate.pass { if device.isOpen { try await device.close() } } }
+    liftWatch?.cancel()
+    return Loop.spawn { [gate, device] in
+      try? await gate.pass { if device.isOpen { try await device.close() } }
+    }
   }
 
   /// Suspends the reader, and lets nothing use it until `waking` returns.
   func sleep(until waking: @Loop () async throws -> Void) async throws {
+    liftWatch?.cancel()
     try await gate.pass {
       let device = device
       // Sleep may unplug a USB reader, and libfprint can never close one that went while suspended.
@@ -95,7 +106,11 @@ import Posix
     }
   }
 
-  func noteChange() { if feelsFinger { contacts += 1 } }
+  func noteChange() {
+    guard feelsFinger else { return }
+    contacts += 1
+    if !isSwipe { device.mayHoldFinger = true }
+  }
 
   func unplug() {
     isPresent = false

@@ -6,12 +6,14 @@ import EventLoop
     case waiting(for: String)
     /// Every reader that could answer is too hot, and is left to cool.
     case resting
+    /// The finger from an earlier touch is still on the reader.
+    case fingerNotLifted
   }
 
   /// How long a reader that has answered may go on, which is usually until the finger lifts.
   private static let liftTime = Duration.seconds(1)
-  /// How long a reader must feel nothing for the finger before to count as lifted.
-  private static let quietTime = Duration.milliseconds(300)
+  /// How long a request waits for a lift before it says so.
+  private static let silentTime = Duration.milliseconds(1250)
 
   let claimant: Claimant
   var mustSeeLift = false
@@ -24,6 +26,8 @@ import EventLoop
   /// The operation that has reported a touch, and may be waiting for the finger to lift.
   private var answered: Int?
   private var isLettingGo = false
+  /// Whether the last touch was this turn's own.
+  private var isRetry = false
   private var overstay: Watch?
 
   /// Joins the queue. Call `end` when done.
@@ -71,11 +75,11 @@ import EventLoop
         try await pause(for: .seconds(1))
         try await readers.changes.wait { candidates().isEmpty || candidates().contains { !$0.device.isHot } }
       } catch ReaderError.unplugged where claimant.patience == .heatAndUnplugging {
-        try await pause(for: Self.quietTime)
+        try await pause(for: Reader.quietTime)
         try await readers.changes.wait { !candidates().isEmpty }
       } catch is ReaderError where readers.justWoke {
         for reader in cool { reader.reset() }
-        try await pause(for: Self.quietTime)
+        try await pause(for: Reader.quietTime)
       }
     }
   }
@@ -102,11 +106,15 @@ import EventLoop
   func letGo(done: @escaping @Loop (_ fingerIsResting: Bool) -> Void) {
     guard !isLettingGo else { return }
     isLettingGo = true
+    isRetry = false
     interrupt(sparing: answered)
     Loop.spawn { [self] in
       let fingerIsResting = await !waitForAnswered()
       try? await readers.changes.wait { operations.isEmpty }
-      while let reader = held.popLast() { try? await reader.release() }
+      while let reader = held.popLast() {
+        if !readers.isAsleep { reader.watchForLift() }
+        try? await reader.release()
+      }
       isLettingGo = false
       done(fingerIsResting)
     }
@@ -152,6 +160,7 @@ import EventLoop
         try await device.listen(for: gallery) { [self] touch in
           guard !first.isSettled, !isLettingGo else { return }
           answered = id
+          isRetry = true
           interrupt(sparing: id)
           readers.queue.noteTouch(by: self)
           first.fulfil(touch)
@@ -162,20 +171,14 @@ import EventLoop
     return try await first.value()
   }
 
-  /// Many readers cannot say whether a finger is on them, so this listens, and throws away what it hears.
   private func waitForLift(from reader: Reader, _ gallery: [Print]) async throws {
-    var wasFelt = true
-    while wasFelt {
-      let contacts = reader.contacts
-      wasFelt = false
-      do {
-        try await withDeadline(Self.quietTime) {
-          try await reader.device.listen(for: gallery) { _ in wasFelt = true }
-        }
-      } catch is TimedOut {}
-      try Task.checkCancellation()
-      wasFelt = wasFelt || reader.contacts != contacts
+    var notice: Watch?
+    notice = Watch(every: Self.silentTime) { [self] in
+      notice.take()?.cancel()
+      tell(.fingerNotLifted)
     }
+    defer { notice.take()?.cancel() }
+    try await reader.waitForLift(gallery, isRetry: isRetry)
   }
 
   private func start(

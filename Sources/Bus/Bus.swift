@@ -38,6 +38,7 @@ package struct BusError: Error, CustomStringConvertible {
 @Loop package final class Bus {
   package struct Signal {
     package let sender: String
+    package let path: String
     package let name: String
     package let arguments: BusValue
   }
@@ -70,6 +71,7 @@ package struct BusError: Error, CustomStringConvertible {
     } finish: {
       g_dbus_connection_new_for_address_finish($0, $1)
     }
+    if kind == .system { g_dbus_connection_add_filter(connection, floodFilter, nil, nil) }
     g_dbus_connection_set_exit_on_close(connection, kind == .session ? 1 : 0)
     g_signal_connect_data(
       UnsafeMutableRawPointer(connection), "closed", unsafeBitCast(closedCallback, to: GCallback.self),
@@ -190,9 +192,11 @@ private let closedCallback: @convention(c) (gpointer?, gboolean, gpointer?, gpoi
   Callback<Void>.call(data, ())
 }
 
-private let signalCallback: GDBusSignalCallback = { _, sender, _, _, name, arguments, data in
-  guard let sender, let name else { return }
+private let signalCallback: GDBusSignalCallback = { _, sender, path, _, name, arguments, data in
+  guard let sender, let path, let name else { return }
   Callback<Bus.Signal>.call(
     data,
-    Bus.Signal(sender: String(cString: sender), name: String(cString: name), arguments: BusValue(arguments)))
+    Bus.Signal(
+      sender: String(cString: sender), path: String(cString: path), name: String(cString: name),
+      arguments: BusValue(arguments)))
 }

@@ -22,6 +22,8 @@
 static inline int libc_errno(void) { return errno; }
 static inline int libc_open(const char *path, int flags) { return open(path, flags | O_CLOEXEC); }
 static inline int libc_duplicate(int fd) { return fcntl(fd, F_DUPFD_CLOEXEC, 3); }
+static inline int libc_closes_on_exec(int fd) { return fcntl(fd, F_GETFD) == FD_CLOEXEC; }
+static inline int libc_unlock(int fd) { return fcntl(fd, F_SETLK, &(struct flock){.l_type = F_UNLCK}); }
 static inline int libc_fork(void) { return fork(); }
 static inline int libc_is_single_threaded(void) { return __libc_single_threaded; }
 static inline int libc_die_with_parent(void) { return prctl(PR_SET_PDEATHSIG, SIGKILL); }

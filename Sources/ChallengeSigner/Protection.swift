@@ -19,7 +19,9 @@ package struct Protection: Sendable {
   package func allowUse(by method: AuthMethod?) throws {
     guard isUsable else {
       throw Refusal(
-        .invalidated, "The \(item) was invalidated when a finger was enrolled. Delete it, and make another.")
+        .invalidated,
+        "The \(item) was invalidated when a finger was enrolled, or the last deleted. Delete it, and make another."
+      )
     }
     guard isMet(by: method) else {
       throw Refusal(.fingerOnly, "The \(item) is released only by a finger.")

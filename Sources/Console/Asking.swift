@@ -9,7 +9,7 @@ extension Invocation {
   package func readSecret(_ prompt: String) throws -> String? {
     do {
       return try isInteractive ? keyboard?.readHidden(prompt.printable + ": ") : keyboard?.readLine()
-    } catch {
+    } catch let error as SystemError {
       throw Refusal(.invalidInput, "\(error). Give one line of up to 1024 bytes.")
     }
   }
@@ -66,6 +66,19 @@ extension Invocation {
       if options.has("yes") { Descriptor.errors.show(refusal.description.printable + "\n") }
       try confirm("\(refusal) Go on?")
       return try attempt(true)
+    }
+  }
+
+  /// The same for a change of fingers. The daemon asks for the password last, once nothing else stands in the way.
+  package func changingFingers<Answer>(
+    of status: Status, _ attempt: (_ password: String?, _ invalidate: Bool) throws -> Answer
+  ) throws -> Answer {
+    try invalidating { invalidate in
+      do { return try attempt(nil, invalidate) } catch let refusal as Refusal
+        where refusal.kind == .passwordRequired
+      {
+        return try attempt(passwordForChange(status), invalidate)
+      }
     }
   }
 

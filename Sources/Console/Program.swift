@@ -16,8 +16,8 @@ package struct Program: Sendable {
   /// Runs `body`, and ends the process as its error says: 1 refused, 2 bad usage, 3 unavailable.
   package func reportingFailure(_ body: () throws -> Void) {
     do { try body() } catch {
-      let refusal =
-        error as? Refusal ?? Refusal(error is Options.Mistake ? .invalidInput : .unavailable, "\(error)")
+      let isBadUsage = error is Options.Mistake || error is NotText
+      let refusal = error as? Refusal ?? Refusal(isBadUsage ? .invalidInput : .unavailable, "\(error)")
       let speaker = name.prefix { $0 != " " }
       Descriptor.errors.show("\(speaker): \(refusal.description.printable)\n")
       switch refusal.kind {

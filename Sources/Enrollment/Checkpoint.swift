@@ -101,9 +101,7 @@ package struct Presence: ~Copyable {
   }
 
   package func hash(_ passcode: Passcode, for owner: Owner) async throws -> [UInt8] {
-    let hash = try await hashing(for: owner) { try await onOwnThread { SlowHash.make(passcode.digits) } }
-    guard let hash else { throw Refusal(.unavailable, "There is no memory to hash the passcode. Try again.") }
-    return hash
+    try await hashing(for: owner) { try await onOwnThread { try SlowHash.make(passcode.digits) } }
   }
 
   private func hashing<Value>(for owner: Owner, _ body: @Loop () async throws -> Value) async throws -> Value
@@ -138,6 +136,8 @@ package struct Presence: ~Copyable {
         let isAny = entries.count > 1 && (reader.canIdentify || own.count < entries.count)
         request.tell(.touch(isAny ? nil : own.first?.finger, isSwipe: reader.isSwipe))
       }
+      // The touch was meant for whatever the person has turned to since, so it is neither a yes nor a miss.
+      guard !request.isAskerStopped() else { throw AskerStopped() }
       // While this request waited, another may have locked the user out, or deleted the finger.
       let stored = try openCredentials(for: request)
       var lockout = stored.lockout
@@ -169,9 +169,17 @@ package struct Presence: ~Copyable {
     }
     // Counted first and forgiven after, so that cutting the power during the hash gains no guess.
     var lockout = try credentials.of(request.owner).lockout
+    let before = lockout.passcodes
     lockout.passcodes.fail(at: clock())
-    try credentials.count(lockout, for: request.owner, events: [], detail: request.detail)
-    let isRight = try await onOwnThread { SlowHash.matches(passcode, hash: hash) }
+    let isRight: Bool
+    do {
+      try credentials.count(lockout, for: request.owner, events: [], detail: request.detail)
+      isRight = try await onOwnThread { try SlowHash.matches(passcode, hash: hash) }
+    } catch {
+      // A failure of ours is no guess.
+      try credentials.takeBack(passcodes: lockout.passcodes, to: before, for: request.owner)
+      throw error
+    }
     let stored = try credentials.of(request.owner)
     if isRight, stored.passcodeHash == hash { return try forgive(stored, after: .passcode, for: request) }
     try audit.record(.wrongPasscode, user: request.owner.name, detail: request.detail)

@@ -2,7 +2,6 @@ import AuthCore
 import BiodProtocol
 import BiometricBridge
 import EventLoop
-import Posix
 import Sodium
 
 /// The prints on readers' own chips. Another system may share a chip, so a print leaves it only when
@@ -57,9 +56,8 @@ import Sodium
     try await use(reader, for: request) { device in
       if let (owner, entry) = try credentials.allFingers().first(where: { $0.entry.reader == reader.identity }
       ) {
-        let isGone = SystemUser.uid(named: owner.name) != owner.uid
         let remedy =
-          "sudo biodctl \(isGone ? "forget" : "delete \(entry.finger.rawValue)") --user \(owner.name)"
+          "sudo biodctl \(owner.isCurrent ? "delete \(entry.finger.rawValue)" : "forget") --user \(owner.name)"
         throw Refusal(.alreadyEnrolled, "Fingers are enrolled on this reader. Delete each first: \(remedy)")
       }
       try recording()  // First, since a wipe goes on even if nobody waits for it.

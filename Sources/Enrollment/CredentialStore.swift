@@ -8,15 +8,10 @@ import Posix
 /// Reads and changes users' credentials. Every change is durable, and commits with its audit entry.
 @Loop package final class CredentialStore {
   private let store: Store
-  /// Runs in the transaction of each new finger or passcode.
-  private let willEnroll: @Loop (Owner, AuthMethod) throws -> Void
   /// Failures that could not be written. While there are any, nothing else could be counted either.
   private var uncounted: [Owner: Lockout] = [:]
 
-  package init(store: Store, willEnroll: @escaping @Loop (Owner, AuthMethod) throws -> Void) {
-    self.store = store
-    self.willEnroll = willEnroll
-  }
+  package init(store: Store) { self.store = store }
 
   package func of(_ owner: Owner) throws -> Credentials {
     let stored = try Credentials(store.vault.records(of: owner, kind: Credentials.kind))
@@ -33,7 +28,6 @@ import Posix
     let bytes = try print.serialized()
     let entry = EnrolledFinger(finger: finger, reader: print.reader, print: bytes)
     try store.durably {
-      try willEnroll(owner, .finger)
       if try store.vault.names(of: owner, kind: Credentials.kind).isEmpty { try write(Lockout(), for: owner) }
       try store.vault.put(bytes, for: owner, kind: Credentials.kind, name: entry.recordName)
       try store.audit.record(
@@ -58,7 +52,6 @@ import Posix
     lockout.passcodes = Attempts()
     try store.durably {
       if let hash {
-        try willEnroll(owner, .passcode)
         try store.vault.put(hash, for: owner, kind: Credentials.kind, name: Credentials.passcodeName)
       } else {
         try store.vault.remove(for: owner, kind: Credentials.kind, name: Credentials.passcodeName)
@@ -73,7 +66,7 @@ import Posix
       try store.vault.forget(user: user)
       try store.audit.record(.userForgotten, user: user, detail: detail)
     }
-    uncounted = uncounted.filter { $0.key.name != user }
+    uncounted = uncounted.filter { !$0.key.isNamed(user) }
   }
 
   /// Saves a failure, with these audit entries. If it cannot, `requireCounting` fails from now on.
@@ -82,6 +75,14 @@ import Posix
   {
     uncounted[owner] = lockout
     try save(lockout, for: owner, events: events, detail: detail)
+  }
+
+  /// Undoes the `count` of a passcode that was never checked, unless the count has changed since.
+  func takeBack(passcodes counted: Attempts, to before: Attempts, for owner: Owner) throws {
+    var lockout = try uncounted[owner] ?? of(owner).lockout
+    guard lockout.passcodes == counted else { return }
+    lockout.passcodes = before
+    try count(lockout, for: owner, events: [], detail: "")
   }
 
   func save(_ lockout: Lockout, for owner: Owner, events: [AuditType], detail: String)

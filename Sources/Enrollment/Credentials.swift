@@ -1,6 +1,7 @@
 import AuthCore
 import BiodProtocol
 import BiometricBridge
+import EventLoop
 import FoundationEssentials
 
 /// One finger on one kind of reader.
@@ -46,6 +47,11 @@ package struct Credentials: Sendable {
     }
     if lacksLockout { damaged.append(Self.lockoutName) }
     fingers.sort { $0.finger.number < $1.finger.number }
+  }
+
+  /// Those on one reader: all of them, or only `finger`.
+  @Loop package func fingers(_ finger: Finger?, on reader: Reader) -> [EnrolledFinger] {
+    fingers.filter { $0.reader == reader.identity && [nil, $0.finger].contains(finger) }
   }
 
   package var tamperRefusal: Refusal? {

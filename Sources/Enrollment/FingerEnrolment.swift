@@ -23,8 +23,11 @@ import EventLoop
     self.style = style
   }
 
-  package func run(at readers: Readers, into credentials: CredentialStore) async throws {
-    let enrolled = try credentials.of(request.owner).fingers.filter { $0.reader == reader.identity }
+  /// `fingers` are those that the user has already. If `save` fails, the new print leaves the chip too.
+  package func run(
+    at readers: Readers, beside fingers: [EnrolledFinger], save: @escaping @Loop (Print) throws -> Void
+  ) async throws {
+    let enrolled = fingers.filter { $0.reader == reader.identity }
     // fprintd's clients enrol a finger again without deleting it first.
     let others = enrolled.filter { style == .confirmed || $0.finger != finger }
     let turn = request.turn(at: readers)
@@ -33,7 +36,7 @@ import EventLoop
       let print = try await scan(on: device, unlike: others)
       do {
         if style == .confirmed { try await confirm(print, on: device) }
-        try credentials.add(print, as: finger, for: request.owner, detail: request.detail)
+        try save(print)
       } catch {
         await discard(print, on: device)
         throw error

@@ -20,6 +20,7 @@ package enum Notice {
       return RequestProgress(.waiting, "The reader is in use by \(holder); waiting for it")
     case .queue(.resting):
       return RequestProgress(.advice, "The reader is too hot; it will listen again once it has cooled")
+    case .queue(.fingerNotLifted): return RequestProgress(.waiting, "Lift your hand off the reader first")
     case .badScan(.unclear): return RequestProgress(.advice, "The scan was unclear; try again")
     case .badScan(.tooShort): return RequestProgress(.advice, "That was too quick; try again more slowly")
     case .badScan(.offCentre):

@@ -21,7 +21,7 @@ import Posix
 
   private let command: [String]
   private let clock: () -> Timestamp
-  private var users: [String: Guesses] = [:]
+  private var users: [Name: Guesses] = [:]
   private var children: Set<Int32> = []
 
   /// `command` is run with the user's name added, and the password on its standard input.
@@ -33,28 +33,39 @@ import Posix
   /// Whether `pid` is checking a password. It must get no finger, whatever its PAM stack asks for.
   package func isChild(_ pid: Int32) -> Bool { children.contains(pid) }
 
-  package func isChecking(_ user: String) -> Bool { users[user]?.gate.isIdle == false }
+  package func isChecking(_ user: String) -> Bool { users[Name(user)]?.gate.isIdle == false }
 
   func accepts(_ password: String, of user: String) async throws -> Bool {
     guard (1...Self.sizeLimit).contains(password.utf8.count), !password.utf8.contains(0) else {
       throw Refusal(.wrongPassword, "Incorrect password: it is empty, or not one that PAM can check")
     }
-    let guesses = users[user] ?? Guesses()
-    users[user] = guesses
+    let guesses = users[Name(user)] ?? Guesses()
+    users[Name(user)] = guesses
     return try await guesses.gate.pass {
       if case .waiting(let seconds) = Self.limit.standing(after: guesses.attempts, at: clock()) {
         try await pause(for: .seconds(seconds))
       }
+      let before = guesses.attempts
       guesses.attempts.fail(at: clock())  // Before the check, so that hanging up does not dodge the delay.
-      let child = try ChildProcess(command + [user], input: Array(password.utf8))
-      children.insert(child.pid)
-      defer { children.remove(child.pid) }
-      let status = try await withDeadline(.seconds(30)) { try await child.status() }
-      guard status == 0 || status == Self.wrongStatus else {
-        throw Refusal(.unavailable, "The password could not be checked. Look at /etc/pam.d/biod.")
+      do {
+        let isRight = try await askChild(password, of: user)
+        if isRight { guesses.attempts = Attempts() }
+        return isRight
+      } catch {
+        if !Task.isCancelled { guesses.attempts = before }  // A failure of ours is no guess.
+        throw error
       }
-      if status == 0 { guesses.attempts = Attempts() }
-      return status == 0
     }
+  }
+
+  private func askChild(_ password: String, of user: String) async throws -> Bool {
+    let child = try ChildProcess(command + [user], input: Array(password.utf8))
+    children.insert(child.pid)
+    defer { children.remove(child.pid) }
+    let status = try await withDeadline(.seconds(30)) { try await child.status() }
+    guard status == 0 || status == Self.wrongStatus else {
+      throw Refusal(.unavailable, "The password could not be checked. Look at /etc/pam.d/biod.")
+    }
+    return status == 0
   }
 }

@@ -16,6 +16,7 @@ import Posix
   /// Turns the calling thread into the loop, and starts `main` on it.
   package static func run(_ main: @escaping @Loop () async -> Void) -> Never {
     g_main_context_acquire(nil)
+    g_log_set_writer_func(writeUnlessBlocked, nil, nil)
     executor.attach()
     spawn(main)
     while true { g_main_context_iteration(nil, 1) }
@@ -33,6 +34,12 @@ import Posix
     executor.checkIsolated()
     return withoutActuallyEscaping(body) { unsafeBitCast($0, to: (() -> Value).self)() }
   }
+}
+
+/// GLib's and libfprint's own messages must not wait for the log's reader either.
+private let writeUnlessBlocked: GLogWriterFunc = { level, fields, count, data in
+  let isDebug = level.rawValue & (G_LOG_LEVEL_DEBUG.rawValue | G_LOG_LEVEL_INFO.rawValue) != 0
+  return isDebug || logHasRoom() ? g_log_writer_default(level, fields, count, data) : G_LOG_WRITER_HANDLED
 }
 
 private let pendingJobs = Lock<[UnownedJob]>([])

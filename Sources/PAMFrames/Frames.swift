@@ -76,7 +76,7 @@ package enum Reply: UInt8, Sendable {
   case heartbeat = 0x40
   /// The reader listens.
   case cue
-  /// Another request holds the reader.
+  /// Another request holds the reader, or an earlier finger is still on it.
   case waiting
   case advice, miss
 
@@ -87,6 +87,8 @@ package enum Reply: UInt8, Sendable {
   /// The tries ran out, or the user is locked out.
   case exhausted
   case unavailable
+  /// The host was stopped, and has lost its place at the reader. It reads this when it resumes, and asks again.
+  case stopped
 
   package func frame(_ body: [UInt8] = []) -> Frame { Frame(kind: rawValue, body: body) }
 }

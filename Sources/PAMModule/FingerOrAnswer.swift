@@ -1,6 +1,16 @@
 extension Login {
   /// One prompt, and the reader beside it: whichever comes first decides. Nil if the host cannot fork.
   func fingerOrAnswer(_ offer: Offer) -> Outcome? {
+    while true {
+      let suspension = Suspension()
+      let outcome = race(offer, until: suspension)
+      // The prompt has gone and the reader is free, so a host that is to stop can do so now.
+      suspension.allow(releasingLocks: service.isAmong("sudo sudo-i"))
+      if outcome != .stopped { return outcome }
+    }
+  }
+
+  private func race(_ offer: Offer, until suspension: Suspension) -> Outcome? {
     var background = BackgroundPrompt(prompt(for: offer), in: host)
     guard background != nil else { return nil }
     let interruption = Interruption()
@@ -9,6 +19,10 @@ extension Login {
     var emptyAnswers = 0
     while true {
       while let (reply, message) = link?.take() {
+        if reply == .stopped {
+          link = ask(.finger)
+          continue
+        }
         if reply == .cue, isCueShown { continue }
         // A miss or a bad scan says to try again already. After a wait, the person needs a new cue.
         if reply == .cue || reply == .waiting { isCueShown = reply == .cue }
@@ -20,8 +34,10 @@ extension Login {
       let typed = background?.socket ?? -1
       // The daemon before the prompt, so that a finger which has been accepted is not thrown away.
       let ready = firstReadable(
-        of: [interruption.descriptor, link?.socket ?? -1, typed], until: link?.deadline)
+        of: [interruption.descriptor, link?.socket ?? -1, typed, suspension.descriptor], until: link?.deadline
+      )
       if ready == interruption.descriptor { return .interrupted }
+      if ready == suspension.descriptor { return .stopped }
       guard ready == typed else { continue }
       let answer = background?.answer()
       // Enter alone is not a password. A person is asked again; a locker has nothing more to type.

@@ -2,6 +2,8 @@
 struct Login {
   enum Outcome {
     case verified, exhausted, unavailable, ignored, unanswered, interrupted
+    /// The host was stopped, or is about to be. Whoever gets this asks again.
+    case stopped
   }
 
   /// How long a reader may take to start listening while the password waits behind this module.
@@ -51,6 +53,7 @@ struct Login {
     case .cue, .waiting, .advice: host.inform(message)
     case .miss, .exhausted: host.warn(message)
     case .verified: return .verified
+    case .stopped: return .stopped
     case .unavailable, .offer: return .unavailable
     }
     return reply == .exhausted ? .exhausted : nil
@@ -78,14 +81,20 @@ struct Login {
     return text("[") + service + text("] ") + ways + text(" or password for ") + user + text(": ")
   }
 
-  func fingerAlone() -> Outcome { ask(.finger).map(follow) ?? .unavailable }
+  func fingerAlone() -> Outcome {
+    while true {
+      let outcome = ask(.finger).map(follow) ?? .unavailable
+      if outcome != .stopped { return outcome }
+    }
+  }
 
   /// Waits for a finger, with no prompt.
   func follow(_ link: DaemonLink) -> Outcome {
     var readerDeadline = settings.hasPasswordBeside ? .max : now() + Self.readerPatience
     var interruption: Interruption?
-    while now() < readerDeadline {
+    while true {
       guard let (reply, message) = link.take() else {
+        guard now() < readerDeadline else { return .unavailable }
         let interrupted = interruption?.descriptor ?? -1
         if firstReadable(of: [link.socket, interrupted], until: min(link.deadline, readerDeadline))
           == interrupted
@@ -98,7 +107,6 @@ struct Login {
       if reply == .cue || reply == .waiting { readerDeadline = .max }
       interruption = interruption ?? Interruption()
     }
-    return .unavailable
   }
 
   private func offer(patience: Int64 = DaemonLink.patience) -> Offer {

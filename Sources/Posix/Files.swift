@@ -27,15 +27,19 @@ package enum Files {
     String(decoding: try read(path), as: UTF8.self)
   }
 
-  /// The sorted names in a folder.
+  /// The sorted names in a folder, without any that is not UTF-8.
   package static func list(_ path: String) throws(SystemError) -> [String] {
+    try rawNames(in: path).compactMap { String(validating: $0, as: UTF8.self) }.sorted()
+  }
+
+  package static func rawNames(in path: String) throws(SystemError) -> [[UInt8]] {
     guard let folder = opendir(path) else { throw SystemError(action: "list \(path)", code: errno) }
     defer { closedir(folder) }
-    var names: [String] = []
-    while let entry = readdir(folder), let name = entry.pointer(to: \.d_name) {
-      names.append(String(cString: UnsafeRawPointer(name).assumingMemoryBound(to: CChar.self)))
+    var names: [[UInt8]] = []
+    while let entry = readdir(folder), let name = UnsafeRawPointer(entry.pointer(to: \.d_name)) {
+      names.append(Array(UnsafeRawBufferPointer(start: name, count: strlen(name))))
     }
-    return names.filter { $0 != "." && $0 != ".." }.sorted()
+    return names.filter { $0 != Array(".".utf8) && $0 != Array("..".utf8) }
   }
 
   /// Puts a file in place so that a crash leaves either all of it or none.

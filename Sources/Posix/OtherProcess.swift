@@ -24,7 +24,10 @@ package struct OtherProcess: Sendable {
     realUID = uids[0]
     effectiveUID = uids[1]
     let executable = Files.linkTarget("/proc/\(pid)/exe")?.utf8.split(separator: UInt8(ascii: "/")).last
-    program = executable.flatMap { String($0) } ?? field("Name:").first ?? "a program"
+    // The kernel adds this to the path of a program whose file an upgrade has replaced.
+    let mark = " (deleted)".utf8
+    let name = executable.map { $0.suffix(mark.count).elementsEqual(mark) ? $0.dropLast(mark.count) : $0 }
+    program = name.flatMap { String($0) } ?? field("Name:").first ?? "a program"
   }
 
   /// Names the login that a process descends from: the kernel's audit session or, where logins start
@@ -37,11 +40,18 @@ package struct OtherProcess: Sendable {
   /// In clock ticks since boot.
   package static func startTime(of pid: Int32) -> UInt64? { statistic(19, of: pid) }
 
-  /// A field of `stat`, counting from 0 after the name, which may hold anything.
+  /// Whether Ctrl-Z or another signal has stopped it.
+  package static func isStopped(_ pid: Int32) -> Bool { field(0, of: pid) == "T" }
+
   private static func statistic(_ index: Int, of pid: Int32) -> UInt64? {
+    field(index, of: pid).flatMap { UInt64($0) }
+  }
+
+  /// A field of `stat`, counting from 0 after the name, which may hold anything.
+  private static func field(_ index: Int, of pid: Int32) -> String? {
     let fields = (try? Files.read("/proc/\(pid)/stat"))?.split(separator: UInt8(ascii: ")")).last
-    return fields?.split(separator: UInt8(ascii: " ")).dropFirst(index).first.flatMap {
-      UInt64(String(decoding: $0, as: UTF8.self))
+    return fields?.split(separator: UInt8(ascii: " "), maxSplits: index + 1).dropFirst(index).first.map {
+      String(decoding: $0, as: UTF8.self)
     }
   }
 

@@ -5,8 +5,9 @@ import Glibc
 package enum SystemUser {
   package static func uid(named name: String) -> UInt32? { getpwnam(name)?.pointee.pw_uid }
 
+  /// Nil if it has none, or none in UTF-8.
   package static func name(of uid: UInt32) -> String? {
-    getpwuid(uid)?.pointee.pw_name.map { String(cString: $0) }
+    getpwuid(uid)?.pointee.pw_name.flatMap { String(validatingCString: $0) }
   }
 
   /// Whether `passwd -l` has put its mark before the password. Only root can see the mark.

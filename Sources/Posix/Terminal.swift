@@ -1,13 +1,32 @@
 import Glibc
 
-/// The settings to put back if a signal ends the process while echo is off.
+/// The settings to put back if a signal ends or stops the process while echo is off.
 nonisolated(unsafe) private var saved = (terminal: Int32(-1), settings: termios())
+
+private func hideTyping() -> Int32 {
+  var hidden = saved.settings
+  hidden.c_lflag &= ~tcflag_t(ECHO)
+  return tcsetattr(saved.terminal, TCSAFLUSH, &hidden)
+}
+
+/// Takes the signal's default action with the terminal as it was. After Ctrl-Z and `fg`, it hides typing again.
+private func restoreTerminal(on received: Int32) {
+  tcsetattr(saved.terminal, TCSAFLUSH, &saved.settings)
+  signal(received, SIG_DFL)
+  var only = sigset_t()
+  sigemptyset(&only)
+  sigaddset(&only, received)
+  sigprocmask(SIG_UNBLOCK, &only, nil)
+  raise(received)
+  signal(received, restoreTerminal)
+  _ = hideTyping()
+}
 
 extension Descriptor {
   package var isTerminal: Bool { isatty(number) == 1 }
 
   /// One line without its LF or CRLF, or nil at the end of input. It reads nothing past the line.
-  package func readLine(limit: Int = 1024) throws(SystemError) -> String? {
+  package func readLine(limit: Int = 1024) throws -> String? {
     var line: [UInt8] = []
     while line.last != UInt8(ascii: "\n"), case let byte = try read(upTo: 1), !byte.isEmpty {
       guard line.count <= limit else { throw SystemError(action: "read a line", code: EMSGSIZE) }
@@ -16,7 +35,7 @@ extension Descriptor {
     guard !line.isEmpty else { return nil }
     if line.last == UInt8(ascii: "\n") { line.removeLast() }
     if line.last == UInt8(ascii: "\r") { line.removeLast() }
-    return String(decoding: line, as: UTF8.self)
+    return try String(exactly: line, what: "The line")
   }
 }
 
@@ -45,21 +64,13 @@ extension Descriptor {
   private func withoutEcho<Value>(_ body: () throws -> Value) throws -> Value {
     saved.terminal = number
     try attempt("read the terminal") { tcgetattr(number, &saved.settings) }
-    let endings = [SIGINT, SIGTERM, SIGQUIT, SIGHUP]
-    for ending in endings {
-      signal(ending) { ending in
-        tcsetattr(saved.terminal, TCSAFLUSH, &saved.settings)
-        signal(ending, SIG_DFL)
-        raise(ending)
-      }
-    }
+    let handled = [SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGTSTP]
+    let handlers = handled.map { signal($0, restoreTerminal) }
     defer {
       tcsetattr(number, TCSANOW, &saved.settings)
-      for ending in endings { signal(ending, SIG_DFL) }
+      for (number, handler) in zip(handled, handlers) { signal(number, handler) }
     }
-    var hidden = saved.settings
-    hidden.c_lflag &= ~tcflag_t(ECHO)
-    try attempt("hide typing") { tcsetattr(number, TCSAFLUSH, &hidden) }
+    try attempt("hide typing", hideTyping)
     return try body()
   }
 }

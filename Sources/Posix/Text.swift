@@ -24,6 +24,3 @@ extension String {
 extension [UInt8] {
   package mutating func append(_ literal: StaticString) { literal.withUTF8Buffer { self += $0 } }
 }
-
-/// Writes one line to standard error, which systemd sends to the journal.
-package func log(_ message: String) { Descriptor.errors.show("biod: \(message.printable)\n") }

@@ -13,8 +13,20 @@ private func keepArguments(_ count: Int32, _ vector: UnsafePointer<UnsafePointer
 let argumentKeeper: @convention(c) (Int32, UnsafePointer<UnsafePointer<CChar>>?) -> Void = keepArguments
 
 package enum ThisProcess {
-  package static let arguments: [String] = argumentVector?.map { String(cString: $0) } ?? []
   package static let effectiveUID: UInt32 = geteuid()
+
+  /// The last part of the path by which this program was started.
+  package static var calledAs: String {
+    argumentVector?.first.flatMap { String(cString: $0).split(separator: "/").last }.map(String.init) ?? ""
+  }
+
+  /// Those after the program's own name.
+  package static func arguments() throws -> [String] {
+    try zip(1..., (argumentVector.map(Array.init) ?? []).dropFirst()).map { number, word in
+      try String(
+        exactly: Array(UnsafeRawBufferPointer(start: word, count: strlen(word))), what: "Argument \(number)")
+    }
+  }
 
   package static var processorTime: Duration {
     var time = timespec()
@@ -22,7 +34,10 @@ package enum ThisProcess {
     return .seconds(time.tv_sec) + .nanoseconds(time.tv_nsec)
   }
 
-  package static func environment(_ name: String) -> String? { getenv(name).map { String(cString: $0) } }
+  /// Nil if the variable is not set, or is not UTF-8.
+  package static func environment(_ name: String) -> String? {
+    getenv(name).flatMap { String(validatingCString: $0) }
+  }
 
   package static func exit(_ status: Int32) -> Never { Glibc.exit(status) }
 
@@ -44,6 +59,9 @@ package enum ThisProcess {
     signal(SIGPIPE, SIG_IGN)
     signal(SIGXFSZ, SIG_IGN)
   }
+
+  /// How many descriptors may be open now.
+  package static var descriptorLimit: Int { sysconf(Int32(_SC_OPEN_MAX)) }
 
   package static func raiseDescriptorLimit() {
     var limit = rlimit()

@@ -36,15 +36,21 @@ package func randomText(bytes count: Int = 32) -> String { Base64.url.encode(ran
 
 package func wipe(_ bytes: inout [UInt8]) { sodium_memzero(&bytes, bytes.count) }
 
-/// The two alphabets of RFC 4648 that biod uses.
+/// The forms of RFC 4648 that biod uses.
 package enum Base64 {
   /// Padded, as in PEM and OpenSSH.
   case standard
   /// URL-safe and unpadded, as in JOSE.
   case url
+  /// As in Argon2's hashes.
+  case unpadded
 
   private var variant: Int32 {
-    self == .url ? sodium_base64_VARIANT_URLSAFE_NO_PADDING : sodium_base64_VARIANT_ORIGINAL
+    switch self {
+    case .standard: sodium_base64_VARIANT_ORIGINAL
+    case .url: sodium_base64_VARIANT_URLSAFE_NO_PADDING
+    case .unpadded: sodium_base64_VARIANT_ORIGINAL_NO_PADDING
+    }
   }
 
   package func encode(_ bytes: [UInt8]) -> String {

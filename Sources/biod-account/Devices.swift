@@ -136,7 +136,9 @@ extension Visit {
       } else if method == .finger, status.fingers.isEmpty, !status.readers.isEmpty, run.isInteractive {
         say("First, enrol your right index finger.")
         try run.call(
-          Enroll(user: nil, password: run.passwordForChange(status), finger: .rightIndex, reader: nil))
+          Enroll(
+            user: nil, password: run.passwordForChange(status), finger: .rightIndex, reader: nil,
+            invalidate: nil))
       }
     }
     return try recently { try wait { try await $0.enableDevice(method) } }

@@ -24,7 +24,7 @@ let program = Program(
 program.reportingFailure {
   try ThisProcess.keepSecrets()
   ThisProcess.surviveFailedWrites()
-  do { try program.run(Array(ThisProcess.arguments.dropFirst())) } catch let problem as Problem {
+  do { try program.run(ThisProcess.arguments()) } catch let problem as Problem {
     switch problem.kind {
     case .invalidRequest: throw Refusal(.invalidInput, problem.description)
     case .offline, .unavailable: throw Refusal(.unavailable, problem.description)

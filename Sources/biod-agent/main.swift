@@ -3,7 +3,7 @@
 import EventLoop
 import Posix
 
-if ThisProcess.arguments.count > 1 {
+if (try? ThisProcess.arguments()) != [] {
   Descriptor.errors.show("biod-agent takes no arguments. See: biodctl agent --help\n")
   ThisProcess.exit(2)
 }

@@ -23,7 +23,7 @@ let program = Program(
 program.reportingFailure {
   try ThisProcess.keepSecrets()
 
-  let words = Array(ThisProcess.arguments.dropFirst())
+  let words = try ThisProcess.arguments()
   let serves = words.first.map { $0.hasPrefix("-") && !["-h", "--help", "--version"].contains($0) } ?? true
   let isMisordered =
     (try? Options(words, flags: ["json"], valued: ["state", "config", "listen"]))?.operands.isEmpty == false

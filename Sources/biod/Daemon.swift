@@ -1,7 +1,6 @@
 import AuthCore
 import BiodProtocol
 import BiometricBridge
-import Bus
 import EventLoop
 import Posix
 
@@ -38,7 +37,7 @@ import Posix
     Watch.termination { stop.fulfil(()) }
     ThisProcess.raiseDescriptorLimit()
     // GDBus connects on a thread of its own, while this one opens the store.
-    let bus = Promise.spawn { try await Bus() }
+    let bus = Promise.spawn { try await SystemBus.Connections() }
     Loop.spawn { [self] in do { try await start(bus) } catch { stop.fail(error) } }
     try await stop.value()
     for listener in listeners.values { listener.close() }
@@ -48,7 +47,7 @@ import Posix
     }
   }
 
-  private func start(_ bus: Promise<Bus>) async throws {
+  private func start(_ bus: Promise<SystemBus.Connections>) async throws {
     // Under systemd, clients are waiting already. They hear a heartbeat for as long as the TPM takes.
     if UnixSocket.isActivated { try open(Varlink.socketName, varlink.serve) }
     let store: Store
@@ -61,14 +60,13 @@ import Posix
     }
     let authority = Authority(store: store, keyFile: keyFile, settings: settings, clock: Timestamp.now)
     self.authority = authority
-    dispatch = { try await VarlinkMethods(authority: authority, call: $0).answer() }
+    dispatch = { call in
+      try await call.caller.repeatingAfterStops(VarlinkMethods(authority: authority, call: call).answer)
+    }
     try open("pam.sock", PAMDoor(authority: authority).serve)
     try open("ssh-agent.sock", SSHDoor(authority: authority).serve)
     // A bus that hangs must not keep the other doors shut.
-    await wait(atMost: .seconds(2)) {
-      guard let bus = try? await bus.value() else { return authority.seat.doWithoutLogind() }
-      await SystemBus(authority: authority).join(bus)
-    }
+    await wait(atMost: .seconds(2)) { await SystemBus(authority: authority).join(bus) }
     // This socket comes last: once it accepts, every door does.
     try open(Varlink.socketName, varlink.serve)
   }

@@ -4,15 +4,18 @@ import TextFormats
 /// `biod.conf`. A wrong line is reported and skipped: it must not cost anyone a login.
 struct Settings {
   /// PAM services and programs that take the reader from any other request.
-  var lockScreens: Set<String> = [
-    "gdm-fingerprint", "gdm-session-worker", "kde-fingerprint", "kscreenlocker_greet", "hyprlock", "swaylock",
-    "gtklock", "i3lock", "xscreensaver", "cinnamon-screensaver", "mate-screensaver", "xfce4-screensaver",
-    "lightdm", "sddm", "greetd",
-  ]
+  var lockScreens: Set<Name> = Set(
+    [
+      "gdm-fingerprint", "gdm-session-worker", "kde-fingerprint", "kscreenlocker_greet", "hyprlock",
+      "swaylock",
+      "gtklock", "i3lock", "xscreensaver", "cinnamon-screensaver", "mate-screensaver", "xfce4-screensaver",
+      "lightdm", "sddm", "greetd",
+    ].map(Name.init))
   /// PAM services that, when root runs them outside any session, face the person at the machine.
-  var loginServices: Set<String> = ["login", "gdm-fingerprint", "gdm-password", "lightdm", "sddm", "greetd"]
+  var loginServices: Set<Name> = Set(
+    ["login", "gdm-fingerprint", "gdm-password", "lightdm", "sddm", "greetd"].map(Name.init))
   /// libfprint drivers whose readers are outside the case, whatever the firmware says.
-  var externalReaders: Set<String> = []
+  var externalReaders: Set<Name> = []
   /// The TPM that holds the master key, as `systemd-creds` names one, or "none". Nil takes the machine's.
   var tpm: String?
   private(set) var problems: [String] = []
@@ -41,7 +44,7 @@ struct Settings {
       let (key, value) = (setting.name, setting.value)
       // PAM puts a service's name in lower case, but a program's stays as it is.
       let names = value.prefix { $0 != "#" }.split { $0.isWhitespace || ",;\"'".contains($0) }
-        .flatMap { [String($0), $0.lowercased()] }
+        .flatMap { [Name(String($0)), Name($0.lowercased())] }
       switch key {
       case "lock-screens": lockScreens.formUnion(names)
       case "login-services": loginServices.formUnion(names)

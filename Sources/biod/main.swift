@@ -18,7 +18,7 @@ let usage = """
 let options: Options
 do {
   options = try Options(
-    Array(ThisProcess.arguments.dropFirst()), flags: ["help", "version"],
+    ThisProcess.arguments(), flags: ["help", "version"],
     valued: ["state", "runtime", "config", "check-password"])
   if let extra = options.operands.first { throw Refusal(.invalidInput, "\(extra) is not an option") }
 } catch {

@@ -12,7 +12,7 @@ enum FprintdAlias: String {
 
   func run(_ words: [String]) throws {
     let options = try Options(
-      words, flags: ["help"], valued: ["finger"], short: ["help", "finger"])
+      words, flags: ["help", "yes"], valued: ["finger"], short: ["help", "finger"])
     let run = Invocation(options)
     guard !options.has("help") else {
       return try run.print([
@@ -30,14 +30,17 @@ enum FprintdAlias: String {
       switch self {
       case .list: try run.print(listing(status))
       case .enroll:
-        try run.call(
-          Enroll(
-            user: user, password: run.passwordForChange(status), finger: finger ?? .rightIndex, reader: nil))
+        _ = try run.changingFingers(of: status) {
+          try run.call(
+            Enroll(user: user, password: $0, finger: finger ?? .rightIndex, reader: nil, invalidate: $1))
+        }
         try run.print(["Enroll result: enroll-completed"])
       case .delete where status.fingers.isEmpty:
         try run.print(["No fingerprints to delete for \(status.user)"])
       case .delete:
-        try run.call(DeleteFinger(user: user, password: run.passwordForChange(status), finger: finger))
+        _ = try run.changingFingers(of: status) {
+          try run.call(DeleteFinger(user: user, password: $0, finger: finger, invalidate: $1))
+        }
         try run.print(["Fingerprints of user \(status.user) deleted"])
       case .verify:
         do { try run.call(Verify(user: user, proof: Proof(finger: finger, tries: 1), reason: nil)) } catch let

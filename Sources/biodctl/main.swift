@@ -20,9 +20,8 @@ let program = Program(
     """)
 
 program.reportingFailure {
-  let words = Array(ThisProcess.arguments.dropFirst())
-  let calledAs = ThisProcess.arguments.first?.split(separator: "/").last ?? ""
-  if let alias = FprintdAlias(rawValue: String(calledAs)) { return try alias.run(words) }
+  let words = try ThisProcess.arguments()
+  if let alias = FprintdAlias(rawValue: ThisProcess.calledAs) { return try alias.run(words) }
   if words.first?.lowercased() == "account" { try Command.handOver(Array(words.dropFirst())) }
   if words.prefix(2) == ["help", "account"] { try Command.handOver(words.dropFirst(2) + ["--help"]) }
   try program.run(words)

@@ -30,10 +30,18 @@ struct SSHHarness: Harness {
     {
       let message = try require(reader.string(), "a whole string is read")
       try require(SSHWriter.string(message)[...] == rest.prefix(4 + count), "a string is written as it came")
-      expected += message.first == Self.requestIdentities ? Self.noIdentities : Self.failure
+      expected += Self.reply(to: message)
       rest = rest.dropFirst(4 + count)
     }
     try require(reader.string() == nil, "part of a string is none")
     try require(exchange(input, with: socket) == expected, "each message gets one reply, and no signature")
+  }
+
+  private static func reply(to message: [UInt8]) -> [UInt8] {
+    var reader = SSHReader(message)
+    let isBinding =
+      reader.byte() == 27 && reader.string() == Array("session-bind@openssh.com".utf8)
+      && (0..<3).allSatisfy { _ in reader.string() != nil } && reader.byte() != nil
+    return isBinding ? [0, 0, 0, 1, 6] : message.first == requestIdentities ? noIdentities : failure
   }
 }

@@ -63,6 +63,7 @@ struct VarlinkHarness: Harness {
 
   private func callDoor(_ input: [UInt8]) throws {
     let answer = try exchange(input, with: "\(folder)/door.sock")
+    guard messages(in: input).allSatisfy({ VarlinkLimits.allow(Array($0) + [0]) }) else { return }
     try require(answer.last ?? 0 == 0, "every reply is whole")
     var replies = try messages(in: answer).map {
       try JSONDecoder().decode(Varlink.Reply<Echo>.self, from: $0)

@@ -7,7 +7,7 @@ import Glibc
 import Posix
 
 let options = try Options(
-  Array(ThisProcess.arguments.dropFirst()), flags: ["thread"],
+  Array(CommandLine.arguments.dropFirst()), flags: ["thread"],
   valued: ["confdir", "rhost", "reader", "touch"])
 guard options.operands.count == 2 else {
   Descriptor.errors.show(
@@ -64,8 +64,9 @@ if options.has("thread") {
 let before = try footprint()
 start = clock.now
 var handle: OpaquePointer?
-var result = pam_start_confdir(
-  options.operands[0], options.operands[1], &conversation, options["confdir"], &handle)
+// The user's name goes to PAM byte for byte, whether or not it is UTF-8.
+let user = CommandLine.unsafeArgv[Int(CommandLine.argc) - 1]
+var result = pam_start_confdir(options.operands[0], user, &conversation, options["confdir"], &handle)
 if let handle {
   if let host = options["rhost"] { pam_set_item(handle, PAM_RHOST, host) }
   result = pam_authenticate(handle, 0)

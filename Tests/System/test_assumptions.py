@@ -17,7 +17,8 @@ from support import pam, sandbox
 from support.clock import speed_up
 from support.daemon import finish
 from support.desktop import FPRINT, LOCK_SCREEN, MATCH, VERIFY, configure, finger_login, named_error
-from support.history import peak_memory, replace_audit_log
+from support.history import replace_audit_log
+from support.memory import peak_memory
 from support.reader import connect
 from support.waiting import eventually
 
@@ -135,12 +136,14 @@ def test_a_client_that_never_pauses_does_not_keep_a_scan_from_being_cancelled(bi
 
 
 def test_calls_that_ask_for_no_reply_do_not_pile_up_behind_polkit(desktop, make_daemon):
-    enrolled(desktop.attach(make_daemon("device")))
+    daemon = enrolled(desktop.attach(make_daemon("device")))
     client, question = desktop.client("bob"), GLib.Variant("(s)", [""])
     client.call("ListEnrolledFingers", "alice")  # Once the bus has named it, its calls keep their order.
     desktop.polkit.hold(VERIFY)
-    for _ in range(300):
+    for count in range(300):
         client.bus.call(FPRINT, client.path, f"{FPRINT}.Device", "ListEnrolledFingers", question, None, 0, -1)
+        if count % 20 == 0:  # Few enough at once that each is taken in.
+            daemon.status()
     with named_error("PermissionDenied"):
         client.call("ListEnrolledFingers", "")
     desktop.polkit.answer()

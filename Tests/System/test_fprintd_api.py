@@ -158,7 +158,8 @@ def test_without_polkit_even_root_is_refused_and_the_other_doors_work(make_deskt
     daemon.ctl("verify", by="alice", touches=["one"])
 
 
-def test_polkits_prompt_for_a_change_takes_only_the_password(desktop, biod):
+def test_polkits_prompt_for_a_change_takes_only_the_password_and_only_that_users(desktop, biod):
+    biod.enroll("bob", finger="two")
     biod.set_passcode()
     client = desktop.claim()
     desktop.polkit.hold(ENROLL)
@@ -168,6 +169,7 @@ def test_polkits_prompt_for_a_change_takes_only_the_password(desktop, biod):
         login = pam.Login(biod, pam.alone(biod, f"mode={mode}"), service="polkit-1")
         assert (login.result(), login.lines) == (pam.AUTHINFO_UNAVAIL, [])
     assert finger_login(biod, service="sudo") == pam.SUCCESS
+    assert finger_login(biod, service="polkit-1", user="bob", touch="two") == pam.SUCCESS
     desktop.polkit.answer()
     with named_error("NoEnrolledPrints"):
         reply()

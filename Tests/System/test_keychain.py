@@ -8,6 +8,7 @@ import jwt
 import pytest
 from support import sandbox
 from support.daemon import finish
+from support.desktop import ENROLL, named_error
 
 PASSCODE, PASSWORD = "271828\n", "correct horse\n"
 
@@ -29,7 +30,7 @@ def test_a_secret_comes_back_byte_for_byte(fresh, size):
     value = random.Random(size).randbytes(size)
     command = [*sandbox.as_user("alice"), sandbox.BIN / "biodctl", "secret"]
     options = {"env": fresh.client_environment, "capture_output": True}
-    sandbox.run(*command, "set", "caf\u00e9/a b", "--policy", "open", input=value, **options)
+    sandbox.run(*command, "set", "caf\u00e9/a b", "--policy", "open", "--allow-empty", input=value, **options)
     fresh.restart()
     assert sandbox.run(*command, "get", "caf\u00e9/a b", **options).stdout == value
     too_big = subprocess.run([*command, "set", "big"], input=bytes((1 << 20) + 1), **options)
@@ -81,14 +82,94 @@ def test_an_enrolment_that_fails_invalidates_nothing(biod):
     assert read(biod, "vault", touches=["one"]).stdout == "x"
 
 
-def test_a_finger_enrolled_from_the_desktop_ends_finger_items_and_polkit_says_so(make_daemon, make_desktop):
-    desktop = make_desktop()
+def change_fingers(client, daemon, change):
+    if change == "EnrollStart":
+        assert client.enroll(daemon.reader, "left-thumb", "two")[-1] == "enroll-completed"
+    else:
+        client.call(*change.split(" "))
+
+
+BUS_CHANGES = [
+    "EnrollStart",
+    "DeleteEnrolledFinger right-index-finger",
+    "DeleteEnrolledFingers2",
+    "DeleteEnrolledFingers ",
+]
+
+
+@pytest.mark.parametrize("change", BUS_CHANGES)
+def test_a_change_from_the_desktop_ends_finger_items_only_after_a_prompt_that_says_so(
+    make_daemon, desktop, change
+):
     daemon = desktop.attach(make_daemon("device")).start()
     daemon.enroll()
     store(daemon, "vault", "x", "--policy", "finger")
-    assert desktop.claim().enroll(daemon.reader, "left-thumb", "two")[-1] == "enroll-completed"
+    client = desktop.client()
+    client.call("Claim", "alice")
+    change = change.replace("Fingers ", "Fingers alice")
+    with named_error("PermissionDenied", "secret vault"):  # polkit lets root through with no prompt.
+        change_fingers(client, daemon, change)
+    assert read(daemon, "vault", touches=["one"]).stdout == "x"
+    desktop.polkit.prompt_for(ENROLL)
+    desktop.polkit.mock("ClearCalls")
+    change_fingers(client, daemon, change)
     assert "invalidated" in read(daemon, "vault", expect=1).stderr
     assert "secret vault" in str(desktop.polkit.mock("GetCalls"))
+
+
+@pytest.mark.parametrize("command", ["biodctl delete right-index", "fprintd-delete alice"])
+def test_deleting_the_last_finger_names_the_items_and_asks(biod, command):
+    biod.enroll(name="left-thumb", finger="two")
+    store(biod, "vault", "x", "--policy", "finger")
+    biod.ctl("delete", "left-thumb", "--user", "alice")
+    (biod.folder / "fprintd-delete").symlink_to(sandbox.BIN / "biodctl")
+    line = f"PATH=$PATH:{biod.folder} {command}"
+    unattended = biod.on_terminal(f"echo correct horse | {line}")
+    unattended.expect("secret vault.*add --yes")
+    for answer, said in ("n", "Nothing was changed"), ("y", "Password"):
+        assert read(biod, "vault", touches=["one"]).stdout == "x"
+        terminal = biod.on_terminal(line)
+        terminal.expect(r"Deleting the last finger .* secret vault.*\[y/N\]")
+        terminal.sendline(answer)
+        terminal.expect(said)
+    terminal.sendline("correct horse")
+    terminal.expect("(?i)deleted")
+    assert [item["usable"] for item in biod.json("secret", "list", by="alice")] == [False]
+
+
+def test_an_item_made_during_an_enrolment_is_not_lost_unasked(biod):
+    def make_item(line):
+        if "to confirm" in line:
+            store(biod, "vault", "x", "--policy", "finger")
+
+    refused = biod.ctl(
+        "enroll", "left-thumb", "--user", "alice", touches=["two"] * 9, hear=make_item, expect=1
+    )
+    assert "secret vault" in refused.stderr
+    assert read(biod, "vault", touches=["one"]).stdout == "x"
+
+
+def test_a_failed_command_in_a_pipe_does_not_empty_a_secret(fresh):
+    store(fresh, "mail", "hunter2", "--policy", "open")
+    assert "--allow-empty" in store(fresh, "mail", "", expect=2).stderr
+    assert read(fresh).stdout == "hunter2"
+    store(fresh, "mail", "", "--allow-empty")
+    assert read(fresh).stdout == ""
+
+
+def test_a_secret_is_typed_unseen_even_after_ctrl_z(fresh):
+    shell = fresh.on_terminal("PS1='ready> ' exec sh -i")
+    shell.expect_exact("ready> ")
+    shell.sendline("biodctl secret set mail --policy open")
+    shell.expect_exact("Secret: ")
+    shell.sendcontrol("z")
+    shell.expect_exact("ready> ")
+    assert shell.getecho()
+    shell.sendline("fg")
+    assert shell.waitnoecho()
+    shell.sendline("hunter2")
+    shell.expect_exact("Stored")
+    assert "hunter2" not in shell.before and read(fresh).stdout == "hunter2"
 
 
 def test_overwriting_takes_what_reading_takes_and_keeps_the_policy(biod):
@@ -114,7 +195,7 @@ def test_deleting_takes_what_using_takes_or_the_password(biod, kind, making):
     biod.set_passcode()
     for method, typed, expect in ("passcode", PASSCODE, 1), ("password", PASSWORD, 0):
         if expect:
-            biod.ctl(kind, making, "item", "--policy", "finger", by="alice")
+            biod.ctl(kind, making, "item", "--policy", "finger", by="alice", input="x")
         biod.ctl(kind, "delete", "item", "--with", method, by="alice", input=typed, expect=expect)
         assert ("item" in biod.ctl(kind, "list", by="alice").stdout) == bool(expect)
 
@@ -147,7 +228,7 @@ def test_a_secret_replaced_while_the_user_is_asked_is_judged_anew(biod):
 def test_what_cannot_be_is_refused_before_anyone_is_asked(biod, line, status, remedy):
     biod.ctl("key", "create", "bank", by="alice")
     biod.ctl("key", "create", "github", "--for", "ssh", by="alice")
-    refused = biod.ctl(*line.split(), by="alice", expect=status)
+    refused = biod.ctl(*line.split(), by="alice", input="x", expect=status)
     assert (remedy in refused.stderr, "fingerprint reader" in refused.stderr) == (True, False)
 
 

@@ -1,6 +1,7 @@
 """The module's four modes, in a bare host. Each `result()` also checks that nothing was left in the host."""
 
 import signal
+import socket
 import subprocess
 from pathlib import Path
 
@@ -149,16 +150,24 @@ def test_the_module_exports_two_symbols_and_needs_no_swift_runtime():
     assert [line for line in lines("ldd") if "swift" in line] == []
 
 
-def test_a_finger_that_was_accepted_counts_though_an_answer_came_at_the_same_moment(biod):
-    login = pam.Login(biod, pam.alone(biod)).expect("prompt")
-    eventually(biod.reader.is_open, "the reader to open")
-    host = login.process.pid
-    prompt = Path("/proc", Path(f"/proc/{host}/task/{host}/children").read_text().strip(), "fd")
-    before = len(list(prompt.iterdir()))
-    login.process.send_signal(signal.SIGSTOP)
-    biod.reader.touch("one")
-    eventually(lambda: not biod.reader.is_open(), "the daemon to have answered")
-    login.type("half a passw")
-    eventually(lambda: len(list(prompt.iterdir())) < before, "the answer to be handed over")
-    login.process.send_signal(signal.SIGCONT)
-    assert login.result() == pam.SUCCESS
+def test_a_finger_that_was_accepted_counts_though_an_answer_came_at_the_same_moment(make_daemon):
+    """The test plays the daemon, since the real one says no yes to a host that is stopped."""
+    daemon = make_daemon()
+    daemon.runtime.mkdir()
+    with socket.create_server(str(daemon.runtime / "pam.sock"), family=socket.AF_UNIX) as listener:
+        login = pam.Login(daemon, pam.alone(daemon))
+        with listener.accept()[0] as asking:
+            asking.recv(4096)
+            asking.send(b"\x45\0\1\1")  # A finger is on offer.
+        login.expect("prompt")
+        with listener.accept()[0] as waiting:
+            waiting.recv(4096)
+            host = login.process.pid
+            prompt = Path("/proc", Path(f"/proc/{host}/task/{host}/children").read_text().strip(), "fd")
+            before = len(list(prompt.iterdir()))
+            pam.stop(login.process)
+            waiting.send(b"\x46\0\0")  # It was verified.
+        login.type("half a passw")
+        eventually(lambda: len(list(prompt.iterdir())) < before, "the answer to be handed over")
+        login.process.send_signal(signal.SIGCONT)
+        assert login.result() == pam.SUCCESS

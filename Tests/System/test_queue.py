@@ -1,10 +1,10 @@
 """One touch approves one request."""
 
 import shutil
-import signal
 import subprocess
 
 from support import pam, sandbox
+from support.reader import connect
 from support.waiting import eventually
 
 
@@ -48,15 +48,15 @@ def test_a_request_that_waits_can_use_its_password_at_once(biod):
 
 def test_a_hung_client_loses_the_reader_at_its_deadline(biod):
     """F8"""
-    hung = begin_login(biod, arguments="timeout=2").expect("info", "finger")
-    hung.process.send_signal(signal.SIGSTOP)
-    second = begin_login(biod)
-    while "finger" not in second.next()[1]:
-        pass
-    biod.reader.touch("one")
-    assert second.result() == pam.SUCCESS
-    hung.process.send_signal(signal.SIGCONT)
-    assert hung.result() == pam.AUTHINFO_UNAVAIL
+    with connect(biod.runtime / "pam.sock") as hung:
+        question = b"\3\0\2alice\0some-service\0"  # Three tries, for two seconds.
+        hung.sendall(bytes([2, 0, len(question)]) + question)
+        eventually(biod.reader.is_open)
+        second = begin_login(biod)
+        while "finger" not in second.next()[1]:
+            pass
+        biod.reader.touch("one")
+        assert second.result() == pam.SUCCESS
 
 
 def test_a_host_that_is_killed_lets_go_and_takes_its_prompt_with_it(biod):

@@ -109,6 +109,41 @@ def test_giving_up_at_the_prompt_ends_it_and_frees_the_reader(system, host, key)
     assert_as_it_was(shell)
 
 
+@pytest.mark.parametrize("host", HOSTS)
+@pytest.mark.parametrize("way_back", [["fg"], ["bg", "fg"]])
+def test_after_ctrl_z_the_next_command_gets_the_touch_and_the_stopped_one_asks_again(system, host, way_back):
+    """Without -k, sudo locks its record of the terminal while it asks."""
+    command = {"sudo": "sudo sh", "su": "su alice"}[host] + " -c 'echo {} $((6*7))'"
+    shell = terminal(*sandbox.as_user("alice"), "sh", "-i")
+    for name in "first", "second":
+        shell.expect_exact("ready> ")
+        assert shell.getecho()
+        shell.sendline(command.format(name))
+        shell.expect_exact(PROMPT)
+        eventually(system.reader.is_open)
+        if name == "first":
+            shell.sendcontrol("z")
+            eventually(lambda: not system.reader.is_open(), "the stopped host to let go")
+    system.reader.touch("one")
+    shell.expect_exact("second 42")
+    eventually(lambda: not system.reader.is_open())
+    for line in way_back:
+        shell.expect_exact("ready> ")
+        shell.sendline(line)
+        if line == "bg":
+            shell.expect_exact("echo first")
+            eventually(
+                lambda: "T" in subprocess.check_output(["ps", "-o", "s=", "--sid", str(shell.pid)], text=True)
+            )
+    shell.expect_exact(PROMPT)
+    assert "first 42" not in shell.before
+    system.reader.touch("one")
+    shell.expect_exact("first 42")
+    shell.expect_exact("ready> ")
+    assert shell.getecho()
+    shell.close(force=True)
+
+
 def test_a_finger_login_adds_nothing_to_faillock(system, folder):
     """F3"""
     faillock = f"pam_faillock.so dir={folder}"

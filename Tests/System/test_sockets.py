@@ -2,8 +2,6 @@
 
 import contextlib
 import json
-import os
-import pwd
 import random
 import select
 
@@ -11,7 +9,7 @@ import pytest
 import varlink
 from support import pam
 from support.desktop import finger_login
-from support.reader import connect
+from support.reader import connect, connect_as
 from support.waiting import eventually
 
 
@@ -94,14 +92,6 @@ def test_junk_gets_no_answer_and_others_are_served(biod, name):
     for message in junk + [dice.randbytes(dice.randrange(1, 300)) for _ in range(200)]:
         assert exchange(biod, name, message) == b""
     biod.ctl("verify", by="alice", touches=["one"])
-
-
-def connect_as(user, path):
-    os.seteuid(pwd.getpwnam(user).pw_uid)
-    try:
-        return connect(path)
-    finally:
-        os.seteuid(0)
 
 
 def test_500_idle_or_stalled_clients_hold_no_login_up_and_are_closed(biod):

@@ -12,7 +12,7 @@ import pytest
 from support import pam, sandbox
 from support.daemon import finish
 from support.reader import connect
-from support.waiting import eventually
+from support.waiting import PATIENCE, eventually
 
 FAILURE = b"\x05"
 
@@ -52,26 +52,74 @@ def must_ask(daemon, process):
     assert finish(process).returncode != 0
 
 
-def test_a_touch_logs_in_to_a_real_sshd(biod):
-    public = make_key(biod)
+def begin_ssh(daemon, command, *words):
+    """Alice logs in as bob, at a real sshd that serves this one connection and then ends."""
     Path("/run/sshd").mkdir(exist_ok=True)
     subprocess.run(["useradd", "--system", "sshd"], capture_output=True)
-    sandbox.run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", biod.folder / "host")
+    if not (daemon.folder / "host").exists():
+        sandbox.run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", daemon.folder / "host")
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        options = ["StrictHostKeyChecking=no", "UserKnownHostsFile=/dev/null", "BatchMode=yes"]
-        port = str(listener.getsockname()[1])
-        ssh = begin(
-            biod, "ssh", *[f"-o{option}" for option in options], "-p", port, "bob@127.0.0.1", "id -un"
-        )
+        options = ["-oStrictHostKeyChecking=no", "-oUserKnownHostsFile=/dev/null", "-oBatchMode=yes", *words]
+        ssh = begin(daemon, "ssh", *options, "-p", str(listener.getsockname()[1]), "bob@127.0.0.1", command)
         with listener.accept()[0] as connection:
-            sshd = subprocess.Popen(
-                [sandbox.UNPACKED / "usr/sbin/sshd", "-i", "-f/dev/null", "-h", biod.folder / "host"]
-                + [f"-oAuthorizedKeysFile={public}", "-oStrictModes=no"],
+            ssh.server = subprocess.Popen(
+                [sandbox.UNPACKED / "usr/sbin/sshd", "-i", "-f/dev/null", "-h", daemon.folder / "host"]
+                + [f"-oAuthorizedKeysFile={daemon.folder}/key.pub", "-oStrictModes=no"],
                 stdin=connection,
                 stdout=connection,
             )
+    return ssh
+
+
+def test_a_forwarded_request_takes_a_touch_of_its_own_and_is_shown_as_forwarded(biod):
+    public = make_key(biod, "--reuse", "300")
+    by_touch(biod, try_key(biod))
+    ssh = begin_ssh(biod, f"ssh-add -T {public} && ssh-add -T {public}", "-A")  # The login is in the window.
+    seen = []
+    for _ in range(2):
+        [request] = eventually(
+            lambda: [
+                r for r in biod.ask("ListRequests", user="alice")["parameters"]["requests"] if r not in seen
+            ]
+        )
+        assert "forwarded" in request["action"]
+        seen.append(request)
+        biod.reader.touch("one")
+    assert finish(ssh).returncode == 0
+    ssh.server.wait()
+    details = [event["detail"] for event in biod.json("audit", "--type", "ssh_signed")]
+    assert [(detail.split(",")[0], "forwarded" in detail) for detail in details] == [
+        ("fpt", False),
+        ("fpt reused", False),
+        ("fpt", True),
+        ("fpt", True),
+    ]
+
+
+def test_a_forwarded_request_opens_no_window_whatever_the_far_side_says_next(biod):
+    biod.enroll("root")
+    public = biod.folder / "key.pub"
+    public.write_text(biod.ctl("key", "create", "id", "--for", "ssh", "--reuse", "300").stdout)
+    binding = b"\x1b" + b"".join(map(string, [b"session-bind@openssh.com", b"key", b"session", b"signature"]))
+    signing = b"\x0d" + string(base64.b64decode(public.read_text().split()[1])) + string(b"\0") + bytes(4)
+    eventually(lambda: not biod.reader.is_open())
+    with connect(biod.runtime / "ssh-agent.sock") as agent:
+        for is_forwarding in b"\1", b"\0":
+            agent.sendall(string(binding + is_forwarding))
+            assert agent.recv(4096) == string(b"\6")
+        agent.sendall(string(signing))
+        biod.reader.touch("one")
+        assert agent.recv(4096)[4] == 14
+    local = try_key(biod, by="root")
+    eventually(lambda: biod.begin("deny").wait() == 0, "the local request to wait")
+    assert finish(local).returncode != 0
+
+
+def test_a_touch_logs_in_to_a_real_sshd(biod):
+    make_key(biod)
+    ssh = begin_ssh(biod, "id -un")
     assert by_touch(biod, ssh).stdout == "bob\n"
-    sshd.wait()
+    ssh.server.wait()
     [event] = biod.json("audit", "--type", "ssh_signed")
     assert (event["device"], event["detail"].endswith("reason: log in as bob")) == ("github", True)
 
@@ -195,6 +243,28 @@ def test_a_reuse_window_ends(make_daemon, make_desktop, event):
         daemon.ctl(*words, "--user", "alice", touches=["two" if event == "new finger" else "one"] * 9)
         assert finish(try_key(daemon)).returncode != 0
         return
+    must_ask(daemon, try_key(daemon))
+
+
+@pytest.mark.parametrize("event", ["locker", "lock", "lock request"])
+def test_another_users_lock_ends_no_reuse_window(make_daemon, make_desktop, event):
+    desktop = make_desktop(logind=True)
+    alices, bobs = desktop.logind.add_session("alice"), desktop.logind.add_session("bob")
+    desktop.logind.put_callers_in(alices)
+    daemon = desktop.attach(make_daemon("device")).start()
+    daemon.enroll()
+    daemon.set_passcode("bob")
+    make_key(daemon, "--reuse", "300")
+    by_touch(daemon, try_key(daemon))
+    if event == "locker":
+        pam.Login(daemon, pam.alone(daemon, "mode=finger"), "swaylock", user="bob", by="bob").result()
+    elif event == "lock":
+        desktop.logind.update(bobs, LockedHint=True)
+    else:
+        desktop.logind.request_lock(bobs)
+    request = try_key(daemon)
+    assert request.wait(PATIENCE) == 0
+    desktop.logind.request_lock(alices)
     must_ask(daemon, try_key(daemon))
 
 

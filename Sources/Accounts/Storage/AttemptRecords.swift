@@ -30,6 +30,12 @@ extension Records {
     return nil
   }
 
+  /// Undoes one `count`.
+  func takeBack(_ tally: Tally) throws {
+    try database.run(
+      "UPDATE attempt SET failures = failures - 1 WHERE digest = ? AND failures > 0", [key(tally)])
+  }
+
   func forgive(_ tally: Tally) throws {
     try database.run("DELETE FROM attempt WHERE digest = ?", [key(tally)])
   }

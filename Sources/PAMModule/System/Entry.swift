@@ -10,7 +10,7 @@ public func authenticate(
   switch login.run() {
   case .verified: return PAM_SUCCESS
   case .exhausted: return PAM_MAXTRIES
-  case .unavailable: return PAM_AUTHINFO_UNAVAIL
+  case .unavailable, .stopped: return PAM_AUTHINFO_UNAVAIL
   case .ignored: return PAM_IGNORE
   case .unanswered: return PAM_CONV_ERR
   // The one result that ends a stack whatever its controls say. After any other, the next module would

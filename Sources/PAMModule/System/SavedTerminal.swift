@@ -17,6 +17,9 @@ final class SavedTerminal {
 
   var exists: Bool { descriptor >= 0 }
 
+  /// After `bg` the settings are the shell's. In the background, this call stops the host until `fg`.
+  func waitForForeground() { tcdrain(descriptor) }
+
   /// Moves off the prompt's line, once, so that what comes next starts its own.
   func endLine() {
     guard isPrompting, !hasEndedLine else { return }

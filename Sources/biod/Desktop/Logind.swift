@@ -6,16 +6,24 @@ import Posix
 @Loop struct Logind {
   struct Session {
     let uid: UInt32?
-    let isActive: Bool
-    let isLocked: Bool
+    private(set) var isActive = false
+    private(set) var isLocked = false
 
     var isAttended: Bool { isActive && !isLocked }
+
+    /// Takes those of its properties that are among `facts`.
+    mutating func update(_ facts: BusValue) {
+      if case .bool(let flag) = facts["Active"] { isActive = flag }
+      if case .bool(let flag) = facts["LockedHint"] { isLocked = flag }
+    }
   }
 
   enum Event {
     /// It is running: for the first time, or again.
     case appeared
-    case fallingAsleep, woke, lockRequested, sessionsChanged
+    case fallingAsleep, woke, sessionsChanged
+    case lockRequested(session: String)
+    case updated(session: String, facts: BusValue)
   }
 
   private static let manager = RemoteObject(
@@ -37,10 +45,9 @@ import Posix
       guard signal.sender == owner else { return }
       switch signal.name {
       case "PrepareForSleep": hear(signal.arguments[0] == .bool(true) ? .fallingAsleep : .woke)
-      case "Lock": hear(.lockRequested)
+      case "Lock": hear(.lockRequested(session: signal.path))
       case "SessionNew", "SessionRemoved": hear(.sessionsChanged)
-      case "PropertiesChanged" where ["Active", "LockedHint"].contains { signal.arguments[1][$0] != .other }:
-        hear(.sessionsChanged)
+      case "PropertiesChanged": hear(.updated(session: signal.path, facts: signal.arguments[1]))
       default: break  // Nobody gets a finger while sessions are read again, so nothing else may cause that.
       }
     }
@@ -87,9 +94,8 @@ import Posix
           session.properties, "GetAll", [.string(session.interface)], patience: nil)[0],
         facts["Remote"] == .bool(false)
       else { continue }
-      found[session.path] = Session(
-        uid: entry[1].number, isActive: facts["Active"] == .bool(true),
-        isLocked: facts["LockedHint"] == .bool(true))
+      found[session.path] = Session(uid: entry[1].number)
+      found[session.path]?.update(facts)
     }
     return found
   }

@@ -11,28 +11,35 @@ import EventLoop
 
   /// polkit has allowed a change of fingers.
   struct ChangePermit {
-    fileprivate init() {}
+    /// Whether its prompt named the items that the change invalidates.
+    let wasWarned: Bool
+
+    fileprivate init(wasWarned: Bool) { self.wasWarned = wasWarned }
   }
 
   private static let service = RemoteObject(
     service: "org.freedesktop.PolicyKit1", path: "/org/freedesktop/PolicyKit1/Authority",
     interface: "org.freedesktop.PolicyKit1.Authority")
 
-  private static let mayPrompt = BusValue.uint32(1)
-
   let bus: Bus
   let authority: Authority
 
-  func allows(_ action: Action, to peer: BusPeer, warning: String? = nil) async -> Bool {
+  func allows(_ action: Action, to peer: BusPeer, mayPrompt: Bool = true, warning: String? = nil) async
+    -> Bool
+  {
     guard let caller = try? await peer.caller() else { return false }
     let question: [BusValue] = [
       subject(peer, caller, action), .string(action.rawValue),
       .details(warning.map { ["polkit.message": $0] } ?? [:]),
-      Self.mayPrompt, .string(""),
+      .uint32(mayPrompt ? 1 : 0), .string(""),
     ]
     let answer = try? await bus.inTurn(for: caller.uid) {
-      if action == .enroll { authority.pendingChanges += 1 }
-      defer { if action == .enroll { authority.pendingChanges -= 1 } }
+      if action == .enroll { authority.pendingChanges.append(caller.uid) }
+      defer {
+        if action == .enroll, let index = authority.pendingChanges.firstIndex(of: caller.uid) {
+          authority.pendingChanges.remove(at: index)
+        }
+      }
       return try await bus.call(Self.service, "CheckAuthorization", question, patience: nil)
     }
     return answer?[0][0] == .bool(true)
@@ -44,10 +51,14 @@ import EventLoop
     }
   }
 
-  /// A `warning` takes the place of the usual text of polkit's prompt.
-  func permitChange(by peer: BusPeer, warning: String? = nil) async throws -> ChangePermit {
+  /// A `warning` takes the place of the usual text of polkit's prompt. fprintd's API has no other way to ask, so
+  /// a caller that polkit lets through with no prompt, such as root, is refused.
+  func permitChange(by peer: BusPeer, warning: String?) async throws -> ChangePermit {
+    if let warning, await allows(.enroll, to: peer, mayPrompt: false) {
+      throw FprintError.permissionDenied("\(warning) Nobody can be asked here; use biodctl.")
+    }
     try await require(.enroll, of: peer, warning: warning)
-    return ChangePermit()
+    return ChangePermit(wasWarned: warning != nil)
   }
 
   /// Given a bus name, polkit asks the bus six times for the pid and uid that it has already told us, which

@@ -1,5 +1,6 @@
 import AuthCore
 import BiometricBridge
+import Bus
 import EventLoop
 import Posix
 
@@ -15,18 +16,20 @@ import Posix
 
   private let readers: Readers
   private let sleep: SleepWatch
-  private let loginServices: Set<String>
-  private let onLeaving: @Loop () -> Void
+  private let loginServices: Set<Name>
+  private let windows: ReuseWindows
   private let changes = Condition()
   private var state = State.unknown
   /// The local sessions by object path, kept up to date so that a login needs one round trip.
   private var sessions: [String: Logind.Session] = [:]
   private var isStale = false
   private var isRefreshing = false
+  /// What was announced while the sessions were being read again.
+  private var lateUpdates: [(session: String, facts: BusValue)] = []
 
-  /// `onLeaving` is called when the person may have left: at a lock, a switch of user, or sleep.
-  init(readers: Readers, loginServices: Set<String>, onLeaving: @escaping @Loop () -> Void) {
-    self.onLeaving = onLeaving
+  /// It closes a person's `windows` when they may have left: at a lock, a switch of user, or sleep.
+  init(readers: Readers, loginServices: Set<Name>, windows: ReuseWindows) {
+    self.windows = windows
     self.readers = readers
     self.loginServices = loginServices
     sleep = SleepWatch(readers: readers)
@@ -42,12 +45,17 @@ import Posix
         refresh()
         sleep.wake(under: logind)
       case .fallingAsleep:
-        onLeaving()
+        windows.closeAll()
         sleep.fallAsleep()
       case .woke:
-        onLeaving()
+        windows.closeAll()
         sleep.wake(under: logind)
-      case .lockRequested: onLeaving()
+      case .lockRequested(let path): windows.close(session: path, user: sessions[path]?.uid)
+      case .updated(let path, let facts):
+        if isRefreshing { lateUpdates.append((path, facts)) }
+        var updated = sessions
+        updated[path]?.update(facts)
+        if sessions[path] != nil { adopt(updated) }
       case .sessionsChanged: refresh()
       }
     }
@@ -78,7 +86,8 @@ import Posix
     // logind's signals came before its answer, so once they are digested the sessions are as it saw them.
     if isRefreshing { await settle() }
     guard !isRefreshing else { return false }
-    let isLoginService = process.realUID == 0 && caller.service.map(loginServices.contains) == true
+    let isLoginService =
+      process.realUID == 0 && caller.service.map { loginServices.contains(Name($0)) } == true
     if let path { return sessions[path].map { $0.isActive || isLoginService } ?? false }
     // Desktop terminals run outside the session. After sudo in one, only the login uid names its user.
     let user = process.realUID == 0 ? OtherProcess.loginUID(of: caller.pid) ?? 0 : process.realUID
@@ -116,17 +125,25 @@ import Posix
     Loop.spawn { [self] in
       while isStale, case .present(let logind) = state {
         isStale = false
-        let attended = sessions.filter(\.value.isAttended).keys
-        sessions = await logind.localSessions()
-        if attended.contains(where: { sessions[$0]?.isAttended != true }) { onLeaving() }
-        let active = sessions.values.filter(\.isActive)
-        readers.queue.isSeatLocked = active.contains(where: \.isLocked)
-        // Root runs the greeter's PAM, whether or not it has a session of its own somewhere.
-        readers.queue.usersAway = Set(sessions.values.compactMap(\.uid)).subtracting(
-          active.compactMap(\.uid) + [0])
+        var found = await logind.localSessions()
+        for (path, facts) in lateUpdates { found[path]?.update(facts) }
+        lateUpdates = []
+        adopt(found)
       }
       isRefreshing = false
       changes.broadcast()
     }
+  }
+
+  private func adopt(_ new: [String: Logind.Session]) {
+    for (path, old) in sessions where old.isAttended && new[path]?.isAttended != true {
+      windows.close(session: path, user: old.uid)
+    }
+    sessions = new
+    let active = sessions.values.filter(\.isActive)
+    readers.queue.isSeatLocked = active.contains(where: \.isLocked)
+    // Root runs the greeter's PAM, whether or not it has a session of its own somewhere.
+    readers.queue.usersAway = Set(sessions.values.compactMap(\.uid)).subtracting(
+      active.compactMap(\.uid) + [0])
   }
 }

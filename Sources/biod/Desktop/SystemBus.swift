@@ -4,34 +4,56 @@ import Posix
 
 /// The daemon's place on the system bus: following logind, and serving fprintd's API.
 @Loop struct SystemBus {
-  private static let longestPause = Duration.seconds(10)
+  /// The bus delivers to each connection in order. So that no number of clients' calls can stand before an
+  /// answer from logind or polkit, the daemon asks on one connection and serves on another.
+  @Loop struct Connections {
+    let asking: Bus
+    let serving: Bus
+
+    init() async throws {
+      let second = Promise.spawn { try await Bus() }
+      asking = try await Bus()
+      serving = try await second.value()
+    }
+  }
+
+  private static let longestPause = Duration.seconds(5)
 
   let authority: Authority
 
-  /// Returns once both are under way. If the bus then restarts, they are taken up on the new one.
-  func join(_ bus: Bus) async {
-    let following = Loop.spawn { await authority.seat.follow(Logind(bus: bus)) }
+  /// Returns once both are under way, or there is no bus yet. It joins one that starts later, or starts again.
+  func join(_ connecting: Promise<Connections>) async {
+    guard let bus = try? await connecting.value() else {
+      authority.seat.doWithoutLogind()
+      Loop.spawn { await joinNext() }
+      return
+    }
+    await join(bus)
+  }
+
+  private func join(_ bus: Connections) async {
+    let following = Loop.spawn { await authority.seat.follow(Logind(bus: bus.asking)) }
     var problem: String?
-    do { try await FprintDoor.open(on: bus, authority: authority) } catch {
+    do {
+      try await FprintDoor.open(on: bus.serving, polkit: Polkit(bus: bus.asking, authority: authority))
+    } catch {
       problem = "Desktops cannot reach biod: \(error)"
       log("not serving fprintd's API: \(error)")
     }
     if let problem { authority.problems.append(problem) }
     await following.value
     Loop.spawn { [problem] in
-      guard let next = try? await successor(of: bus) else { return }
+      try? await bus.serving.waitUntilClosed()
+      log("the system bus has gone; waiting for it to return")
       authority.problems.removeAll { $0 == problem }
-      await join(next)
+      await joinNext()
     }
   }
 
-  private func successor(of bus: Bus) async throws -> Bus {
-    try await bus.waitUntilClosed()
-    log("the system bus has gone; waiting for it to return")
+  private func joinNext() async {
     var delay = Duration.milliseconds(50)
-    while true {
-      try await pause(for: delay)
-      if let next = try? await Bus() { return next }
+    while (try? await pause(for: delay)) != nil {
+      if let bus = try? await Connections() { return await join(bus) }
       delay = min(delay * 2, Self.longestPause)
     }
   }

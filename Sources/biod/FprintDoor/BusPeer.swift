@@ -1,5 +1,6 @@
 import Bus
 import EventLoop
+import Posix
 
 /// A client on the bus, from its first call until it disconnects.
 @Loop final class BusPeer {
@@ -7,7 +8,7 @@ import EventLoop
   let name: String
   private(set) var isGone = false
   /// Whose fingers polkit last let it list: the name that it gave, and the user that this meant.
-  var lastListing: (name: String, user: String, time: ContinuousClock.Instant)?
+  var lastListing: (name: Name, user: String, time: ContinuousClock.Instant)?
   private var known: Caller?
   private var lookUp: Task<Void, Never>?
 

@@ -71,7 +71,12 @@ import EventLoop
     // Clients expect a reader that cannot identify to take only the finger that it names.
     let finger = asked ?? (reader.canIdentify ? nil : usable.first { $0.reader == reader.identity }?.finger)
     start(.verify, failure: FprintError.verifyStatus) { [self] in
-      try await verify(finger, for: onceLidIsOpen(admitted, for: finger))
+      var first: Request? = admitted
+      try await caller.repeatingAfterStops {
+        let request =
+          if let request = first.take() { request } else { try await authority.admit(caller, for: user) }
+        try await verify(finger, for: onceLidIsOpen(request, for: finger))
+      }
       hasMatched = true
       return "verify-match"
     }
@@ -95,8 +100,7 @@ import EventLoop
   /// Deletes one finger, or all of them, from this device.
   func delete(_ finger: Finger?, of user: String, _ permit: Polkit.ChangePermit) async throws {
     let request = try await admit(user)
-    let entries = try authority.credentials.of(request.owner).fingers
-      .filter { $0.reader == reader.identity && [nil, $0.finger].contains(finger) }
+    let entries = try authority.credentials.of(request.owner).fingers(finger, on: reader)
     guard !entries.isEmpty else { throw FprintError.noPrints }
     action?.task?.cancel()
     action = Action(kind: .delete, task: nil)

@@ -54,7 +54,8 @@ import Posix
     case "EnrollStart":
       let finger = try finger(named: argument, by: peer)
       let owner = try await authority.owner(named: idleClaim(of: peer).user, for: peer.caller())
-      let permit = try await polkit.permitChange(by: peer, warning: authority.invalidationWarning(for: owner))
+      let permit = try await polkit.permitChange(
+        by: peer, warning: authority.warning(of: .adding, for: owner))
       try await idleClaim(of: peer).startEnrolling(finger, permit)
     case "VerifyStop": try await ownClaim(of: peer).stop(.verify)
     case "EnrollStop": try await ownClaim(of: peer).stop(.enroll)
@@ -75,16 +76,18 @@ import Posix
     let user = try await authorize(peer, for: name) { [polkit] in try await polkit.require(.verify, of: peer)
     }
     let owner = try await authority.owner(named: user, for: peer.caller())
-    let fingers = try authority.credentials.of(owner).fingers.filter { $0.reader == reader.identity }
+    let fingers = try authority.credentials.of(owner).fingers(nil, on: reader)
     guard !fingers.isEmpty else { throw FprintError.noPrints }
-    peer.lastListing = (name, user, .now)
+    peer.lastListing = (Name(name), user, .now)
     return fingers.map(\.finger)
   }
 
   private func claim(for name: String, by peer: BusPeer) async throws {
     let user: String
     // pam_fprintd lists and then claims at once, and polkit has only just answered the same two questions.
-    if let listing = peer.lastListing.take(), listing.name == name, .now < listing.time + .milliseconds(100) {
+    if let listing = peer.lastListing.take(), listing.name == Name(name),
+      .now < listing.time + .milliseconds(100)
+    {
       user = listing.user
     } else {
       user = try await authorize(peer, for: name) { [polkit] in
@@ -114,8 +117,7 @@ import Posix
   }
 
   private func delete(_ finger: Finger?, by peer: BusPeer) async throws {
-    _ = try idleClaim(of: peer)
-    let permit = try await polkit.permitChange(by: peer)
+    let permit = try await permitDeleting(finger, of: idleClaim(of: peer).user, by: peer)
     let claim = try idleClaim(of: peer)
     try await claim.delete(finger, of: claim.user, permit)
   }
@@ -123,14 +125,24 @@ import Posix
   /// The old call, which names a user and needs no claim.
   private func deleteAll(of name: String, by peer: BusPeer) async throws {
     if claim != nil { _ = try idleClaim(of: peer) }
-    let permit = try await polkit.permitChange(by: peer)
+    // The user comes first, since the prompt may name their items.
     let user = try await authorize(peer, for: name) {}
+    let permit = try await permitDeleting(nil, of: user, by: peer)
     let caller = try await peer.caller()
     if claim != nil { return try await idleClaim(of: peer).delete(nil, of: user, permit) }
     let passing = FprintClaim(
       of: reader, for: user, by: peer, caller: caller, authority: authority, signals: signals)
     defer { Loop.spawn { try? await passing.release() } }
     try await passing.delete(nil, of: user, permit)
+  }
+
+  private func permitDeleting(_ finger: Finger?, of user: String, by peer: BusPeer) async throws
+    -> Polkit.ChangePermit
+  {
+    let owner = try await authority.owner(named: user, for: peer.caller())
+    let entries = try authority.credentials.of(owner).fingers(finger, on: reader)
+    let warning = try authority.warning(of: authority.change(deleting: entries, of: owner), for: owner)
+    return try await polkit.permitChange(by: peer, warning: warning)
   }
 
   /// The user that `name` means, once polkit lets the peer act for them and `check` passes. The two
@@ -140,7 +152,7 @@ import Posix
   ) async throws -> String {
     let checked = Promise.spawn(check)
     let own = try await SystemUser.name(of: peer.caller().uid)
-    if !name.isEmpty, name != own { try await polkit.require(.actForOthers, of: peer) }
+    if !name.isEmpty, Name(name) != own.map(Name.init) { try await polkit.require(.actForOthers, of: peer) }
     try await checked.value()
     return name.isEmpty ? own ?? "" : name
   }

@@ -9,18 +9,20 @@ import EventLoop
   nonisolated static let path = "/net/reactivated/Fprint"
 
   private let bus: Bus
+  private let polkit: Polkit
   private let authority: Authority
   private var devices: [Int: FprintDevice] = [:]
   private var peers: [String: BusPeer] = [:]
 
-  private init(bus: Bus, authority: Authority) {
+  private init(bus: Bus, polkit: Polkit) {
     self.bus = bus
-    self.authority = authority
+    self.polkit = polkit
+    authority = polkit.authority
   }
 
   /// The bus keeps the door, through the objects that it exports.
-  static func open(on bus: Bus, authority: Authority) async throws {
-    let door = FprintDoor(bus: bus, authority: authority)
+  static func open(on bus: Bus, polkit: Polkit) async throws {
+    let (door, authority) = (FprintDoor(bus: bus, polkit: polkit), polkit.authority)
     _ = try ExportedObject(on: bus, path: path + "/Manager", introspection: PackageResources.Manager_xml) {
       call throws(BusError) in
       do { return try await door.answer(call) } catch { throw FprintError.from(error) }
@@ -50,7 +52,7 @@ import EventLoop
   private func update(_ reader: Reader) {
     if let device = devices[reader.number] { return device.readerChanged() }
     let device = FprintDevice(
-      reader: reader, authority: authority, polkit: Polkit(bus: bus, authority: authority))
+      reader: reader, authority: authority, polkit: polkit)
     devices[reader.number] = device
     device.signals.object = try? ExportedObject(
       on: bus, path: device.path, introspection: PackageResources.Device_xml, properties: device.properties

@@ -27,7 +27,8 @@ enum FprintError {
     let refusal = Refusal(explaining: error)
     return switch refusal.kind {
     case .notEnrolled: noPrints
-    case .permissionDenied, .passwordOnly, .lockedOut, .tampered: permissionDenied(refusal.description)
+    case .permissionDenied, .passwordOnly, .lockedOut, .tampered, .wouldInvalidate:
+      permissionDenied(refusal.description)
     default: named("Internal", refusal.description)
     }
   }

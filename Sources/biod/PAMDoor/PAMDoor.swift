@@ -10,18 +10,24 @@ import PAMFrames
   func serve(_ connection: Connection) async throws {
     let bytes = try await connection.receive(limit: Frame.sizeLimit, length: Frame.length)
     guard let question = bytes.flatMap(Frame.init(startOf:)).flatMap(Question.init) else { return }
-    let user = String(decoding: question.user, as: UTF8.self)
     var last = Reply.unavailable.frame()
     do {
       // Most users of a machine have enrolled nothing, and pay only for this one look-up.
-      if try authority.store.vault.knows(user: user) {
+      if let user = String(validating: question.user, as: UTF8.self),
+        try authority.store.vault.knows(user: user)
+      {
         last = try await connection.serve(pulse: Reply.heartbeat.frame().bytes) {
           try await answer(question, about: user, on: connection)
         }
       }
-    } catch let refusal as Refusal where [.wrongFinger, .lockedOut].contains(refusal.kind) {
-      last = Reply.exhausted.frame(Array(refusal.description.utf8))
-    } catch {}
+    } catch is AskerStopped {
+      last = Reply.stopped.frame()
+    } catch {
+      let refusal = Refusal(explaining: error)
+      if [.wrongFinger, .lockedOut].contains(refusal.kind) {
+        last = Reply.exhausted.frame(Array(refusal.description.utf8))
+      }
+    }
     connection.send(last.bytes)
     try await connection.flush()
   }
@@ -29,8 +35,9 @@ import PAMFrames
   private func answer(_ question: Question, about user: String, on connection: Connection) async throws
     -> Frame
   {
-    let service = String(decoding: question.service, as: UTF8.self)
-    let secret = String(decoding: question.secret, as: UTF8.self)
+    guard question.service.count <= 256, let service = String(validating: question.service, as: UTF8.self),
+      let secret = String(validating: question.secret, as: UTF8.self)
+    else { return Reply.unavailable.frame() }
     let caller = Caller(pid: connection.pid, uid: connection.uid, door: .pam(service: service))
     var request = try await authority.admit(caller, for: user)
     request.tell = { connection.send(frame(for: $0.progress).bytes) }

@@ -10,12 +10,13 @@ extension Authority {
   /// The owner that `caller` means, if it may act for them. A nil `name` is the caller's own user.
   func owner(named name: String?, for caller: Caller) throws -> Owner {
     guard let name = name ?? SystemUser.name(of: caller.uid) else {
-      throw Refusal(.permissionDenied, "uid \(caller.uid) has no user name. Add it to the user database.")
+      throw Refusal(
+        .permissionDenied, "uid \(caller.uid) has no user name in UTF-8. Give it one in the user database.")
     }
     guard (1...256).contains(name.utf8.count), name.printable == name else {
       throw Refusal(.invalidInput, "That is not a user name.")
     }
-    let owner = Owner(name: name, uid: SystemUser.uid(named: name))
+    let owner = Owner(named: name)
     guard caller.isPrivileged || caller.door == .bus || owner.uid == caller.uid else {
       throw Refusal(.permissionDenied, "Only root can act for another user. Use sudo.")
     }
@@ -27,6 +28,7 @@ extension Authority {
     guard (reason?.utf8.count ?? 0) <= 256 else {
       throw Refusal(.invalidInput, "Keep the reason under 256 bytes.")
     }
+    stopWatcher.check()
     let (isAtMachine, isLidShut) = try await seat.look(at: caller, askingFor: owner)
     return Request(
       owner: owner,
@@ -34,14 +36,17 @@ extension Authority {
       asker: (caller.program, caller.pid), reason: reason?.printable,
       claimant: Claimant(name: caller.name, uid: caller.process?.realUID, isLockScreen: isLockScreen(caller)),
       passwordOnly: passwordOnly(caller, owner, isAtMachine: isAtMachine).map { Refusal(.passwordOnly, $0) },
-      canReach: { [settings] in !isLidShut || $0.isExternal || settings.externalReaders.contains($0.driver) })
+      isAskerStopped: { caller.isStopped },
+      canReach: { [settings] in
+        !isLidShut || $0.isExternal || settings.externalReaders.contains(Name($0.driver))
+      })
   }
 
   /// A name is easily taken, so the doors that release keys and secrets give it no rights.
   func isLockScreen(_ caller: Caller) -> Bool {
     switch caller.door {
-    case .pam(let service): settings.lockScreens.contains(service)
-    case .bus: settings.lockScreens.contains(caller.program)
+    case .pam(let service): settings.lockScreens.contains(Name(service))
+    case .bus: settings.lockScreens.contains(Name(caller.program))
     case .varlink, .ssh: false
     }
   }
@@ -50,8 +55,9 @@ extension Authority {
     if passwords.isChild(caller.pid) { return "A password check takes only the password." }
     if !isAtMachine { return "Fingers and passcodes are for the person at the machine. Use your password." }
     if SystemUser.isLocked(owner.name) { return "The account is locked. Root can unlock it with passwd -u." }
-    // Or a finger could approve enrolling another finger.
-    if caller.service == "polkit-1", pendingChanges > 0 { return "Changing fingers takes the password." }
-    return nil
+    // Or a finger could approve enrolling another finger. A rule may have polkit ask for an administrator, so
+    // this goes by who runs polkit's helper as well as by who is asked for.
+    let isChanging = [owner.uid, caller.process?.realUID].contains { $0.map(pendingChanges.contains) == true }
+    return caller.service == "polkit-1" && isChanging ? "Changing fingers takes the password." : nil
   }
 }

@@ -23,12 +23,13 @@ import Posix
   let keychain: Keychain
   let waitingRoom = WaitingRoom()
   let windows = ReuseWindows()
+  let stopWatcher = StopWatcher()
   let keyFile: MasterKeyFile
   let clock: () -> Timestamp
   /// What went wrong at start-up, for `biodctl doctor`.
   var problems: [String]
-  /// How many questions about a change of fingers polkit has yet to answer.
-  var pendingChanges = 0
+  /// The caller's uid for each question about a change of fingers that polkit has yet to answer.
+  var pendingChanges: [UInt32] = []
   private let verifier: Verifier
 
   init(store: Store, keyFile: MasterKeyFile, settings: Settings, clock: @escaping () -> Timestamp) {
@@ -37,17 +38,11 @@ import Posix
     self.settings = settings
     self.clock = clock
     problems = settings.problems
-    seat = Seat(readers: readers, loginServices: settings.loginServices, onLeaving: windows.closeAll)
+    seat = Seat(readers: readers, loginServices: settings.loginServices, windows: windows)
     verifier = Verifier(audience: Self.ownAudiences + "login", clock: clock)
     signer = ChallengeSigner(store: store)
     keychain = Keychain(store: store)
-    credentials = CredentialStore(store: store) { [signer, keychain, windows] owner, method in
-      try signer.createDeviceKey(for: owner)
-      guard method == .finger else { return }
-      try signer.invalidateFingerKeys(of: owner)
-      try keychain.invalidateFingerSecrets(of: owner)
-      windows.close(of: owner)
-    }
+    credentials = CredentialStore(store: store)
     passwords = SystemPassword(command: ["/proc/self/exe", "--check-password"], clock: clock)
     checkpoint = Checkpoint(
       credentials: credentials, readers: readers, passwords: passwords, audit: store.audit, clock: clock)
@@ -56,7 +51,7 @@ import Posix
   /// Presence releases the user's key, the key signs a fresh challenge, and the signature is verified.
   func logIn(_ request: Request, by proof: Proof, within limit: Duration?) async throws -> Verdict {
     let owner = request.owner
-    if request.claimant.isLockScreen { windows.closeAll() }
+    if request.claimant.isLockScreen { windows.close(of: owner) }
     let key = try signer.key(named: ChallengeSigner.deviceKey, of: owner)
     return try await withPresence(for: request, to: "confirm that it is you", by: proof, within: limit) {
       [self] in
@@ -91,7 +86,9 @@ import Posix
     let checking = Loop.spawn { [self] in
       do { try finish(await checkpoint.check(proof, for: request)) } catch {
         let refusal = Refusal(explaining: error)
-        guard approvable, refusal.kind != .wrongFinger else { return result.fail(error) }
+        guard approvable, refusal.kind != .wrongFinger, !(error is AskerStopped) else {
+          return result.fail(error)
+        }
         waitingRoom.explain(id, refusal)
       }
     }
@@ -105,7 +102,10 @@ import Posix
       checking.cancel()
       waitingRoom.leave(id)
     }
-    return try await audited(request) { try await result.value() }
+    return try await audited(request) {
+      guard proof.isFinger else { return try await result.value() }
+      return try await stopWatcher.watching(request, end: { result.fail(AskerStopped()) }, result.value)
+    }
   }
 
   /// Answers a waiting request with the approver's own passcode or password.
@@ -131,7 +131,7 @@ import Posix
     do { return try await body() } catch {
       let refusal = Refusal(explaining: error)
       let user = request.owner.name
-      if error is CancellationError || error is TimedOut {
+      if error is CancellationError || error is TimedOut || error is AskerStopped {
         store.audit.note(.abandoned, user: user, detail: request.detail)
       } else if refusal.kind == .denied {
         try store.audit.record(.denied, user: user, detail: request.detail, burst: 100)

@@ -18,6 +18,8 @@ import Posix
   let door: Door
   /// Its login session, once `Seat` has looked it up.
   var session: String?
+  /// Whether ssh passes on these requests from another machine.
+  var isForwarded = false
 
   /// Nil if the process has gone, or its pid now belongs to another user's.
   private(set) lazy var process: OtherProcess? = OtherProcess(pid: pid).flatMap {
@@ -36,6 +38,8 @@ import Posix
   /// Root, and the daemon's own user, can read the store's key: there is nothing to keep from them.
   var isPrivileged: Bool { Self.isPrivileged(uid) }
 
+  var isStopped: Bool { process != nil && OtherProcess.isStopped(pid) }
+
   var service: String? { if case .pam(let service) = door { service } else { nil } }
 
   var program: String { process?.program.printable ?? "a program" }
@@ -44,7 +48,10 @@ import Posix
 
   /// For the audit log.
   func describe(reason: String? = nil) -> String {
-    let parts = ["\(name), uid \(uid)", service.map { "service \($0)" }, reason.map { "reason: \($0)" }]
+    let parts = [
+      "\(name), uid \(uid)", isForwarded ? "forwarded" : nil, service.map { "service \($0)" },
+      reason.map { "reason: \($0)" },
+    ]
     return parts.compactMap { $0 }.joined(separator: ", ").printable
   }
 

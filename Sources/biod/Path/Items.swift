@@ -47,7 +47,8 @@ extension Authority {
       else {
         throw Refusal(.notFound, "There is no such key.")
       }
-      let action = "use the ssh key \(stored.name)"
+      let action =
+        "use the ssh key \(stored.name)" + (caller.isForwarded ? ", forwarded from another machine" : "")
       return try await release(
         stored, for: request, from: caller, to: action, by: .finger, within: Self.sshLimit)
     }

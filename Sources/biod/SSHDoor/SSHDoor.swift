@@ -1,13 +1,17 @@
 import AuthCore
+import BiodProtocol
+import Enrollment
 import EventLoop
 import Sodium
 
-/// `ssh-agent.sock`: the two requests of the SSH agent protocol that use a key. Each caller sees its own.
+/// `ssh-agent.sock`: the SSH agent protocol's requests to list keys and to sign. Each caller sees its own.
 @Loop struct SSHDoor {
   private enum Message: UInt8 {
     case failure = 5
+    case success
     case requestIdentities = 11
     case identitiesAnswer, signRequest, signResponse
+    case extensionRequest = 27
   }
 
   /// As OpenSSH's own agent has it.
@@ -23,8 +27,13 @@ import Sodium
       return reader.uint32().map { min($0, Self.sizeLimit + 1) + 4 }
     }
     while let message = try await connection.receive(limit: Self.sizeLimit + 4, length: length) {
-      let reply = try? await connection.serve(pulse: nil) {
-        try await answer(SSHReader(message), from: caller)
+      var reply: [UInt8]?
+      do {
+        reply = try await connection.serve(pulse: nil) {
+          try await caller.repeatingAfterStops { try await answer(SSHReader(message), from: caller) }
+        }
+      } catch {
+        _ = Refusal(explaining: error)  // The protocol cannot say why, but the log gets a fault.
       }
       connection.send(SSHWriter.string(reply ?? [Message.failure.rawValue]))
       try await connection.flush()
@@ -48,8 +57,21 @@ import Sodium
       let signature = try await authority.sign(ssh: data, with: key, from: caller, reason: reason(for: data))
       return [Message.signResponse.rawValue]
         + SSHWriter.string(SSHWriter.string(Self.keyType) + SSHWriter.string(signature))
+    case .extensionRequest:
+      guard message.string() == Array("session-bind@openssh.com".utf8) else { return nil }
+      return bind(message, caller)
     default: return nil
     }
+  }
+
+  /// ssh sends this on each connection that it forwards, before anything from the far side: a host key, a
+  /// session id, a signature, and a flag that says it is forwarding (OpenSSH's PROTOCOL.agent). The far side can
+  /// send more of them, so the mark is never lifted. It only takes rights away, so the signature is not checked.
+  private func bind(_ message: SSHReader, _ caller: Caller) -> [UInt8]? {
+    var message = message
+    let flag = (0..<3).allSatisfy { _ in message.string() != nil } ? message.byte() : nil
+    if flag != 0 { caller.isForwarded = true }
+    return flag == nil ? nil : [Message.success.rawValue]
   }
 
   /// What the data itself says it is: an OpenSSH file signature, or a login (RFC 4252, section 7).

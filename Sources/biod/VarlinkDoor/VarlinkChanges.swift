@@ -14,18 +14,24 @@ extension VarlinkMethods {
     guard let reader = present.first(where: request.canReach) else {
       throw Refusal(.readerUnavailable, "The reader is under the shut lid. Open it, and try again.")
     }
-    try authority.requireLeaveToInvalidate(call.invalidate, for: request.owner)
-    let consent = try await authority.consent(from: caller, password: call.password, to: request)
+    let isAgreed = call.invalidate == true
+    try authority.refuseLoss(by: .adding, for: request.owner, unless: isAgreed)
+    let consent = try await authority.consent(
+      from: caller, password: call.password, to: request, mayInvalidate: isAgreed)
     try await authority.enroll(call.finger, on: reader, style: .confirmed, with: consent)
     return Nothing()
   }
 
   func deleteFinger(_ call: DeleteFinger) async throws -> Deleted {
-    let consent = try await consent(call.user, call.password)
-    let owner = consent.request.owner
-    let entries = try authority.credentials.of(owner).fingers.filter {
-      [nil, $0.finger].contains(call.finger)
+    let (owner, isAgreed) = (try owner(call.user), call.invalidate == true)
+    func chosen() throws -> [EnrolledFinger] {
+      try authority.credentials.of(owner).fingers.filter { [nil, $0.finger].contains(call.finger) }
     }
+    // The password comes last, once nothing else stands in the way.
+    try authority.refuseLoss(
+      by: authority.change(deleting: chosen(), of: owner), for: owner, unless: isAgreed)
+    let consent = try await consent(call.user, call.password, mayInvalidate: isAgreed)
+    let entries = try chosen()
     guard !entries.isEmpty else {
       throw Refusal(
         .notFound, "\(owner.name) has no \(call.finger?.spoken ?? "finger") enrolled. See: biodctl status")
@@ -54,7 +60,7 @@ extension VarlinkMethods {
     let bytes = Base64.standard.decode(call.print) ?? []
     return Imported(
       isNew: try await authority.adopt(
-        bytes, as: call.finger, invalidating: call.invalidate, with: consent(call.user, nil)))
+        bytes, as: call.finger, with: consent(call.user, nil, mayInvalidate: call.invalidate == true)))
   }
 
   func listChip(_ call: ListChip) async throws -> Chip {
@@ -93,9 +99,12 @@ extension VarlinkMethods {
     return Nothing()
   }
 
-  private func consent(_ user: String?, _ password: String?) async throws -> Consent {
+  private func consent(_ user: String?, _ password: String?, mayInvalidate: Bool = false) async throws
+    -> Consent
+  {
     try await authority.readers.waitUntilFound()
-    return try await authority.consent(from: caller, password: password, to: admit(user))
+    return try await authority.consent(
+      from: caller, password: password, to: admit(user), mayInvalidate: mayInvalidate)
   }
 
   private func chipReaders(numbered number: Int?) async throws -> [Reader] {

@@ -28,8 +28,12 @@ import FoundationEssentials
       return end.map { $0 + 1 }
     }
     while let bytes = try await connection.receive(limit: Varlink.sizeLimit, length: length) {
+      // What is not read as a call cannot be answered in step, so it ends the connection.
+      guard VarlinkLimits.allow(bytes) else {
+        if bytes.first == UInt8(ascii: "{") { connection.send(encode(refusal: VarlinkLimits.refusal)) }
+        return try await connection.flush()
+      }
       let message = Data(bytes.dropLast())
-      // What is not a call at all cannot be answered in step, so it ends the connection.
       let head = try JSONDecoder().decode(Varlink.Call<Nothing>.self, from: message)
       let streams = head.more == true && head.oneway != true
       let call = VarlinkCall(
@@ -44,6 +48,7 @@ import FoundationEssentials
 
   private func answer(_ call: VarlinkCall) async -> [UInt8] {
     do {
+      guard call.method.utf8.count <= 256 else { throw call.notFound }
       switch call.method {
       case "org.varlink.service.GetInfo": return encode(Info())
       case "org.varlink.service.GetInterfaceDescription": return encode(try describe(call.parameters()))
@@ -52,10 +57,13 @@ import FoundationEssentials
     } catch let error as VarlinkCall.ServiceError {
       return encode(error.parameters, error: "org.varlink.service." + error.name)
     } catch {
-      let refusal = Refusal(explaining: error)
-      return encode(
-        Varlink.Aside(message: refusal.description), error: "\(Varlink.interface).\(refusal.kind.rawValue)")
+      return encode(refusal: Refusal(explaining: error))
     }
+  }
+
+  private func encode(refusal: Refusal) -> [UInt8] {
+    encode(
+      Varlink.Aside(message: refusal.description), error: "\(Varlink.interface).\(refusal.kind.rawValue)")
   }
 
   private func describe(_ parameters: [String: String]) throws -> [String: String] {

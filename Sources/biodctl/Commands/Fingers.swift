@@ -22,15 +22,8 @@ extension Command {
     guard let finger = named ?? usual.first(where: { taken?.contains($0) != true }) else {
       throw Refusal(.alreadyEnrolled, "All ten fingers are enrolled. Delete one first.")
     }
-    // The daemon asks for the password last, once nothing else stands in the way.
-    _ = try run.invalidating { invalidate in
-      func enroll(_ password: String?) throws -> Nothing {
-        try run.call(
-          Enroll(user: run.user, password: password, finger: finger, reader: reader, invalidate: invalidate))
-      }
-      do { return try enroll(nil) } catch let refusal as Refusal where refusal.kind == .passwordRequired {
-        return try enroll(run.passwordForChange(status))
-      }
+    _ = try run.changingFingers(of: status) {
+      try run.call(Enroll(user: run.user, password: $0, finger: finger, reader: reader, invalidate: $1))
     }
     try run.finish(
       ["user": status.user, "finger": finger.rawValue], ["Enrolled \(finger.rawValue) for \(status.user)."])
@@ -40,17 +33,21 @@ extension Command {
   }
 
   static let delete = Command(
-    name: "delete", syntax: "FINGER", summary: "Remove a finger",
-    details: "It takes your password, except from root.",
-    examples: ["biodctl delete right-index"], operands: 1...3
+    name: "delete", syntax: "FINGER [--yes]", summary: "Remove a finger",
+    details: """
+      It takes your password, except from root. Deleting your last finger invalidates keys and secrets with
+      the finger policy, so it names them and asks first, unless you say --yes.
+      """,
+    examples: ["biodctl delete right-index"], operands: 1...3, flags: ["yes"]
   ) { run in
     let finger = try run.finger(named: run.options.operands.joined(separator: " "))
     let status = try run.call(GetStatus(user: run.user))
     guard status.fingers.contains(finger) else {
       throw Refusal(.notFound, "\(status.user) has no \(finger.spoken) enrolled. See: biodctl status")
     }
-    let deleted = try run.call(
-      DeleteFinger(user: run.user, password: run.passwordForChange(status), finger: finger))
+    let deleted = try run.changingFingers(of: status) {
+      try run.call(DeleteFinger(user: run.user, password: $0, finger: finger, invalidate: $1))
+    }
     try run.finish(deleted, ["Deleted \(finger.rawValue)."] + deleted.advice)
   }
 

@@ -22,13 +22,21 @@ extension Command {
       throw Refusal(.permissionDenied, "Only root can import prints. Use sudo.")
     }
     let root = run.options.operands.first ?? "/var/lib/fprint"
-    guard let users = try? Files.list(root) else {
+    guard let users = try? Files.rawNames(in: root) else {
       throw Refusal(
         .notFound, "\(root) is not a folder that can be read. Name the one that fprintd kept its prints in.")
     }
     func entries(_ folder: String) -> [String] { ((try? Files.list(folder)) ?? []).map { "\(folder)/\($0)" } }
     var report = Report()
-    for user in users where [nil, user].contains(run.user) {
+    for name in users.sorted(by: { $0.lexicographicallyPrecedes($1) }) {
+      guard run.user?.utf8.elementsEqual(name) ?? true else { continue }
+      guard let user = String(validating: name, as: UTF8.self) else {
+        let path = "\(root)/\(String(decoding: name, as: UTF8.self))"
+        report.damaged.append(path)
+        Descriptor.errors.show(
+          "Skipped \(path): the name is not UTF-8. Rename the user with usermod -l.".printable + "\n")
+        continue
+      }
       // fprintd keeps USER/DRIVER/DEVICE/FINGER, with the finger's number in hexadecimal.
       for path in entries("\(root)/\(user)").flatMap(entries).flatMap(entries) {
         guard let name = path.split(separator: "/").last,

@@ -48,7 +48,8 @@ extension Command {
     try run.finish(
       keys,
       keys.map { key in
-        let note = !key.usable ? "invalidated by a new finger" : key.reuse > 0 ? "reuse \(key.reuse) s" : ""
+        let note =
+          !key.usable ? "invalidated by a change of fingers" : key.reuse > 0 ? "reuse \(key.reuse) s" : ""
         return
           (key.name.padded(to: 24) + key.purpose.rawValue.padded(to: 11) + key.policy.rawValue.padded(to: 8)
           + note).trimmed

@@ -5,31 +5,25 @@ import Posix
 
 extension Command {
   static let secretSet = Command(
-    name: "secret set", syntax: "NAME [--policy owner|finger|open] [--with METHOD]",
+    name: "secret set", syntax: "NAME [--policy owner|finger|open] [--allow-empty] [--with METHOD]",
     summary: "Store all of standard input as a secret",
     details: """
       An owner secret (the default) is released by finger, passcode or password, and an open one with no
       prompt. A finger secret is released only by a finger, and is lost for good when another is enrolled.
       Overwriting a secret takes what reading it takes, or your password, and keeps its policy.
+      At a terminal the value is one line, typed unseen. An empty value needs --allow-empty.
       """,
     examples: [
       #"printf %s "$token" | biodctl secret set mail --policy open"#, "biodctl secret set vault < key.bin",
     ],
-    operands: 1...1, valued: ["policy", "with"]
+    operands: 1...1, flags: ["allow-empty"], valued: ["policy", "with"]
   ) { run in
     let name = run.options.operands[0]
     let policy: Policy? = try run.choice("policy")
-    if run.isInteractive {
-      Descriptor.errors.show("Type the secret, and then Ctrl-D twice. It will be visible.\n")
-    }
-    let value: String
-    do {
-      value = Data(try Descriptor.input.readAll(limit: ItemLimits.secret)).base64EncodedString()
-    } catch let error as SystemError
-      where error.isTooLarge
-    {
+    let value = Data(try run.secretValue()).base64EncodedString()
+    guard !value.isEmpty || run.options.has("allow-empty") else {
       throw Refusal(
-        .invalidInput, "A secret may be \(ItemLimits.secret >> 20) MiB at most. Store a key to it instead.")
+        .invalidInput, "The value is empty, so nothing was stored. If that is meant, add --allow-empty.")
     }
     var run = run
     run.keyboard = .controllingTerminal()
@@ -59,7 +53,7 @@ extension Command {
   ) { run in
     try run.list { (secret: SecretInfo) in
       secret.name.padded(to: 32) + secret.policy.rawValue
-        + (secret.usable ? "" : "  invalidated by a new finger")
+        + (secret.usable ? "" : "  invalidated by a change of fingers")
     } pages: { (after: String?) in
       let page = try run.call(ListSecrets(user: run.user, after: after))
       return (page.secrets, page.next)
@@ -81,6 +75,15 @@ extension Command {
 }
 
 extension Invocation {
+  fileprivate func secretValue() throws -> [UInt8] {
+    if isInteractive { return Array((try readSecret("Secret") ?? "").utf8) }
+    do { return try Descriptor.input.readAll(limit: ItemLimits.secret) } catch {
+      guard error.isTooLarge else { throw error }
+      throw Refusal(
+        .invalidInput, "A secret may be \(ItemLimits.secret >> 20) MiB at most. Store a key to it instead.")
+    }
+  }
+
   /// It decides only what to ask for. Nothing is asked for a secret that is not there, and what is wrong
   /// with one that is, the call itself will say.
   fileprivate func policy(ofSecret name: String) -> Policy {

@@ -225,6 +225,14 @@ class Polkit(Mock):
     def allow(self, *actions):
         self.mock("SetAllowed", "as", actions)
 
+    def prompt_for(self, action):
+        """Allows that action only to those who let polkit prompt, as auth_self does, and all others at once."""
+        code = f"may = args[1] != {action!r} or args[3] == 1; ret = (may, not may, {{'': ''}})"
+        interface = f"{self.NAME}.Authority"
+        self.mock(
+            "AddMethod", "sssss", interface, "CheckAuthorization", "(sa{sv})sa{ss}us", "(bba{ss})", code
+        )
+
     def hold(self, *actions):
         """Leaves questions about these actions unanswered, as while a prompt is up."""
         self.mock("SimulateHangActions", "as", actions)
@@ -266,6 +274,9 @@ class Logind(Mock):
         """Sets and announces properties, such as Active and LockedHint."""
         values = {name: GLib.Variant("b", flag) for name, flag in flags.items()}
         self.mock("UpdateProperties", "sa{sv}", self.SESSION, values, path=session)
+
+    def request_lock(self, session):
+        self.mock("EmitSignal", "sssav", self.SESSION, "Lock", "", [], path=session)
 
     def set_lid(self, shut):
         self.mock("UpdateProperties", "sa{sv}", self.MANAGER, {"LidClosed": GLib.Variant("b", shut)})

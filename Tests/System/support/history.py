@@ -43,9 +43,3 @@ def replace_audit_log(daemon, events):
         database.executemany("INSERT INTO audit VALUES (?, ?, ?, ?, ?, ?)", rows())
         head = seal(master, struct.pack(">q", last) + tag, "", "audit head")
         database.execute("REPLACE INTO anchor VALUES ('audit head', ?)", [head])
-
-
-def peak_memory(daemon):
-    """In MB, since it started."""
-    with open(f"/proc/{daemon.process.pid}/status") as status:
-        return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) / 1000

@@ -1,5 +1,7 @@
 """Logins through real libpam, each in a fresh pam-host process."""
 
+import os
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -44,6 +46,7 @@ class Login:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
+            errors="surrogateescape",
             start_new_session=True,
         )
 
@@ -73,6 +76,12 @@ class Login:
             pass
         self.process.communicate()
         return last[1]
+
+
+def stop(process):
+    """Returns once the process has stopped."""
+    process.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WNOWAIT)
 
 
 def assert_password_only(daemon):

@@ -1,5 +1,7 @@
 """The far side of libfprint's virtual drivers. Their sockets listen only while the device is open."""
 
+import os
+import pwd
 import socket
 import struct
 
@@ -14,6 +16,14 @@ def connect(path):
         return connection
     connection.close()
     return None
+
+
+def connect_as(user, path):
+    os.seteuid(pwd.getpwnam(user).pw_uid)
+    try:
+        return connect(path)
+    finally:
+        os.seteuid(0)
 
 
 def must_connect(path):

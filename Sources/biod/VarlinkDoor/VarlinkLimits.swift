@@ -1,0 +1,37 @@
+import BiodProtocol
+
+/// Limits on a call that are checked on its bytes, before any of it becomes a `String`. Comparing or hashing a
+/// run of accents takes quadratic time, and decoding takes long over many small values.
+enum VarlinkLimits {
+  /// Of a call, without the base64 of a secret or a print.
+  private static let size = 16 << 10
+  /// Of its bytes outside ASCII. An escape with `\u` counts as two.
+  private static let wideBytes = 4 << 10
+  private static let quote = UInt8(ascii: "\"")
+
+  static let refusal = Refusal(
+    .invalidInput,
+    "That is too long. Besides a secret's value, a request may be \(size >> 10) KiB, with \(wideBytes >> 10) KiB of it outside ASCII."
+  )
+
+  static func allow(_ call: [UInt8]) -> Bool {
+    guard call.count > wideBytes else { return true }
+    var (wide, previous) = (0, UInt8(0))
+    for byte in call {
+      wide += byte >= 0x80 ? 1 : previous == UInt8(ascii: "\\") && byte == UInt8(ascii: "u") ? 2 : 0
+      previous = byte
+    }
+    return wide <= wideBytes && (call.count <= size || call.count - base64Size(in: call) <= size)
+  }
+
+  /// The size of the string that lies across the middle of the call, if that is its `value` or `print`.
+  private static func base64Size(in call: [UInt8]) -> Int {
+    let middle = call.count / 2
+    guard let start = call[..<middle].lastIndex(of: quote), let end = call[middle...].firstIndex(of: quote)
+    else {
+      return 0
+    }
+    let key = call[..<start].suffix(64).filter { $0 > UInt8(ascii: " ") }.suffix(8)
+    return [#""value":"#, #""print":"#].contains { $0.utf8.elementsEqual(key) } ? end - start : 0
+  }
+}

@@ -1,0 +1,65 @@
+"""A finger that stays on a chip answers every scan, so nothing listens until it has lifted."""
+
+import contextlib
+import threading
+
+from support import pam
+from support.clock import speed_up
+from support.waiting import eventually
+
+SPEED = 5
+
+
+def log_in(daemon, touch=None):
+    login = pam.Login(daemon, pam.alone(daemon, "mode=finger tries=1"))
+    if touch:
+        login.expect("info", "finger")
+        daemon.reader.send("SET_SCAN_TYPE press")
+        daemon.reader.touch(touch)
+    return login
+
+
+@contextlib.contextmanager
+def resting(reader, finger):
+    """Answers whenever the reader is open."""
+    lifted = threading.Event()
+
+    def answer():
+        while not lifted.wait(0.005):
+            with contextlib.suppress(ConnectionError):
+                reader.touch_now(finger)
+
+    thread = threading.Thread(target=answer)
+    thread.start()
+    try:
+        yield
+    finally:
+        lifted.set()
+        thread.join()
+
+
+def wait_for_a_look(reader):
+    """The daemon opens the reader by itself some seconds after a touch, to see whether the finger has gone."""
+    eventually(lambda: not reader.is_open(), "the reader to close")
+    eventually(reader.is_open, "the reader to be looked at")
+    eventually(lambda: not reader.is_open(), "the look to end")
+
+
+def test_however_late_the_next_request_comes_it_waits_for_the_lift(biod):
+    assert log_in(biod, "one").result() == pam.SUCCESS
+    eventually(lambda: not biod.reader.is_open())
+    with resting(biod.reader, "one"):
+        wait_for_a_look(biod.reader)
+        late = log_in(biod).expect("info", "Lift your hand")
+    late.expect("info", "finger")
+    biod.reader.touch("stranger")
+    assert late.result() == pam.MAXTRIES
+
+
+def test_once_the_finger_has_gone_a_login_listens_from_its_first_moment(make_daemon):
+    daemon = speed_up(make_daemon("device"), SPEED).start()
+    daemon.enroll()
+    assert log_in(daemon, "one").result() == pam.SUCCESS
+    wait_for_a_look(daemon.reader)
+    with resting(daemon.reader, "one"):
+        assert log_in(daemon).result() == pam.SUCCESS
