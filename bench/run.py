@@ -9,6 +9,7 @@ import keychain
 from contenders import Biod, Fprintd, prepare_polkit
 from features import time_features
 from scale import Machine, compare_scales
+from stalls import time_backup, time_stalls
 from support import sandbox
 from timing import heading, medians, race, report
 
@@ -71,8 +72,14 @@ def at_scale(folder, options):
         time_features(large, small, options.rounds // 4)
 
 
+def under_load(folder, options):
+    with Machine(folder / "loaded", users=1000, days=1000) as side:
+        time_stalls(side, options.rounds)
+        time_backup(side, folder / "backup")
+
+
 def main():
-    parts = {"peers": beside_peers, "scale": at_scale}
+    parts = {"peers": beside_peers, "scale": at_scale, "stalls": under_load}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=200)
     parser.add_argument("--only", choices=parts)

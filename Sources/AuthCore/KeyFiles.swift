@@ -5,7 +5,7 @@ import Posix
 /// A key file is replaced only by one that is known to open the store. A rotation writes `next`, reseals the
 /// store in one transaction, and promotes the file; wherever it stops, one of the two is the key.
 package struct KeyFiles: Sendable {
-  package enum Slot: String, Sendable {
+  package enum Slot: String, CaseIterable, Sendable {
     case current = "master.key"
     case next = "master.key.next"
   }

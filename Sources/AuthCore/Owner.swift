@@ -2,7 +2,7 @@ import Posix
 
 /// Whose a record is: a name, byte for byte, together with its uid. So a new account under an old name, or
 /// an old uid under a new name, inherits nothing.
-package struct Owner: Hashable, Sendable {
+package struct Owner: Codable, Hashable, Sendable {
   package let name: String
   /// Nil for a name that the user database does not have.
   package let uid: UInt32?

@@ -1,5 +1,5 @@
 import Posix
-import SQLite
+import SQL
 import Sodium
 
 /// A database, before it has been given its key.
@@ -22,19 +22,9 @@ package struct SealedStore {
   ]
   private static let keyCheck = MasterKey.Binding(owner: "", purpose: ["key check"])
 
-  fileprivate let database: any Database
+  let database: any Database
 
   package init(_ database: any Database) { self.database = database }
-
-  /// The daemon's.
-  package init(folder: String) throws {
-    let path = folder + "/biod.db"
-    // A key is only made once the tables are there.
-    if KeyFiles(folder: folder).has(.current), Self.isEmptied(path) {
-      throw DatabaseError("\(path) has been emptied; put back a copy, or move \(folder) away to start again")
-    }
-    self.init(try SQLiteDatabase(path: path, migrations: Self.migrations))
-  }
 
   /// SQLite takes a file of under two bytes for a new database, and deletes its log.
   package static func isEmptied(_ path: String) -> Bool { (try? Files.read(path, limit: 1)) != nil }
@@ -52,6 +42,9 @@ package struct SealedStore {
     let sql = "SELECT 1 FROM anchor UNION ALL SELECT 1 FROM sealed UNION ALL SELECT 1 FROM audit LIMIT 1"
     return try database.query(sql) { _ in }.isEmpty
   }
+
+  /// Changes with every audit entry, and so with nearly every commit.
+  package func lastChange() throws -> [UInt8]? { try database.anchor("audit head") }
 
   /// Nil if `key` is not this store's, so that a wrong key is never taken for tampering.
   package func open(with key: MasterKey, clock: @escaping () -> Timestamp) throws -> Store? {
@@ -93,7 +86,7 @@ extension Database {
 package final class Store {
   package let vault: Vault
   package let audit: AuditLog
-  private let sealed: SealedStore
+  let sealed: SealedStore
 
   fileprivate init(_ sealed: SealedStore, key: MasterKey, clock: @escaping () -> Timestamp) {
     self.sealed = sealed
@@ -109,7 +102,7 @@ package final class Store {
   }
 
   /// Leaves the whole store in its one file, so that the next start has no log to replay.
-  package func settle() { try? sealed.database.dropHistory() }
+  package func flushToMainFile() throws { try sealed.database.dropHistory() }
 
   /// Call this before giving up the key of a rotation that failed. If only its flush failed, its commit is
   /// still in the log, and would take effect after a crash unless a later commit has replaced it.
@@ -125,8 +118,13 @@ package final class Store {
       try audit.reseal(under: new, working: working)
       try sealed.setCheck(for: new)
     }
+    adopt(new)
+    try? flushToMainFile()  // The log still holds boxes under the old key.
+  }
+
+  /// Goes on under the key that the database is now sealed with.
+  package func adopt(_ new: MasterKey) {
     vault.key = new
     audit.key = new
-    settle()  // The log still holds boxes under the old key.
   }
 }

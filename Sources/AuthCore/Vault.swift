@@ -22,21 +22,16 @@ package final class Vault {
   }
 
   private static let resealBatch = 16
-  private static let ofKind = #""user" = ? AND uid = ? AND kind = ?"#
+  static let ofKind = #""user" = ? AND uid = ? AND kind = ?"#
 
   var key: MasterKey
-  private let database: any Database
+  let database: any Database
   private let audit: AuditLog
 
   init(database: any Database, key: MasterKey, audit: AuditLog) {
     self.database = database
     self.key = key
     self.audit = audit
-  }
-
-  /// Whether any owner by this name has a record.
-  package func knows(user: String) throws -> Bool {
-    try !database.query(#"SELECT 1 FROM sealed WHERE "user" = ? LIMIT 1"#, [.text(user)]) { _ in }.isEmpty
   }
 
   /// In order of name, from the first that is after `after`.
@@ -113,18 +108,6 @@ package final class Vault {
     try database.run("DELETE FROM sealed WHERE \(Self.ofKind) AND name = ?", address(owner, kind, name))
   }
 
-  /// Every owner that has a record, past accounts included.
-  package func owners() throws -> [Owner] {
-    try database.query(#"SELECT DISTINCT "user", uid FROM sealed"#) {
-      Owner(name: $0.text(0), uid: UInt32($0.text(1)))
-    }
-  }
-
-  /// Removes the records of every owner by this name.
-  package func forget(user: String) throws {
-    try database.run(#"DELETE FROM sealed WHERE "user" = ?"#, [.text(user)])
-  }
-
   func reseal(under new: MasterKey, working: () -> Void) throws {
     let columns = #""user", uid, kind, name"#
     var (comparison, last) = (">=", address(Owner(name: "", uid: nil), "", ""))
@@ -147,7 +130,7 @@ package final class Vault {
     }
   }
 
-  private func put(box: [UInt8], at address: [Value]) throws {
+  func put(box: [UInt8], at address: [Value]) throws {
     let sql = """
       INSERT INTO sealed VALUES (?, ?, ?, ?, ?)
       ON CONFLICT ("user", uid, kind, name) DO UPDATE SET box = excluded.box
@@ -155,7 +138,7 @@ package final class Vault {
     try database.run(sql, address + [.blob(box)])
   }
 
-  private func box(_ owner: Owner, _ kind: String, _ name: String) throws -> [UInt8]? {
+  func box(_ owner: Owner, _ kind: String, _ name: String) throws -> [UInt8]? {
     let sql = "SELECT box FROM sealed WHERE \(Self.ofKind) AND name = ?"
     return try database.query(sql, address(owner, kind, name)) { $0.blob(0) }.first
   }
@@ -169,11 +152,11 @@ package final class Vault {
     return content
   }
 
-  private func binding(_ owner: Owner, _ kind: String, _ name: String) -> MasterKey.Binding {
+  func binding(_ owner: Owner, _ kind: String, _ name: String) -> MasterKey.Binding {
     MasterKey.Binding(owner: owner.id, purpose: ["record", kind, name])
   }
 
-  private func address(_ owner: Owner, _ rest: String...) -> [Value] {
+  func address(_ owner: Owner, _ rest: String...) -> [Value] {
     [.text(owner.name), .text(owner.uidText)] + rest.map(Value.text)
   }
 }

@@ -68,8 +68,8 @@ public struct Biod: Sendable {
 
   /// For a program that has nothing else to do meanwhile, and should not pay for a thread.
   package func callBlocking<Method: VarlinkMethod>(
-    _ method: Method, progress: (RequestProgress) -> Void = { _ in }
+    _ method: Method, with file: Descriptor? = nil, progress: (RequestProgress) -> Void = { _ in }
   ) throws(Refusal) -> Method.Answer {
-    try DaemonCall(folder: folder).run(method, progress: progress)
+    try DaemonCall(folder: folder, file: file).run(method, progress: progress)
   }
 }

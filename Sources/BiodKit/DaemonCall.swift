@@ -13,9 +13,14 @@ final class DaemonCall: Sendable {
   private static let patience = 3
 
   private let path: String
+  /// Sent with the call.
+  private let file: Descriptor?
   private let state = Lock(State.starting)
 
-  init(folder: String) { path = "\(folder)/\(Varlink.socketName)" }
+  init(folder: String, file: Descriptor? = nil) {
+    path = "\(folder)/\(Varlink.socketName)"
+    self.file = file
+  }
 
   /// From any thread. The daemon takes the hang-up as the end of the request.
   func cancel() {
@@ -57,7 +62,7 @@ final class DaemonCall: Sendable {
       guard case .starting = $0 else { throw CancellationError() }
       $0 = .connected(socket)
     }
-    try UnixSocket.send(message, on: socket)
+    try UnixSocket.send(message, with: file, on: socket)
     return socket
   }
 

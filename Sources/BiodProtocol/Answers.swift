@@ -12,11 +12,12 @@ package struct Status: Codable, Sendable {
   package let changesNeedPassword: Bool
   package let masterKey: String
   package let problems: [String]
+  package let findings: [Finding]
 
   package init(
     user: String, readers: [ReaderStatus], fingers: [Finger], passcode: Bool, lockedOut: Bool,
     fingerObstacle: String?, fingerError: Refusal.Kind?, passcodeObstacle: String?, changesNeedPassword: Bool,
-    masterKey: String, problems: [String]
+    masterKey: String, problems: [String], findings: [Finding]
   ) {
     self.user = user
     self.readers = readers
@@ -29,6 +30,7 @@ package struct Status: Codable, Sendable {
     self.changesNeedPassword = changesNeedPassword
     self.masterKey = masterKey
     self.problems = problems
+    self.findings = findings
   }
 }
 
@@ -67,11 +69,32 @@ package struct Verified: Codable, Sendable {
   }
 }
 
-package struct RecoveryKey: Codable, Sendable {
-  package let key: String
+package struct Reassigned: Codable, Sendable {
+  package let from: String
 
-  package init(key: String) {
-    self.key = key
+  package init(from: String) {
+    self.from = from
+  }
+}
+
+package struct RemovedPrints: Codable, Sendable {
+  package let users: [String]
+
+  package init(users: [String]) {
+    self.users = users
+  }
+}
+
+/// One thing that was looked at. It is well if there is no remedy.
+package struct Finding: Codable, Sendable {
+  package let subject: String
+  package let message: String
+  package let remedy: String?
+
+  package init(subject: String, message: String, remedy: String? = nil) {
+    self.subject = subject
+    self.message = message
+    self.remedy = remedy
   }
 }
 

@@ -176,25 +176,30 @@ package struct VerifyAudit: VarlinkMethod {
   package init() {}
 }
 
-package struct RotateMasterKey: VarlinkMethod {
-  package static let name: String = "RotateMasterKey"
+package struct Reassign: VarlinkMethod {
+  package typealias Answer = Reassigned
+  package static let name: String = "Reassign"
 
-  package init() {}
+  package let user: String
+  package let from: String?
+  package let invalidate: Bool?
+
+  package init(user: String, from: String?, invalidate: Bool?) {
+    self.user = user
+    self.from = from
+    self.invalidate = invalidate
+  }
 }
 
-package struct GetRecoveryKey: VarlinkMethod {
-  package typealias Answer = RecoveryKey
-  package static let name: String = "GetRecoveryKey"
+package struct RemoveFprintdPrints: VarlinkMethod {
+  package typealias Answer = RemovedPrints
+  package static let name: String = "RemoveFprintdPrints"
 
-  package init() {}
-}
+  package let user: String?
+  package let invalidate: Bool?
 
-package struct RestoreRecoveryKey: VarlinkMethod {
-  package static let name: String = "RestoreRecoveryKey"
-
-  package let key: String
-
-  package init(key: String) {
-    self.key = key
+  package init(user: String?, invalidate: Bool?) {
+    self.user = user
+    self.invalidate = invalidate
   }
 }

@@ -45,6 +45,9 @@ package final class ChallengeSigner {
       Self.deviceKey, for: owner, purpose: .challenge, policy: .owner, reuse: 0, detail: "first enrolment")
   }
 
+  /// Call this in a transaction that puts another in its place.
+  package func removeDeviceKey(of owner: Owner) throws { try shelf.remove(Self.deviceKey, of: owner) }
+
   package func createKey(
     named name: String, for owner: Owner, purpose: KeyPurpose, policy: Policy, reuse: Int, detail: String
   ) throws -> StoredKey {

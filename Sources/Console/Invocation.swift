@@ -17,10 +17,12 @@ package struct Invocation {
 
   /// Calls the daemon, and shows its progress on standard error meanwhile.
   @discardableResult
-  package func call<Method: VarlinkMethod>(_ method: Method) throws -> Method.Answer {
+  package func call<Method: VarlinkMethod>(_ method: Method, with file: Descriptor? = nil) throws
+    -> Method.Answer
+  {
     let display = ProgressDisplay()
     defer { display.finish() }
-    return try daemon.callBlocking(method, progress: display.show)
+    return try daemon.callBlocking(method, with: file, progress: display.show)
   }
 
   /// Prints `value` under `--json`, and the lines otherwise.

@@ -39,6 +39,32 @@ import Sodium
     try await use(reader, for: request) { try await survey(reader, $0).map(\.entry) }
   }
 
+  /// The fingers that no reader here is known to match, and why.
+  package func unusableFingers(for request: Request) async throws -> [UnusableFinger] {
+    var onChips: [String: [ChipPrint]] = [:]
+    for reader in readers.present where reader.canListPrints {
+      if let prints = try? await list(on: reader, for: request) {
+        onChips[reader.identity, default: []] += prints
+      }
+    }
+    func obstacle(to entry: EnrolledFinger, of owner: Owner) -> String? {
+      guard let reader = readers.present.first(where: { $0.identity == entry.reader }) else {
+        return "its reader (\(entry.reader)) is not here"
+      }
+      guard reader.storesPrints else { return nil }
+      guard let prints = onChips[entry.reader] else {
+        return "it is kept on a chip, and works only if this is that same reader"
+      }
+      let isThere = prints.contains { $0.finger == entry.finger && $0.user.map(owner.isNamed) == true }
+      return isThere ? nil : "it is not on this reader's chip"
+    }
+    return try credentials.allFingers().compactMap { owner, entry in
+      obstacle(to: entry, of: owner).map {
+        UnusableFinger(user: owner.name, finger: entry.finger, reason: $0)
+      }
+    }
+  }
+
   /// Deletes the prints with these ids, except any that a user has enrolled.
   package func prune(_ ids: Set<String>, on reader: Reader, for request: Request) async throws {
     try await use(reader, for: request) { device in

@@ -28,7 +28,7 @@ import Posix
     let bytes = try print.serialized()
     let entry = EnrolledFinger(finger: finger, reader: print.reader, print: bytes)
     try store.durably {
-      if try store.vault.names(of: owner, kind: Credentials.kind).isEmpty { try write(Lockout(), for: owner) }
+      if try !hasAny(owner) { try write(Lockout(), for: owner) }
       try store.vault.put(bytes, for: owner, kind: Credentials.kind, name: entry.recordName)
       try store.audit.record(
         .fingerEnrolled, user: owner.name, device: entry.reader, detail: "\(finger.rawValue), \(detail)")
@@ -60,6 +60,21 @@ import Posix
       try store.audit.record(hash == nil ? .passcodeRemoved : .passcodeSet, user: owner.name, detail: detail)
     }
   }
+
+  /// Whether the owner has, or once had, a finger or a passcode.
+  package func hasAny(_ owner: Owner) throws -> Bool {
+    try !store.vault.names(of: owner, kind: Credentials.kind).isEmpty
+  }
+
+  /// Call this in a transaction that puts others in their place.
+  package func removeAll(of owner: Owner) throws {
+    for name in try store.vault.names(of: owner, kind: Credentials.kind) {
+      try store.vault.remove(for: owner, kind: Credentials.kind, name: name)
+    }
+  }
+
+  /// Call this when another store has taken this one's place.
+  package func forgetUncounted() { uncounted = [:] }
 
   package func forget(user: String, detail: String) throws {
     try store.durably {

@@ -11,6 +11,10 @@ import Posix
 
   package let pid: Int32
   package let uid: UInt32
+  /// Whether the client may send a file with a message. Even closing a stranger's file can block.
+  package var takesFiles: Bool = false
+  /// The last file that was sent.
+  package var file: Descriptor?
   private(set) var isServing = false
   private let socket: Descriptor
   private var hasBeenServed = false
@@ -41,7 +45,7 @@ import Posix
         return Array(inbox[..<count])
       }
       do {
-        let bytes = try socket.read(upTo: max(4096, inbox.count))
+        let bytes = try read(upTo: max(4096, inbox.count))
         if bytes.isEmpty { return nil }
         inbox += bytes
         deadline = deadline ?? .now + Self.patience
@@ -82,6 +86,13 @@ import Posix
       hasBeenServed = true
     }
     return try await supervise(request) { task in Watch(socket, for: .hungUp) { task.cancel() } }
+  }
+
+  private func read(upTo limit: Int) throws(SystemError) -> [UInt8] {
+    guard takesFiles else { return try socket.read(upTo: limit) }
+    let (bytes, sent) = try UnixSocket.receive(upTo: limit, on: socket)
+    file = sent ?? file
+    return bytes
   }
 
   private func writeSome() throws(SystemError) {

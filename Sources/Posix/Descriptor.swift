@@ -34,6 +34,19 @@ package final class Descriptor: Sendable {
     return bytes
   }
 
+  /// Reads `count` bytes, or fewer only at the end of input.
+  package func read(exactly count: Int) throws(SystemError) -> [UInt8] {
+    var bytes = try read(upTo: count)
+    while bytes.count < count, case let more = try read(upTo: count - bytes.count), !more.isEmpty {
+      bytes += more
+    }
+    return bytes
+  }
+
+  package func rewind() throws(SystemError) {
+    try attempt("read from the start") { lseek(number, 0, SEEK_SET) }
+  }
+
   /// One `write(2)`, which may take only some of the bytes. Returns how many.
   package func writeSome(_ bytes: ArraySlice<UInt8>) throws(SystemError) -> Int {
     try attempt("write") { bytes.withUnsafeBytes { Glibc.write(number, $0.baseAddress, $0.count) } }

@@ -3,9 +3,13 @@ import Glibc
 
 /// Whole files and folders. Whatever is created is private to its owner unless a mode says otherwise.
 package enum Files {
+  /// For reading. Without O_NONBLOCK, a pipe put where a file belongs would hang the caller.
+  package static func open(_ path: String) throws(SystemError) -> Descriptor {
+    try Descriptor(path: path, flags: O_RDONLY | O_NONBLOCK)
+  }
+
   package static func read(_ path: String, limit: Int = 1 << 20) throws(SystemError) -> [UInt8] {
-    // Without O_NONBLOCK, a pipe put where a file belongs would hang the caller.
-    let file = try Descriptor(path: path, flags: O_RDONLY | O_NONBLOCK)
+    let file = try open(path)
     do { return try file.readAll(limit: limit) } catch {
       throw SystemError(action: "read \(path)", code: error.code)
     }
@@ -14,7 +18,7 @@ package enum Files {
   /// Reads a short file in one call, so that no stray copy of it stays in memory. It must be this
   /// user's, and closed to all others.
   package static func readSecret(_ path: String, limit: Int) throws(SystemError) -> [UInt8] {
-    let file = try Descriptor(path: path, flags: O_RDONLY | O_NONBLOCK)
+    let file = try open(path)
     var facts = stat()
     try attempt("read \(path)") { fstat(file.number, &facts) }
     guard facts.st_uid == geteuid(), facts.st_mode & 0o077 == 0 else {
@@ -50,8 +54,12 @@ package enum Files {
   }
 
   /// Fails if there is anything at `path` already.
+  package static func create(_ path: String) throws(SystemError) -> Descriptor {
+    try Descriptor(path: path, flags: O_WRONLY | O_CREAT | O_EXCL)
+  }
+
   package static func create(_ path: String, holding bytes: [UInt8]) throws(SystemError) {
-    let file = try Descriptor(path: path, flags: O_WRONLY | O_CREAT | O_EXCL)
+    let file = try create(path)
     try file.write(bytes)
     try attempt("save \(path)") { fsync(file.number) }
   }
@@ -88,6 +96,24 @@ package enum Files {
 
   package static func remove(_ path: String) { unlink(path) }
 
+  /// Removes a file, or a folder with all that is in it. It follows no symbolic link.
+  package static func removeTree(_ path: String) throws(SystemError) {
+    guard unlink(path) != 0, errno != ENOENT else { return }
+    guard errno == EISDIR else { throw SystemError(action: "remove \(path)", code: errno) }
+    for name in try list(path) { try removeTree("\(path)/\(name)") }
+    try attempt("remove \(path)") { rmdir(path) }
+  }
+
+  /// Gives a file a second name.
+  package static func link(_ path: String, as second: String) throws(SystemError) {
+    try attempt("keep \(path) as \(second)") { Glibc.link(path, second) }
+  }
+
+  /// The folder that a file's path lies in.
+  package static func folder(of path: String) -> String {
+    (path.hasPrefix("/") ? "/" : "./") + path.split(separator: "/").dropLast().joined(separator: "/")
+  }
+
   static func linkTarget(_ path: String) -> String? {
     var text = [CChar](repeating: 0, count: Int(PATH_MAX))
     return readlink(path, &text, text.count) > 0 ? String(buffer: text) : nil
@@ -96,8 +122,7 @@ package enum Files {
   /// Creates a folder, and any above it, if it is missing.
   package static func makeFolder(_ path: String, mode: UInt32) throws(SystemError) {
     guard !exists(path) else { return }
-    let parent = "/" + path.split(separator: "/").dropLast().joined(separator: "/")
-    if parent != "/" { try makeFolder(path.hasPrefix("/") ? parent : "." + parent, mode: 0o755) }
+    try makeFolder(folder(of: path), mode: 0o755)
     // Another process may be making it too.
     try attempt("create \(path)") { mkdir(path, mode) == 0 || errno == EEXIST ? 0 : -1 }
     try attempt("create \(path)") { chmod(path, mode) }

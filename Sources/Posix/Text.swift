@@ -21,6 +21,13 @@ extension String {
   }
 }
 
+extension [String] {
+  /// The first twenty, for a sentence.
+  package var abridged: String {
+    prefix(20).joined(separator: ", ") + (count > 20 ? " and \(count - 20) more" : "")
+  }
+}
+
 extension [UInt8] {
   package mutating func append(_ literal: StaticString) { literal.withUTF8Buffer { self += $0 } }
 }

@@ -52,14 +52,31 @@ package enum UnixSocket {
   }
 
   /// Sends all of `bytes`, and raises no SIGPIPE in a program that has not asked to ignore it.
-  package static func send(_ bytes: [UInt8], on socket: Descriptor) throws(SystemError) {
+  /// The peer gets its own descriptor for `file`.
+  package static func send(_ bytes: [UInt8], with file: Descriptor? = nil, on socket: Descriptor)
+    throws(SystemError)
+  {
     var rest = bytes[...]
+    if let file {
+      rest = rest.dropFirst(
+        try attempt("send") { linux_send_with_file(socket.number, bytes, bytes.count, file.number) })
+    }
     while !rest.isEmpty {
       let sent = try attempt("send") {
         rest.withUnsafeBytes { Glibc.send(socket.number, $0.baseAddress, $0.count, Int32(MSG_NOSIGNAL)) }
       }
       rest = rest.dropFirst(sent)
     }
+  }
+
+  /// One read, and the file that was sent with those bytes, if any. A plain read drops such a file.
+  package static func receive(upTo limit: Int, on socket: Descriptor) throws(SystemError) -> (
+    [UInt8], Descriptor?
+  ) {
+    var (bytes, file) = ([UInt8](repeating: 0, count: limit), Int32(-1))
+    let count = try attempt("read") { linux_receive_with_file(socket.number, &bytes, limit, &file) }
+    bytes.removeLast(limit - count)
+    return (bytes, file < 0 ? nil : Descriptor(owning: file))
   }
 
   /// Ends a connection, even one that another thread is reading from.

@@ -18,8 +18,12 @@ package protocol Row {
 /// A database's failure. It never holds a bound value.
 package struct DatabaseError: Error, CustomStringConvertible {
   package let description: String
+  package let isFromLaterVersion: Bool
 
-  package init(_ description: String) { self.description = description }
+  package init(_ description: String, isFromLaterVersion: Bool = false) {
+    self.description = description
+    self.isFromLaterVersion = isFromLaterVersion
+  }
 }
 
 /// One connection, for one thread at a time. Statements are written in what SQLite and PostgreSQL have in
@@ -57,7 +61,8 @@ extension Database {
   package func migrate(_ migrations: [String]) throws {
     while case let had = try version(), had != migrations.count {
       guard migrations.indices.contains(Int(had)) else {
-        throw DatabaseError("\(name) is from a later version of biod; install that version")
+        throw DatabaseError(
+          "\(name) is from a later version of biod; install that version", isFromLaterVersion: had > 0)
       }
       try transaction(durable: true) {
         // Another process may have been first.

@@ -7,25 +7,33 @@ package final class SQLiteDatabase: Database {
   private static let configured: Int32 = sqlite_stop_counting_memory()
 
   package let name: String
+  /// Whether closing leaves the files as they are, with the log not copied into the main one.
+  private let leavesFilesAlone: Bool
+  private let patience: Int32
   private var handle: OpaquePointer?
   private var prepared: [String: OpaquePointer] = [:]
   private var isInTransaction = false
 
   /// Opens or creates the database. `patience` is how long to wait for another process's transaction: by
   /// default long enough for a backup's brief lock, and short enough that a login steps aside in time.
-  package init(path: String, migrations: [String], patience: Duration = .milliseconds(250)) throws {
+  package init(
+    path: String, migrations: [String], patience: Duration = .milliseconds(250),
+    leavesFilesAlone: Bool = false
+  ) throws {
     name = path
+    self.leavesFilesAlone = leavesFilesAlone
+    self.patience = Int32(patience / .milliseconds(1))
     _ = Self.configured
     let flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX
     try check(sqlite3_open_v2(path, &handle, flags, nil))
-    sqlite3_busy_timeout(handle, Int32(patience / .milliseconds(1)))
+    sqlite3_busy_timeout(handle, self.patience)
     try migrate(migrations)
     try execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
   }
 
   deinit {
     for statement in prepared.values { sqlite3_finalize(statement) }
-    sqlite3_close(handle)
+    _ = leavesFilesAlone && handle != nil ? sqlite_close_without_checkpoint(handle) : sqlite3_close(handle)
   }
 
   package func transaction<Result>(durable: Bool, _ body: () throws -> Result) throws -> Result {
@@ -69,6 +77,16 @@ package final class SQLiteDatabase: Database {
   }
 
   package func dropHistory() throws { try execute("PRAGMA wal_checkpoint(TRUNCATE)") }
+
+  /// Copies the log into the main file and empties it. It waits for nobody, and fails if another is reading.
+  package func checkpoint() throws {
+    sqlite3_busy_timeout(handle, 0)
+    defer { sqlite3_busy_timeout(handle, patience) }
+    try check(sqlite3_wal_checkpoint_v2(handle, nil, SQLITE_CHECKPOINT_TRUNCATE, nil, nil))
+  }
+
+  /// From now on, every page is read from the files again.
+  package func dropCache() { sqlite3_db_release_memory(handle) }
 
   private func execute(_ script: String) throws { try check(sqlite3_exec(handle, script, nil, nil, nil)) }
 

@@ -51,11 +51,18 @@ package struct MasterKey: Sendable {
     return try body(bytes)
   }
 
-  /// The same content under another key, or nil if the box does not open.
-  package func reseal(_ box: [UInt8], _ binding: Binding, under new: MasterKey) -> [UInt8]? {
+  /// Names this key, and says nothing about it.
+  package var id: String {
+    withBytes { Base64.url.encode(keyedHash(Array("\0key id".utf8), key: $0).suffix(12)) }
+  }
+
+  /// The same content under another key or binding, or nil if the box does not open.
+  package func reseal(_ box: [UInt8], _ binding: Binding, under new: MasterKey, as newBinding: Binding? = nil)
+    -> [UInt8]?
+  {
     let plain = GuardedBytes(count: max(0, box.count - Self.overhead))
     return open(box, binding, into: plain.pointer, plain.count)
-      ? new.seal(plain.pointer, plain.count, binding) : nil
+      ? new.seal(plain.pointer, plain.count, newBinding ?? binding) : nil
   }
 
   package func seal(_ plain: [UInt8], _ binding: Binding) -> [UInt8] { seal(plain, plain.count, binding) }

@@ -27,8 +27,7 @@ import Posix
       }
       return lock
     }
-    keyFile = MasterKeyFile(
-      folder: state, store: try SealedStore(folder: state), tpm: TPM(device: settings.tpm))
+    keyFile = MasterKeyFile(folder: state, tpm: TPM(device: settings.tpm))
   }
 
   /// Serves until SIGTERM.
@@ -43,15 +42,16 @@ import Posix
     for listener in listeners.values { listener.close() }
     if let authority {
       await wait(atMost: .seconds(1), for: authority.readers.close)
-      authority.store.settle()
+      try? authority.store.flushToMainFile()
     }
   }
 
   private func start(_ bus: Promise<SystemBus.Connections>) async throws {
     // Under systemd, clients are waiting already. They hear a heartbeat for as long as the TPM takes.
     if UnixSocket.isActivated { try open(Varlink.socketName, varlink.serve) }
+    try? Files.removeTree(Scratch.path(in: keyFile.folder))
     let store: Store
-    do { store = try await keyFile.openStore() } catch let fault as MasterKeyFile.Unavailable {
+    do { store = try await keyFile.openStore(mayCreate: true) } catch let fault as MasterKeyFile.Unavailable {
       let standby = Standby(keyFile: keyFile, fault: fault)
       dispatch = standby.answer
       for name in ["pam.sock", "ssh-agent.sock"] { try open(name, standby.turnAway) }

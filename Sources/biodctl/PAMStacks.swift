@@ -1,3 +1,4 @@
+import BiodProtocol
 import Posix
 
 /// Reads the `auth` lines of PAM's configuration, to see whether a login would ever reach the module.
@@ -7,8 +8,8 @@ struct PAMStacks {
   private static let enable =
     "Run: sudo pam-auth-update --enable biod --enable biod-unlock (or see man pam_biod)"
 
-  /// The module's file name, and its arguments.
-  private typealias Line = (module: String, arguments: [String])
+  /// `control` is a word such as `required`, or what stands in brackets. `module` is a file's name.
+  private typealias Line = (control: String, module: String, arguments: [String])
 
   func findings() -> [Finding] {
     var findings = Self.services.compactMap { service in lines(of: service).map { judge($0, of: service) } }
@@ -30,6 +31,12 @@ struct PAMStacks {
         subject: "pam", message: "pam_biod.so is missing from the PAM stack of \(service)",
         remedy: Self.enable)
     }
+    if let skipped = jumpedOver(by: lines[ours], in: lines[(ours + 1)...]) {
+      return Finding(
+        subject: "pam",
+        message: "A finger or passcode skips the required \(skipped.module) in the PAM stack of \(service)",
+        remedy: "Move that module's line above pam_biod.so, or run: sudo pam-auth-update --disable biod")
+    }
     guard
       let earlier = lines[..<ours].first(where: {
         ["pam_unix.so", "pam_sss.so", "pam_deny.so"].contains($0.module)
@@ -40,6 +47,29 @@ struct PAMStacks {
     return Finding(
       subject: "pam", message: "pam_biod.so comes after \(earlier.module) in the PAM stack of \(service)",
       remedy: "Move its line above that one, or run: sudo pam-auth-update --force")
+  }
+
+  /// A module that a password login must pass, and a success of `ours` does not. What the password itself skips,
+  /// as pam_unix.so's own jump does pam_deny.so, is not one.
+  private func jumpedOver(by ours: Line, in later: ArraySlice<Line>) -> Line? {
+    var skipped = later.prefix(jump(of: ours))
+    while let line = skipped.popFirst() {
+      let isRequired =
+        ["required", "requisite"].contains(line.control)
+        || ["default=bad", "default=die"].contains { line.control.contains($0) }
+      let isSecondFactor = !["pam_unix.so", "pam_deny.so", "pam_permit.so", "pam_faillock.so"].contains(
+        line.module)
+      if isRequired, isSecondFactor { return line }
+      if line.module == "pam_unix.so" { skipped = skipped.dropFirst(jump(of: line)) }
+    }
+    return nil
+  }
+
+  /// How many lines a success passes over.
+  private func jump(of line: Line) -> Int {
+    let action = line.control.split(separator: " ").first { $0.hasPrefix("success=") }?.dropFirst(
+      "success=".count)
+    return line.control == "sufficient" || action == "done" ? .max : max(0, action.flatMap { Int($0) } ?? 0)
   }
 
   /// Nil if there is no such service. `seen` keeps a file that includes itself from being read for ever.
@@ -55,7 +85,10 @@ struct PAMStacks {
         return words.last.flatMap { lines(of: $0, seen: seen + [service]) } ?? []
       }
       guard isAuth, let index = words.firstIndex(where: { $0.hasSuffix(".so") }) else { return [] }
-      return [(String(words[index].split(separator: "/").last ?? ""), Array(words[(index + 1)...]))]
+      let control = words[..<index].dropFirst().joined(separator: " ").lowercased().filter {
+        !"[]".contains($0)
+      }
+      return [(control, String(words[index].split(separator: "/").last ?? ""), Array(words[(index + 1)...]))]
     }
   }
 }

@@ -6,7 +6,8 @@ let program = Program(
   commands: [
     .status, .doctor, .enroll, .delete, .verify, .unlock, .passcodeSet, .passcodeRemove, .sign, .keyCreate,
     .keyList, .keyShow, .keyDelete, .secretSet, .secretGet, .secretList, .secretDelete, .agent, .approve,
-    .deny, .audit, .auditVerify, .forget, .importFprintd, .chipList, .chipPrune, .chipClear, .rotateMasterKey,
+    .deny, .audit, .auditVerify, .forget, .reassign, .importFprintd, .removeFprintdPrints, .chipList,
+    .chipPrune, .chipClear, .backup, .restore, .rotateMasterKey,
     .recoveryKeySave, .recoveryKeyRestore, .account,
   ],
   common: ["user": "NAME"],

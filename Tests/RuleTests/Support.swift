@@ -48,6 +48,12 @@ final class TestFolder: Sendable {
   deinit { try? FileManager.default.removeItem(atPath: path) }
 }
 
+extension SealedStore {
+  init(folder: String) throws {
+    self.init(try SQLiteDatabase(path: folder + "/biod.db", migrations: Self.migrations))
+  }
+}
+
 /// A real store in a folder of its own.
 final class TestStore {
   let folder: TestFolder

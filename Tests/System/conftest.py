@@ -7,6 +7,7 @@ from support import sandbox
 from support.daemon import Daemon
 from support.desktop import Desktop
 from support.reader import ImageReader, VirtualReader
+from support.tpm import SoftwareTPM
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -77,3 +78,10 @@ def make_desktop(folder):
 def desktop(make_desktop):
     """A private system bus with polkit alone."""
     return make_desktop()
+
+
+@pytest.fixture
+def tpm(folder):
+    tpm = SoftwareTPM(folder)
+    yield tpm
+    tpm.stop()

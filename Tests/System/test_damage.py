@@ -62,6 +62,8 @@ def on_own_disk(make_daemon):
 
 
 def fill_disk(daemon):
+    if daemon.process:
+        daemon.wait_until_idle()
     subprocess.run(["dd", "if=/dev/zero", f"of={daemon.state}/filler", "bs=4k"], capture_output=True)
 
 
@@ -85,7 +87,7 @@ def test_with_a_damaged_database_which_is_left_as_it_is(biod):
     biod.sql("PRAGMA wal_checkpoint(TRUNCATE)")
     junk = b"not a database" * 100
     (biod.state / "biod.db").write_bytes(junk)
-    assert "not a database" in biod.refusal_to_start()
+    assert "not a database" in biod.start().ctl("status", expect=3).stderr
     assert (biod.state / "biod.db").read_bytes() == junk
     assert_password_only(biod)
 
@@ -169,7 +171,7 @@ def check_damaged(daemon, files, boxes):
     """Starts the daemon on damaged files. Returns how much it still served."""
     daemon.put_back(files)
     before = daemon.files()
-    if not daemon.try_start() or "master key" in str(daemon.ask("GetStatus", user="nobody")):
+    if not daemon.try_start() or "Nothing was changed" in str(daemon.ask("GetStatus", user="nobody")):
         assert_password_logs_in(daemon)
         daemon.stop()
         assert daemon.files() == before

@@ -87,6 +87,18 @@ def test_a_running_fprintd(machine, biod):
 @pytest.mark.parametrize(
     "stack, message, remedy",
     [
+        (
+            OURS.replace("=2", "=3") + "auth required pam_u2f.so\n" + UNIX,
+            "skips the required pam_u2f.so",
+            "above",
+        ),
+        (
+            "auth sufficient pam_biod.so\n"
+            + UNIX
+            + "auth requisite pam_deny.so\nauth required pam_oath.so\n",
+            "skips the required pam_oath.so",
+            "above",
+        ),
         (UNIX, "is missing from the PAM stack of sudo", "pam-auth-update --enable biod"),
         ("#" + OURS + UNIX + UNLOCK, "is missing from the PAM stack of sudo", "pam-auth-update"),
         ("auth include common-auth\n" + UNIX, "is missing from the PAM stack of login", "pam-auth-update"),

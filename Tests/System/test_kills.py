@@ -83,7 +83,8 @@ class Work:
         )
 
     def delete_finger(self):
-        self.attempt("DeleteFinger", event="finger_deleted", changes={"has_finger": False})
+        changes = {"has_finger": False, "bound": self.now.bound and False}
+        self.attempt("DeleteFinger", event="finger_deleted", changes=changes, invalidate=True)
 
     def log_in(self):
         self.attempt("Verify", event="login_succeeded", touch=self.print())

@@ -1,63 +1,13 @@
 """The master key: in a TPM (swtpm), recovered, rotated, and in memory."""
 
 import base64
-import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 from support import pam, sandbox
 from support.daemon import finish
-from support.desktop import configure
-from support.reader import connect
+from support.tpm import use
 from support.waiting import eventually
-
-
-class SoftwareTPM:
-    def __init__(self, folder):
-        self.state, self.socket = folder / "tpm", folder / "tpm.sock"
-        self.device = f"swtpm:path={self.socket}"
-        self.start()
-
-    def start(self):
-        self.state.mkdir(exist_ok=True)
-        self.process = subprocess.Popen(
-            [
-                "swtpm",
-                "socket",
-                "--tpm2",
-                "--flags=not-need-init,startup-clear",
-                f"--tpmstate=dir={self.state}",
-            ]
-            + [f"--server=type=unixio,path={self.socket}", f"--ctrl=type=unixio,path={self.socket}.ctrl"],
-            stderr=subprocess.DEVNULL,
-        )
-        eventually(lambda: connect(self.socket), "swtpm to start").close()
-
-    def stop(self):
-        subprocess.run(["tpm2_shutdown", "--clear", "--tcti", self.device], capture_output=True)
-        self.process.terminate()
-        self.process.wait()
-
-    def reboot(self):
-        self.stop()
-        self.start()
-
-    def replace(self):
-        self.stop()
-        shutil.rmtree(self.state)
-        self.start()
-
-
-@pytest.fixture
-def tpm(folder):
-    tpm = SoftwareTPM(folder)
-    yield tpm
-    tpm.stop()
-
-
-def use(daemon, device):
-    configure(daemon, f"tpm = {device}\n").restart()
 
 
 def fill(daemon):
@@ -88,6 +38,7 @@ def test_with_a_tpm_the_disk_gives_up_nothing_and_new_firmware_loses_nothing(mak
     use(daemon, tpm.device)
     daemon.enroll()
     keys = fill(daemon)
+    raw_key(daemon)
     tpm.reboot()  # systemd-creds leaves a session open, and here no kernel closes it.
     daemon.ctl("rotate-master-key")
     assert daemon.status()["masterKey"] == "tpm"
@@ -103,11 +54,67 @@ def test_with_a_tpm_the_disk_gives_up_nothing_and_new_firmware_loses_nothing(mak
 def test_the_key_moves_into_a_tpm_that_appears_and_not_into_one_that_is_broken(biod, tpm):
     keys = fill(biod)
     use(biod, f"swtpm:path={biod.folder}/nothing")
-    assert biod.status()["masterKey"] == "file"
+    raw_key(biod)
+    assert biod.status()["masterKey"] == "file" and "did not take" in biod.ctl("status").stdout
     use(biod, tpm.device)
     assert biod.status()["masterKey"] == "tpm"
     assert raw_key(biod) not in biod.files()["master.key"]
     assert_whole(biod, keys)
+
+
+def advice(daemon):
+    return [f for f in daemon.json("doctor", by="alice", expect=1) if f["subject"] == "master key"]
+
+
+@pytest.mark.parametrize("saving", ["recovery-key save", "backup"])
+def test_the_key_moves_into_the_tpm_only_once_it_has_been_saved(make_daemon, tpm, saving):
+    daemon = make_daemon("device")
+    use(daemon, tpm.device)
+    daemon.enroll()
+    keys = fill(daemon)
+    daemon.ctl(*saving.split(), daemon.folder / "nowhere/file", input="a phrase\n", expect=1)
+    daemon.restart()
+    assert daemon.status()["masterKey"] == "file"
+    [finding] = advice(daemon)
+    assert f"biodctl {saving} FILE" in finding["message"] in daemon.ctl("status", by="alice").stdout
+    assert (
+        "sealed by the TPM" in daemon.ctl(*saving.split(), daemon.folder / "saved", input="a phrase\n").stdout
+    )
+    assert (daemon.status()["masterKey"], advice(daemon)) == ("tpm", [])
+    daemon.ctl("secret", "set", "later", "--policy", "open", input="made since")
+    tpm.replace()
+    daemon.restart()
+    daemon.ctl("recovery-key", "restore", daemon.folder / "saved", input="a phrase\n")
+    assert_whole(daemon, keys)
+    assert daemon.ctl("secret", "get", "later").stdout == "made since"
+
+
+def test_a_key_that_an_earlier_version_sealed_stays_so_and_its_owner_is_told(biod, tpm):
+    use(biod, tpm.device)
+    raw_key(biod)
+    biod.sql("DELETE FROM anchor WHERE name = 'key saved'")
+    biod.restart()
+    [finding] = advice(biod)
+    assert biod.status()["masterKey"] == "tpm" and "recovery-key save" in finding["remedy"]
+    assert "has not been saved" in biod.ctl("status", by="alice").stdout
+    raw_key(biod)
+    assert advice(biod) == []
+
+
+def test_after_rotations_in_the_tpm_the_last_saved_key_is_a_way_back_until_the_next_is_saved(biod, tpm):
+    keys = fill(biod)
+    use(biod, tpm.device)
+    saved = biod.ctl("recovery-key", "save").stdout
+    for _ in range(2):
+        tpm.reboot()
+        biod.ctl("rotate-master-key")
+    tpm.replace()
+    biod.restart()
+    biod.ctl("recovery-key", "restore", input=saved)
+    assert_whole(biod, keys)
+    assert biod.status()["masterKey"] == "tpm" and advice(biod)
+    assert raw_key(biod) != base64.b64decode(saved)
+    biod.ctl("recovery-key", "restore", input=saved, expect=1)
 
 
 def test_on_another_tpm_nothing_is_served_or_changed_until_the_recovery_key(biod, tpm):
@@ -136,6 +143,7 @@ def test_on_another_tpm_nothing_is_served_or_changed_until_the_recovery_key(biod
 
 def test_a_tpm_that_is_only_late_needs_no_recovery(biod, tpm):
     use(biod, tpm.device)
+    raw_key(biod)
     tpm.stop()
     assert "nothing was changed" in biod.ctl("rotate-master-key", expect=3).stderr
     biod.restart()

@@ -1,5 +1,5 @@
-"""Stores that earlier versions wrote. Every later version must open them whole, so never write one again:
-when the format changes, add another beside it. Their keys guard nothing.
+"""Stores and backups that were written once. Every later version must open them whole, so never write one
+again: when the format changes, add another beside it. Their keys guard nothing.
 
 Uids differ between machines, so the users are root and names that have no account.
 """
@@ -71,12 +71,15 @@ def check_secrets(daemon):
         )
 
 
-@pytest.mark.parametrize("is_rotated", [False, True])
-def test_the_first_versions_store_opens_whole(make_daemon, is_rotated):
+@pytest.mark.parametrize("way", ["as it is", "rotated", "from its backup"])
+def test_the_first_versions_store_opens_whole(make_daemon, way):
     daemon = make_daemon("device")
-    daemon.put_back({name: (STORE / name).read_bytes() for name in ("biod.db", "master.key")})
-    assert daemon.start().json("audit", "verify") == {"entries": len(CONTENTS["audit"])}
-    if is_rotated:
+    if way == "from its backup":
+        daemon.start().ctl("restore", STORE.with_name("backup-1"), input="guards nothing\n")
+    else:
+        daemon.put_back({name: (STORE / name).read_bytes() for name in ("biod.db", "master.key")})
+        assert daemon.start().json("audit", "verify") == {"entries": len(CONTENTS["audit"])}
+    if way == "rotated":
         daemon.ctl("rotate-master-key")
     for check in check_credentials, check_lockouts, check_keys, check_secrets, check_audit:
         check(daemon)

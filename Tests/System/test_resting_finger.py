@@ -39,7 +39,7 @@ def resting(reader, finger):
 
 
 def wait_for_a_look(reader):
-    """The daemon opens the reader by itself some seconds after a touch, to see whether the finger has gone."""
+    """Some seconds after a touch, the daemon opens the reader to see whether the finger has gone."""
     eventually(lambda: not reader.is_open(), "the reader to close")
     eventually(reader.is_open, "the reader to be looked at")
     eventually(lambda: not reader.is_open(), "the look to end")

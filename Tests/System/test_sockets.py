@@ -78,7 +78,9 @@ def test_every_declared_method_is_served_and_survives_extreme_values(biod):
         "proof": {"tries": -(2**63)},
     }
     extremes |= dict.fromkeys(["reader", "since", "until", "id", "reuse", "seen"], 2**63 - 1)
-    extremes |= dict.fromkeys(["key", "name", "value", "audience", "nonce", "reason", "passcode"], "\0")
+    extremes |= dict.fromkeys(
+        ["key", "name", "value", "audience", "nonce", "reason", "passcode", "keyID", "passphrase"], "\0"
+    )
     for method in methods:
         call = {"method": f"org.biod.{method}", "parameters": extremes}
         reply = json.loads(exchange(biod, "biod.sock", json.dumps(call).encode() + b"\0")[:-1])

@@ -13,7 +13,7 @@ import sys
 import pytest
 from support import pam
 from support.daemon import outcome
-from support.desktop import FPRINT, BusError, configure, finger_login
+from support.desktop import FLOOD, FPRINT, BusError, configure, finger_login
 from support.memory import short_of_memory
 from support.reader import connect, connect_as
 from support.waiting import eventually
@@ -29,9 +29,10 @@ ACCENTS = "a" + "\u0316\u0301" * 20_000
         {"method": "org.biod.Enroll", "parameters": {"finger": ACCENTS}},
         {"method": "org.biod.GetSecret", "parameters": {"name": "n" * 1_000_000}},
         {"method": "org.biod.SetSecret", "parameters": {"name": "n", "value": ACCENTS}},
+        {"method": "org.biod.SetSecret", "parameters": {"name": "n", "value": "\n" * 1_000_000}},
         {"method": "org.biod.GetStatus", "parameters": dict.fromkeys(range(100_000), 0)},
     ],
-    ids=["method", "key", "finger", "name", "value", "many values"],
+    ids=["method", "key", "finger", "name", "value", "escapes", "many values"],
 )
 @pytest.mark.parametrize("is_escaped", [False, True])
 def test_a_call_that_would_take_long_to_read_is_refused_by_its_size(fresh, call, is_escaped):
@@ -52,23 +53,6 @@ def test_a_long_name_on_the_bus_is_refused_by_its_size(desktop, make_daemon):
     desktop.attach(make_daemon("device")).start()
     with pytest.raises(BusError, match="LimitsExceeded"):
         desktop.claim().call("EnrollStart", ACCENTS)
-
-
-FLOOD = """
-import os, sys
-from gi.repository import Gio, GLib
-os.setuid(65534)
-bus = Gio.bus_get_sync(Gio.BusType.SYSTEM)
-while True:
-    for _ in range(2000):
-        call = Gio.DBusMessage.new_method_call(sys.argv[1], "/net/reactivated/Fprint/Device/0", None, "GetAll")
-        call.set_interface("org.freedesktop.DBus.Properties")
-        call.set_body(GLib.Variant("(s)", [sys.argv[1] + ".Device"]))
-        call.set_flags(Gio.DBusMessageFlags.NO_REPLY_EXPECTED)
-        bus.send_message(call, 0)
-    bus.flush_sync()
-    print(flush=True)
-"""
 
 
 def test_calls_that_have_piled_up_on_the_bus_cost_no_other_user_the_finger(make_desktop, make_daemon):
@@ -146,7 +130,7 @@ def test_a_log_that_nobody_reads_blocks_nothing_and_says_what_it_dropped(make_da
 
 @pytest.mark.parametrize("mode", ["either", "finger", "passcode"])
 def test_with_a_frozen_daemon_the_module_asks_to_wait_two_seconds_at_most(biod, mode):
-    """This adds up the times that it gives the kernel and that run out, which a busy machine can only make shorter."""
+    """This adds up the timeouts that run out, which a busy machine can only make shorter."""
     trace = biod.folder / "trace"
     pam.stop(biod.process)
     try:

@@ -1,5 +1,5 @@
 Name: End a finger lockout when the password is given (biod)
-Default: yes
+Default: no
 Priority: 0
 Auth-Type: Additional
 Auth:

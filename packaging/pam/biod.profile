@@ -1,6 +1,6 @@
 Name: Finger or passcode (biod)
-Default: yes
-Priority: 260
+Default: no
+Priority: 257
 Conflicts: fprintd
 Auth-Type: Primary
 Auth:

@@ -150,14 +150,23 @@ def use_as_alice():
     expect("longer-than-fifteen-bytes", "biodctl audit --json")
     passed("a caller is named by its executable")
 
+    start("biodctl doctor | grep -e ^FIX -e 'moves into'")
+    see("moves into the TPM.*FIX fprintd's unencrypted prints of alice.*status=0")
+    sh("cp -a /var/lib/fprint /root; biodctl remove-fprintd-prints --yes")
+    assert not sh("find /var/lib/fprint -type f")
     start("biodctl doctor")
     see("status=0")
+    sh("cp -a /root/fprint /var/lib")
     expect("biod", "systemd-inhibit --list")
-    passed("the doctor finds nothing wrong, and the daemon holds a sleep inhibitor")
+    passed(
+        "with fprintd's prints removed the doctor finds nothing wrong, and the daemon holds a sleep inhibitor"
+    )
 
+    assert sh("stat -c %s /var/lib/biod/master.key") == "32"
+    sh("echo a phrase | biodctl backup /root/backup && echo a phrase | biodctl restore /root/backup --yes")
     # The steps that follow restart the daemon, and so unseal it.
     expect("sealed by the TPM", "head -n 1 /var/lib/biod/master.key")
-    passed("the sandboxed daemon has sealed its master key to the TPM")
+    passed("the sandboxed daemon makes and restores a backup, and only then seals its key to the TPM")
 
 
 def sign_in_at_server():
@@ -256,8 +265,8 @@ def upgrade_remove_and_purge():
     log_in("new")
     log_out()
     passed("fingers outlast removal")
-    sh("dpkg --purge biod")
-    assert not Path("/var/lib/biod").exists() and sh("find /var/lib/fprint -type f")
+    expect("rm -r /var/lib/biod", "dpkg --purge biod")
+    assert Path("/var/lib/biod/master.key").exists() and sh("find /var/lib/fprint -type f")
     log_in()
     password_works("after purge")
 

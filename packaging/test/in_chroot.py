@@ -88,6 +88,12 @@ assert "pam_fprintd" not in COMMON_AUTH.read_text() and "pam_biod.so" in COMMON_
 password_works("after upgrade from fprintd")
 apt("purge biod")
 check_nothing_is_left()
+
+install_fprintd()
+sh("pam-auth-update --disable fprintd")
+assert "stays off" in apt("install /srv/biod.deb") and COMMON_AUTH.read_text() == untouched
+passed("finger login that was off with fprintd stays off")
+apt("purge biod")
 sh("rm -r /var/lib/fprint")
 
 # The booted half starts from here. It has no network, and is spared reading apt's lists.

@@ -3,12 +3,12 @@ import BiodProtocol
 import EventLoop
 import Posix
 
-/// The daemon while it has no master key: it serves nothing, says why, and waits for the key.
+/// The daemon while it has no store, or no key to it: it serves nothing, says why, and waits for them.
 @Loop final class Standby {
   private static let retryInterval = Duration.seconds(5)
 
   private let keyFile: MasterKeyFile
-  private let refusal: Refusal
+  private var refusal: Refusal
   private let changes = Condition()
   private var opened: Store? { didSet { changes.broadcast() } }
   /// Nil during a try.
@@ -16,10 +16,7 @@ import Posix
 
   init(keyFile: MasterKeyFile, fault: MasterKeyFile.Unavailable) {
     self.keyFile = keyFile
-    refusal = Refusal(
-      .unavailable,
-      "The master key is unavailable: \(fault). Nothing was changed, and passwords still work. "
-        + "Run: sudo biodctl recovery-key restore FILE")
+    refusal = fault.refusal
     log(refusal.description)
   }
 
@@ -33,21 +30,28 @@ import Posix
   func turnAway(_ connection: Connection) { retry() }
 
   func answer(_ call: VarlinkCall) async throws -> any Codable & Sendable {
-    guard call.name == RestoreRecoveryKey.name else {
+    switch call.name {
+    case RestoreRecoveryKey.name, RestoreKeyFromBackup.name:
+      opened = try await keyFile.restore(call.savedKey(), isOpen: false, for: call.caller)
+      return Nothing()
+    case RestoreBackup.name:
+      let restored = try await Restore(over: nil, keyFile: keyFile, call: call).run()
+      opened = try await keyFile.openStore(mayCreate: false)
+      return restored
+    default:
       retry()
       throw refusal
     }
-    let restore: RestoreRecoveryKey = try call.parameters()
-    opened = try await keyFile.restore(restore.key, for: call.caller)
-    return Nothing()
   }
 
-  /// The TPM may only have been late.
+  /// The TPM may only have been late, or a file may have been put back.
   private func retry() {
-    guard let due = nextTry, due < .now else { return }
+    guard let due = nextTry, due < .now, keyFile.gate.isIdle else { return }
     nextTry = nil
     Loop.spawn { [self] in
-      if let store = try? await keyFile.openStore() { opened = store }
+      do { opened = try await keyFile.openStore(mayCreate: false) } catch {
+        refusal = (error as? MasterKeyFile.Unavailable)?.refusal ?? Refusal(.unavailable, "\(error)")
+      }
       nextTry = .now + Self.retryInterval
     }
   }

@@ -1,5 +1,6 @@
 import EventLoop
 import Posix
+import Sodium
 
 /// Seals a few bytes to this machine's TPM, through `systemd-creds`.
 ///
@@ -24,8 +25,12 @@ import Posix
 
   private var device: String { isRefused ? Self.usual : named ?? Self.usual }
 
-  func seal(_ bytes: [UInt8]) async throws -> [UInt8] {
-    try await run(["encrypt", "--with-key=tpm2", "--tpm2-pcrs=22"], input: bytes)
+  func sealAndCheck(_ bytes: [UInt8]) async throws -> [UInt8] {
+    let sealed = try await run(["encrypt", "--with-key=tpm2", "--tpm2-pcrs=22"], input: bytes)
+    var returned = try await unseal(sealed)
+    defer { wipe(&returned) }
+    guard returned == bytes else { throw Failure(description: "the TPM did not give it back") }
+    return sealed
   }
 
   func unseal(_ sealed: [UInt8]) async throws -> [UInt8] {

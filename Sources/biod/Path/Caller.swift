@@ -44,6 +44,8 @@ import Posix
 
   var program: String { process?.program.printable ?? "a program" }
 
+  var userName: String { SystemUser.name(of: uid) ?? "" }
+
   var name: String { "\(program) (pid \(pid))" }
 
   /// For the audit log.
@@ -57,7 +59,7 @@ import Posix
 
   /// Audits something that is done to the store as a whole, under the name of whoever did it.
   func record(_ type: AuditType, in store: Store) throws {
-    try store.audit.record(type, user: SystemUser.name(of: uid) ?? "", detail: describe())
+    try store.audit.record(type, user: userName, detail: describe())
   }
 
   func requirePrivilege() throws {

@@ -3,6 +3,7 @@ import BiodProtocol
 import BiometricBridge
 import Enrollment
 import EventLoop
+import Posix
 
 /// Leave to change who can get in: from root, from the user's password, or from polkit.
 @Loop struct Consent {
@@ -65,10 +66,7 @@ extension Authority {
     let items =
       try signer.fingerKeys(of: owner).map { "key \($0)" }
       + keychain.fingerSecrets(of: owner).map { "secret \($0)" }
-    guard !items.isEmpty else { return nil }
-    let more = items.count > 20 ? " and \(items.count - 20) more" : ""
-    return
-      "\(change.rawValue) makes these unusable for good: \(items.prefix(20).joined(separator: ", "))\(more)."
+    return items.isEmpty ? nil : "\(change.rawValue) makes these unusable for good: \(items.abridged)."
   }
 
   /// Nil if a finger would be left.
@@ -131,7 +129,9 @@ extension Authority {
     try credentials.forget(user: name, detail: consent.request.detail)
     windows.close(of: consent.request.owner)
     keychain.recount()
-    return await chips.erase(entries, for: consent.request)
+    let left = await chips.erase(entries, for: consent.request)
+    try FprintdPrints.remove(of: FprintdPrints.users(named: name))
+    return left
   }
 
   /// Takes over a print of fprintd's. Returns false, and changes nothing, if that finger is enrolled.

@@ -1,6 +1,7 @@
 import BiodProtocol
 import EventLoop
 import FoundationEssentials
+import Posix
 
 /// One call that came through the door.
 @Loop struct VarlinkCall {
@@ -12,6 +13,8 @@ import FoundationEssentials
 
   let method: String
   let message: Data
+  /// Sent with the message.
+  let file: Descriptor?
   let caller: Caller
   let report: @Loop (RequestProgress) -> Void
 
@@ -21,6 +24,15 @@ import FoundationEssentials
   }
 
   var notFound: ServiceError { ServiceError(name: "MethodNotFound", parameters: ["method": method]) }
+
+  /// For root alone. A pipe or a device could keep the store's key held for ever.
+  func backupFile() throws -> Descriptor {
+    try caller.requirePrivilege()
+    guard let file, FileFacts(file)?.isRegular == true else {
+      throw Refusal(.invalidInput, "A backup must be an ordinary file, not a folder, pipe or device.")
+    }
+    return file
+  }
 
   func parameters<Parameters: Codable & Sendable>() throws -> Parameters {
     let path: [any CodingKey]

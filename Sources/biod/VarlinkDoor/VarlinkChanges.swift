@@ -51,7 +51,8 @@ extension VarlinkMethods {
 
   func forget(_ call: Forget) async throws -> Deleted {
     let consent = try await consent(call.user, call.password)
-    let found = try authority.store.vault.knows(user: consent.request.owner.name)
+    let name = consent.request.owner.name
+    let found = try authority.store.vault.knows(user: name) || !FprintdPrints.users(named: name).isEmpty
     return Deleted(found: found, leftOnChip: try await authority.forget(with: consent))
   }
 
@@ -61,6 +62,18 @@ extension VarlinkMethods {
     return Imported(
       isNew: try await authority.adopt(
         bytes, as: call.finger, with: consent(call.user, nil, mayInvalidate: call.invalidate == true)))
+  }
+
+  func removeFprintdPrints(_ call: RemoveFprintdPrints) async throws -> RemovedPrints {
+    try caller.requirePrivilege()
+    return RemovedPrints(
+      users: try authority.removeFprintdPrints(of: call.user, by: caller, isAgreed: call.invalidate == true))
+  }
+
+  func reassign(_ call: Reassign) async throws -> Reassigned {
+    try caller.requirePrivilege()
+    let consent = try await consent(call.user, nil, mayInvalidate: call.invalidate == true)
+    return Reassigned(from: try authority.reassign(from: call.from, with: consent).id)
   }
 
   func listChip(_ call: ListChip) async throws -> Chip {

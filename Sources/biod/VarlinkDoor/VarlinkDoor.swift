@@ -21,6 +21,7 @@ import FoundationEssentials
   let dispatch: Dispatch
 
   func serve(_ connection: Connection) async throws {
+    connection.takesFiles = Caller.isPrivileged(connection.uid)
     var searched = 0
     func length(_ bytes: [UInt8]) -> Int? {
       let end = bytes[searched...].firstIndex(of: 0)
@@ -37,7 +38,7 @@ import FoundationEssentials
       let head = try JSONDecoder().decode(Varlink.Call<Nothing>.self, from: message)
       let streams = head.more == true && head.oneway != true
       let call = VarlinkCall(
-        method: head.method, message: message,
+        method: head.method, message: message, file: connection.file.take(),
         caller: Caller(pid: connection.pid, uid: connection.uid, door: .varlink),
         report: { if streams { connection.send(encode(Varlink.Aside(progress: $0), continues: true)) } })
       let reply = try await connection.serve(pulse: streams ? Self.pulse : nil) { await answer(call) }

@@ -7,7 +7,9 @@ enum VarlinkLimits {
   private static let size = 16 << 10
   /// Of its bytes outside ASCII. An escape with `\u` counts as two.
   private static let wideBytes = 4 << 10
-  private static let quote = UInt8(ascii: "\"")
+  /// Some encoders escape each slash in base64, and decoding is slow for each escape.
+  private static let escapes = 256 << 10
+  private static let (quote, backslash) = (UInt8(ascii: "\""), UInt8(ascii: "\\"))
 
   static let refusal = Refusal(
     .invalidInput,
@@ -16,12 +18,14 @@ enum VarlinkLimits {
 
   static func allow(_ call: [UInt8]) -> Bool {
     guard call.count > wideBytes else { return true }
-    var (wide, previous) = (0, UInt8(0))
+    var (wide, escaped, previous) = (0, 0, UInt8(0))
     for byte in call {
-      wide += byte >= 0x80 ? 1 : previous == UInt8(ascii: "\\") && byte == UInt8(ascii: "u") ? 2 : 0
+      if previous == backslash { escaped += 1 }
+      wide += byte >= 0x80 ? 1 : previous == backslash && byte == UInt8(ascii: "u") ? 2 : 0
       previous = byte
     }
-    return wide <= wideBytes && (call.count <= size || call.count - base64Size(in: call) <= size)
+    return wide <= wideBytes && escaped <= escapes
+      && (call.count <= size || call.count - base64Size(in: call) <= size)
   }
 
   /// The size of the string that lies across the middle of the call, if that is its `value` or `print`.

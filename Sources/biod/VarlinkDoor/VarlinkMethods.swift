@@ -26,6 +26,8 @@ import EventLoop
     case SetPasscode.name: try await setPasscode(call.parameters())
     case Forget.name: try await forget(call.parameters())
     case ImportPrint.name: try await importPrint(call.parameters())
+    case RemoveFprintdPrints.name: try await removeFprintdPrints(call.parameters())
+    case Reassign.name: try await reassign(call.parameters())
     case ListChip.name: try await listChip(call.parameters())
     case PruneChip.name: try await pruneChip(call.parameters())
     case ClearChip.name: try await clearChip(call.parameters())
@@ -46,7 +48,11 @@ import EventLoop
     case VerifyAudit.name: try await verifyAudit(call.parameters())
     case RotateMasterKey.name: try await rotateMasterKey(call.parameters())
     case GetRecoveryKey.name: try await getRecoveryKey(call.parameters())
-    case RestoreRecoveryKey.name: try await restoreRecoveryKey(call.parameters())
+    case ConfirmKeySaved.name: try await confirmKeySaved(call.parameters())
+    case RestoreRecoveryKey.name, RestoreKeyFromBackup.name: try await restoreKey()
+    case SaveBackup.name: try await saveBackup(call.parameters())
+    case RestoreBackup.name: try await restoreBackup()
+    case ListUnusableFingers.name: try await listUnusableFingers(call.parameters())
     default: throw call.notFound
     }
   }
@@ -77,8 +83,9 @@ import EventLoop
       passcode: stored.hasPasscode, lockedOut: authority.checkpoint.areFingersLocked(stored),
       fingerObstacle: obstacles.finger?.description, fingerError: obstacles.finger?.kind,
       passcodeObstacle: obstacles.passcode?.description,
-      changesNeedPassword: !caller.isPrivileged, masterKey: authority.keyFile.isInTPM ? "tpm" : "file",
-      problems: authority.problems)
+      changesNeedPassword: !caller.isPrivileged, masterKey: authority.keyFile.place.masterKey,
+      problems: authority.problems,
+      findings: try authority.findings(for: request.owner, seeingAll: caller.isPrivileged))
   }
 
   func verify(_ call: Verify) async throws -> Verified {

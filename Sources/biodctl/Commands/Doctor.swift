@@ -2,13 +2,6 @@ import BiodProtocol
 import Console
 import Posix
 
-/// One thing that the doctor looked at. It is well if there is no remedy.
-struct Finding: Encodable {
-  let subject: String
-  let message: String
-  var remedy: String?
-}
-
 extension Command {
   static let doctor = Command(
     name: "doctor", summary: "Say why a finger does not work, and how to fix it",
@@ -45,7 +38,7 @@ private enum Diagnosis {
     status.problems.map {
       Finding(subject: "daemon", message: $0, remedy: "Then run: sudo systemctl restart biod")
     }
-      + readers(status) + fingers(status)
+      + status.findings + readers(status) + fingers(status)
   }
 
   static func rivals() -> [Finding] {

@@ -14,8 +14,10 @@ extension Command {
 
   static let importFprintd = Command(
     name: "import-fprintd", syntax: "[DIR] [--yes]", summary: "Bring over the fingers enrolled with fprintd",
-    details:
-      "DIR is /var/lib/fprint by default. Its files are left as they are, and it is safe to run this again.",
+    details: """
+      DIR is /var/lib/fprint by default. Its files are left as they are, and it is safe to run this again. They
+      are not encrypted; biodctl remove-fprintd-prints removes them.
+      """,
     examples: ["sudo biodctl import-fprintd"], operands: 0...1, flags: ["yes"]
   ) { run in
     guard try !run.call(GetStatus(user: nil)).changesNeedPassword else {
@@ -68,5 +70,23 @@ extension Command {
     guard report.damaged.isEmpty else {
       throw Refusal(.tampered, "Enrol the skipped fingers again with biodctl enroll.")
     }
+  }
+
+  static let removeFprintdPrints = Command(
+    name: "remove-fprintd-prints", syntax: "[--yes]",
+    summary: "Remove the unencrypted prints that fprintd left behind",
+    details: """
+      They are in /var/lib/fprint. It names any that biod does not have, and asks first, unless you say --yes.
+      Going back to fprintd then takes enrolling again. A reader's chip is not touched.
+      """,
+    examples: ["sudo biodctl remove-fprintd-prints"], flags: ["yes"]
+  ) { run in
+    let removed = try run.invalidating { try run.call(RemoveFprintdPrints(user: run.user, invalidate: $0)) }
+    try run.finish(
+      removed,
+      [
+        removed.users.isEmpty
+          ? "fprintd left no prints." : "Removed fprintd's prints of \(removed.users.abridged)."
+      ])
   }
 }

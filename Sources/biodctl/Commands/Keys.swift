@@ -27,8 +27,8 @@ extension Command {
     summary: "Make a key, and print its public half",
     details: """
       An owner key (the default) is released by finger, passcode or password. A finger key is released only
-      by a finger, and is lost for good when another finger is enrolled. With --reuse, one approval serves
-      the same login session for up to 300 seconds, or until the screen locks.
+      by a finger, and is lost for good when another finger is enrolled or the last is deleted. With --reuse,
+      one approval serves the same login session for up to 300 seconds, or until the screen locks.
       """,
     examples: ["biodctl key create github --for ssh --reuse 60", "biodctl key create bank --policy finger"],
     operands: 1...1, valued: ["for", "policy", "reuse"]

@@ -5,44 +5,75 @@ import Posix
 extension Command {
   static let rotateMasterKey = Command(
     name: "rotate-master-key", summary: "Seal everything under a new master key",
-    details:
-      "Users notice nothing, and it is safe to interrupt. A recovery key saved before it no longer works.",
+    details: """
+      Users notice nothing, and it is safe to interrupt. Save a recovery key or a backup afterwards. Until you
+      do, a key in the TPM can still be recovered with the one that you saved before.
+      """,
     examples: ["sudo biodctl rotate-master-key"]
   ) { run in
-    try run.call(RotateMasterKey())
+    let isInTPM = try run.call(RotateMasterKey()).masterKey == "tpm"
     try run.finish(
-      ["rotated": true], ["Rotated. Save the new recovery key: sudo biodctl recovery-key save FILE"])
+      ["rotated": true],
+      ["Rotated. Save the new recovery key: sudo biodctl recovery-key save FILE"]
+        + (isInTPM ? ["Until then the old key still opens the store, so that you have a way back."] : []))
   }
 
   static let recoveryKeySave = Command(
     name: "recovery-key save", syntax: "[FILE]", summary: "Save the master key, in case the TPM loses it",
     details: """
       With no FILE it is printed. Together with a copy of the store it gives up every key and secret, so
-      keep it away from this machine and from its backups.
+      keep it away from this machine and from copies of its disk. Once it is saved, the key moves into the TPM.
       """,
     examples: ["sudo biodctl recovery-key save /media/stick/biod.key"], operands: 0...1
   ) { run in
     let recovery = try run.call(GetRecoveryKey())
-    guard let path = run.options.operands.first else { return try run.finish(recovery, [recovery.key]) }
-    do { try Files.create(path, holding: Array("\(recovery.key)\n".utf8)) } catch {
+    guard let path = run.options.operands.first else {
+      try run.finish(["key": recovery.key], [recovery.key])
+      for line in try run.confirmSaved(recovery.keyID) { Descriptor.errors.show(line + "\n") }
+      return
+    }
+    do {
+      try Files.create(path, holding: Array("\(recovery.key)\n".utf8))
+      try Files.flush(Files.folder(of: path))
+    } catch {
       throw Refusal(.permissionDenied, "\(error). Name a new file, in a folder that exists.")
     }
-    try run.finish(["saved": path], ["Saved the recovery key in \(path)."])
+    let news = try run.confirmSaved(recovery.keyID)
+    try run.finish(["saved": path], ["Saved the recovery key in \(path)."] + news)
   }
 
   static let recoveryKeyRestore = Command(
     name: "recovery-key restore", syntax: "[FILE]",
     summary: "Open the store with a saved key, and seal that anew",
-    details: "With no FILE it is read from standard input.",
+    details: """
+      FILE is a recovery key, or a backup, of which only the key is used: what was stored since then stays.
+      With no FILE the recovery key is read from standard input.
+      """,
     examples: ["sudo biodctl recovery-key restore /media/stick/biod.key"], operands: 0...1
   ) { run in
-    let key: String
-    do { key = try run.options.operands.first.map(Files.text) ?? run.requireSecret("Recovery key") } catch let
-      error as SystemError
-    {
-      throw Refusal(.notFound, "\(error). Name the file that recovery-key save wrote.")
+    if let path = run.options.operands.first {
+      let (file, start): (Descriptor, [UInt8])
+      do {
+        file = try Files.open(path)
+        start = try file.read(exactly: 1024)
+      } catch {
+        throw Refusal(.notFound, "\(error). Name the file that recovery-key save or backup wrote.")
+      }
+      if start.starts(with: SaveBackup.heading.utf8) {
+        try run.call(RestoreKeyFromBackup(passphrase: run.requireSecret("Passphrase")), with: file)
+      } else {
+        try run.call(RestoreRecoveryKey(key: String(decoding: start, as: UTF8.self)))
+      }
+    } else {
+      try run.call(RestoreRecoveryKey(key: run.requireSecret("Recovery key")))
     }
-    try run.call(RestoreRecoveryKey(key: key))
     try run.finish(["restored": true], ["Restored. Fingers, keys and secrets work again."])
+  }
+}
+
+extension Invocation {
+  /// Tells the daemon that its key is safely stored, and returns what there is to say of that.
+  func confirmSaved(_ keyID: String) throws -> [String] {
+    try call(ConfirmKeySaved(keyID: keyID)).masterKey == "tpm" ? ["The master key is sealed by the TPM."] : []
   }
 }

@@ -25,7 +25,11 @@ extension Command {
       ),
       ("Locked out", [status.lockedOut ? "yes (run biodctl unlock)" : "no"]),
       ("Master key", [status.masterKey == "tpm" ? "sealed by the TPM" : "in a private file"]),
-      ("Note", Set(obstacles.compactMap { $0 }).sorted() + status.problems),
+      (
+        "Note",
+        Set(obstacles.compactMap { $0 }).sorted() + status.problems
+          + status.findings.flatMap { [$0.message, $0.remedy].compactMap { $0 } }
+      ),
     ]
     try run.finish(
       status,

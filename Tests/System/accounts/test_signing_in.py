@@ -2,6 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from support.memory import short_of_memory
 from support.server import EMAIL, NEW_PASSWORD, PASSWORD, Device
 
 
@@ -207,6 +208,16 @@ def test_strangers_guesses_do_not_hold_up_a_two_step_owner(plain):
     assert plain.audit("--type", "invalid_password")[-1]["device"] == device.id
     plain.operate("account", "unlock", EMAIL)
     plain.sign_in(secondStep=device.proof())
+
+
+def test_a_password_that_could_not_be_hashed_is_not_counted(server):
+    server.register()
+    with short_of_memory(server.process):
+        for _ in range(7):
+            server.sign_in(refused="unavailable")
+    assert "invalid_password" not in server.events()
+    for refused in ["invalid-credentials"] * 5 + ["too-many-attempts"]:
+        server.sign_in(password="Wrong", refused=refused)
 
 
 def test_changing_the_password_ends_every_session_and_revokes_the_other_devices(server):

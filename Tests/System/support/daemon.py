@@ -174,8 +174,12 @@ class Daemon:
 
     def files(self):
         """What the state folder holds, but for empty files and SQLite's index of its log."""
-        paths = [path for path in self.state.iterdir() if "-shm" not in path.name and path.stat().st_size]
-        return {path.name: path.read_bytes() for path in paths}
+        paths = [path for path in self.state.iterdir() if "-shm" not in path.name and path.is_file()]
+        return {path.name: content for path in paths if (content := path.read_bytes())}
+
+    def wait_until_idle(self):
+        """Returns once SQLite's log has been copied into the main file."""
+        eventually(lambda: not (self.state / "biod.db-wal").stat().st_size, "the store to be at rest")
 
     def put_back(self, files):
         shutil.rmtree(self.state, ignore_errors=True)
@@ -185,9 +189,9 @@ class Daemon:
             (self.state / name).write_bytes(content)
 
     @contextmanager
-    def injecting(self, *faults):
-        """Has strace spoil system calls meanwhile, such as "fsync:error=EIO:when=2"."""
-        options = [f"-einject={fault}" for fault in faults]
+    def injecting(self, *faults, threads=False):
+        """Has strace spoil the main thread's system calls meanwhile, such as "fsync:error=EIO:when=2"."""
+        options = [f"-einject={fault}" for fault in faults] + ["-f"] * threads
         command = ["strace", "-o/dev/null", *options, f"-p{self.process.pid}"]
         with subprocess.Popen(command, stderr=subprocess.PIPE) as tracer:
             assert b"attached" in tracer.stderr.readline()

@@ -33,6 +33,23 @@ BUS_CONFIG = """<busconfig>
   </policy>
 </busconfig>"""
 
+# A program that calls the service in its argument without end, and prints a line for every 2000 calls.
+FLOOD = """
+import os, sys
+from gi.repository import Gio, GLib
+os.setuid(65534)
+bus, path = Gio.bus_get_sync(Gio.BusType.SYSTEM), "/net/reactivated/Fprint/Device/0"
+while True:
+    for _ in range(2000):
+        call = Gio.DBusMessage.new_method_call(sys.argv[1], path, None, "GetAll")
+        call.set_interface("org.freedesktop.DBus.Properties")
+        call.set_body(GLib.Variant("(s)", [sys.argv[1] + ".Device"]))
+        call.set_flags(Gio.DBusMessageFlags.NO_REPLY_EXPECTED)
+        bus.send_message(call, 0)
+    bus.flush_sync()
+    print(flush=True)
+"""
+
 
 class BusError(Exception):
     """Its text starts with the error's D-Bus name."""
@@ -226,7 +243,7 @@ class Polkit(Mock):
         self.mock("SetAllowed", "as", actions)
 
     def prompt_for(self, action):
-        """Allows that action only to those who let polkit prompt, as auth_self does, and all others at once."""
+        """Allows that action only if polkit may prompt, as auth_self does, and all others at once."""
         code = f"may = args[1] != {action!r} or args[3] == 1; ret = (may, not may, {{'': ''}})"
         interface = f"{self.NAME}.Authority"
         self.mock(

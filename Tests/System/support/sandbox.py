@@ -15,6 +15,7 @@ UNPACKED = PROJECT / ".build/unpacked"
 SHARED = PROJECT.parent / "shared"
 # Inside the sandbox every user can reach the programs here, wherever the checkout is.
 BIN = Path("/run/biod-test")
+FPRINTD_PRINTS = Path("/var/lib/fprint")
 PASSWORDS = {"alice": "correct horse", "bob": "battery staple", "root": "root secret"}
 CLONE_NEWNS = 0x20000
 
@@ -40,6 +41,9 @@ def enter():
     run("mount", "--bind", "/run/etc", "/etc")
     for folder in "/var/log", "/var/mail", "/dev/shm":
         run("mount", "-t", "tmpfs", "tmpfs", folder)
+    # `biodctl forget` removes prints from fprintd's folder, which must not be the machine's.
+    if FPRINTD_PRINTS.exists():
+        run("mount", "-t", "tmpfs", "tmpfs", FPRINTD_PRINTS)
     copy_programs(BIN)
     for user, password in PASSWORDS.items():
         if user not in [entry.pw_name for entry in pwd.getpwall()]:

@@ -1,0 +1,40 @@
+import SQL
+import Sodium
+
+// Whether the owner has a way back to the master key, should the TPM lose it.
+
+private let savedBinding = MasterKey.Binding(owner: "", purpose: ["key saved"])
+private let successorBinding = MasterKey.Binding(owner: "", purpose: ["next key"])
+
+extension Store {
+  /// Whether a recovery key or a backup holds the present key. The mark is sealed, so a rotation ends it.
+  package func isKeySaved() throws -> Bool {
+    try sealed.database.anchor("key saved").flatMap { key.open($0, savedBinding) } != nil
+  }
+
+  /// From now on, no earlier key leads to the present one.
+  package func markKeySaved() throws {
+    try durably {
+      try sealed.database.setAnchor("key saved", to: key.seal([], savedBinding))
+      try sealed.database.run("DELETE FROM anchor WHERE name LIKE 'next key %'")
+    }
+  }
+
+  /// Call this within a rotation. Whoever has the present key can then find `new`, until that is saved.
+  package func keepWayBack(to new: MasterKey) throws {
+    try sealed.database.setAnchor("next key \(key.id)", to: new.withBytes { key.seal($0, successorBinding) })
+  }
+}
+
+extension SealedStore {
+  /// The last key that rotations have led to from `key`, which may be `key` itself.
+  package func latestKey(from key: MasterKey) throws -> MasterKey {
+    var key = key
+    while var bytes = try database.anchor("next key \(key.id)").flatMap({ key.open($0, successorBinding) }),
+      let next = MasterKey(taking: &bytes)
+    {
+      key = next
+    }
+    return key
+  }
+}

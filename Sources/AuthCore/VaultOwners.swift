@@ -1,0 +1,50 @@
+import BiodProtocol
+import SQL
+
+// All of an owner's records together.
+extension Vault {
+  /// Whether any owner by this name has a record.
+  package func knows(user: String) throws -> Bool {
+    try !database.query(#"SELECT 1 FROM sealed WHERE "user" = ? LIMIT 1"#, [.text(user)]) { _ in }.isEmpty
+  }
+
+  /// Every owner that has a record, past accounts included.
+  package func owners() throws -> [Owner] { try owners(where: "1 = 1", []) }
+
+  /// Those with this name and another uid. If the name has no records at all, those with this uid.
+  package func owners(resembling owner: Owner) throws -> [Owner] {
+    guard try knows(user: owner.name) else {
+      return try owner.uid == nil ? [] : owners(where: "uid = ?", [.text(owner.uidText)])
+    }
+    // Two ranges of the index, so that the owner's own records are not read.
+    return try ["<", ">"].flatMap { try owners(where: #""user" = ? AND uid \#($0) ?"#, address(owner)) }
+  }
+
+  /// Removes the records of every owner by this name.
+  package func forget(user: String) throws {
+    try database.run(#"DELETE FROM sealed WHERE "user" = ?"#, [.text(user)])
+  }
+
+  /// Seals all of `old`'s records to `new`. One that did not open before does not open after. Call this in a
+  /// transaction, since it fails if `new` has a record of the same kind and name.
+  package func move(from old: Owner, to new: Owner) throws {
+    let sql = #"SELECT kind, name FROM sealed WHERE "user" = ? AND uid = ? ORDER BY kind, name"#
+    for (kind, name) in try database.query(sql, address(old), { ($0.text(0), $0.text(1)) }) {
+      guard try !has(new, kind: kind, name: name) else {
+        throw Refusal(
+          .alreadyExists,
+          "\(new.name) has a \(kind) called \(name) already, so nothing was moved. Delete that first.")
+      }
+      guard let box = try box(old, kind, name) else { continue }
+      let moved = key.reseal(box, binding(old, kind, name), under: key, as: binding(new, kind, name))
+      try put(box: moved ?? box, at: address(new, kind, name))
+      try remove(for: old, kind: kind, name: name)
+    }
+  }
+
+  private func owners(where condition: String, _ values: [Value]) throws -> [Owner] {
+    try database.query(#"SELECT DISTINCT "user", uid FROM sealed WHERE \#(condition)"#, values) {
+      Owner(name: $0.text(0), uid: UInt32($0.text(1)))
+    }
+  }
+}

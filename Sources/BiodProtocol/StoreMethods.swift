@@ -1,0 +1,147 @@
+// The methods of org.biod for the master key and for backups, and what they return.
+
+package struct RotateMasterKey: VarlinkMethod {
+  package typealias Answer = KeyPlace
+  package static let name: String = "RotateMasterKey"
+
+  package init() {}
+}
+
+package struct GetRecoveryKey: VarlinkMethod {
+  package typealias Answer = RecoveryKey
+  package static let name: String = "GetRecoveryKey"
+
+  package init() {}
+}
+
+package struct ConfirmKeySaved: VarlinkMethod {
+  package typealias Answer = KeyPlace
+  package static let name: String = "ConfirmKeySaved"
+
+  package let keyID: String
+
+  package init(keyID: String) {
+    self.keyID = keyID
+  }
+}
+
+package struct RestoreRecoveryKey: VarlinkMethod {
+  package static let name: String = "RestoreRecoveryKey"
+
+  package let key: String
+
+  package init(key: String) {
+    self.key = key
+  }
+}
+
+package struct RestoreKeyFromBackup: VarlinkMethod {
+  package static let name: String = "RestoreKeyFromBackup"
+
+  package let passphrase: String
+
+  package init(passphrase: String) {
+    self.passphrase = passphrase
+  }
+}
+
+package struct SaveBackup: VarlinkMethod {
+  package typealias Answer = SavedBackup
+  package static let name: String = "SaveBackup"
+  /// How every backup starts. Its format version and a newline follow.
+  package static let heading: String = "biod backup "
+
+  package let passphrase: String
+
+  package init(passphrase: String) {
+    self.passphrase = passphrase
+  }
+}
+
+package struct RestoreBackup: VarlinkMethod {
+  package typealias Answer = RestoredBackup
+  package static let name: String = "RestoreBackup"
+
+  package let passphrase: String?
+  package let invalidate: Bool?
+
+  package init(passphrase: String?, invalidate: Bool?) {
+    self.passphrase = passphrase
+    self.invalidate = invalidate
+  }
+}
+
+package struct ListUnusableFingers: VarlinkMethod {
+  package typealias Answer = UnusableFingers
+  package static let name: String = "ListUnusableFingers"
+
+  package init() {}
+}
+
+package struct KeyPlace: Codable, Sendable {
+  package let masterKey: String
+
+  package init(masterKey: String) {
+    self.masterKey = masterKey
+  }
+}
+
+package struct RecoveryKey: Codable, Sendable {
+  package let key: String
+  package let keyID: String
+
+  package init(key: String, keyID: String) {
+    self.key = key
+    self.keyID = keyID
+  }
+}
+
+package struct SavedBackup: Codable, Sendable {
+  package let keyID: String
+
+  package init(keyID: String) {
+    self.keyID = keyID
+  }
+}
+
+package struct RestoredBackup: Codable, Sendable {
+  package let users: [RestoredUser]
+  package let keptAside: String?
+
+  package init(users: [RestoredUser], keptAside: String?) {
+    self.users = users
+    self.keptAside = keptAside
+  }
+}
+
+package struct RestoredUser: Codable, Sendable {
+  package let name: String
+  package let oldUID: UInt32?
+  package let uid: UInt32?
+
+  package init(name: String, oldUID: UInt32?, uid: UInt32?) {
+    self.name = name
+    self.oldUID = oldUID
+    self.uid = uid
+  }
+}
+
+package struct UnusableFingers: Codable, Sendable {
+  package let fingers: [UnusableFinger]
+
+  package init(fingers: [UnusableFinger]) {
+    self.fingers = fingers
+  }
+}
+
+package struct UnusableFinger: Codable, Sendable {
+  package let user: String
+  package let finger: Finger
+  package let reason: String
+
+  package init(user: String, finger: Finger, reason: String) {
+    self.user = user
+    self.finger = finger
+    self.reason = reason
+  }
+}

@@ -1,0 +1,36 @@
+import AuthCore
+import BiodProtocol
+import EventLoop
+import Posix
+import SQLite
+
+extension VarlinkMethods {
+  /// The backup is of one moment, and logins go on while it is written.
+  func saveBackup(_ parameters: SaveBackup) async throws -> SavedBackup {
+    let (file, store) = (try call.backupFile(), authority.store)
+    return try await Scratch.with(authority.keyFile) { copy in
+      let (key, original) = (store.key, authority.keyFile.database.name)
+      // First, since the key leaves the daemon even if the rest then fails.
+      try authority.keyFile.database.ignoringKeyFile {
+        try store.durably { try caller.record(.backupSaved, in: store) }
+      }
+      report(RequestProgress(.advice, "Copying the store"))
+      try await onOwnThread {
+        try SQLiteDatabase(path: original, migrations: SealedStore.migrations, leavesFilesAlone: true)
+          .run("VACUUM INTO ?", [.text(copy)])
+      }
+      let source = try Files.open(copy)
+      let manifest = BackupManifest(
+        size: FileFacts(source)?.size ?? 0, currentOwners: try store.vault.owners().filter(\.isCurrent))
+      let writer = try await onOwnThread {
+        try BackupWriter(to: file, passphrase: parameters.passphrase, key: key, manifest: manifest)
+      }
+      try await copyInSteps(of: manifest.size, saying: "KiB written", report: report) {
+        let piece = try source.read(exactly: 64 << 10)
+        try writer.write(piece)
+        return piece.isEmpty ? nil : piece.count
+      }
+      return SavedBackup(keyID: key.id)
+    }
+  }
+}

@@ -1,0 +1,123 @@
+import AuthCore
+import BiodProtocol
+import FoundationEssentials
+import Posix
+import Sodium
+import TextFormats
+
+// A backup is the line "biod backup 1", Argon2id's salt, and a secretstream: its header, and then messages,
+// each after its length in four bytes, big-endian. They are the master key, the manifest in JSON, the database in
+// pieces, and an empty last one.
+//
+// Reading and writing block, so they are done on other threads, one call at a time.
+
+private let version = 1
+private let cost = SlowHash.Cost.moderate
+private let messageLimit = 16 << 20
+
+struct BackupManifest: Codable, Sendable {
+  /// Of the database, in bytes.
+  let size: Int
+  /// The owners whose accounts were still theirs. The rest are past ones, which nobody inherits.
+  let currentOwners: [Owner]
+}
+
+/// It is the same passphrase however a keyboard composes its accents.
+private func normalized(_ passphrase: String) throws -> String {
+  guard (1...1024).contains(passphrase.utf8.count) else {
+    throw Refusal(.invalidInput, "A backup's passphrase is 1 to 1024 bytes long. Nothing was changed.")
+  }
+  return passphrase.compatiblyComposed
+}
+
+final class BackupWriter: @unchecked Sendable {
+  private let file: Descriptor
+  private let stream: SecretStream
+
+  init(to file: Descriptor, passphrase: String, key: MasterKey, manifest: BackupManifest) throws {
+    self.file = file
+    stream = try SecretStream(passphrase: normalized(passphrase), cost: cost)
+    try write(raw: Array("\(SaveBackup.heading)\(version)\n".utf8) + stream.prefix)
+    try key.withBytes { try write($0) }
+    try write(Array(JSONEncoder().encode(manifest)))
+  }
+
+  /// An empty message is the last.
+  func write(_ message: [UInt8]) throws {
+    let box = stream.seal(message, isLast: message.isEmpty)
+    try write(raw: [24, 16, 8, 0].map { UInt8(truncatingIfNeeded: box.count >> $0) } + box)
+  }
+
+  private func write(raw bytes: [UInt8]) throws {
+    do { try file.write(bytes) } catch {
+      throw Refusal(.permissionDenied, "The backup was not saved: \(error). Choose another place for it.")
+    }
+  }
+}
+
+final class BackupReader: @unchecked Sendable {
+  private static let cut = Refusal(
+    .tampered, "The backup is cut short, or damaged. Nothing was changed. Use another copy.")
+  private static let changed = Refusal(
+    .tampered, "The backup was changed or damaged. Nothing was changed here. Use another copy.")
+
+  private let file: Descriptor
+  private let prefix: [UInt8]
+  private var stream: SecretStream?
+
+  /// Fails unless the file starts as a backup that this version can read.
+  init(from file: Descriptor) throws {
+    self.file = file
+    try file.rewind()
+    let heading = Array(SaveBackup.heading.utf8)
+    guard try file.read(exactly: heading.count) == heading, let line = try? file.readLine(limit: 9),
+      let number = Int(line), number >= version
+    else {
+      throw Refusal(
+        .tampered,
+        "That is not a biod backup, or its start is damaged. Name the file that biodctl backup wrote.")
+    }
+    guard number == version else {
+      throw Refusal(
+        .permissionDenied,
+        "The backup has format \(number), from a later version of biod. Nothing was changed. Install that version."
+      )
+    }
+    prefix = try file.read(exactly: SecretStream.prefixSize)
+  }
+
+  /// Call this first, and then `manifest`, and then `next` until it gives nil.
+  func key(passphrase: String) throws -> MasterKey {
+    guard let stream = try SecretStream(prefix: prefix, passphrase: normalized(passphrase), cost: cost) else {
+      throw Self.cut
+    }
+    self.stream = stream
+    guard var bytes = try stream.open(nextBox())?.plain, let key = MasterKey(taking: &bytes) else {
+      throw Refusal(
+        .wrongPassword,
+        "The passphrase is wrong, or the start of the backup is damaged. Nothing was changed. Try again.")
+    }
+    return key
+  }
+
+  func manifest() throws -> BackupManifest {
+    try JSONDecoder().decode(BackupManifest.self, from: Data(next() ?? []))
+  }
+
+  /// Nil at the true end, after which the file must hold nothing.
+  func next() throws -> [UInt8]? {
+    guard let (plain, isLast) = try stream?.open(nextBox()) else { throw Self.changed }
+    guard isLast else { return plain }
+    guard try file.read(upTo: 1).isEmpty else { throw Self.changed }
+    return nil
+  }
+
+  private func nextBox() throws -> [UInt8] {
+    let length = try file.read(exactly: 4)
+    let count = length.reduce(0) { $0 << 8 | Int($1) }
+    guard count <= messageLimit else { throw Self.changed }
+    let box = try file.read(exactly: count)
+    guard length.count == 4, box.count == count else { throw Self.cut }
+    return box
+  }
+}

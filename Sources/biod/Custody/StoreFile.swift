@@ -1,0 +1,146 @@
+import AuthCore
+import BiodProtocol
+import EventLoop
+import Posix
+import SQLite
+import Sodium
+
+/// `biod.db`. It commits only what a restart would find, and soon after its last commit the main file holds
+/// all of it, so that a plain copy is whole.
+@Loop final class StoreFile: @Loop Database {
+  private static let idleTime = Duration.milliseconds(250)
+  private static let retryTime = Duration.seconds(2)
+
+  let name: String
+  /// The database and SQLite's log of it.
+  let paths: [String]
+  private let keyFiles: KeyFiles
+  private var connection: SQLiteDatabase?
+  private var identities: [FileFacts.Identity?] = []
+  /// As they were when last found to be in order.
+  private var facts: (database: FileFacts?, key: FileFacts?)
+  private var lastChange: [UInt8]?
+  /// Nil while the key file is not looked at.
+  private var keyDigest: [UInt8]?
+  private var isInTransaction = false
+  private var checkpointDue = ContinuousClock.now
+  private var timer: Watch?
+
+  init(folder: String) {
+    name = folder + "/biod.db"
+    paths = [name, name + "-wal"]
+    keyFiles = KeyFiles(folder: folder)
+  }
+
+  /// Opens the files that are there now, or makes them.
+  func open() throws {
+    close()
+    let opened = try SQLiteDatabase(path: name, migrations: SealedStore.migrations, leavesFilesAlone: true)
+    lastChange = try SealedStore(opened).lastChange()
+    connection = opened
+    identities = paths.map { FileFacts(path: $0)?.identity }
+    facts.database = FileFacts(path: name)
+  }
+
+  func close() {
+    timer.take()?.cancel()
+    connection = nil
+    keyDigest = nil
+  }
+
+  /// Call this when `master.key` is known to be the right one. From then on it must stay as it is.
+  func watchKeyFile() {
+    (facts.key, keyDigest) = (FileFacts(path: keyFiles.path(.current)), digestOfKeyFile())
+    scheduleCheckpoint()
+  }
+
+  /// For saving the key, which is how a lost key file is got back.
+  func ignoringKeyFile(_ body: () throws -> Void) rethrows {
+    let digest = keyDigest.take()
+    defer { keyDigest = digest }
+    try body()
+  }
+
+  /// Fails if a restart would not open this same store.
+  func requireInPlace() throws {
+    let now = paths.map(FileFacts.init(path:))
+    guard now.map({ $0?.identity }) == identities else { throw replaced }
+    if now[0] != facts.database {
+      // A checkpoint writes the file, and so does a copy made over it.
+      try opened.dropCache()
+      guard try SealedStore(opened).lastChange() == lastChange else { throw replaced }
+      facts.database = now[0]
+    }
+    guard let keyDigest, case let key = FileFacts(path: keyFiles.path(.current)), key != facts.key else {
+      return
+    }
+    guard digestOfKeyFile() == keyDigest else {
+      throw Refusal(
+        .unavailable,
+        "\(keyFiles.path(.current)) was removed or changed while biod ran, so nothing more is stored. Put it back, or "
+          + "before any restart run: sudo biodctl recovery-key save FILE && sudo biodctl recovery-key restore FILE"
+      )
+    }
+    facts.key = key
+  }
+
+  func query<Item>(_ sql: String, _ values: [Value], _ decode: (any Row) -> Item) throws -> [Item] {
+    try opened.query(sql, values, decode)
+  }
+
+  func transaction<Result>(durable: Bool, _ body: () throws -> Result) throws -> Result {
+    guard !isInTransaction else { return try body() }
+    try requireInPlace()
+    isInTransaction = true
+    defer { isInTransaction = false }
+    let (result, change) = try opened.transaction(durable: durable) {
+      try (body(), SealedStore(opened).lastChange())
+    }
+    lastChange = change
+    scheduleCheckpoint()
+    // A flush is slow enough for the folder to be replaced during it.
+    if durable { try requireInPlace() }
+    return result
+  }
+
+  func version() throws -> Int64 { try opened.version() }
+
+  func apply(migration: String, as version: Int) throws {
+    try opened.apply(migration: migration, as: version)
+  }
+
+  func dropHistory() throws {
+    try ignoringKeyFile(requireInPlace)
+    try opened.checkpoint()
+    facts.database = FileFacts(path: name)
+  }
+
+  private var opened: SQLiteDatabase {
+    get throws {
+      guard let connection else { throw DatabaseError("\(name) is not open; restart biod") }
+      return connection
+    }
+  }
+
+  private var replaced: Refusal {
+    Refusal(
+      .unavailable,
+      "\(name) was replaced or removed while biod ran, so nothing more is stored. Run: sudo systemctl restart biod"
+    )
+  }
+
+  private func digestOfKeyFile() -> [UInt8] {
+    var bytes = (try? keyFiles.read(.current)) ?? []
+    defer { wipe(&bytes) }
+    return sha256(bytes)
+  }
+
+  private func scheduleCheckpoint() {
+    checkpointDue = .now + Self.idleTime
+    guard timer == nil else { return }
+    timer = Watch(every: Self.idleTime / 2) { [self] in
+      guard checkpointDue <= .now else { return }
+      if (try? dropHistory()) != nil { timer.take()?.cancel() } else { checkpointDue = .now + Self.retryTime }
+    }
+  }
+}

@@ -1,0 +1,53 @@
+import AuthCore
+import BiodProtocol
+import EventLoop
+import Posix
+
+// What `status` and `doctor` say about the store.
+extension Authority {
+  /// Root is `seeingAll` users' prints in fprintd's folder.
+  func findings(for owner: Owner, seeingAll: Bool) throws -> [Finding] {
+    do { try keyFile.database.requireInPlace() } catch let refusal as Refusal {
+      return [
+        Finding(
+          subject: "store", message: "The state folder is not as biod left it.", remedy: refusal.description)
+      ]
+    }
+    return try [masterKeyFinding(), fprintdFinding(of: seeingAll ? nil : owner.name)].compactMap { $0 }
+      + earlierOwners(of: owner).map { earlier in
+        let place =
+          earlier.isNamed(owner.name)
+          ? "the old uid \(earlier.uid.map(String.init) ?? "(none)")" : "the old name \(earlier.name)"
+        return Finding(
+          subject: "account", message: "Fingers, keys or secrets exist under \(place).",
+          remedy: "If they are \(owner.name)'s, run: sudo biodctl reassign \(owner.name)")
+      }
+  }
+
+  private func masterKeyFinding() throws -> Finding? {
+    let how = "sudo biodctl backup FILE, or sudo biodctl recovery-key save FILE"
+    let isSaved = try store.isKeySaved()
+    if keyFile.isInTPM, !isSaved {
+      return Finding(
+        subject: "master key",
+        message:
+          "The master key is in the TPM and has not been saved. A new motherboard or a cleared TPM can cost every key and secret.",
+        remedy: "Run: \(how)")
+    }
+    guard !keyFile.isInTPM, keyFile.tpm.isWanted else { return nil }
+    let message =
+      isSaved
+      ? "The TPM did not take the master key; see: journalctl -u biod"
+      : "The master key moves into the TPM once you have run: \(how)"
+    return Finding(subject: "master key", message: message)
+  }
+
+  private func fprintdFinding(of name: String?) -> Finding? {
+    let users = FprintdPrints.users(named: name)
+    guard !users.isEmpty else { return nil }
+    return Finding(
+      subject: "prints",
+      message: "fprintd's unencrypted prints of \(users.abridged) are still in \(FprintdPrints.folder).",
+      remedy: "Once they are imported, run: sudo biodctl remove-fprintd-prints")
+  }
+}

@@ -1,0 +1,289 @@
+"""One file moves everything to another machine, and a bad one changes nothing."""
+
+import base64
+import os
+import random
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import pam, sandbox
+from support.daemon import Daemon, finish, outcome
+from support.desktop import finger_login
+from support.history import replace_audit_log
+from support.memory import peak_memory
+from support.reader import VirtualReader
+from support.tpm import use
+from support.waiting import eventually
+
+PHRASE = "caf\u00e9 horse staple\n"
+
+
+def fill(daemon, user="alice"):
+    daemon.enroll(user)
+    daemon.set_passcode(user)
+    daemon.ctl("key", "create", "github", "--for", "ssh", by=user)
+    daemon.ctl("secret", "set", "vault", "--policy", "finger", by=user, input="hunter2")
+    return daemon.json("key", "list", by=user)
+
+
+def assert_whole(daemon, keys, user="alice"):
+    assert daemon.ctl("secret", "get", "vault", by=user, touches=["one"]).stdout == "hunter2"
+    daemon.ctl("verify", "--with", "passcode", by=user, input="271828\n")
+    assert daemon.json("key", "list", by=user) == keys
+    daemon.ctl("audit", "verify")
+    assert "security_alert_tampering" not in daemon.events()
+
+
+def back_up(daemon, *words, **options):
+    daemon.ctl("backup", daemon.folder / "backup", *words, input=PHRASE, **options)
+    return daemon.folder / "backup"
+
+
+@pytest.fixture
+def make_other(folder):
+    """Makes another machine's daemon, not yet started."""
+    made = []
+
+    def make(*kinds):
+        (place := folder / f"other{len(made)}").mkdir()
+        made.append(Daemon(place, [VirtualReader(place, kind) for kind in kinds]))
+        return made[-1]
+
+    yield make
+    for daemon in made:
+        daemon.stop()
+
+
+@pytest.mark.parametrize(
+    "source_has_tpm, target_has_tpm", [(False, False), (True, False), (False, True), (True, True)]
+)
+def test_everything_moves_with_or_without_a_tpm(fresh, make_other, tpm, source_has_tpm, target_has_tpm):
+    if source_has_tpm:
+        use(fresh, tpm.device)
+        fresh.ctl("recovery-key", "save")
+    keys = fill(fresh)
+    file = back_up(fresh)
+    content, events = file.read_bytes(), fresh.json("audit")
+    assert content.startswith(b"biod backup 1\n") and file.stat().st_mode & 0o077 == 0
+    assert [word for word in (b"alice", b"vault", b"SQLite") if word in content] == []
+    tpm.replace()
+    other = make_other("device")
+    use(other, tpm.device if target_has_tpm else "none")
+    restored = other.ctl("restore", file, input="cafe\u0301 horse staple\r\n")
+    assert restored.stdout == "Restored the backup.\n"
+    assert other.status()["masterKey"] == ("tpm" if target_has_tpm else "file")
+    assert other.json("audit")[:-1] == events and other.events()[-1] == "backup_restored"
+    assert_whole(other, keys)
+    other.kill()
+    assert_whole(other.start(), keys)
+    assert [path.name for path in other.state.iterdir() if path.is_dir()] == []
+
+
+def test_a_bad_backup_changes_nothing_and_says_why(fresh):
+    keys = fill(fresh)
+    good, dice = back_up(fresh).read_bytes(), random.Random(12)
+    place = dice.randrange(1000, len(good))
+    cases = [
+        ("passphrase is wrong", good, "wrong\n"),
+        ("cut short", good[:20], PHRASE),
+        ("cut short", good[:place], PHRASE),
+        ("cut short", good[:-21], PHRASE),  # All but the last message.
+        ("was changed", good[:place] + bytes([good[place] ^ 1]) + good[place + 1 :], PHRASE),
+        ("was changed", good + b"\0", PHRASE),
+        ("later version", good.replace(b" 1\n", b" 2\n", 1), PHRASE),
+        ("not a biod backup", b"", PHRASE),
+        ("not a biod backup", dice.randbytes(500), PHRASE),
+    ]
+    fresh.wait_until_idle()
+    before = fresh.files(), sorted(os.listdir(fresh.state))
+    for cause, content, phrase in cases:
+        (fresh.folder / "bad").write_bytes(content)
+        assert cause in fresh.ctl("restore", fresh.folder / "bad", "--yes", input=phrase, expect=1).stderr
+        assert (fresh.files(), sorted(os.listdir(fresh.state))) == before
+    assert_whole(fresh, keys)
+
+
+def test_only_root_backs_up_or_restores(biod):
+    (file := back_up(biod)).chmod(0o644)
+    for words in (
+        ["backup", "/run/alice/backup"],
+        ["restore", file, "--yes"],
+        ["recovery-key", "restore", file],
+    ):
+        assert "Only root" in biod.ctl(*words, by="alice", input=PHRASE, expect=1).stderr
+    assert "ordinary file" in biod.ctl("restore", "/dev/zero", "--yes", input=PHRASE, expect=2).stderr
+    assert "empty" in biod.ctl("backup", biod.folder / "other", input="\n", expect=2).stderr
+
+
+def test_restoring_over_a_store_asks_first_and_keeps_it_aside(fresh, make_other):
+    keys = fill(fresh)
+    file, other = back_up(fresh), make_other("device").start()
+    other.enroll("bob", finger="two")
+    other.ctl("key", "create", "app", "--reuse", "300", by="bob")
+    signing = ["sign", "--key", "app", "--audience", "a", "n"]
+    other.ctl(*signing, by="bob", touches=["two"])
+    assert "add --yes" in other.ctl("restore", file, input=PHRASE, expect=1).stderr
+    terminal = other.on_terminal(f"biodctl restore {file}", by=None)
+    terminal.expect_exact("[y/N]")
+    terminal.sendline("y")
+    terminal.expect_exact("Passphrase: ")
+    terminal.send(PHRASE)
+    terminal.expect(r"(?s)\[#{20}\].*kept in (\S+)\.\r")
+    assert "horse" not in terminal.before
+    assert_whole(other, keys)
+    other.ctl(*signing, by="bob", expect=1)
+    kept = make_other("device")
+    shutil.copytree(terminal.match[1], kept.state)
+    assert finger_login(kept.start(), user="bob", touch="two") == pam.SUCCESS
+
+
+@pytest.mark.parametrize("lost", ["biod.db", "master.key", "its bytes"])
+def test_a_daemon_that_serves_nothing_takes_a_backup(fresh, lost):
+    keys = fill(fresh)
+    file = back_up(fresh)
+    fresh.stop()
+    (fresh.state / "biod.db").write_text("junk") if lost == "its bytes" else (fresh.state / lost).unlink()
+    fresh.start().ctl("restore", file, input=PHRASE, expect=1)
+    assert fresh.json("restore", file, "--yes", input=PHRASE)["keptAside"]
+    assert_whole(fresh, keys)
+
+
+@pytest.fixture
+def set_uids():
+    """Gives carol and dave these uids, or with None no account."""
+
+    def set_uids(**uids):
+        for name in uids:
+            subprocess.run(["userdel", "--force", name], capture_output=True)
+        for name, uid in uids.items():
+            if uid:
+                sandbox.run("useradd", "--password", "*", "--uid", str(uid), name)
+
+    yield set_uids
+    set_uids(carol=None, dave=None)
+
+
+def test_users_keep_their_things_whatever_their_uids_and_nobody_inherits_a_past_accounts(
+    fresh, make_other, set_uids
+):
+    set_uids(carol=7002)
+    fresh.enroll("carol", finger="an-earlier-carol")
+    set_uids(carol=7001, dave=7002)
+    keys = {user: fill(fresh, user) for user in ("carol", "dave")}
+    file, other = back_up(fresh), make_other("device").start()
+    set_uids(carol=7002, dave=None)
+    said = other.ctl("restore", file, input=PHRASE).stdout
+    assert "carol has the uid 7002 here" in said and "no account dave here" in said
+    assert_whole(other, keys["carol"], "carol")
+    other.ctl("verify", "--with", "finger", by="carol", touches=["an-earlier-carol"] * 3, expect=1)
+    set_uids(dave=7001)
+    other.ctl("reassign", "dave")
+    assert_whole(other, keys["dave"], "dave")
+
+
+@pytest.mark.parametrize(
+    "source, target, reason",
+    [
+        ("device", "device_storage", "is not here"),
+        ("device_storage", "device_storage", "not on this reader's chip"),
+        ("device_storage", "device_storage_no_list", "only if this is that same reader"),
+        ("device_storage", None, None),
+    ],
+)
+def test_it_says_which_fingers_must_be_enrolled_again(make_daemon, make_other, source, target, reason):
+    daemon = make_daemon(source).start()
+    daemon.enroll()
+    file, other = back_up(daemon), make_other(target).start() if target else daemon
+    said = other.ctl("restore", file, "--yes", input=PHRASE).stdout
+    lines = [line for line in said.splitlines() if "alice right-index-finger" in line]
+    assert [reason in line for line in lines] == [True] * bool(reason)
+    other.enroll(finger="two")
+
+
+@pytest.mark.parametrize("ending", ["full disk", "ctrl-c", "daemon killed"])
+def test_a_backup_is_written_whole_or_not_at_all(biod, ending):
+    disk = biod.folder / "disk"
+    disk.mkdir()
+    sandbox.run(
+        "mount", "-t", "tmpfs", "-o", f"size={'16k' if ending == 'full disk' else '1m'}", "tmpfs", disk
+    )
+    try:
+        (disk / "backup").write_text("the last one")
+        assert "add --yes" in biod.ctl("backup", disk / "backup", input=PHRASE, expect=1).stderr
+        # The daemon's last step is to remove its copy, and it stops there until the test goes on.
+        with biod.injecting(*[] if ending == "full disk" else ["rmdir:delay_enter=60s"], threads=True):
+            backup = biod.begin("backup", disk / "backup", "--yes", input=PHRASE)
+            assert "Copying" in backup.stderr.readline()
+            if ending == "ctrl-c":
+                backup.send_signal(signal.SIGINT)
+            elif ending == "daemon killed":
+                biod.process.kill()
+            else:
+                backup.wait()
+        assert finish(backup).returncode != 0
+        assert {path.name: path.read_text() for path in disk.iterdir()} == {"backup": "the last one"}
+    finally:
+        sandbox.run("umount", "--lazy", disk)
+    if ending == "daemon killed":
+        biod.kill()
+        biod.start()
+    eventually(lambda: not (biod.state / "scratch").exists(), "the copy to be removed")
+    assert finger_login(biod) == pam.SUCCESS
+
+
+@pytest.mark.parametrize("call", ["renameat", "unlink", "link"])
+def test_a_restore_that_is_killed_leaves_one_store_or_the_other(fresh, call):
+    keys = fill(fresh)
+    file = back_up(fresh)
+    for count in range(1, 20):
+        fresh.ctl("rotate-master-key")
+        fresh.ctl("secret", "set", "later", "--policy", "open", input="x")
+        with fresh.injecting(f"{call}:signal=KILL:when={count}"):
+            has_finished = finish(fresh.begin("restore", file, "--yes", input=PHRASE)).returncode == 0
+            fresh.kill()
+        assert_whole(fresh.start(), keys)
+        has_later = bool(fresh.json("secret", "list"))
+        assert has_later == ("backup_restored" not in fresh.events())
+        if has_finished:
+            break
+    assert has_finished and count > 1 and not has_later
+
+
+def test_what_is_stored_during_a_backup_is_served_and_the_backup_is_of_one_moment(biod, make_other):
+    backup, stored = biod.begin("backup", biod.folder / "backup", input=PHRASE), []
+    with biod.varlink() as call:
+        while backup.poll() is None:
+            stored.append(f"{len(stored):06}")
+            assert outcome(call("SetSecret", name=stored[-1], policy="open", value="")) == "yes"
+            assert outcome(call("Verify", user="alice", touch="one")) == "yes"
+    assert finish(backup).returncode == 0
+    other = make_other("device").start()
+    other.ctl("restore", biod.folder / "backup", input=PHRASE)
+    other.ctl("audit", "verify")
+    names = [secret["name"] for secret in other.json("secret", "list")]
+    assert names == stored[: len(names)] and len(names) < len(stored)
+
+
+def peak_after_hashing(daemon, command):
+    """Argon2id's 256 MiB would hide the rest, so the peak is taken afresh at the first report of progress."""
+    process = daemon.begin(command, daemon.folder / "backup", "--yes", input=PHRASE)
+    next(line for line in process.stderr if "KiB" in line)
+    Path(f"/proc/{daemon.process.pid}/clear_refs").write_text("5")
+    assert 10 <= process.stderr.read().count("KiB") <= 20 and finish(process).returncode == 0
+    return peak_memory(daemon)
+
+
+def test_a_large_store_takes_the_memory_of_a_small_one(fresh):
+    peaks, value = [], base64.b64encode(bytes(1 << 20)).decode()
+    for count in 1, 40:
+        fresh.stop()
+        replace_audit_log(fresh, ((time, "login_succeeded", "alice") for time in range(count * 1000)))
+        with fresh.start().varlink() as call:
+            for name in range(count):
+                call("SetSecret", name=str(name), policy="open", value=value)
+        fresh.restart()
+        peaks.append(max(peak_after_hashing(fresh, command) for command in ("backup", "restore")))
+    assert peaks[1] - peaks[0] < 10

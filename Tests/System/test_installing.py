@@ -1,0 +1,110 @@
+"""The package's scripts with the real pam-auth-update: installing never makes a stack weaker."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import sandbox
+
+PACKAGING = Path(os.environ.get("BIOD_PACKAGING", sandbox.PROJECT / "packaging"))
+PLACES = "/etc/pam.d", "/var/lib/pam", "/var/cache/debconf", "/usr/share/pam-configs"
+SECOND_FACTOR = "Name: Key\nDefault: yes\nPriority: 258\nAuth-Type: Primary\nAuth:\n\trequired\tpam_u2f.so\n"
+
+
+class Machine:
+    """Copies of all that pam-auth-update and the scripts touch, under `root`."""
+
+    def __init__(self, root):
+        self.root, self.profiles = root, root / "usr/share/pam-configs"
+        for place in PLACES:
+            shutil.copytree(place, f"{root}{place}")
+        (root / "var/lib/dpkg/info").mkdir(parents=True)
+        shutil.copy("/var/lib/dpkg/info/libpam-runtime.templates", root / "var/lib/dpkg/info")
+        for profile in self.profiles.iterdir():
+            if profile.name != "unix":
+                profile.unlink()
+        self.run("pam-auth-update --force --enable unix")
+
+    def run(self, line):
+        places = ["/etc/pam.d", "/var/lib", "/var/cache/debconf", "/usr/share/pam-configs"]
+        script = "".join(f"mount --bind {self.root}{place} {place}; " for place in places)
+        command = ["unshare", "--mount", "sh", "-ec", f"{script} mount -t tmpfs none /run; {line}"]
+        environment = os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
+        return subprocess.check_output(command, env=environment, text=True, stdin=subprocess.DEVNULL)
+
+    def script(self, name, action):
+        path = PACKAGING / f"debian/biod.{name}"
+        return self.run(f"sh {path} {action}") if path.exists() else ""
+
+    def install(self, action="install"):
+        self.script("preinst", action)
+        for name in "biod", "biod-unlock":
+            shutil.copy(PACKAGING / f"pam/{name}.profile", self.profiles / name)
+        return self.script("postinst", "configure")
+
+    def remove(self):
+        self.script("prerm", "remove")
+        for name in "biod", "biod-unlock":
+            (self.profiles / name).unlink()
+
+    @property
+    def stack(self):
+        return (self.root / "etc/pam.d/common-auth").read_text()
+
+
+@pytest.fixture
+def machine(tmp_path):
+    return Machine(tmp_path)
+
+
+def test_with_no_fprintd_it_is_turned_on_and_removal_leaves_the_stack_as_it_was(machine):
+    before = machine.stack
+    assert "is on" in machine.install() and machine.stack.count("pam_biod.so") == 2
+    machine.remove()
+    assert machine.stack == before
+
+
+@pytest.mark.parametrize("was_on", [False, True])
+def test_fprintds_on_or_off_is_kept(machine, was_on):
+    shutil.copy(sandbox.UNPACKED / "usr/share/pam-configs/fprintd", machine.profiles)
+    machine.run("pam-auth-update --enable fprintd" + "; pam-auth-update --disable fprintd" * (not was_on))
+    machine.run("pam-auth-update --package --remove fprintd")  # Its prerm.
+    (machine.profiles / "fprintd").unlink()
+    said = machine.install()
+    assert ("pam_biod.so" in machine.stack, "--enable biod" in said) == (was_on, not was_on)
+
+
+@pytest.mark.parametrize("is_on", [False, True])
+def test_the_administrators_choice_outlasts_an_upgrade_and_a_removal(machine, is_on):
+    machine.install()
+    machine.run("true" if is_on else "pam-auth-update --disable biod biod-unlock")
+    chosen = machine.stack
+    machine.install("upgrade")
+    assert machine.stack == chosen
+    machine.remove()
+    machine.install()
+    assert machine.stack == chosen
+
+
+def test_a_stack_with_a_second_factor_is_not_changed(machine):
+    (machine.profiles / "key").write_text(SECOND_FACTOR)
+    machine.run("pam-auth-update --package")
+    before = machine.stack
+    assert "not the stock one" in machine.install()
+    machine.run("pam-auth-update --package")  # As any other package may.
+    assert machine.stack == before
+    machine.run("pam-auth-update --enable biod")
+    assert machine.stack.index("pam_u2f.so") < machine.stack.index("pam_biod.so")
+
+
+def test_a_purge_keeps_the_store_and_says_how_to_destroy_it(machine):
+    machine.install()
+    store = machine.root / "var/lib/biod/biod.db"
+    store.parent.mkdir(exist_ok=True)
+    store.write_text("keys")
+    machine.remove()
+    assert "rm -r /var/lib/biod" in machine.script("postrm", "purge") and store.read_text() == "keys"
+    store.unlink()
+    assert machine.script("postrm", "purge") == "" and not store.parent.exists()

@@ -1,0 +1,81 @@
+"""What can hold the daemon's one thread: the largest calls, a flood on the bus, and a backup."""
+
+import contextlib
+import json
+import subprocess
+import sys
+import time
+
+from support.desktop import FLOOD, FPRINT
+from support.reader import must_connect
+from timing import heading, medians, report, timed
+
+ACCENTS = "a" + "\u0316\u0301" * 1000
+LIMIT = (2 << 20) - 200
+
+
+def calls():
+    """Just inside each limit on a call, and far outside it."""
+    fields = {
+        "GetStatus": "user",
+        "Enroll": "finger",
+        "GetSecret": "name",
+        "CreateKey": "policy",
+        "ReadAudit": "type",
+        "ListSecrets": "after",
+        "RestoreRecoveryKey": "key",
+        "SetSecret": "value",
+    }
+    escapes = "\n" * 250_000 + "A" * 1_500_000, "\n" * (LIMIT // 2)
+    for text in ACCENTS, ACCENTS * 400, ACCENTS + "A" * 12_000, "A" * LIMIT, *escapes:
+        yield {"method": text}
+        yield {"method": "org.biod.GetStatus", "parameters": {text: 0}}
+        for method, field in fields.items():
+            yield {"method": f"org.biod.{method}", "parameters": {"name": "n", field: text}}
+    for count in 1500, 150_000:
+        yield {"method": "org.biod.GetStatus", "parameters": dict.fromkeys(range(count), 0)}
+
+
+def answer(daemon, message):
+    with must_connect(daemon.runtime / "biod.sock") as connection, contextlib.suppress(ConnectionError):
+        connection.sendall(message)
+        connection.recv(1)
+
+
+def logins_while(side, process):
+    """The time of each login until the process ends."""
+    times = []
+    while process.poll() is None:
+        times.append(side.login())
+        side.settle()
+    return times
+
+
+def time_stalls(side, rounds):
+    heading("", "")
+    messages = [json.dumps(call, ensure_ascii=False).encode() + b"\0" for call in calls()]
+    slowest = max(medians(5, *(lambda m=m: timed(lambda: answer(side.daemon, m)) for m in messages)))
+    report(f"The slowest of {len(messages)} large calls", slowest, 0, "ms", "under 100 ms", slowest < 100)
+
+    def login_at_rest():
+        time.sleep(0.5)  # Past the checkpoint, after which SQLite starts its log anew.
+        return side.login()
+
+    at_rest, in_a_row = medians(rounds // 10 + 1, login_at_rest, lambda: (side.settle(), side.login())[1])
+    report("Login after a rest, and just after another", at_rest, in_a_row, "ms")
+    flooding = ["timeout", "5", sys.executable, "-c", FLOOD, FPRINT]
+    times = logins_while(side, subprocess.Popen(flooding, env=side.environment, stdout=subprocess.DEVNULL))
+    report(
+        "Login in a flood on the bus: slowest, and median", max(times), sorted(times)[len(times) // 2], "ms"
+    )
+
+
+def time_backup(side, file):
+    heading("whole", "login")
+    for command in "backup", "restore":
+        start = time.perf_counter()
+        process = side.daemon.begin(command, file, "--yes", input="a phrase\n")
+        slowest = max(logins_while(side, process))
+        assert process.returncode == 0, process.stderr.read()
+        title = f"biodctl {command}, of {file.stat().st_size / 1e6:.0f} MB; and the slowest login"
+        report(title, (time.perf_counter() - start) * 1000, slowest, "ms")
