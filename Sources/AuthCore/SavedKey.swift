@@ -12,6 +12,9 @@ extension Store {
     try sealed.database.anchor("key saved").flatMap { key.open($0, savedBinding) } != nil
   }
 
+  /// Whether this key or an earlier one was saved.
+  package func wasAnyKeySaved() throws -> Bool { try sealed.database.anchor("key saved") != nil }
+
   /// From now on, no earlier key leads to the present one.
   package func markKeySaved() throws {
     try durably {

@@ -106,7 +106,14 @@ package final class Store {
 
   /// Call this before giving up the key of a rotation that failed. If only its flush failed, its commit is
   /// still in the log, and would take effect after a crash unless a later commit has replaced it.
-  package func confirmKey() throws { try durably { try sealed.setCheck(for: key) } }
+  package func confirmKey() throws {
+    try durably {
+      guard try sealed.isSealed(under: key) else {
+        throw DatabaseError("\(sealed.database.name) is under another key by now; restart the service")
+      }
+      try sealed.setCheck(for: key)
+    }
+  }
 
   /// Seals everything afresh, in one transaction: the store is never under both keys, or under neither.
   /// What did not open before does not open after. `recording` commits with it, and `working` is called as

@@ -36,7 +36,10 @@ final class DaemonCall: Sendable {
     do { return try answer(from: send(method), progress) } catch {
       if isCancelled { throw Refusal(.cancelled, "The request was cancelled.") }
       if let refusal = error as? Refusal { throw refusal }
-      let cause = (error as? SystemError)?.wouldBlock == true ? "it is frozen" : "\(error)"
+      let cause =
+        error is DecodingError
+        ? "it may be of another version"
+        : (error as? SystemError)?.wouldBlock == true ? "it is frozen" : "\(error)"
       throw Refusal(.unavailable, "biod does not answer (\(cause)). Run: sudo systemctl restart biod")
     }
   }

@@ -26,7 +26,8 @@ extension Reader {
       try Task.checkCancellation()
       wasFelt = wasFelt || contacts != before
     }
-    device.mayHoldFinger = false
+    // The shorter wait proves nothing of a reader that shows a finger only by answering.
+    device.mayHoldFinger = isRetry && contacts == 0 && device.mayHoldFinger
   }
 
   /// Sees the lift after a request has ended, so that a later request need not wait to see it.

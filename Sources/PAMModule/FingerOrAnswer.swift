@@ -5,7 +5,7 @@ extension Login {
       let suspension = Suspension()
       let outcome = race(offer, until: suspension)
       // The prompt has gone and the reader is free, so a host that is to stop can do so now.
-      suspension.allow(releasingLocks: service.isAmong("sudo sudo-i"))
+      suspension.allow(releasingLocks: isSudo)
       if outcome != .stopped { return outcome }
     }
   }

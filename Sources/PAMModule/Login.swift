@@ -23,6 +23,8 @@ struct Login {
     settings = Settings(arguments, service: service, complain: host.log)
   }
 
+  var isSudo: Bool { service.isAmong("sudo sudo-i") }
+
   func run() -> Outcome {
     // The daemon checks passwords under this service, and nothing else may stand in for one.
     if service == text("biod") { return .ignored }
@@ -83,24 +85,25 @@ struct Login {
 
   func fingerAlone() -> Outcome {
     while true {
-      let outcome = ask(.finger).map(follow) ?? .unavailable
+      let suspension = Suspension()
+      let outcome = ask(.finger).map { follow($0, until: suspension) } ?? .unavailable
+      suspension.allow(releasingLocks: isSudo)
       if outcome != .stopped { return outcome }
     }
   }
 
   /// Waits for a finger, with no prompt.
-  func follow(_ link: DaemonLink) -> Outcome {
+  private func follow(_ link: DaemonLink, until suspension: Suspension) -> Outcome {
     var readerDeadline = settings.hasPasswordBeside ? .max : now() + Self.readerPatience
     var interruption: Interruption?
     while true {
       guard let (reply, message) = link.take() else {
         guard now() < readerDeadline else { return .unavailable }
         let interrupted = interruption?.descriptor ?? -1
-        if firstReadable(of: [link.socket, interrupted], until: min(link.deadline, readerDeadline))
-          == interrupted
-        {
-          return .interrupted
-        }
+        let ready = firstReadable(
+          of: [link.socket, interrupted, suspension.descriptor], until: min(link.deadline, readerDeadline))
+        if ready == interrupted { return .interrupted }
+        if ready == suspension.descriptor { return .stopped }
         continue
       }
       if let outcome = relay(reply, message) { return outcome }

@@ -9,20 +9,20 @@ extension Files {
   package static func replace<Value>(_ path: String, filling fill: (Descriptor) throws -> Value) throws
     -> Value
   {
+    let resolved = realpath(path, nil)  // A link is followed, so that its target does not go stale.
+    defer { free(resolved) }
+    let path = resolved.map { String(cString: $0) } ?? path
     let draft = "\(path).\(getpid()).part"
     let file = try create(draft)
     draftPath = strdup(draft)
-    let endings = [SIGINT, SIGTERM, SIGQUIT, SIGHUP]
-    let handlers = endings.map { ending in
-      signal(ending) { ending in
-        if let draftPath { unlink(draftPath) }
-        signal(ending, SIG_DFL)
-        raise(ending)
-      }
+    let stopHandling = handle([SIGINT, SIGTERM, SIGQUIT, SIGHUP]) { ending in
+      if let draftPath { unlink(draftPath) }
+      signal(ending, SIG_DFL)
+      raise(ending)
     }
     defer {
       remove(draft)
-      for (ending, handler) in zip(endings, handlers) { signal(ending, handler) }
+      stopHandling()
       free(draftPath.take())
     }
     let value = try fill(file)

@@ -45,13 +45,35 @@ extension Descriptor {
     try? Descriptor(path: "/dev/tty", flags: O_RDWR)
   }
 
-  /// Prompts on standard error and reads a line from this terminal, without echo.
-  package func readHidden(_ prompt: String) throws -> String? {
+  /// Prompts on standard error and reads a line from this terminal, without echo. With `refusingMore`, further
+  /// lines of a paste are an error. What is refused never reaches the shell.
+  package func readHidden(_ prompt: String, refusingMore: Bool = false) throws -> String? {
     defer { Descriptor.errors.show("\n") }
     return try withoutEcho {
       Descriptor.errors.show(prompt)
-      return try readLine()
+      let line: String?
+      do { line = try readLine() } catch {
+        _ = discardRestOfPaste()
+        throw error
+      }
+      if refusingMore, discardRestOfPaste() {
+        throw SystemError(action: "take several lines", code: EMSGSIZE)
+      }
+      return line
     }
+  }
+
+  /// Reads until nothing has come for a tenth of a second. Returns whether there was more than blank lines.
+  private func discardRestOfPaste() -> Bool {
+    var settings = termios()
+    tcgetattr(number, &settings)
+    settings.c_lflag &= ~tcflag_t(ICANON)  // Or a last line with no end would not show.
+    tcsetattr(number, TCSANOW, &settings)
+    var (waiting, wasMore) = (pollfd(fd: number, events: Int16(POLLIN), revents: 0), false)
+    while poll(&waiting, 1, 100) == 1, let bytes = try? read(upTo: 4096), !bytes.isEmpty {
+      wasMore = wasMore || bytes.contains { $0 > UInt8(ascii: " ") }
+    }
+    return wasMore
   }
 
   /// Hides and drops what is typed while `body` runs, if this is the terminal of a foreground process.
@@ -64,11 +86,10 @@ extension Descriptor {
   private func withoutEcho<Value>(_ body: () throws -> Value) throws -> Value {
     saved.terminal = number
     try attempt("read the terminal") { tcgetattr(number, &saved.settings) }
-    let handled = [SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGTSTP]
-    let handlers = handled.map { signal($0, restoreTerminal) }
+    let stopHandling = handle([SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGTSTP], with: restoreTerminal)
     defer {
       tcsetattr(number, TCSANOW, &saved.settings)
-      for (number, handler) in zip(handled, handlers) { signal(number, handler) }
+      stopHandling()
     }
     try attempt("hide typing", hideTyping)
     return try body()

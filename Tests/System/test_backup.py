@@ -1,20 +1,22 @@
 """One file moves everything to another machine, and a bad one changes nothing."""
 
 import base64
+import json
 import os
 import random
 import shutil
 import signal
+import socket
 import subprocess
 from pathlib import Path
 
 import pytest
 from support import pam, sandbox
-from support.daemon import Daemon, finish, outcome
+from support.daemon import Daemon, finish, messages, outcome
 from support.desktop import finger_login
 from support.history import replace_audit_log
 from support.memory import peak_memory
-from support.reader import VirtualReader
+from support.reader import VirtualReader, must_connect
 from support.tpm import use
 from support.waiting import eventually
 
@@ -182,6 +184,61 @@ def test_users_keep_their_things_whatever_their_uids_and_nobody_inherits_a_past_
     set_uids(dave=7001)
     other.ctl("reassign", "dave")
     assert_whole(other, keys["dave"], "dave")
+
+
+def test_an_account_made_after_the_restore_inherits_no_past_accounts_passcode(fresh, make_other, set_uids):
+    set_uids(carol=7001)
+    fresh.set_passcode("carol")
+    set_uids(carol=None)
+    (other := make_other().start()).ctl("restore", back_up(fresh), input=PHRASE)
+    set_uids(carol=7001)
+    other.ctl("verify", "--with", "passcode", by="carol", input="271828\n", expect=1)
+
+
+def test_a_backup_never_takes_the_place_of_the_stores_files_or_of_a_link(biod):
+    for name in "master.key", "biod.db":
+        said = biod.ctl("backup", biod.state / name, "--yes", input=PHRASE, expect=2).stderr
+        assert "Choose another place" in said
+    (target := biod.folder / "target").touch()
+    (biod.folder / "backup").symlink_to(target)
+    back_up(biod, "--yes")
+    assert target.read_bytes().startswith(b"biod backup")
+    biod.restart()
+    assert finger_login(biod) == pam.SUCCESS
+
+
+def test_under_nohup_a_backup_outlasts_the_hangup(biod):
+    command = ["nohup", sandbox.BIN / "biodctl", "backup", biod.folder / "backup"]
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen(
+        command, env=biod.client_environment | {"PATH": "/usr/bin"}, text=True, **pipes
+    ) as process:
+        print(PHRASE, end="", file=process.stdin, flush=True)
+        assert "Copying" in process.stderr.readline()
+        process.send_signal(signal.SIGHUP)
+        assert "Saved" in process.communicate()[0]
+
+
+def test_a_restore_changes_nothing_if_the_store_opens_while_it_waits(fresh, tpm):
+    keys = fill(fresh)
+    use(fresh, tpm.device)
+    file = back_up(fresh)
+    tpm.reboot()
+    fresh.ctl("rotate-master-key")
+    tpm.stop()
+    fresh.restart()
+    fresh.ctl("status", expect=3)
+    tpm.start()
+    tpm.process.send_signal(signal.SIGSTOP)
+    children = Path(f"/proc/{fresh.process.pid}/task/{fresh.process.pid}/children")
+    eventually(lambda: fresh.ctl("status", expect=3) and children.read_text(), "a retry", interval=0.1)
+    call = {"method": "org.biod.RestoreBackup", "parameters": {"passphrase": PHRASE[:-1], "invalidate": True}}
+    with must_connect(fresh.runtime / "biod.sock") as connection, file.open() as opened:
+        socket.send_fds(connection, [json.dumps(call).encode() + b"\0"], [opened.fileno()])
+        fresh.ctl("status", expect=3)
+        tpm.process.send_signal(signal.SIGCONT)
+        assert "opened meanwhile" in str(next(messages(connection)))
+    assert_whole(fresh, keys)
 
 
 @pytest.mark.parametrize(

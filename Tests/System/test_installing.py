@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -54,6 +55,10 @@ class Machine:
         return (self.root / "etc/pam.d/common-auth").read_text()
 
 
+def age_of_this_process():
+    return int(subprocess.check_output(["ps", "-o", "etimes=", str(os.getpid())]))
+
+
 @pytest.fixture
 def machine(tmp_path):
     return Machine(tmp_path)
@@ -67,13 +72,18 @@ def test_with_no_fprintd_it_is_turned_on_and_removal_leaves_the_stack_as_it_was(
 
 
 @pytest.mark.parametrize("was_on", [False, True])
-def test_fprintds_on_or_off_is_kept(machine, was_on):
+@pytest.mark.parametrize("is_one_run", [False, True])
+def test_fprintds_on_or_off_is_kept(machine, was_on, is_one_run):
     shutil.copy(sandbox.UNPACKED / "usr/share/pam-configs/fprintd", machine.profiles)
     machine.run("pam-auth-update --enable fprintd" + "; pam-auth-update --disable fprintd" * (not was_on))
     machine.run("pam-auth-update --package --remove fprintd")  # Its prerm.
     (machine.profiles / "fprintd").unlink()
-    said = machine.install()
-    assert ("pam_biod.so" in machine.stack, "--enable biod" in said) == (was_on, not was_on)
+    if not is_one_run:
+        os.utime(machine.root / "var/cache/debconf/config.dat", (0, time.time() - age_of_this_process() - 5))
+    with open(machine.root / "var/lib/dpkg/lock-frontend", "w"):  # As apt does.
+        said = machine.install()
+    is_on = was_on and is_one_run
+    assert ("pam_biod.so" in machine.stack, "--enable biod" in said) == (is_on, not is_on)
 
 
 @pytest.mark.parametrize("is_on", [False, True])
@@ -86,6 +96,13 @@ def test_the_administrators_choice_outlasts_an_upgrade_and_a_removal(machine, is
     machine.remove()
     machine.install()
     assert machine.stack == chosen
+
+
+def test_the_line_that_only_unlocks_is_not_taken_for_finger_login(machine):
+    machine.install()
+    machine.run("pam-auth-update --disable biod")
+    machine.remove()
+    assert "stays off" in machine.install() and "pam_biod.so" not in machine.stack
 
 
 def test_a_stack_with_a_second_factor_is_not_changed(machine):

@@ -172,6 +172,20 @@ def test_a_secret_is_typed_unseen_even_after_ctrl_z(fresh):
     assert "hunter2" not in shell.before and read(fresh).stdout == "hunter2"
 
 
+@pytest.mark.parametrize("pasted", ["one\necho ran $((6*7))\n", "one\necho ran $((6*7))", "x" * 1500 + "\n"])
+def test_a_paste_that_is_not_one_short_line_is_refused_and_never_reaches_the_shell(fresh, pasted):
+    shell = fresh.on_terminal("PS1='ready> ' exec sh -i")
+    shell.expect_exact("ready> ")
+    shell.sendline("biodctl secret set mail --policy open")
+    shell.expect_exact("Secret: ")
+    shell.send(pasted)
+    shell.expect("file or a pipe. Nothing was stored.\\s+ready> ")
+    shell.sendline("echo done $((6*7))")
+    shell.expect_exact("done 42")
+    assert "ran" not in shell.before and "xx" not in shell.before
+    assert fresh.json("secret", "list", by="alice") == []
+
+
 def test_overwriting_takes_what_reading_takes_and_keeps_the_policy(biod):
     store(biod, "vault", "old", "--policy", "finger")
     store(biod, "vault", "new", "--policy", "open", touches=["stranger"] * 3, expect=1)

@@ -165,6 +165,29 @@ def test_after_rotation_the_old_key_opens_nothing(biod):
     assert_whole(biod, keys)
 
 
+def test_a_rotation_says_that_the_saved_key_is_void_until_the_next_is_saved(biod):
+    raw_key(biod)
+    biod.ctl("rotate-master-key")
+    assert "no longer opens" in biod.ctl("status").stdout
+    raw_key(biod)
+    assert "no longer opens" not in biod.ctl("status").stdout
+
+
+def test_a_rotation_that_fails_after_its_commit_loses_nothing(biod):
+    keys = fill(biod)
+    biod.wait_until_idle()
+    with biod.injecting("fdatasync:delay_exit=30s"):
+        rotation = biod.begin("rotate-master-key")
+        eventually(lambda: (biod.state / "biod.db-wal").stat().st_size, "the commit to begin")
+        away = (biod.state / "master.key").rename(biod.folder / "away")
+    assert "Put it back" in finish(rotation).stderr
+    away.rename(biod.state / "master.key")
+    assert_whole(biod, keys)
+    biod.ctl("rotate-master-key")
+    biod.restart()
+    assert_whole(biod, keys)
+
+
 @pytest.mark.parametrize("call", ["fsync", "fdatasync", "renameat", "pwrite64"])
 def test_rotation_survives_kill_9_at_every_step(biod, call):
     """strace kills the daemon as it makes its first such system call, then its second, and so on."""

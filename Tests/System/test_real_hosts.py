@@ -144,6 +144,24 @@ def test_after_ctrl_z_the_next_command_gets_the_touch_and_the_stopped_one_asks_a
     shell.close(force=True)
 
 
+def test_after_ctrl_z_in_finger_mode_the_next_sudo_does_not_wait_for_the_stopped_one(system):
+    Path("/etc/pam.d/common-auth").write_text(pam.alone(system, "mode=finger"))
+    shell = terminal(*sandbox.as_user("alice"), "sh", "-i")
+    for name in "first", "second":
+        shell.expect_exact("ready> ")
+        shell.sendline(f"sudo sh -c 'echo {name} $((6*7))'")
+        shell.expect("finger")
+        if name == "first":
+            shell.sendcontrol("z")
+    system.reader.touch("one")
+    shell.expect_exact("second 42")
+    shell.sendline("fg")
+    shell.expect("finger")
+    system.reader.touch("one")
+    shell.expect_exact("first 42")
+    shell.close(force=True)
+
+
 def test_a_finger_login_adds_nothing_to_faillock(system, folder):
     """F3"""
     faillock = f"pam_faillock.so dir={folder}"

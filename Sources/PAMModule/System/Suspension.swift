@@ -1,6 +1,6 @@
 import CPAM
 
-/// Holds back Ctrl-Z while a prompt is up, so that the host first gives up the terminal and the reader.
+/// Holds back Ctrl-Z while the module waits, so that the host first gives up the terminal and the reader.
 struct Suspension {
   /// Readable while Ctrl-Z is held back. It is -1 if the host blocks that signal itself.
   let descriptor: Int32

@@ -8,6 +8,13 @@ extension VarlinkMethods {
   /// The backup is of one moment, and logins go on while it is written.
   func saveBackup(_ parameters: SaveBackup) async throws -> SavedBackup {
     let (file, store) = (try call.backupFile(), authority.store)
+    let (folder, identity) = (authority.keyFile.folder, FileFacts(file)?.identity)
+    guard
+      try !Files.list(folder).contains(where: { FileFacts(path: "\(folder)/\($0)")?.identity == identity })
+    else {
+      throw Refusal(
+        .invalidInput, "A backup cannot lie in \(folder), among the store's own files. Choose another place.")
+    }
     return try await Scratch.with(authority.keyFile) { copy in
       let (key, original) = (store.key, authority.keyFile.database.name)
       // First, since the key leaves the daemon even if the rest then fails.

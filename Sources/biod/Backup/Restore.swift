@@ -22,13 +22,18 @@ import Sodium
     parameters = try call.parameters()
   }
 
-  func run() async throws -> RestoredBackup {
+  /// `replacing` is called just before the stores change places, to forget what was known of the old one.
+  func run(replacing: () -> Void = {}) async throws -> RestoredBackup {
     let reader = try BackupReader(from: call.backupFile())
     _ = try mustKeepAside()
     guard let passphrase = parameters.passphrase else {
       throw Refusal(.passwordRequired, "Restoring takes the backup's passphrase.")
     }
     return try await Scratch.with(keyFile) { copy in
+      guard store != nil || !keyFile.hasOpened else {
+        throw Refusal(
+          .unavailable, "The store has opened meanwhile. Nothing was changed. Run the command again.")
+      }
       let (key, manifest) = try await onOwnThread {
         try (reader.key(passphrase: passphrase), reader.manifest())
       }
@@ -39,6 +44,7 @@ import Sodium
       var aside: String?
       try await keyFile.replaceStore(store, by: Scratch.database, key: key) {
         if try mustKeepAside() { aside = try keepAside() }
+        replacing()
       }
       let users = owners.filter(current.contains).map {
         RestoredUser(name: $0.name, oldUID: $0.uid, uid: SystemUser.uid(named: $0.name))
@@ -86,13 +92,14 @@ import Sodium
   }
 
   /// Each user's records go to the uid that their name has here. A past account's must go to nobody, so if
-  /// this machine happens to give its name that very uid, they first move to one that is not in use.
+  /// this machine gives its name that very uid, or yet may, they first move to one that is not in use.
   private func moves(for owners: [Owner], current: Set<Owner>) -> [Move] {
-    let taken = Set(owners)
-    let past: [Move] = owners.filter { !current.contains($0) && $0.isCurrent }.compactMap { owner in
-      (0..<UInt32.max).reversed().lazy.map { Owner(name: owner.name, uid: $0) }.first { !taken.contains($0) }
-        .map { (owner, $0) }
+    let taken = Set(owners.compactMap(\.uid))
+    let exposed = owners.filter {
+      !current.contains($0) && ($0.isCurrent || Owner(named: $0.name).uid == nil)
     }
+    let unused = (0..<UInt32.max).reversed().lazy.filter { !taken.contains($0) }
+    let past: [Move] = zip(exposed, unused).map { ($0, Owner(name: $0.name, uid: $1)) }
     let renumbered: [Move] = current.map { ($0, Owner(named: $0.name)) }.filter { $1.uid != nil && $0 != $1 }
     return past + renumbered
   }

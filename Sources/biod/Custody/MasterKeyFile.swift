@@ -26,6 +26,8 @@ import Sodium
   private static let tpmMark = Array("sealed by the TPM\n".utf8)
 
   private(set) var isInTPM = false
+  /// Whether a `Store` has been handed out.
+  private(set) var hasOpened = false
   let folder: String
   let database: StoreFile
   let tpm: TPM
@@ -49,6 +51,7 @@ import Sodium
         if try openDatabase(mayBeEmpty: mayCreate && !files.has(.current)) { return try create() }
         let store = try await openWithKeyFile()
         await moveKeyIfDue(of: store)
+        hasOpened = true
         return store
       } catch {
         database.close()
@@ -68,6 +71,7 @@ import Sodium
       }
       let key = MasterKey()
       try await write(key, to: .next, intoTPM: isInTPM, orElseFail: true)
+      defer { adopt(key, in: store) }  // An error may come after the commit.
       try store.rotate(to: key) {
         try recording()
         if isInTPM { try store.keepWayBack(to: key) }
@@ -102,13 +106,17 @@ import Sodium
       let sealed = SealedStore(database)
       let key = try sealed.latestKey(from: saved)
       guard let store = try sealed.open(with: key, clock: Timestamp.now) else {
-        throw Refusal(.permissionDenied, "That is not this store's key. Use the one that was saved last.")
+        throw Refusal(
+          .permissionDenied,
+          "That is not this store's key. Use one that was saved since the last rotation, or run: sudo biodctl restore FILE"
+        )
       }
       try await write(key, to: .current, intoTPM: tpm.isWanted)
       try store.durably {
         if key.id == saved.id { try store.markKeySaved() }
         try caller.record(.recoveryKeyRestored, in: store)
       }
+      hasOpened = true
       return store
     }
   }
@@ -128,10 +136,15 @@ import Sodium
     for suffix in ["-wal", "-shm"] { Files.remove(database.name + suffix) }
     let renamed = Result { try Files.renameDurably(staged, to: "biod.db", in: folder) }
     try database.open()
-    if try SealedStore(database).isSealed(under: key) { store?.adopt(key) }
+    if let store { adopt(key, in: store) }
     try renamed.get()
     try promoteNext()
     isInTPM = content.starts(with: Self.tpmMark)
+  }
+
+  /// If the database is now under `key`. One that cannot say is closed, so that nothing is written under a wrong key.
+  private func adopt(_ key: MasterKey, in store: Store) {
+    do { if try SealedStore(database).isSealed(under: key) { store.adopt(key) } } catch { database.close() }
   }
 
   /// Returns whether it is empty. A key with no store beside it means that the store was lost, not that a new

@@ -125,7 +125,8 @@ import Sodium
   private var replaced: Refusal {
     Refusal(
       .unavailable,
-      "\(name) was replaced or removed while biod ran, so nothing more is stored. Run: sudo systemctl restart biod"
+      "\(name) was replaced or removed while biod ran, so nothing more is stored or released. Put back the store that you want, and "
+        + "run: sudo systemctl restart biod. With no state folder it starts empty, ready for: sudo biodctl restore FILE"
     )
   }
 

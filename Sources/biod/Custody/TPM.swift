@@ -53,6 +53,7 @@ import Sodium
     } catch is TimedOut {
       throw Failure(description: "the TPM at \(device) does not answer")
     }
-    throw Failure(description: "the TPM at \(device) is missing, was cleared, or is another machine's")
+    throw Failure(
+      description: "the TPM at \(device) is missing, busy or locked, was cleared, or is another machine's")
   }
 }

@@ -34,6 +34,12 @@ extension Authority {
           "The master key is in the TPM and has not been saved. A new motherboard or a cleared TPM can cost every key and secret.",
         remedy: "Run: \(how)")
     }
+    if !isSaved, try store.wasAnyKeySaved() {
+      return Finding(
+        subject: "master key",
+        message: "The master key was rotated, so the key that you saved no longer opens the store.",
+        remedy: "Run: \(how)")
+    }
     guard !keyFile.isInTPM, keyFile.tpm.isWanted else { return nil }
     let message =
       isSaved

@@ -54,7 +54,9 @@ extension Authority {
     guard let old = fitting.first, fitting.count == 1 else {
       guard !past.isEmpty else { throw Refusal(.notFound, "Nothing is stored under a past uid or name.") }
       let choices = (fitting.isEmpty ? past : fitting).map(\.id).abridged
-      throw Refusal(.notFound, "Say with --from which of these past accounts was \(owner.name)'s: \(choices)")
+      let fault = id == nil ? "" : "--from matches no past account. "
+      throw Refusal(
+        .notFound, fault + "Say with --from which of these past accounts was \(owner.name)'s: \(choices)")
     }
     return old
   }

@@ -42,11 +42,11 @@ extension VarlinkMethods {
   }
 
   func restoreBackup() async throws -> RestoredBackup {
-    let restored = try await Restore(over: authority.store, keyFile: authority.keyFile, call: call).run()
-    authority.windows.closeAll()
-    authority.keychain.recount()
-    authority.credentials.forgetUncounted()
-    return restored
+    try await Restore(over: authority.store, keyFile: authority.keyFile, call: call).run {
+      authority.windows.closeAll()
+      authority.keychain.recount()
+      authority.credentials.forgetUncounted()
+    }
   }
 
   func listUnusableFingers(_ call: ListUnusableFingers) async throws -> UnusableFingers {

@@ -22,6 +22,9 @@ extension Command {
     guard try !run.call(GetStatus(user: nil)).changesNeedPassword else {
       throw Refusal(.permissionDenied, "Only root can make a backup. Use sudo.")
     }
+    guard !["", "-"].contains(path) else {
+      throw Refusal(.invalidInput, "A backup goes to a file. Name one.")
+    }
     if let old = FileFacts(path: path) {
       guard old.isRegular else {
         throw Refusal(.invalidInput, "\(path) is a folder or a device. Name a file.")
@@ -51,7 +54,7 @@ extension Command {
   ) { run in
     let file: Descriptor
     do { file = try Files.open(run.options.operands[0]) } catch {
-      throw Refusal(.notFound, "\(error). Use sudo, and name the file that biodctl backup wrote.")
+      throw Refusal(.notFound, "\(error). As root, name the file that biodctl backup wrote.")
     }
     let restored = try run.invalidating { invalidate in
       // The daemon asks for the passphrase last, once nothing else stands in the way.
@@ -63,7 +66,11 @@ extension Command {
           RestoreBackup(passphrase: run.requireSecret("Passphrase"), invalidate: invalidate), with: file)
       }
     }
-    let fingers = try run.call(ListUnusableFingers()).fingers
+    var fingers: [UnusableFinger] = []
+    do { fingers = try run.call(ListUnusableFingers()).fingers } catch {
+      Descriptor.errors.show(
+        "The fingers could not be checked against the readers: \(error)".printable + "\n")
+    }
     try run.finish(
       RestoreReport(users: restored.users, keptAside: restored.keptAside, enrolAgain: fingers),
       ["Restored the backup."] + restored.users.compactMap(\.news)

@@ -6,8 +6,8 @@ extension Command {
   static let rotateMasterKey = Command(
     name: "rotate-master-key", summary: "Seal everything under a new master key",
     details: """
-      Users notice nothing, and it is safe to interrupt. Save a recovery key or a backup afterwards. Until you
-      do, a key in the TPM can still be recovered with the one that you saved before.
+      Users notice nothing, and it is safe to interrupt. Save a recovery key or a backup afterwards. The one
+      that you saved before no longer opens the store, except while the new key is in the TPM and not yet saved.
       """,
     examples: ["sudo biodctl rotate-master-key"]
   ) { run in
@@ -67,7 +67,11 @@ extension Command {
     } else {
       try run.call(RestoreRecoveryKey(key: run.requireSecret("Recovery key")))
     }
-    try run.finish(["restored": true], ["Restored. Fingers, keys and secrets work again."])
+    let status = try? run.call(GetStatus(user: nil))
+    try run.finish(
+      ["restored": true],
+      ["Restored. Fingers, keys and secrets work again."]
+        + (status?.findings ?? []).filter { $0.subject == "master key" }.map(\.message))
   }
 }
 

@@ -11,7 +11,7 @@ extension Command {
       An owner secret (the default) is released by finger, passcode or password, and an open one with no
       prompt. A finger secret is released only by a finger, and is lost for good when another is enrolled.
       Overwriting a secret takes what reading it takes, or your password, and keeps its policy.
-      At a terminal the value is one line, typed unseen. An empty value needs --allow-empty.
+      At a terminal the value is one line of up to 1024 bytes, unseen. An empty value needs --allow-empty.
       """,
     examples: [
       #"printf %s "$token" | biodctl secret set mail --policy open"#, "biodctl secret set vault < key.bin",
@@ -76,11 +76,17 @@ extension Command {
 
 extension Invocation {
   fileprivate func secretValue() throws -> [UInt8] {
-    if isInteractive { return Array((try readSecret("Secret") ?? "").utf8) }
-    do { return try Descriptor.input.readAll(limit: ItemLimits.secret) } catch {
-      guard error.isTooLarge else { throw error }
-      throw Refusal(
-        .invalidInput, "A secret may be \(ItemLimits.secret >> 20) MiB at most. Store a key to it instead.")
+    do {
+      guard isInteractive else { return try Descriptor.input.readAll(limit: ItemLimits.secret) }
+      return Array((try Descriptor.input.readHidden("Secret: ", refusingMore: true) ?? "").utf8)
+    } catch let error as SystemError {
+      let fault =
+        isInteractive
+        ? "At a terminal a secret is one line, of up to 1024 bytes. Give any other from a file or a pipe."
+        : error.isTooLarge
+          ? "A secret may be \(ItemLimits.secret >> 20) MiB at most. Store a key to it instead."
+          : "Standard input cannot be read (\(error)). Give the value from a file or a pipe."
+      throw Refusal(.invalidInput, fault + " Nothing was stored.")
     }
   }
 
