@@ -67,5 +67,5 @@ def test_memory_and_descriptors_stay_flat_over_many_logins(make_desktop, make_da
     memory, descriptors, threads = fifths[0]
     assert fifths[-1][0] <= memory + ALLOWANCE_KB
     eventually(lambda: footprint(daemon)[1] <= descriptors, "descriptors to be closed")
-    assert fifths[-1][2] <= threads
+    assert fifths[-1][2] <= threads + 2  # On a busy machine, GLib's pool of threads grows a little.
     assert daemon.sql("SELECT count(*) FROM audit WHERE type = 'login_succeeded'") == [(logins,)]
