@@ -66,6 +66,7 @@ let package = Package(
     .systemLibrary(name: "CPAM"),
     .systemLibrary(name: "CSQLite"),
     .systemLibrary(name: "CSodium"),
+    .systemLibrary(name: "CZxcvbn"),
 
     // Wrappers: the only home of pointers and C calls.
     library("Posix", "CLinux"),
@@ -75,6 +76,7 @@ let package = Package(
     library("Postgres", "CPostgres", "SQL"),
     library("TextFormats", "CGLibText", "Posix"),
     library("IDNA", "CIDN"),
+    library("Zxcvbn", "CZxcvbn"),
     library("Curl", "CCurl", "Posix"),
     library("HTTPServer", "CMicroHTTPD", "Posix"),
     library("JOSE", "CJOSE"),
@@ -98,7 +100,7 @@ let package = Package(
     library("AuthCore", "BiodProtocol", "Posix", "SQLite", "Statements"),
     library("Enrollment", "AuthCore", "BiodProtocol", "BiometricBridge", "EventLoop"),
     library("ChallengeSigner", "AuthCore", "Enrollment"),
-    library("Accounts", "AccountProtocol", "AuthCore", "IDNA", "TextFormats"),
+    library("Accounts", "AccountProtocol", "AuthCore", "IDNA", "TextFormats", "Zxcvbn"),
 
     // Programs.
     program(

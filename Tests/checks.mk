@@ -3,9 +3,9 @@ FUZZ_SECONDS := 600
 system_tests = $(patsubst %,Tests/System/test_%.py,$1) $(patsubst %,Tests/System/accounts/test_%.py,$2)
 # These reach nearly every line of the rules in a fraction of the whole suite's time.
 COVERING_TESTS := \
-  $(call system_tests,backup enrolment keychain lockout readers state_folder store,links providers registration server_data sessions signing_in)
+  $(call system_tests,backup enrolment keychain lockout readers state_folder store,admission audit_retention changes links providers registration server_data sessions signing_in)
 # These add the other doors, and the server's other threads.
-SANITIZED_TESTS := $(COVERING_TESTS) $(call system_tests,fprintd_api pam_module queue ssh_agent,mail page_guards) \
+SANITIZED_TESTS := $(COVERING_TESTS) $(call system_tests,fprintd_api pam_module queue ssh_agent,mail page_guards reload) \
   -k 'not a_limit'
 # Counting straight into the profile's file keeps the counts of a program that is killed, or leaves by _exit.
 COVERAGE_FLAGS := --enable-code-coverage -Xswiftc -Xllvm -Xswiftc -runtime-counter-relocation

@@ -61,8 +61,12 @@ public struct ServerInfo: Codable, Sendable {
   public let url: String
   public let passwordPolicy: PasswordPolicy
   public let providers: [Provider]
+  /// Whether guests are allowed. Nil from a server that is too old to say.
+  public let guests: Bool?
 
-  package init(name: String, url: String, passwordPolicy: PasswordPolicy, providers: [Provider]) {
+  package init(name: String, url: String, passwordPolicy: PasswordPolicy, providers: [Provider], guests: Bool)
+  {
+    self.guests = guests
     (self.name, self.url, self.passwordPolicy, self.providers) = (name, url, passwordPolicy, providers)
   }
 }
@@ -71,14 +75,19 @@ public struct ServerInfo: Codable, Sendable {
 package struct Grant: Codable, Sendable {
   package let accessToken: String
   package let refreshToken: String
+  /// Passes the token check, and does nothing else. Nil from a server that is too old to have one.
+  package let backendToken: String?
   /// In seconds: how long the access token lasts, and the session without use.
   package let expiresIn: Int32
   package let idleLimit: Int32
   package var user: User
 
-  package init(accessToken: String, refreshToken: String, expiresIn: Int32, idleLimit: Int32, user: User) {
-    (self.accessToken, self.refreshToken, self.user) = (accessToken, refreshToken, user)
-    (self.expiresIn, self.idleLimit) = (expiresIn, idleLimit)
+  package init(
+    accessToken: String, refreshToken: String, backendToken: String, expiresIn: Int32, idleLimit: Int32,
+    user: User
+  ) {
+    (self.accessToken, self.refreshToken, self.backendToken) = (accessToken, refreshToken, backendToken)
+    (self.expiresIn, self.idleLimit, self.user) = (expiresIn, idleLimit, user)
   }
 }
 

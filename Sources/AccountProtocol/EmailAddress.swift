@@ -20,6 +20,13 @@ package struct EmailAddress: Equatable, Sendable {
     guard self.local.utf8.count <= 64, text.utf8.count <= 254 else { return nil }
   }
 
+  /// A new address must show all that it holds, or it could pass for another. One that was taken before this rule
+  /// still signs in.
+  package init?(new typed: String) {
+    self.init(typed)
+    if text.unicodeScalars.contains(where: \.properties.isDefaultIgnorableCodePoint) { return nil }
+  }
+
   package var text: String { "\(local)@\(domain)" }
 
   /// With no quote or backslash that it can do without, since those make no other mailbox.

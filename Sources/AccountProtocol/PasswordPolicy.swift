@@ -1,4 +1,6 @@
-/// What a new password must have.
+import Posix
+
+/// What a new password must have. The server also refuses one that is easy to guess.
 public struct PasswordPolicy: Codable, Equatable, Sendable {
   /// One thing that a password must have.
   public struct Rule: Sendable {
@@ -51,7 +53,13 @@ public struct PasswordPolicy: Codable, Equatable, Sendable {
     guard password.utf8.count <= Self.sizeLimit else {
       return [.init(.password, "Password must be at most \(Self.sizeLimit) bytes")]
     }
+    guard !password.hasLongRunOfMarks else {
+      return [.init(.password, "Password must have at most \(String.markLimit) accents in a row")]
+    }
+    let isConfirmed =
+      confirmation.map { $0.utf8.count <= 3 * Self.sizeLimit && !$0.hasLongRunOfMarks && $0 == password }
+      ?? true
     return rules.filter { !$0.isMet(password) }.map { .init(.password, $0.complaint) }
-      + (confirmation ?? password == password ? [] : [.init(.confirmation, "Passwords do not match")])
+      + (isConfirmed ? [] : [.init(.confirmation, "Passwords do not match")])
   }
 }

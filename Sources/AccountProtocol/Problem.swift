@@ -22,9 +22,14 @@ public struct Problem: Error, Equatable, Sendable, CustomStringConvertible {
     /// This takes a sign-in within the last five minutes.
     case recentSignInRequired = "recent-sign-in-required"
     case accountLocked = "account-locked"
+    /// The operator does not allow it, or the token is only for a backend to check.
+    case notAllowed = "not-allowed"
+    /// Registering here takes the link that has just been mailed.
+    case linkRequired = "link-required"
     case notFound = "not-found"
     case methodNotAllowed = "method-not-allowed"
     case tooLarge = "too-large"
+    case headersTooLarge = "headers-too-large"
     case unsupportedMediaType = "unsupported-media-type"
     /// ``Problem/retryAfter`` says when to try again.
     case tooManyAttempts = "too-many-attempts"
@@ -103,7 +108,8 @@ extension Problem {
       .signInRequired,
       .wrongFinger, .wrongPasscode:
       401
-    case .twoStepRequired, .recentSignInRequired, .accountLocked, .deviceUnusable: 403
+    case .twoStepRequired, .recentSignInRequired, .accountLocked, .notAllowed, .linkRequired, .deviceUnusable:
+      403
     case .notFound: 404
     case .methodNotAllowed: 405
     case .conflict: 409
@@ -112,6 +118,7 @@ extension Problem {
     case .unsupportedMediaType: 415
     case .invalidFields: 422
     case .tooManyAttempts: 429
+    case .headersTooLarge: 431
     case .unavailable, .offline: 503
     }
   }

@@ -11,6 +11,8 @@ public struct Registration: Codable, Sendable {
   public var password: String?
   /// Nil where the password was not typed twice.
   public var confirmation: String?
+  /// Of a link to join, where registration is not open. `email` may then be empty.
+  package var token: String?
 
   public init(email: String, name: String, password: String?, confirmation: String? = nil) {
     (self.email, self.name, self.password, self.confirmation) = (email, name, password, confirmation)
@@ -18,7 +20,7 @@ public struct Registration: Codable, Sendable {
 
   /// Everything that is wrong with it, so that a form can say so before asking the server.
   public func faults(under policy: PasswordPolicy) -> [Problem.Fault] {
-    (EmailAddress(email) == nil ? [.init(.email, EmailAddress.advice)] : []) + Self.faults(inName: name)
+    (EmailAddress(new: email) == nil ? [.init(.email, EmailAddress.advice)] : []) + Self.faults(inName: name)
       + (password.map { policy.faults(in: $0, confirmation: confirmation) } ?? [])
   }
 

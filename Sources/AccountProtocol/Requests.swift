@@ -65,6 +65,8 @@ public enum MethodChoice: String, CaseIterable, Codable, Sendable {
 public enum LinkPurpose: String, CaseIterable, Codable, Sendable {
   case signIn = "link"
   case reset, verify
+  /// Makes an account, where registration is not open.
+  case join
 
   package static let clearingWarning: String = """
     This email is not verified yet, so signing in by link removes the account's password, devices and \
@@ -72,10 +74,22 @@ public enum LinkPurpose: String, CaseIterable, Codable, Sendable {
     """
 
   /// In seconds.
-  package var lifetime: Int64 { self == .signIn ? 15 * 60 : self == .reset ? 3600 : 86400 }
+  package var lifetime: Int64 {
+    switch self {
+    case .signIn: 15 * 60
+    case .reset: 3600
+    case .verify: 86400
+    case .join: 7 * 86400
+    }
+  }
 
   package var lifetimeInWords: String {
-    lifetime < 3600 ? "\(lifetime / 60) minutes" : lifetime == 3600 ? "one hour" : "\(lifetime / 3600) hours"
+    switch self {
+    case .signIn: "15 minutes"
+    case .reset: "one hour"
+    case .verify: "24 hours"
+    case .join: "seven days"
+    }
   }
 }
 

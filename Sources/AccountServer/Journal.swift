@@ -18,8 +18,15 @@ struct JournalEntry: Encodable {
     JournalEntry(level: "error", event: event, detail: "\(error)").write()
   }
 
+  /// It never waits for the log's reader.
   func write() {
-    if let line = try? encodeJSON(self) { try? Descriptor.errors.write(line + [UInt8(ascii: "\n")]) }
+    writeLog(line) { JournalEntry(level: "error", event: "log", detail: "\($0) lines were dropped").line }
+  }
+
+  private var line: [UInt8] {
+    var entry = self
+    entry.detail = detail.map { String(decoding: $0.utf8.prefix(600), as: UTF8.self) }
+    return ((try? encodeJSON(entry)) ?? []) + [UInt8(ascii: "\n")]
   }
 }
 

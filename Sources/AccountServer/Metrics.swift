@@ -4,7 +4,7 @@ import Posix
 final class Meter: Sendable {
   private static let bounds: [Double] = [0.0005, 0.002, 0.01, 0.05, 0.25, 1, 5]
 
-  private let labels: String
+  let labels: String
   private let counts = Lock(
     (byStatus: [Int: Int](), buckets: [Int](repeating: 0, count: bounds.count + 1), seconds: 0.0))
 
@@ -19,7 +19,7 @@ final class Meter: Sendable {
   }
 
   /// Prometheus's text format.
-  static func report(_ meters: [Meter], gauges: [(name: String, help: String, value: Int64?)]) -> String {
+  static func report(_ meters: [Meter], others: [(name: String, help: String, value: Int64?)]) -> String {
     let used = meters.map { ($0.labels, $0.counts.withLock { $0 }) }.filter { !$1.byStatus.isEmpty }
     var lines = ["# HELP biod_requests_total Requests answered.", "# TYPE biod_requests_total counter"]
     for (labels, counts) in used {
@@ -39,8 +39,9 @@ final class Meter: Sendable {
         "biod_request_seconds_count{\(labels)} \(total)",
       ]
     }
-    for case (let name, let help, let value?) in gauges {
-      lines += ["# HELP \(name) \(help)", "# TYPE \(name) gauge", "\(name) \(value)"]
+    for case (let name, let help, let value?) in others {
+      let type = name.hasSuffix("_total") ? "counter" : "gauge"
+      lines += ["# HELP \(name) \(help)", "# TYPE \(name) \(type)", "\(name) \(value)"]
     }
     return lines.joined(separator: "\n") + "\n"
   }

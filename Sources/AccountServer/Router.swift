@@ -23,7 +23,7 @@ struct Route: Sendable {
   /// Whether it costs something and takes no token, and so counts in full against the address's limit.
   let isLimited: Bool
   let answer: @Sendable (Call) throws -> HTTPResponse
-  let meter: Meter
+  fileprivate(set) var meter: Meter
 
   init(
     _ method: String, _ path: String, limited: Bool = false,
@@ -36,13 +36,25 @@ struct Route: Sendable {
 
 /// Finds each request's route, and counts, logs and explains what comes of it.
 struct Router: Sendable {
+  private static let tooManyHeaders = Problem(
+    .headersTooLarge,
+    "A request's address and headers may be \(HTTPServer.headerLimit >> 10) KiB, with \(HTTPServer.fieldLimit) headers, "
+      + "cookies and parameters. In a browser, clear the cookies of this site and its domain.")
+
   private let routes: [String: [Route]]
   private let addresses: Addresses
   private let pages: Pages
-  private let lost = Route("other", "unknown") { _ in throw Problem.noSuchAddress }
+  private let lost: Route
 
-  init(_ routes: [Route], addresses: Addresses, pages: Pages) {
+  /// The counts go on from those of the `earlier` router.
+  init(_ routes: [Route], addresses: Addresses, pages: Pages, after earlier: Router?) {
+    let routes = routes.map { route in
+      var route = route
+      route.meter = earlier?.meters.first { $0.labels == route.meter.labels } ?? route.meter
+      return route
+    }
     self.routes = Dictionary(grouping: routes, by: \.path)
+    lost = earlier?.lost ?? Route("other", "unknown") { _ in throw Problem.noSuchAddress }
     (self.addresses, self.pages) = (addresses, pages)
   }
 
@@ -50,12 +62,15 @@ struct Router: Sendable {
 
   func respond(to request: HTTPRequest) -> HTTPResponse {
     let start = ContinuousClock.now
-    let (candidates, id) = routes(at: request.path)
-    let method = request.method == "HEAD" ? "GET" : request.method
+    // No route has anything but ASCII, which is quick to compare.
+    let (path, asked) = (request.path.asciiOrEmpty, request.method.asciiOrEmpty)
+    let (candidates, id) = routes(at: path)
+    let method = asked == "HEAD" ? "GET" : asked
     let route = candidates.first { $0.method == method } ?? lost
     let call = Call(request: request, address: addresses.client(of: request), id: id)
     var response: HTTPResponse
     do {
+      guard !request.hasTooManyHeaders else { throw Self.tooManyHeaders }
       guard candidates.isEmpty || route.method == method else {
         throw Problem(.methodNotAllowed, "This address does not take that method.")
       }
@@ -66,7 +81,7 @@ struct Router: Sendable {
       response = try route.answer(call)
     } catch {
       let problem = Problem(explaining: error)
-      let isPage = !request.path.hasPrefix("/v1/") && request.header("Accept")?.hasPrefix("text/html") == true
+      let isPage = !path.hasPrefix("/v1/") && call.header("Accept")?.hasPrefix("text/html") == true
       response = isPage ? pages.explain(problem) : API.explain(problem)
       if problem.kind == .methodNotAllowed {
         response.headers.append(("Allow", candidates.map(\.method).joined(separator: ", ")))

@@ -7,14 +7,32 @@ import Synchronization
 
 /// The account server, put together: it serves from when it is made until `stop`.
 package final class Server: Sendable {
-  package let origin: Origin
-  private let accounts: Accounts
+  /// What a reload replaces.
+  private final class Running: Sendable {
+    let configuration: Configuration
+    let accounts: Accounts
+    let router: Router
+
+    init(
+      _ configuration: Configuration, _ accounts: Accounts, adding routes: [Route], after earlier: Running?
+    ) {
+      (self.configuration, self.accounts) = (configuration, accounts)
+      let (providers, name) = (configuration.providers, configuration.settings.name)
+      let pages = Pages(accounts: accounts, providers: providers, name: name)
+      router = Router(
+        API(accounts: accounts, providers: providers, name: name).routes + pages.routes + routes,
+        addresses: configuration.addresses, pages: pages, after: earlier?.router)
+    }
+  }
+
+  private let port: UInt16
+  private let folder: String
+  private let clock: @Sendable () -> Timestamp
+  private let current: Lock<Running>
   private let http = Lock<HTTPServer?>(nil)
+  private let health = Health()
   private let isStopping = Atomic(false)
-  /// When the database last answered, or nil if it did not.
-  private let lastHealthy = Lock<ContinuousClock.Instant?>(.now)
   private let working = DispatchGroup()
-  private let meters = Lock<[Meter]>([])
 
   /// `prepare` runs once the port and the secret files are open, and before the state folder is touched.
   package init(
@@ -23,38 +41,57 @@ package final class Server: Sendable {
   ) throws {
     let (_, address, asked) = try settings.listen()
     let (listener, port) = try TCPSocket.listen(on: address, port: asked)
-    let origins = try settings.origins(port: port)
-    origin = origins[0]
-    var policy = try settings.policy(origins: origins)
-    policy.hashCost = hashCost
-    let identity = try Self.identity(settings.server)
-    let addresses = try Addresses(settings, clock: clock)
-    let mailer = try Mailer(settings, origin: origin, folder: folder)
-    let providers = try settings.sections.filter { $0.title.hasPrefix("provider ") }.map { [origin] in
-      try Provider($0, origin: origin, clock: clock)
-    }
+    (self.port, self.folder, self.clock) = (port, folder, clock)
+    var configuration = try Configuration(settings, port: port, folder: folder, clock: clock)
+    configuration.policy.hashCost = hashCost
     let storage = Storage(folder: folder, postgresURL: try settings.postgresURL())
     try prepare()
-    accounts = Accounts(
-      store: try storage.open(readers: max(4, min(16, ThisProcess.processors)), clock: clock), policy: policy)
-
-    let pages = Pages(accounts: accounts, providers: providers, name: settings.name)
-    let api = API(accounts: accounts, providers: providers, name: settings.name)
-    let router = Router(
-      api.routes + pages.routes + operatorRoutes(addresses), addresses: addresses, pages: pages)
-    meters.withLock { $0 = router.meters }
-    let http = try HTTPServer(listener: listener, identity: identity, respond: router.respond)
+    let store = try storage.open(readers: max(4, min(16, ThisProcess.processors)), clock: clock)
+    // The operator's routes need `self`, so they come with the second.
+    current = Lock(
+      Running(configuration, Accounts(store: store, policy: configuration.policy), adding: [], after: nil))
+    use(configuration)
+    let http = try HTTPServer(listener: listener, identity: configuration.identity) { [unowned self] in
+      running.router.respond(to: $0)
+    }
     self.http.withLock { $0 = http }
 
     // Each on its own thread, since any of them may hang with what it waits on.
     try repeatedly("connections", http.dropStragglers)
-    try repeatedly("upkeep", accounts.keepUp)
-    try repeatedly("database", probe)
-    try repeatedly("outbox", pause: accounts.waitForMail) { [self] in
-      while !isStopping.load(ordering: .relaxed), try accounts.deliverNext(mailer.send) {}
+    try repeatedly("upkeep") { [self] in try running.accounts.keepUp() }
+    try repeatedly("database") { [self] in try health.probe(running.accounts) }
+    try repeatedly("database") { [self] in try health.probeWriting(running.accounts) }
+    try repeatedly("outbox", pause: running.accounts.waitForMail) { [self] in
+      while !isStopping.load(ordering: .relaxed),
+        try running.accounts.deliverNext(running.configuration.mailer.send)
+      {}
     }
     JournalEntry(event: "listening", port: port, detail: origin.description).write()
-    if let notice = mailer.notice { JournalEntry(event: "notice", detail: notice).write() }
+    configuration.logNotices()
+  }
+
+  package var origin: Origin { running.accounts.policy.origins[0] }
+
+  /// Takes new settings, and the files that they name. If anything is wrong with them, that is logged, and the
+  /// old ones stay in force. Call it from one thread.
+  package func reload(_ read: () throws -> Settings) {
+    do {
+      var settings = try read()
+      let old = running.configuration
+      let fixed = settings.keepFixedSettings(of: old.settings)
+      var new = try Configuration(settings, port: port, folder: folder, clock: clock)
+      new.policy.hashCost = old.policy.hashCost
+      if let identity = new.identity, old.identity.map({ $0 == identity }) != true {
+        try http.withLock { $0 }?.serve(as: identity)
+      }
+      use(new)
+      let rest = fixed.isEmpty ? nil : "a change of \(fixed.joined(separator: " or ")) takes a restart"
+      JournalEntry(event: "reloaded", detail: rest).write()
+      new.logNotices()
+    } catch {
+      JournalEntry(level: "error", event: "reload", detail: "the old settings stay in force: \(error)")
+        .write()
+    }
   }
 
   package func stop() {
@@ -62,44 +99,49 @@ package final class Server: Sendable {
     http.withLock { $0 }?.stop()
     http.withLock { $0 = nil }
     _ = working.wait(timeout: .now() + 5)  // A mail that is cut short goes out again in a minute.
-    do { try accounts.writeRecentUse() } catch { JournalEntry.failure("upkeep", error) }
+    do { try running.accounts.writeRecentUse() } catch { JournalEntry.failure("upkeep", error) }
     JournalEntry(event: "stopped").write()
   }
 
-  private static func identity(_ section: Settings.Section) throws -> HTTPServer.Identity? {
-    guard section["tls-certificate"] != nil || section["tls-key"] != nil else { return nil }
-    let (certificate, key) = try (section.file("tls-certificate"), section.file("tls-key"))
-    return (String(decoding: certificate, as: UTF8.self), String(decoding: key, as: UTF8.self))
-  }
+  private var running: Running { current.withLock { $0 } }
 
-  private var isHealthy: Bool { lastHealthy.withLock { $0.map { .now < $0 + .seconds(15) } ?? false } }
-
-  private func probe() throws {
-    var answered: ContinuousClock.Instant?
-    defer { lastHealthy.withLock { $0 = answered } }
-    try accounts.probe()
-    answered = .now
+  private func use(_ configuration: Configuration) {
+    let accounts = Accounts(running.accounts, policy: configuration.policy)
+    let new = Running(
+      configuration, accounts, adding: operatorRoutes(configuration.addresses), after: running)
+    current.withLock { $0 = new }
   }
 
   private func operatorRoutes(_ addresses: Addresses) -> [Route] {
     let healthy = HTTPResponse(200, type: "application/json", body: Array(#"{"status":"ok"}"#.utf8))
     return [
-      Route("GET", "/healthz") { [unowned self] _ in
-        guard isHealthy else {
+      Route("GET", "/healthz") { [health] _ in
+        guard health.isUp else {
           throw Problem(.unavailable, "The database or the master key is not to be had.")
+        }
+        guard health.isWritable else {
+          throw Problem(
+            .unavailable, "The database takes no writes, so nobody can sign in. It may be full, or a standby."
+          )
         }
         return healthy
       },
       Route("GET", "/metrics") { [unowned self] call in
         guard addresses.maySeeMetrics(call.request) else {
-          throw Problem(.notFound, "Metrics are for loopback, and for metrics-from.")
+          throw Problem(
+            .notFound, "Metrics are for the addresses in metrics-from and, with no proxy, for loopback.")
         }
         let text = Meter.report(
-          meters.withLock { $0 },
-          gauges: [
-            ("biod_database_up", "Whether the database answers.", isHealthy ? 1 : 0),
+          running.router.meters,
+          others: [
+            ("biod_database_up", "Whether the database answers.", health.isUp ? 1 : 0),
+            ("biod_database_writable", "Whether it takes writes.", health.isWritable ? 1 : 0),
             ("biod_connections", "Open connections.", http.withLock { $0 }.map { Int64($0.connections) }),
-            ("biod_outbox_letters", "Mails not yet sent.", isHealthy ? try? accounts.lettersWaiting() : nil),
+            (
+              "biod_outbox_letters", "Mails not yet sent.",
+              health.isUp ? try? running.accounts.lettersWaiting() : nil
+            ),
+            ("biod_log_lines_dropped_total", "Lines that the log did not take.", Int64(droppedLogLines)),
           ])
         return HTTPResponse(200, type: "text/plain; version=0.0.4", body: Array(text.utf8))
       },

@@ -13,10 +13,19 @@ package struct Settings: Sendable {
     "server": [
       "name", "listen", "public-url", "database", "tls-certificate", "tls-key", "trusted-proxies",
       "metrics-from",
-      "address-limit", "idle-seconds", "password-length", "password-symbol",
+      "address-limit", "idle-seconds", "password-length", "password-symbol", "registration", "guests",
+      "audit-days",
     ],
     "mail": ["url", "user", "password", "from"],
-    "provider": ["name", "issuer", "client-id", "client-secret", "team-id", "key-id", "key-file"],
+    "provider": [
+      "name", "issuer", "client-id", "client-secret", "team-id", "key-id", "key-file", "email-links",
+      "sends-auth-time",
+    ],
+  ]
+
+  /// What `--with` and a session's method call the ways of signing in that are no provider.
+  private static let reservedNames = [
+    "password", "device", "finger", "passcode", "passkey", "link", "reset", "registration",
   ]
 
   private(set) var sections: [Section] = [Section(title: "server")]
@@ -39,6 +48,18 @@ package struct Settings: Sendable {
   }
 
   package var name: String { server["name"] ?? "biod" }
+
+  var servesTLS: Bool { server["tls-certificate"] != nil || server["tls-key"] != nil }
+
+  /// These settings, but for those that take a restart, which stay as they are in `running`. It returns which of
+  /// those differ.
+  mutating func keepFixedSettings(of running: Settings) -> [String] {
+    let fixed =
+      ["listen", "database"] + (servesTLS == running.servesTLS ? [] : ["tls-certificate", "tls-key"])
+    let changed = fixed.filter { server[$0] != running.server[$0] }
+    for name in changed { sections[0].values[name] = running.server.values[name] }
+    return changed
+  }
 
   /// Nil for SQLite.
   package func postgresURL() throws -> String? {
@@ -68,7 +89,7 @@ package struct Settings: Sendable {
     let expected = "https://HOST or https://HOST:PORT, with no path; plain HTTP is only for loopback"
     if let url = try server.value("public-url", expected, { try? Origin(server: $0) }) { return [url] }
     let (host, address, _) = try listen()
-    let scheme = server["tls-certificate"] == nil ? "http" : "https"
+    let scheme = servesTLS ? "https" : "http"
     let hosts = [host] + (address.isLoopback ? ["localhost", "127.0.0.1"].filter { $0 != host } : [])
     let origins = hosts.compactMap { Origin(of: "\(scheme)://\($0):\(port)") }
     guard !origins.isEmpty, !["0.0.0.0", "::"].contains(address.description) else {
@@ -85,12 +106,20 @@ package struct Settings: Sendable {
     policy.idleSeconds =
       try server.number("idle-seconds", in: 1...30 * 86400).map(Int32.init) ?? policy.idleSeconds
     policy.passwords.length = try server.number("password-length", in: 8...128) ?? policy.passwords.length
-    let truths = [
-      "yes": true, "true": true, "on": true, "1": true, "no": false, "false": false, "off": false, "0": false,
-    ]
-    policy.passwords.symbol =
-      try server.value("password-symbol", "yes or no") { truths[$0.lowercased()] } ?? true
+    policy.passwords.symbol = try server.flag("password-symbol") ?? policy.passwords.symbol
+    policy.allowsGuests = try server.flag("guests") ?? policy.allowsGuests
+    policy.auditDays = try server.number("audit-days", in: 1...36500) ?? policy.auditDays
+    policy.name = name
+    let expected = "open, invitation, or domains such as example.org, example.com"
+    policy.admission = try server.value("registration", expected, Self.admission) ?? policy.admission
     return policy
+  }
+
+  private static func admission(_ text: String) -> Admission? {
+    if let named = ["open": Admission.open, "invitation": .invitation][text.lowercased()] { return named }
+    let words = text.split { $0.isWhitespace || $0 == "," }
+    let domains = words.compactMap { Mailbox("a@" + $0.trimmingPrefix("@"))?.domain }
+    return domains.count == words.count && !words.isEmpty ? .domains(domains) : nil
   }
 
   static func read(_ path: String, namedBy name: String) throws -> [UInt8] {
@@ -109,6 +138,10 @@ package struct Settings: Sendable {
         description:
           "\(place): the sections are [server], [mail] and [provider NAME], where NAME is letters, digits and -"
       )
+    }
+    guard !isProvider || !Self.reservedNames.contains(String(words[1])) else {
+      throw Mistake(
+        description: "\(place): \(words[1]) names another way to sign in; give the provider another name")
     }
     let title = words.joined(separator: " ")
     if let index = sections.firstIndex(where: { $0.title == title }) { return index }

@@ -34,6 +34,14 @@ extension Settings {
       }
     }
 
+    func flag(_ name: String) throws -> Bool? {
+      let truths = [
+        "yes": true, "true": true, "on": true, "1": true, "no": false, "false": false, "off": false,
+        "0": false,
+      ]
+      return try value(name, "yes or no") { truths[$0.lowercased()] }
+    }
+
     func networks(_ name: String) throws -> [IPNetwork]? {
       try value(name, "addresses or ranges, such as 127.0.0.1, 10.0.0.0/8") { text in
         let words = text.split { $0.isWhitespace || $0 == "," }

@@ -60,21 +60,24 @@ package struct Storage: Sendable {
       policy: try settings.policy(origins: []))
   }
 
-  /// Saves one moment of the database, and its key, in a folder that is there and empty.
-  package func backUp(_ accounts: Accounts, to target: String) throws {
-    try accounts.backUp(to: target) { database in
-      let name = postgresURL == nil ? Self.fileName : "accounts.pgdump"
-      let partial = "\(target)/\(name).new"
-      if let postgresURL {
-        let dump = try ThisProcess.start(
-          ["pg_dump", "--no-password", "--format=custom", "--file", partial],
-          adding: PostgresDatabase.environment(for: postgresURL))
-        guard dump() else { throw DatabaseError("pg_dump failed, and \(target) is no backup") }
-      } else {
-        try database.run("VACUUM INTO ?", [.text(partial)])
+  /// Saves one moment of the database, and its key, in a folder that is there and empty. A failure leaves it empty.
+  package func backUp(_ settings: Settings, to target: String) throws {
+    do {
+      try openExisting(settings).backUp(to: target) { database in
+        let path = "\(target)/\(postgresURL == nil ? Self.fileName : "accounts.pgdump")"
+        if let postgresURL {
+          let dump = try ThisProcess.start(
+            ["pg_dump", "--no-password", "--format=custom", "--file", path],
+            adding: PostgresDatabase.environment(for: postgresURL))
+          guard dump() else { throw DatabaseError("pg_dump failed, so no backup was made") }
+        } else {
+          try database.run("VACUUM INTO ?", [.text(path)])
+        }
+        try Files.flush(path)
       }
-      try Files.flush(partial)
-      try Files.renameDurably(name + ".new", to: name, in: target)
+    } catch {
+      for name in (try? Files.list(target)) ?? [] { Files.remove("\(target)/\(name)") }
+      throw error
     }
   }
 }

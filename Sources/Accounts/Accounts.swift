@@ -38,6 +38,13 @@ package final class Accounts: Sendable {
     package var origins: [Origin]
     package var idleSeconds: Int32 = 300
     package var passwords: PasswordPolicy = PasswordPolicy()
+    /// The service's, which makes a poor password.
+    package var name: String = ""
+    package var admission: Admission = .open
+    package var allowsGuests: Bool = false
+    /// By issuer, the names of the providers whose accounts get no mailed link unless they have a password.
+    package var providersWithoutLinks: [String: String] = [:]
+    package var auditDays: Int = 365
     package var hashCost: SlowHash.Cost = .interactive
 
     package init(origins: [Origin]) { self.origins = origins }
@@ -47,11 +54,20 @@ package final class Accounts: Sendable {
   let store: AccountStore
   let hasher: PasswordHasher
   /// When sessions were last used, where the database has yet to hear of it.
-  let recentUse = Lock<(times: [String: Timestamp], written: Timestamp?)>(([:], nil))
-  let mailQueued = DispatchSemaphore(value: 0)
+  let recentUse: Lock<(times: [String: Timestamp], written: Timestamp?)>
+  /// The audit log has nothing from before this time left to prune.
+  let prunedUpTo = Lock<Timestamp?>(nil)
+  let mailQueued: DispatchSemaphore
 
   package init(store: AccountStore, policy: Policy) {
     (self.store, self.policy) = (store, policy)
     hasher = PasswordHasher(cost: policy.hashCost)
+    (recentUse, mailQueued) = (Lock(([:], nil)), DispatchSemaphore(value: 0))
+  }
+
+  /// The same accounts under another policy. Calls that are under way finish under the old one.
+  package init(_ old: Accounts, policy: Policy) {
+    (store, self.policy, hasher) = (old.store, policy, old.hasher)
+    (recentUse, mailQueued) = (old.recentUse, old.mailQueued)
   }
 }

@@ -27,6 +27,7 @@ extension Accounts {
       try revokeDevices(of: &account, records) { $0 == old }
       try records.audit(
         .deviceAdded, account.id, device: device.id, "\(device.name), \(device.method.rawValue)")
+      try notify(account, .deviceAdded, records)
       return device
     }
   }
@@ -92,7 +93,7 @@ extension Accounts {
       switch flaw {
       case .wrongAudience:
         "It was made for another address than this server's, which is \(policy.origins[0])."
-      case .expired: "It came too late, or this device's clock is wrong. Check the clock, and try again."
+      case .expired: "It came too late. Please try again."
       default: "Please try again."
       }
     throw try records.refusing(

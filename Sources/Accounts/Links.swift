@@ -5,21 +5,32 @@ import Posix
 private struct Link: Codable {
   let account: String
   let epoch: Int
+  /// For a verification link that changes the account's email.
+  let newEmail: String?
 }
 
 // Mailed links.
 extension Accounts {
   /// A sign-in or reset link. The answer is the same whether or not the email is known.
   package func requestLink(_ purpose: LinkPurpose, to email: String, by caller: Caller) throws {
+    guard purpose != .join else { return try requestLinkToJoin(email, by: caller) }
     let mailbox = try Mailbox(checking: email)
-    guard purpose != .verify else { throw Problem(.invalidFields, "purpose must be link or reset.") }
+    guard purpose != .verify else { throw Problem(.invalidFields, "purpose must be link, reset or join.") }
     defer { mailQueued.signal() }
     try store.write(for: caller) { records in
-      try countMail(to: mailbox, records)
-      guard let account = try records.account(by: .email(mailbox)), !account.isLocked else {
-        return try records.audit(.accountNotFound, nil, "\(mailbox.text), for a \(purpose.rawValue) mail")
+      let account = try records.account(by: .email(mailbox))
+      try countMail(to: mailbox, of: account?.id, records)
+      guard let account, !account.isLocked else {
+        return try records.audit(
+          .accountNotFound, account?.id, "\(mailbox.text), for a \(purpose.rawValue) mail")
       }
-      try mail(purpose, to: account, mailbox, records)
+      guard case let providers = providersInPlaceOfLinks(for: account), !providers.isEmpty else {
+        return try mail(purpose, to: mailbox, of: account, records)
+      }
+      var letter = Letter(.useProvider, to: mailbox, of: account.id, at: records.now)
+      letter.providers = providers
+      try records.post(letter)
+      try records.audit(.refused, account.id, "\(purpose.rawValue), in place of a provider")
     }
   }
 
@@ -30,21 +41,24 @@ extension Accounts {
       guard let mailbox = account.mailbox, !account.user.verified else {
         throw Problem(.conflict, "This account has no email that needs verifying.")
       }
-      try countMail(to: mailbox, records)
-      try mail(.verify, to: account, mailbox, records)
+      try countMail(to: mailbox, of: account.id, records)
+      try mail(.verify, to: mailbox, of: account, records)
     }
   }
 
-  /// Whom a link was sent to. Looking does not spend it.
-  package func inspect(_ purpose: LinkPurpose, token: String, by caller: Caller) throws -> User {
+  /// Whom a link was sent for, and the email that it would give them. Looking does not spend it.
+  package func inspect(_ purpose: LinkPurpose, token: String, by caller: Caller) throws -> (
+    user: User, newEmail: String?
+  ) {
     try store.write(for: caller, durable: false) {
-      try follow(purpose, token, spending: false, $0).user
+      let (account, newEmail) = try follow(purpose, token, spending: false, $0)
+      return (account.user, newEmail)
     }
   }
 
   package func signIn(link token: String, by caller: Caller) throws -> Grant {
     try store.write(for: caller) { records in
-      var account = try follow(.signIn, token, spending: true, records)
+      var account = try follow(.signIn, token, spending: true, records).account
       try proveEmail(of: &account, by: "a mailed link", records)
       try requireOneStep(account, by: "link", records)
       return try startSession(account, by: "link", records)
@@ -52,14 +66,18 @@ extension Accounts {
   }
 
   package func resetPassword(_ form: PasswordReset, by caller: Caller) throws -> Grant {
-    _ = try inspect(.reset, token: form.token, by: caller)
-    let hash = try hashOfNew(form.password, confirmation: form.confirmation)
+    let user = try inspect(.reset, token: form.token, by: caller).user
+    let hash = try hashOfNew(form.password, confirmation: form.confirmation, of: user)
     return try store.write(for: caller) { records in
-      var account = try follow(.reset, form.token, spending: true, records)
+      var account = try follow(.reset, form.token, spending: true, records).account
       try proveEmail(of: &account, by: "a reset", records)
       try records.forgiveWrongPasswords(of: account)
-      try startOver(&account, withPassword: hash, records)
+      // An intruder may have added a provider. The owner's own comes back with its next sign-in if it vouches
+      // for the email, and otherwise when they connect it again.
+      account.disconnect { _ in true }
+      try replacePassword(of: &account, with: hash, records)
       try records.audit(.passwordReset, account.id)
+      try notify(account, .passwordChanged, records)
       return try startSession(account, by: "reset", records)
     }
   }
@@ -69,12 +87,13 @@ extension Accounts {
   package func verifyEmail(token: String, by caller: Caller) throws -> User {
     try store.write(for: caller) { records in
       let session = try liveSession(records)
-      var account = try follow(.verify, token, spending: false, records)
+      var (account, newEmail) = try follow(.verify, token, spending: false, records)
       guard session.account == account.id else {
         let problem = Problem(.conflict, "Please log in to the account that this link was sent for.")
         throw try records.refusing(problem, as: .wrongLink, account.id, "verify, from another account")
       }
       try records.spend(token, as: LinkPurpose.verify.rawValue)
+      if let mailbox = newEmail.flatMap(Mailbox.init) { try changeEmail(of: &account, to: mailbox, records) }
       account.user.verified = true
       try records.save(&account)
       try records.audit(.emailVerified, account.id)
@@ -84,9 +103,9 @@ extension Accounts {
 
   /// At registration, where too much mail is no reason to refuse: the link can be asked for again.
   func mailVerification(to account: Account, _ records: Records) throws {
-    guard let mailbox = account.mailbox, try records.count(.mail(mailbox)) == nil
+    guard let mailbox = account.mailbox, !account.user.verified, try records.count(.mail(mailbox)) == nil
     else { return }
-    try mail(.verify, to: account, mailbox, records)
+    try mail(.verify, to: mailbox, of: account, records)
   }
 
   /// Someone has shown that the mailbox is theirs. If nobody had before, whoever made the account may be a
@@ -94,51 +113,52 @@ extension Accounts {
   func proveEmail(of account: inout Account, by proof: String, _ records: Records) throws {
     guard !account.user.verified else { return }
     account.user.verified = true
-    try startOver(&account, withPassword: nil, records)
+    (account.credentials.identities, account.credentials.formerIdentities) = ([], nil)
+    try replacePassword(of: &account, with: nil, records)
     try records.audit(.accountCleared, account.id, "the email was first proved by \(proof)")
     try records.audit(.emailVerified, account.id)
   }
 
-  /// Takes away every way in, since an intruder may have added any. The owner's own provider comes back with
-  /// its next sign-in if it vouches for the email, and otherwise when they connect it again.
-  private func startOver(_ account: inout Account, withPassword hash: String?, _ records: Records) throws {
-    account.credentials.identities = []
-    try replacePassword(of: &account, with: hash, records)
-  }
-
-  private func countMail(to mailbox: Mailbox, _ records: Records) throws {
+  func countMail(to mailbox: Mailbox, of account: String?, _ records: Records) throws {
     guard let seconds = try records.count(.mail(mailbox)) else { return }
     throw try records.refusing(
-      .tooManyAttempts("emails to this address", seconds: seconds), as: .refused, nil,
+      .tooManyAttempts("emails to this address", seconds: seconds), as: .refused, account,
       "too much mail to \(mailbox.text)")
   }
 
-  private func mail(_ purpose: LinkPurpose, to account: Account, _ mailbox: Mailbox, _ records: Records)
-    throws
-  {
-    let link = Link(account: account.id, epoch: account.credentials.epoch)
+  func mail(_ purpose: LinkPurpose, to mailbox: Mailbox, of account: Account, _ records: Records) throws {
+    let link = Link(
+      account: account.id, epoch: account.credentials.epoch,
+      newEmail: mailbox == account.mailbox ? nil : mailbox.text)
     let token = try records.issue(link, as: purpose.rawValue, for: purpose.lifetime)
-    try records.post(
-      Letter(
-        id: newID(), account: account.id, recipient: mailbox.ascii, purpose: purpose,
-        link: "\(policy.origins[0])/\(purpose.rawValue)?token=\(token)", written: records.now.milliseconds,
-        clearsAccount: purpose == .signIn && !account.user.verified))
+    var letter = Letter(purpose, token: token, to: mailbox, of: account.id, at: records.now)
+    letter.clearsAccount = purpose == .signIn && !account.user.verified
+    try records.post(letter)
     try records.audit(.linkRequested, account.id, purpose.rawValue)
   }
 
+  /// The names of the providers that a link would get round: their second factor, and their closing of a leaver's
+  /// account. An email that nobody has proved gets links, since the provider's user may be a squatter.
+  private func providersInPlaceOfLinks(for account: Account) -> [String] {
+    guard account.user.verified, !account.user.hasPassword else { return [] }
+    return account.credentials.identities.compactMap { policy.providersWithoutLinks[$0.issuerWithoutSlash] }
+  }
+
   private func follow(_ purpose: LinkPurpose, _ token: String, spending: Bool, _ records: Records) throws
-    -> Account
+    -> (account: Account, newEmail: String?)
   {
     let link: Link? = try records.ticket(token, as: purpose.rawValue, spending: spending)
-    // A verification link lets nobody in, so a change of password need not end it.
+    // A link that only verifies lets nobody in, so a change of password need not end it.
     guard let link, let account = try records.account(link.account),
-      purpose == .verify || link.epoch == account.credentials.epoch
-    else {
-      let problem = Problem(
-        .invalidLink, "This link has expired or was already used. Please ask for a new one.")
-      throw try records.refusing(problem, as: .wrongLink, link?.account, purpose.rawValue)
-    }
+      purpose == .verify && link.newEmail == nil || link.epoch == account.credentials.epoch,
+      purpose == .verify || providersInPlaceOfLinks(for: account).isEmpty
+    else { throw try records.refusing(.staleLink, as: .wrongLink, link?.account, purpose.rawValue) }
     try requireUnlocked(account, for: purpose.rawValue, records)
-    return account
+    return (account, link.newEmail)
   }
+}
+
+extension Problem {
+  static let staleLink = Problem(
+    .invalidLink, "This link has expired or was already used. Please ask for a new one.")
 }

@@ -25,4 +25,9 @@ package struct Mailbox: Equatable, Sendable {
     }
     self = mailbox
   }
+
+  /// For an address that is to be given to an account.
+  init(new typed: String) throws { try self.init(checking: EmailAddress(new: typed) == nil ? "" : typed) }
+
+  package var domain: String { String(ascii.split(separator: "@").last ?? "") }
 }

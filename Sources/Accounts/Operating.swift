@@ -30,13 +30,15 @@ extension Accounts {
     }
   }
 
-  /// The id of the account with this email or id. It opens no record, so it finds a damaged account too.
-  package func find(_ name: String) throws -> String {
+  /// The id of the account with this email or id. It opens no record, so it finds a damaged account too. With
+  /// `orDeleted`, it also finds one that was deleted under format 2, and whose audit details can still be read.
+  package func find(_ name: String, orDeleted: Bool = false) throws -> String {
     let id = try store.read(for: .server) { records in
       if let mailbox = Mailbox(name) { return try records.accountID(by: .email(mailbox)) }
-      return try records.database.query(
-        "SELECT id FROM account WHERE id = ?", [.text(name.trimmed.lowercased())]
-      ) { $0.text(0) }.first
+      let id = name.trimmed.lowercased()
+      if orDeleted, isID(id), try records.auditKey(of: id) != nil { return id }
+      return try records.database.query("SELECT id FROM account WHERE id = ?", [.text(id)]) { $0.text(0) }
+        .first
     }
     guard let id else {
       throw Problem(.notFound, "No account has that email or id. See: biod-server account list")
@@ -65,10 +67,11 @@ extension Accounts {
 
   package func delete(_ id: String) throws {
     try store.write(for: .server) { try $0.delete(id, because: "by the operator") }
+    store.dropHistory()
   }
 
   package func audit(_ query: AuditQuery) throws -> [AuditEvent] {
-    try store.read(for: .server) { try $0.log.page(query) }
+    try store.read(for: .server) { try $0.unsealed($0.log.page(query)) }
   }
 
   /// Returns how many entries there are. `progress` hears how many are done, and of how many.
@@ -79,7 +82,14 @@ extension Accounts {
       var link = AuditLog.Link.start
       while true {
         switch try log.verify(after: link) {
-        case .intact(let entries): return entries
+        case .intact(let entries):
+          guard
+            let account = try Records(connection, for: .server, at: store.clock()).accountWithLostAuditKey()
+          else { return entries }
+          try connection.transaction(durable: true) {
+            try log.record(.tampering, user: account, detail: "audit key")
+          }
+          throw Problem(.conflict, "The key to the audit details of \(account) was removed or altered.")
         case .goodUpTo(let next):
           link = next
           progress(next.id, try log.lastID())

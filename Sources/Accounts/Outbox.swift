@@ -3,19 +3,6 @@ import Dispatch
 import Posix
 import SQL
 
-/// A mail that is yet to be sent.
-package struct Letter: Codable, Sendable {
-  package let id: String
-  let account: String
-  package let recipient: String
-  package let purpose: LinkPurpose
-  package let link: String
-  /// In milliseconds since 1970.
-  package let written: Int64
-  /// Whether this sign-in link will be the first proof of the email. Its reader should know what that costs.
-  package let clearsAccount: Bool?
-}
-
 package enum Delivery: Sendable {
   case sent, postponed
   /// Trying again would not help.
@@ -45,10 +32,16 @@ extension Records {
   }
 }
 
-// The outbox. A letter is written in the transaction that makes its link, and is tried until that expires.
+// The outbox. A letter is written in the transaction that causes it, and is tried until it expires.
 extension Accounts {
   /// How long `send` may take. The letter is kept from other instances for twice that.
   package static let sendingSeconds: Int64 = 30
+
+  /// Tells an account's owner of a change, in case it was not they who made it.
+  func notify(_ account: Account, _ notice: Notice, _ records: Records) throws {
+    guard let mailbox = account.mailbox, try records.count(.notice(notice, mailbox)) == nil else { return }
+    try records.post(Letter(notice, to: mailbox, of: account.id, at: records.now))
+  }
 
   /// Returns when this instance may have queued a letter, or after a second, for retries and others' letters.
   package func waitForMail() { _ = mailQueued.wait(timeout: .now() + 1) }
@@ -59,9 +52,7 @@ extension Accounts {
     let claimed = try store.write(for: .server, durable: false) { records -> (Letter, Int64)? in
       guard let (name, tries) = try records.nextDue() else { return nil }
       let letter: Letter? = try records.loadOrReport("letter", name)
-      guard let letter,
-        records.now < Timestamp(milliseconds: letter.written).adding(seconds: letter.purpose.lifetime)
-      else {
+      guard let letter, records.now < letter.expiry else {
         try records.removeLetter(name)
         try records.audit(.mailAbandoned, letter?.account, "after \(tries) tries")
         return nil

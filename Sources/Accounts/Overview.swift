@@ -50,12 +50,12 @@ extension Accounts {
   }
 
   private func history(of account: Account, _ records: Records) throws -> [AuditEvent] {
-    try records.log.latest(50, of: account.id, without: [.tokenRefreshed, .sessionResumed])
+    try records.unsealed(records.log.latest(50, of: account.id, without: [.tokenRefreshed, .sessionResumed]))
   }
 
   /// An entry is bound to the one before it, which may be anyone's, so this locks no account.
   private func reportAltered(_ events: [AuditEvent], to caller: Caller) throws {
-    guard let altered = events.first(where: { $0.detail == nil }) else { return }
+    guard let altered = events.first(where: { $0.content == nil }) else { return }
     try store.write(for: caller) {
       try $0.log.record(.tampering, user: altered.user, detail: "audit entry \(altered.id)", burst: 1)
     }

@@ -36,9 +36,10 @@ struct PasswordHasher {
 
 // Normalising takes quadratic time on a run of accents, so what is too long for a password is left alone.
 extension String {
-
   /// For the policy, which counts an accented letter once however it was typed.
-  var composedPassword: String { utf8.count <= PasswordPolicy.sizeLimit ? composed : self }
+  var composedPassword: String {
+    utf8.count <= PasswordPolicy.sizeLimit && !hasLongRunOfMarks ? composed : self
+  }
 
   /// Decomposed, a password may be three times its size.
   fileprivate var hashedForm: String {

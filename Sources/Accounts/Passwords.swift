@@ -32,14 +32,16 @@ extension Accounts {
     guard let mailbox = user.email.flatMap(Mailbox.init) else {
       throw Problem(.conflict, "Add an email to this account first.")
     }
-    let hash = try hashOfNew(form.password, confirmation: form.confirmation)
+    let hash = try hashOfNew(form.password, confirmation: form.confirmation, of: user)
+    let kept = form.keepDevice.map { isID($0) ? $0 : "" }
     func change(_ records: Records) throws -> Grant {
       let (session, found) = try signedIn(records, recently: !user.hasPassword)
       var account = found
       guard account.user.hasPassword == user.hasPassword else { throw Problem.signInRequired }
-      try replacePassword(of: &account, with: hash, keepingDevice: form.keepDevice ?? session.device, records)
+      try replacePassword(of: &account, with: hash, keepingDevice: kept ?? session.device, records)
       let device = account.devices.first?.id ?? ""
       try records.audit(.passwordChanged, account.id, device: device)
+      try notify(account, .passwordChanged, records)
       return try startSession(account, by: "password", device: device, records)
     }
     guard user.hasPassword else { return try store.write(for: caller, change) }
@@ -65,6 +67,7 @@ extension Accounts {
       account.credentials.passwordHash = nil
       try records.save(&account)
       try records.audit(.passwordRemoved, account.id)
+      try notify(account, .passwordRemoved, records)
       return account.user
     }
   }
@@ -83,13 +86,15 @@ extension Accounts {
           .conflict, "Two steps take a password and an enabled device. Add the missing one first.")
       }
       try records.audit(.twoStepChanged, account.id, mode.rawValue)
+      try notify(account, .twoStepChanged, records)
       return account.user
     }
   }
 
-  func hashOfNew(_ password: String, confirmation: String?) throws -> String {
+  func hashOfNew(_ password: String, confirmation: String?, of user: User) throws -> String {
     try Problem.unless(
       noneOf: policy.passwords.faults(in: password.composedPassword, confirmation: confirmation))
+    try requireUnguessable(password, knowing: [user.email ?? "", user.name])
     return try hasher.hash(password)
   }
 

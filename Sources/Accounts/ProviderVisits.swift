@@ -5,8 +5,8 @@ import Sodium
 package struct ProviderVisit: Codable, Sendable {
   /// Who gets the session.
   package enum Traveller: Codable, Sendable {
-    /// The browser itself, which then goes on to the page `next`.
-    case browser(next: String)
+    /// The browser itself, which then goes on to the page `next`. It is `again` if it is signed in already.
+    case browser(next: String, again: Bool?)
     /// The app that listens at `redirect`, and knows what `challenge` is the hash of (RFC 8252).
     case app(redirect: String, challenge: String)
   }
@@ -17,6 +17,13 @@ package struct ProviderVisit: Codable, Sendable {
   package let verifier: String
   /// The session whose account the provider is being added to.
   fileprivate let session: String?
+
+  /// Whether the provider must ask the person afresh. A browser signs in again to make a change that takes a
+  /// recent sign-in. An app goes on to offer its device, and any program on the machine could pose as one
+  /// (RFC 8252, section 8.6).
+  package var needsFreshProof: Bool {
+    if case .browser(_, let again) = traveller { again == true } else { true }
+  }
 }
 
 /// What an app trades for a session.

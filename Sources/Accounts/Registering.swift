@@ -16,7 +16,10 @@ extension Accounts {
   }
 
   package func registerGuest(by caller: Caller) throws -> Grant {
-    try creating(for: caller) {
+    guard policy.allowsGuests else {
+      throw Problem(.notAllowed, "This service does not allow guests. Please register with an email.")
+    }
+    return try creating(for: caller) {
       try store.write(for: caller) { records in
         var account = Account(user: User(id: newID(), email: nil, name: "Guest"))
         try records.create(&account)
@@ -47,6 +50,7 @@ extension Accounts {
       if setupFailed { try records.audit(.registrationFailed, id, "the client's keychain failed") }
       try records.delete(id, because: "by its owner")
     }
+    store.dropHistory()
   }
 
   /// Checks a form, and in one transaction has `apply` put it into an account.
@@ -55,9 +59,15 @@ extension Accounts {
     apply: (Records, _ fill: (inout Account) -> Void) throws -> Result
   ) throws -> Result {
     var form = form
+    if let token = form.token, form.email.isEmpty { form.email = try email(joiningBy: token, by: caller) }
     form.password = form.password?.composedPassword
     try Problem.unless(noneOf: form.faults(under: policy.passwords))
-    let mailbox = try Mailbox(checking: form.email)
+    let mailbox = try Mailbox(new: form.email)
+    if let password = form.password { try requireUnguessable(password, knowing: [mailbox.text, form.name]) }
+    guard policy.admission == .open || form.token != nil else {
+      try requestLinkToJoin(form.email, by: caller)
+      throw Problem(.linkRequired, "We have mailed a link to \(mailbox.text). Open it to make your account.")
+    }
     defer { mailQueued.signal() }
     return try creating(for: caller) {
       let hash = try form.password.map(hasher.hash)
@@ -65,10 +75,14 @@ extension Accounts {
         if let holder = try records.accountID(by: .email(mailbox)) {
           throw try records.refusing(.emailTaken, as: .registrationFailed, holder, "the email is taken")
         }
+        let proved = try form.token.map { try self.mailbox(joiningBy: $0, spending: true, records) }
+        guard proved ?? mailbox == mailbox else {
+          throw Problem(.invalidLink, "This link was sent to another email. Use that one.")
+        }
+        try admit(proved, records)
         return try apply(records) {
-          ($0.user.email, $0.user.name, $0.credentials.passwordHash) = (
-            mailbox.text, form.name.trimmed.composed, hash
-          )
+          ($0.user.email, $0.user.verified) = (mailbox.text, proved != nil)
+          ($0.user.name, $0.credentials.passwordHash) = (form.name.trimmed.composed, hash)
         }
       }
     }

@@ -4,8 +4,6 @@ import Sodium
 
 // How sessions start, last and end.
 extension Accounts {
-  /// However much a session is used, it ends after this.
-  private static let longestSeconds: Int64 = 30 * 86400
   private static let recentSeconds: Int64 = 5 * 60
   /// How far instances' clocks may differ. A session used later than that has seen the clock set back.
   private static let skewSeconds: Int64 = 60
@@ -24,6 +22,7 @@ extension Accounts {
   package func signOut(_ caller: Caller, timedOut: Bool = false) throws {
     try store.write(for: caller) { records in
       let session = try session(ofTokenIn: records).session
+      guard !timedOut || !session.isLasting else { return }
       if session.ending == nil { try records.end(session, as: timedOut ? .expired : .signedOut) }
     }
   }
@@ -39,8 +38,10 @@ extension Accounts {
     }
   }
 
-  /// Every way in ends here.
-  func startSession(_ account: Account, by method: String, device: String = "", _ records: Records) throws
+  /// Every way in ends here. `proved` is when the user showed who they are, if that was not just now.
+  func startSession(
+    _ account: Account, by method: String, device: String = "", proved: Timestamp? = nil, _ records: Records
+  ) throws
     -> Grant
   {
     try requireUnlocked(account, for: method, records)
@@ -50,11 +51,13 @@ extension Accounts {
     }
     var session = Session(
       id: newID(), account: account.id, device: device, method: method, started: records.now,
-      used: records.now)
-    let grant = issueTokens(for: &session, family: randomText(), to: account.user, records)
+      used: records.now, proofAge: max(0, records.now.milliseconds - (proved ?? records.now).milliseconds),
+      isLasting: account.hasNoWayToSignIn)
+    let secrets = (family: randomText(), access: randomText(), refresh: randomText())
+    let grant = issueTokens(for: &session, from: secrets, to: account.user, records)
     if records.caller.isBrowser {
       (session.family, session.refresh) = ([], [])
-      session.access.until = records.now.adding(seconds: Self.longestSeconds)
+      session.access.until = records.now.adding(seconds: Session.longestSeconds)
     }
     try records.insert(session)
     try records.audit(.login, account.id, device: device, "\(method), session \(session.id)")
@@ -65,8 +68,10 @@ extension Accounts {
   func signedIn(_ records: Records, recently: Bool = false) throws -> (session: Session, account: Account) {
     let session = try liveSession(records)
     let account = try account(of: session, records)
-    let isOnlyWayIn = account.user.guest && account.credentials.devices.isEmpty
-    guard !recently || isOnlyWayIn || records.now < session.started.adding(seconds: Self.recentSeconds) else {
+    guard
+      !recently || account.hasNoWayToSignIn
+        || records.now < session.proved.adding(seconds: Self.recentSeconds)
+    else {
       throw Problem.recentSignInRequired
     }
     return (session, account)
@@ -90,10 +95,11 @@ extension Accounts {
   }
 
   func hasRunOut(_ session: Session, at now: Timestamp) -> Bool {
+    guard !session.isLasting else { return false }
     let used = lastUse(of: session)
     return !(used.adding(seconds: -Self.skewSeconds)..<used.adding(seconds: Int64(policy.idleSeconds)))
       .contains(now)
-      || now >= session.started.adding(seconds: Self.longestSeconds)
+      || now >= session.started.adding(seconds: Session.longestSeconds)
   }
 
   func lastUse(of session: Session) -> Timestamp {

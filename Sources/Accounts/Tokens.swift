@@ -3,15 +3,21 @@ import Posix
 import Sodium
 
 // A session's tokens: making, checking and refreshing them.
+//
+// The access token does everything, and stays with the client. The backend token passes the token check and does
+// nothing else. It is a hash of the access token, so one stored digest checks both, and neither the backend nor
+// the database can work back from it.
 extension Accounts {
   private static let accessSeconds: Int32 = 15 * 60
+  private static let backendMark = ".backend."
 
   /// The token check, which counts as use. It returns the `User` in JSON, as that is how it is sealed.
   package func check(_ caller: Caller) throws -> [UInt8] {
-    try read(inSessionOf: caller) { try $1.userJSON(of: $0) }
+    try read(inSessionOf: caller, orItsBackend: true) { try $1.userJSON(of: $0) }
   }
 
-  /// Trades a refresh token for the next pair. It does not count as use.
+  /// Trades a refresh token for the next pair. It does not count as use. The token before gives the same pair
+  /// again, for a client that lost the answer or asked twice. Any older one may be stolen, and ends the session.
   package func refresh(_ token: String, by caller: Caller) throws -> Grant {
     try store.write(for: caller) { records in
       let parts = token.utf8.split(separator: UInt8(ascii: ".")).map { String(decoding: $0, as: UTF8.self) }
@@ -19,23 +25,30 @@ extension Accounts {
         secretsMatch(session.family, digest("family", parts[1], session, records))
       else { throw Problem.signInRequired }
       try requireLive(session, at: records.now)
-      guard secretsMatch(session.refresh, digest("refresh", token, session, records)) else {
+      let given = digest("refresh", token, session, records)
+      let isRepeat = secretsMatch(session.previousRefresh, given)
+      guard isRepeat || secretsMatch(session.refresh, given) else {
         try records.end(session, as: .reused)
         throw Recorded(problem: .signInRequired)
       }
-      let user = try records.user(of: session)
-      let grant = issueTokens(for: &session, family: parts[1], to: user, records)
+      if !isRepeat { (session.previous, session.previousRefresh) = (session.access, given) }
+      let next = { Base64.url.encode(records.digest($0, token)) }
+      let secrets = (family: parts[1], access: next("next access"), refresh: next("next refresh"))
+      let grant = try issueTokens(for: &session, from: secrets, to: records.user(of: session), records)
       try records.saveTokens(of: session)
-      try records.audit(.tokenRefreshed, session.account, device: session.device, "session \(session.id)")
+      try records.audit(
+        .tokenRefreshed, session.account, device: session.device,
+        "session \(session.id)\(isRepeat ? ", again" : "")")
       return grant
     }
   }
 
   /// A read for whoever is signed in.
-  func read<Result>(inSessionOf caller: Caller, _ body: (Session, Records) throws -> Result) throws -> Result
-  {
+  func read<Result>(
+    inSessionOf caller: Caller, orItsBackend: Bool = false, _ body: (Session, Records) throws -> Result
+  ) throws -> Result {
     let (session, now, result) = try store.read(for: caller) { records in
-      let session = try liveSession(records)
+      let session = try liveSession(records, orItsBackend: orItsBackend)
       return (session, records.now, try body(session, records))
     }
     // The upkeep writes this use within 10 s. Near the limit, the other instances must hear sooner than that.
@@ -46,8 +59,8 @@ extension Accounts {
   }
 
   /// The caller's session, which this uses.
-  func liveSession(_ records: Records) throws -> Session {
-    let (session, until) = try session(ofTokenIn: records)
+  func liveSession(_ records: Records, orItsBackend: Bool = false) throws -> Session {
+    let (session, until) = try session(ofTokenIn: records, orItsBackend: orItsBackend)
     try requireLive(session, at: records.now)
     guard records.now < until else {
       throw Problem(.tokenExpired, "The access token has expired. Refresh it.")
@@ -56,33 +69,53 @@ extension Accounts {
     return session
   }
 
-  func session(ofTokenIn records: Records) throws -> (session: Session, until: Timestamp) {
+  func session(ofTokenIn records: Records, orItsBackend: Bool = false) throws -> (
+    session: Session, until: Timestamp
+  ) {
     guard let token = records.caller.token,
       let session = try records.session(String(decoding: token.utf8.prefix(36), as: UTF8.self))
     else { throw Problem.signInRequired }
-    let given = digest("access", token, session, records)
-    if secretsMatch(given, session.access.digest) { return (session, session.access.until) }
-    if secretsMatch(given, session.previous.digest) { return (session, session.previous.until) }
-    throw Problem.signInRequired
+    func expiry(_ kind: String, _ secret: String) -> Timestamp? {
+      let given = digest(kind, secret, session, records)
+      return [session.access, session.previous].first { secretsMatch(given, $0.digest) }?.until
+    }
+    let isBackends = token.utf8.dropFirst(36).starts(with: Self.backendMark.utf8)
+    // A session from format 2 has the digest of the access token itself, until its next refresh.
+    guard
+      let until = expiry("backend", isBackends ? token : backendToken(for: token, session))
+        ?? expiry("access", token)
+    else { throw Problem.signInRequired }
+    guard orItsBackend || !isBackends else {
+      throw Problem(.notAllowed, "This token is for a backend, and passes only GET /v1/session.")
+    }
+    return (session, until)
   }
 
-  func issueTokens(for session: inout Session, family: String, to user: User, _ records: Records)
-    -> Grant
-  {
-    let (access, refresh) = ("\(session.id).\(randomText())", "\(session.id).\(family).\(randomText())")
-    session.previous = session.access
-    session.access = (
-      digest("access", access, session, records), records.now.adding(seconds: Int64(Self.accessSeconds))
+  func issueTokens(
+    for session: inout Session, from secrets: (family: String, access: String, refresh: String),
+    to user: User,
+    _ records: Records
+  ) -> Grant {
+    let (access, refresh) = (
+      "\(session.id).\(secrets.access)", "\(session.id).\(secrets.family).\(secrets.refresh)"
     )
-    session.family = digest("family", family, session, records)
+    let backend = backendToken(for: access, session)
+    session.access = (
+      digest("backend", backend, session, records), records.now.adding(seconds: Int64(Self.accessSeconds))
+    )
+    session.family = digest("family", secrets.family, session, records)
     session.refresh = digest("refresh", refresh, session, records)
     return Grant(
-      accessToken: access, refreshToken: refresh, expiresIn: Self.accessSeconds,
-      idleLimit: policy.idleSeconds, user: user)
+      accessToken: access, refreshToken: refresh, backendToken: backend, expiresIn: Self.accessSeconds,
+      idleLimit: session.isLasting ? .max : policy.idleSeconds, user: user)
+  }
+
+  private func backendToken(for access: String, _ session: Session) -> String {
+    session.id + Self.backendMark + Base64.url.encode(sha256(Array(access.utf8)))
   }
 
   /// A row that is moved to another account, or made to look recent, matches no token.
   private func digest(_ kind: String, _ secret: String, _ session: Session, _ records: Records) -> [UInt8] {
-    records.digest(kind, secret, session.account, String(session.started.milliseconds))
+    records.digest(kind, secret, session.account, String(session.proved.milliseconds))
   }
 }

@@ -7,11 +7,6 @@ package struct Attempts: Codable, Equatable, Sendable {
 
   package init() {}
 
-  package init(failures: Int, last: Timestamp) {
-    self.failures = failures
-    self.last = last.milliseconds
-  }
-
   package mutating func fail(at now: Timestamp) {
     failures += 1
     last = now.milliseconds
@@ -27,21 +22,14 @@ package struct AttemptLimit: Sendable {
   }
 
   private let closesAfter: Int
-  private let forgetsAfter: Int64?
   private let pause: @Sendable (_ failures: Int) -> Int64
 
   package init(
-    closesAfter: Int = .max, forgetsAfter: Int64? = nil,
+    closesAfter: Int = .max,
     pauseSeconds: @escaping @Sendable (Int) -> Int64 = { _ in 0 }
   ) {
     self.closesAfter = closesAfter
-    self.forgetsAfter = forgetsAfter
     pause = pauseSeconds
-  }
-
-  /// None, once `forgetsAfter` seconds have passed without a failure.
-  package func remembered(_ attempts: Attempts, at now: Timestamp) -> Attempts {
-    forgetsAfter.map { now.milliseconds - attempts.last >= $0 * 1000 } == true ? Attempts() : attempts
   }
 
   /// A clock that was set back does not shorten a wait, and does not start one where none is due.

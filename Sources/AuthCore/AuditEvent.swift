@@ -43,6 +43,11 @@ package enum AuditType: String, CaseIterable, Sendable {
   case accountLocked = "account_locked"
   case accountDeleted = "account_deleted"
   case accountNotFound = "account_not_found"
+  case accountInvited = "account_invited"
+  case invitationWithdrawn = "invitation_withdrawn"
+  case auditPruned = "audit_pruned"
+  case nameChanged = "name_changed"
+  case emailChanged = "email_changed"
   case emailVerified = "email_verified"
   case methodChosen = "method_chosen"
   case deviceAdded = "device_added"
@@ -83,5 +88,7 @@ package struct AuditEvent: Sendable {
   /// The reader or key concerned, or empty.
   package let device: String
   /// Nil if the entry, or the one before it, was tampered with.
-  package internal(set) var detail: String?
+  package var content: [UInt8]?
+
+  package var detail: String? { content.map { String(decoding: $0, as: UTF8.self) } }
 }

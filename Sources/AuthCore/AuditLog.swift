@@ -6,15 +6,16 @@ import Sodium
 ///
 /// An entry's detail is sealed under its user's key, and bound to its other columns and to the tag of
 /// the entry before it. A sealed head names the last entry, so that a cut-off end shows too.
+/// Once old entries have been pruned, a sealed start names the last of those.
 package final class AuditLog {
   /// A place in the chain: an entry's id and authentication tag.
   package struct Link: Equatable, Sendable {
     package static let start: Link = Link(id: 0, box: [])
 
     package let id: Int64
-    fileprivate let tag: [UInt8]
+    let tag: [UInt8]
 
-    fileprivate init(id: Int64, box: [UInt8]) {
+    init(id: Int64, box: [UInt8]) {
       self.id = id
       tag = box.suffix(16)
     }
@@ -27,10 +28,10 @@ package final class AuditLog {
   }
 
   package static let pageSize: Int = 500
-  private static let columns = #"id, time, type, "user", device, box"#
+  static let columns = #"id, time, type, "user", device, box"#
   private static let quietSeconds: Int64 = 600
   private static let topicLimit = 10_000
-  static let headBinding = MasterKey.Binding(owner: "", purpose: ["audit head"])
+  static let (head, start) = ("audit head", "audit start")
 
   var key: MasterKey
   let database: any Database
@@ -43,30 +44,40 @@ package final class AuditLog {
     self.clock = clock
   }
 
-  func begin() throws { try setHead(.start, under: key) }
+  func begin() throws { try set(Self.head, to: .start, under: key) }
 
   package func record(_ type: AuditType, user: String, device: String = "", detail: String) throws {
+    try record(type, user: user, device: device, content: Array(detail.utf8))
+  }
+
+  package func record(_ type: AuditType, user: String, device: String, content: [UInt8]) throws {
     try database.transaction(durable: false) {
+      let sql = "SELECT (SELECT max(id) FROM audit), (SELECT box FROM anchor WHERE name = 'audit head')"
+      let (last, head) = try database.query(sql) { ($0.integer(0), $0.blob(1)) }.first ?? (0, [])
       // Without a head, go on from a link that no entry has: the break stays visible for good.
-      let last = try lastID()
-      let previous = try head() ?? Link(id: last, box: randomBytes(16))
+      let previous = link(in: head, Self.head) ?? Link(id: last, box: randomBytes(16))
       let id = max(previous.id, last) &+ 1
       let event = AuditEvent(id: id, time: clock(), type: type.rawValue, user: user, device: device)
-      let box = key.seal(Array(detail.utf8), binding(event, after: previous))
+      let box = key.seal(content, binding(event, after: previous))
       try database.run(
         "INSERT INTO audit VALUES (?, ?, ?, ?, ?, ?)",
         [
           .integer(id), .integer(event.time.milliseconds), .text(event.type), .text(user), .text(device),
           .blob(box),
         ])
-      try setHead(Link(id: id, box: box), under: key)
+      try set(Self.head, to: Link(id: id, box: box), under: key)
     }
   }
 
-  /// Records something that a looping client could cause without end: up to `burst` times in ten minutes
-  /// for each user and type. The next entry says how many were left out.
   package func record(_ type: AuditType, user: String, device: String = "", detail: String, burst: Int) throws
   {
+    guard let suffix = admit(type, user: user, burst: burst) else { return }
+    try record(type, user: user, device: device, detail: detail + suffix)
+  }
+
+  /// For what a looping client could cause without end: it is recorded up to `burst` times in ten minutes for
+  /// each user and type. Nil if it is to be left out; else what to add to its detail about those that were.
+  package func admit(_ type: AuditType, user: String, burst: Int) -> String? {
     let now = clock()
     let topic = Name("\(type.rawValue) \(user)")
     if noted.count >= Self.topicLimit { noted = [:] }
@@ -77,7 +88,7 @@ package final class AuditLog {
       (since, count) = (now, 0)
     }
     noted[topic] = (since, count + 1)
-    if count < burst { try record(type, user: user, device: device, detail: detail + suffix) }
+    return count < burst ? suffix : nil
   }
 
   /// Records a failure, once in ten minutes. There is an error to report already, so this throws none.
@@ -89,40 +100,22 @@ package final class AuditLog {
 
   /// Checks one page of the chain. Start at `Link.start`, and go on for as long as it answers `goodUpTo`.
   package func verify(after link: Link) throws -> Progress {
-    var last = link
-    // Before the entries, to which another process may add meanwhile.
-    let head = try head()
-    let page = try entries(where: "id > ? ORDER BY id", [.integer(link == .start ? .min : link.id)])
-    for entry in page {
-      guard entry.event.detail != nil, entry.link.id == last.id + 1 else { return .broken(at: last.id + 1) }
-      last = entry.link
+    // Before the entries, which another process may add to or prune meanwhile.
+    let (start, head) = try (self.link(Self.start) ?? .start, self.link(Self.head))
+    var last = link.id > start.id ? link : start
+    let page = try entries(where: "id > ? ORDER BY id", [.integer(last == start ? .min : last.id)])
+    var isSound = true
+    for entry in page where isSound {
+      isSound = entry.event.content != nil && entry.link.id == last.id + 1
+      if isSound { last = entry.link }
     }
-    if page.count == Self.pageSize { return .goodUpTo(last) }
-    if head == last { return .intact(entries: last.id) }
-    return try self.head() == head ? .broken(at: last.id + 1) : .goodUpTo(last)
+    if isSound, page.count == Self.pageSize { return .goodUpTo(last) }
+    if isSound, head == last { return .intact(entries: last.id - start.id) }
+    let hasChanged = try self.link(Self.start) ?? .start != start || isSound && self.link(Self.head) != head
+    return hasChanged ? .goodUpTo(last) : .broken(at: last.id + 1)
   }
 
-  /// Makes the chain again under another key. Where it was broken, it stays broken.
-  func reseal(under new: MasterKey, working: () -> Void) throws {
-    let head = try head()
-    var (old, fresh) = (Link.start, Link.start)
-    let sql =
-      "SELECT \(Self.columns) FROM audit WHERE id > ? ORDER BY id LIMIT \(Self.pageSize)"
-    while case let page = try database.query(sql, [.integer(old.id)], { (event(in: $0), $0.blob(5)) }),
-      !page.isEmpty
-    {
-      for (event, box) in page {
-        let resealed =
-          key.open(box, binding(event, after: old)).map { new.seal($0, binding(event, after: fresh)) } ?? box
-        try database.run("UPDATE audit SET box = ? WHERE id = ?", [.blob(resealed), .integer(event.id)])
-        (old, fresh) = (Link(id: event.id, box: box), Link(id: event.id, box: resealed))
-      }
-      working()
-    }
-    if let head { try setHead(head == old ? fresh : head, under: new) }
-  }
-
-  private func event(in row: any Row) -> AuditEvent {
+  func event(in row: any Row) -> AuditEvent {
     AuditEvent(
       id: row.integer(0), time: Timestamp(milliseconds: row.integer(1)), type: row.text(2), user: row.text(3),
       device: row.text(4))
@@ -135,16 +128,17 @@ package final class AuditLog {
       SELECT \(Self.columns), (SELECT box FROM audit AS p WHERE p.id = audit.id - 1)
       FROM audit WHERE \(clause) LIMIT \(limit)
       """
-    return try database.query(sql, values) { row in
-      var event = event(in: row)
-      let box = row.blob(5)
-      let detail = key.open(box, binding(event, after: Link(id: event.id &- 1, box: row.blob(6))))
-      event.detail = detail.map { String(decoding: $0, as: UTF8.self) }
+    return try database.query(sql, values) { (event(in: $0), $0.blob(5), $0.blob(6)) }.map {
+      event, box, before in
+      var event = event
+      // Only the first entry has none before it.
+      let previous = try (before.isEmpty ? link(Self.start) : nil) ?? Link(id: event.id &- 1, box: before)
+      event.content = key.open(box, binding(event, after: previous))
       return (event, Link(id: event.id, box: box))
     }
   }
 
-  private func binding(_ event: AuditEvent, after previous: Link) -> MasterKey.Binding {
+  func binding(_ event: AuditEvent, after previous: Link) -> MasterKey.Binding {
     let columns = [String(event.id), String(event.time.milliseconds), event.type, event.device]
     return MasterKey.Binding(
       owner: event.user, purpose: ["audit", Base64.url.encode(previous.tag)] + columns)
@@ -154,14 +148,16 @@ package final class AuditLog {
     try database.query("SELECT max(id) FROM audit") { $0.integer(0) }.first ?? 0
   }
 
-  private func head() throws -> Link? {
-    let box = try database.anchor("audit head")
-    guard let plain = box.flatMap({ key.open($0, Self.headBinding) }) else { return nil }
-    return Link(id: plain.prefix(8).reduce(0) { $0 << 8 | Int64($1) }, box: Array(plain.dropFirst(8)))
+  /// `name` is `head` or `start`.
+  func link(_ name: String) throws -> Link? { try database.anchor(name).flatMap { link(in: $0, name) } }
+
+  func set(_ name: String, to link: Link, under key: MasterKey) throws {
+    let id = (0..<8).reversed().map { UInt8(truncatingIfNeeded: link.id >> ($0 * 8)) }
+    try database.setAnchor(name, to: key.seal(id + link.tag, MasterKey.Binding(owner: "", purpose: [name])))
   }
 
-  private func setHead(_ link: Link, under key: MasterKey) throws {
-    let id = (0..<8).reversed().map { UInt8(truncatingIfNeeded: link.id >> ($0 * 8)) }
-    try database.setAnchor("audit head", to: key.seal(id + link.tag, Self.headBinding))
+  private func link(in box: [UInt8], _ name: String) -> Link? {
+    guard let plain = key.open(box, MasterKey.Binding(owner: "", purpose: [name])) else { return nil }
+    return Link(id: plain.prefix(8).reduce(0) { $0 << 8 | Int64($1) }, box: Array(plain.dropFirst(8)))
   }
 }

@@ -60,8 +60,8 @@ package struct SealedStore {
 
   /// Either anchor will do, or one flipped bit would shut the whole store, even to its recovery key.
   package func isSealed(under key: MasterKey) throws -> Bool {
-    try [("key check", Self.keyCheck), ("audit head", AuditLog.headBinding)].contains { name, binding in
-      try database.anchor(name).flatMap { key.open($0, binding) } != nil
+    try ["key check", AuditLog.head].contains { name in
+      try database.anchor(name).flatMap { key.open($0, MasterKey.Binding(owner: "", purpose: [name])) } != nil
     }
   }
 

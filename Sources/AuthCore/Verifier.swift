@@ -62,10 +62,11 @@ package struct Verifier {
     return Challenge(audience: audience, nonce: nonce)
   }
 
-  /// A statement that is not accepted throws a `Statement.Flaw`.
+  /// A statement that is not accepted throws a `Statement.Flaw`. The challenge is the proof that it is fresh,
+  /// so the signer's clock does not matter.
   package func verify(_ compact: String, from subject: String, key: PublicKey) throws -> Verdict {
     let now = clock()
-    let statement = try Statement(verifying: compact, with: key, audience: audience, at: now)
+    let statement = try Statement(verifying: compact, with: key, audience: audience)
     guard let expiry = try book.take(statement.nonce, of: subject) else {
       throw Statement.Flaw.unknownChallenge
     }

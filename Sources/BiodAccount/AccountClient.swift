@@ -97,6 +97,7 @@ public final class AccountClient: AccountService {
   public func register(_ form: Registration) async throws(Problem) -> User {
     try await signingIn { client in
       if case .signedIn(let user, _) = client.keeper.current, user.guest {
+        defer { client.keeper.renewIdleLimit() }
         return try client.keeper.update { try client.link.call("POST", "account/upgrade", form, token: $0) }
       }
       return try client.keeper.adopt(client.link.call("POST", "accounts", form), isNewAccount: true)
@@ -118,7 +119,7 @@ public final class AccountClient: AccountService {
   }
 
   public func accessToken() async throws(Problem) -> String {
-    try await blocking { try $0.keeper.accessToken() }
+    try await blocking { try $0.keeper.backendToken() }
   }
 
   public func noteActivity() { keeper.noteActivity() }

@@ -28,9 +28,11 @@ public protocol AccountService: Sendable {
   @discardableResult func resume() async throws(Problem) -> User
 
   /// Makes an account and signs it in. A guest who is signed in becomes that account, and keeps their id.
+  /// Where registration is not open, this mails a link and throws ``Problem/Kind/linkRequired``; go on with
+  /// ``AccountClient/register(name:password:link:)``.
   @discardableResult func register(_ form: Registration) async throws(Problem) -> User
 
-  /// Makes an account with no email.
+  /// Makes an account with no email, where the operator allows guests.
   @discardableResult func continueAsGuest() async throws(Problem) -> User
 
   /// Just after ``signInWithDevice(reason:using:)`` has thrown ``Problem/Kind/twoStepRequired``, this is the
@@ -43,7 +45,8 @@ public protocol AccountService: Sendable {
   /// Makes a key on this machine, and registers it. It takes a sign-in within the last five minutes.
   @discardableResult func enableDevice(_ method: DeviceMethod) async throws(Problem) -> Device
 
-  /// A bearer token for your backend, refreshed if it is near its end.
+  /// A bearer token for your backend, refreshed if it is near its end. It passes the server's `GET /v1/session`,
+  /// and can change nothing.
   func accessToken() async throws(Problem) -> String
 
   /// Call this at each key press or click; it is cheap. Without it the session ends at the idle limit.

@@ -50,6 +50,7 @@ extension AccountClient {
       $0.spareKeys = ($0.spareKeys + [$0.key].compactMap { $0 }).filter { $0 != key.name }
       ($0.key, $0.device, $0.retired) = (key.name, device, nil)
     }
+    try await blocking { $0.keeper.renewIdleLimit() }
     // It may be gone already.
     if let old = account.device?.id ?? account.retired { try? await revokeDevice(old) }
     try await choose(method == .finger ? .finger : .passcode)

@@ -39,14 +39,35 @@ extension AccountClient {
   /// Spends a link. A reset link takes `newPassword`, and a verification link a session of its account.
   @discardableResult
   public func open(_ link: MailedLink, newPassword: String = "") async throws(Problem) -> User {
-    guard link.origin.isSameServer(as: origin) else {
-      throw Problem(.notFound, "That link is for \(link.origin), and your server is \(origin).")
-    }
+    try requireOwn(link)
     return switch link.purpose {
     case .signIn: try await enter(by: "link", ["token": link.token])
     case .reset: try await enter(by: "reset", PasswordReset(token: link.token, password: newPassword))
     case .verify: try await change("PUT", "account/verification", ["token": link.token])
+    case .join:
+      throw Problem(.invalidRequest, "That link makes an account, which takes a name. Register with it.")
     }
+  }
+
+  /// Makes an account for the email that a link to join was mailed to.
+  @discardableResult
+  public func register(name: String, password: String?, link: MailedLink) async throws(Problem) -> User {
+    try requireOwn(link)
+    var form = Registration(email: "", name: name, password: password)
+    form.token = link.token
+    return try await register(form)
+  }
+
+  /// Changes the user's full name.
+  @discardableResult
+  public func changeName(to name: String) async throws(Problem) -> User {
+    try await change("PUT", "account/name", ["name": name])
+  }
+
+  /// Mails a verification link to a new address. The email changes when that is opened, and the old one is
+  /// told. It takes a sign-in within the last five minutes.
+  public func changeEmail(to email: String) async throws(Problem) {
+    try await tell("POST", "account/email", ["email": email])
   }
 
   /// Starts a sign-in through a provider or, if `connecting`, adds it to the signed-in account. The browser
@@ -110,6 +131,12 @@ extension AccountClient {
   /// Ends one of them.
   public func revokeSession(_ id: String) async throws(Problem) {
     try await tell("DELETE", "sessions/\(Self.pathPart(id))")
+  }
+
+  private func requireOwn(_ link: MailedLink) throws(Problem) {
+    guard link.origin.isSameServer(as: origin) else {
+      throw Problem(.notFound, "That link is for \(link.origin), and your server is \(origin).")
+    }
   }
 
   private func change(_ method: String, _ path: String, _ body: [String: String]?) async throws(Problem)

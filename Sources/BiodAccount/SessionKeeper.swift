@@ -86,15 +86,26 @@ final class SessionKeeper: Sendable {
     }
   }
 
-  func accessToken() throws -> String {
+  /// The session's own token never leaves this library.
+  func backendToken() throws -> String {
     try withSession { session in
-      do { try refresh(&session) } catch let problem as Problem
+      // A session that an earlier version kept has none until it is refreshed.
+      do { try refresh(&session, anyway: session.grant.backendToken == nil) } catch let problem as Problem
         where problem.isOutage
       {
-        guard now < session.expires else { throw problem }
+        guard now < session.expires, session.grant.backendToken != nil else { throw problem }
       }
-      return session.grant.accessToken
+      guard let token = session.grant.backendToken else {
+        throw Problem(
+          .unavailable, "\(link.origin) has no tokens for backends. Its operator must upgrade it.")
+      }
+      return token
     }
+  }
+
+  /// Learns the idle limit anew: a guest has one only once they have a way to sign in again.
+  func renewIdleLimit() {
+    try? withSession { if $0.grant.idleLimit == .max { try refresh(&$0, anyway: true) } }
   }
 
   /// Makes a call on the user's behalf, which is activity.
@@ -148,6 +159,11 @@ final class SessionKeeper: Sendable {
     }
   }
 
+  /// Ending such a session would lose the account, so only the server may.
+  private func hasNoWayBack(_ user: User) -> Bool {
+    user.guest && known.all.first { $0.id == user.id }?.device == nil
+  }
+
   private func remember(_ user: User) {
     // Only a comfort for next time.
     try? known.update(user.id) { ($0.email, $0.hasPassword) = (user.email, user.hasPassword) }
@@ -162,6 +178,7 @@ final class SessionKeeper: Sendable {
       guard var session = held.withLock({ $0.session }) else {
         throw end(telling: nil, because: .signInRequired)
       }
+      if session.isIdle(at: now), hasNoWayBack(session.grant.user) { session.active = now }
       guard !session.isIdle(at: now) else {
         throw end(telling: "session?reason=idle", because: .sessionExpired)
       }
@@ -179,7 +196,7 @@ final class SessionKeeper: Sendable {
   /// Activity alone is shared every 30 s, so that an idle process does not sign out a busy one.
   private func keep(_ session: inout KeptSession, urgently: Bool) throws {
     let isDue = held.withLock {
-      session.active = max(session.active, $0.session?.active ?? 0)
+      if let active = $0.session?.active, active <= now { session.active = max(session.active, active) }
       $0.session = session
       return $0.isShared && (urgently || session.active >= $0.sharedActive + Self.retryMilliseconds)
     }

@@ -10,6 +10,9 @@ static inline CURLcode curl_set_pointer(CURL *curl, CURLoption option, const voi
 static inline CURLcode curl_set_callback(CURL *curl, CURLoption option, curl_write_callback value) {
   return curl_easy_setopt(curl, option, value);
 }
+static inline CURLcode curl_set_observer(CURL *curl, curl_debug_callback value) {
+  return curl_easy_setopt(curl, CURLOPT_DEBUGFUNCTION, value);
+}
 static inline long curl_response_code(CURL *curl) {
   long code = 0;
   curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &code);

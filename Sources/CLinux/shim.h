@@ -16,6 +16,7 @@ struct linux_ucred {
 };
 
 int linux_accept4(int, void *, void *, int) __asm__("accept4");
+int linux_setresuid(unsigned, unsigned, unsigned) __asm__("setresuid");
 char *linux_strptime(const char *, const char *, struct tm *) __asm__("strptime");
 
 static inline int linux_forbid_dumps(void) { return prctl(PR_SET_DUMPABLE, 0); }

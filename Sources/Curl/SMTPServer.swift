@@ -5,14 +5,14 @@ package struct SMTPServer: Sendable {
   private let needsTLS: Bool
   private let login: (user: String, password: String)?
 
-  /// `url` is `smtps://`, or `smtp://`, which takes STARTTLS if `needsTLS`.
+  /// `url` is `smtps://`, or `smtp://`, which takes STARTTLS if `needsTLS`. Its path is the name for EHLO.
   package init(url: String, needsTLS: Bool, login: (user: String, password: String)?) {
     (self.url, self.needsTLS, self.login) = (url, needsTLS, login)
   }
 
   /// Blocks until the server has taken the message, which has CRLF line ends.
   package func send(_ message: [UInt8], from sender: String, to recipient: String, timeout: Duration)
-    throws(TransferError)
+    throws(SMTPFailure)
   {
     let transfer = Transfer(url: url, protocols: "smtp,smtps", sending: message, timeout: timeout)
     transfer.set(CURLOPT_PROXY, "")
@@ -24,6 +24,11 @@ package struct SMTPServer: Sendable {
     transfer.set(CURLOPT_MAIL_FROM, "<\(sender)>")
     transfer.set(CURLOPT_MAIL_RCPT, list: ["<\(recipient)>"])
     transfer.set(CURLOPT_UPLOAD, 1)
-    _ = try transfer.perform()
+    var failure = SMTPFailure()
+    transfer.observe { failure.note($0, isOurs: $1) }
+    do { _ = try transfer.perform() } catch {
+      failure.cause = error.description
+      throw failure
+    }
   }
 }

@@ -6,8 +6,6 @@ package struct TransferError: Error, CustomStringConvertible {
   package let description: String
   /// Whether the peer was reached, and could not be trusted.
   package let isUntrusted: Bool
-  /// The peer's last status, or 0.
-  package let status: Int
 }
 
 /// One use of libcurl. It follows no redirect, and trusts the system's authorities or `SSL_CERT_FILE`.
@@ -19,6 +17,7 @@ final class Transfer {
   private var lists: [UnsafeMutablePointer<curl_slist>?] = []
   private var upload: ArraySlice<UInt8>
   private var answer: [UInt8] = []
+  private var observer: ((_ line: String, _ isOurs: Bool) -> Void)?
 
   init(url: String, protocols: String, sending upload: [UInt8], timeout: Duration) {
     self.upload = upload[...]
@@ -60,15 +59,27 @@ final class Transfer {
     curl_set_pointer(handle, option, lists[lists.count - 1])
   }
 
+  /// Shows `observer` the start of each command that is sent, and of each line of the replies.
+  func observe(_ observer: @escaping (_ line: String, _ isOurs: Bool) -> Void) {
+    self.observer = observer
+    set(CURLOPT_VERBOSE, 1)
+    curl_set_pointer(handle, CURLOPT_DEBUGDATA, Unmanaged.passUnretained(self).toOpaque())
+    curl_set_observer(handle) { _, kind, bytes, count, context in
+      guard let context, kind == CURLINFO_HEADER_IN || kind == CURLINFO_HEADER_OUT else { return 0 }
+      let line = String(decoding: UnsafeRawBufferPointer(start: bytes, count: min(count, 32)), as: UTF8.self)
+      Unmanaged<Transfer>.fromOpaque(context).takeUnretainedValue().observer?(
+        line, kind == CURLINFO_HEADER_OUT)
+      return 0
+    }
+  }
+
   func perform() throws(TransferError) -> (status: Int, body: [UInt8]) {
     let code = curl_easy_perform(handle)
-    let status = curl_response_code(handle)
     guard code == CURLE_OK else {
       let untrusted = [CURLE_PEER_FAILED_VERIFICATION, CURLE_SSL_CACERT_BADFILE, CURLE_SSL_CONNECT_ERROR]
       throw TransferError(
-        description: String(cString: curl_easy_strerror(code)), isUntrusted: untrusted.contains(code),
-        status: status)
+        description: String(cString: curl_easy_strerror(code)), isUntrusted: untrusted.contains(code))
     }
-    return (status, answer)
+    return (curl_response_code(handle), answer)
   }
 }

@@ -8,6 +8,8 @@ package struct HTTPRequest {
   package let path: String
   /// Nil if it was longer than the server's limit.
   package let body: [UInt8]?
+  /// If so, the body was not waited for.
+  package let hasTooManyHeaders: Bool
   package let peer: IPAddress
   let connection: OpaquePointer?
 
@@ -19,7 +21,8 @@ package struct HTTPRequest {
   /// pose as ours, or hide it.
   package func cookie(_ name: String) -> String? {
     let start = (name + "=").utf8
-    return header("Cookie")?.utf8.split(separator: UInt8(ascii: ";")).lazy
+    // A proxy that speaks HTTP/2 may pass on a line for each cookie.
+    return headers("Cookie").flatMap { $0.utf8.split(separator: UInt8(ascii: ";")) }.lazy
       .map { $0.drop { $0 == UInt8(ascii: " ") } }.first { $0.starts(with: start) }
       .flatMap { String($0.dropFirst(start.count)) }
   }

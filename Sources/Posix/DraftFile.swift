@@ -31,4 +31,18 @@ extension Files {
     try flush(folder(of: path))
     return value
   }
+
+  /// Has `fill` write into a private folder beside `path`, and then gives it that name. `path` may be an empty
+  /// folder. If `fill` fails, it must leave its folder empty.
+  package static func create(folder path: String, filling fill: (String) throws -> Void) throws {
+    let name = path.split(separator: "/").last ?? ""
+    try makeFolder(folder(of: path), mode: 0o755)
+    var template = Array("\(folder(of: path))/\(name).unfinished-XXXXXX".utf8CString)
+    try attempt("create \(path)") { mkdtemp(&template) == nil ? -1 : 0 }
+    let draft = String(buffer: template)
+    defer { rmdir(draft) }
+    try fill(draft)
+    try attempt("save \(path)") { rename(draft, path) }
+    try flush(folder(of: path))
+  }
 }

@@ -15,15 +15,17 @@ extension ThisProcess {
       ?? environment("HOME").map { $0 + "/.local/state" }
   }
 
-  /// Call this before any thread starts. The function that it returns waits for SIGTERM or SIGINT.
-  package static func holdTermination() -> () -> Void {
+  /// Call this before any thread starts. The function that it returns waits for a signal, and gives true for
+  /// SIGHUP and false for SIGTERM or SIGINT.
+  package static func holdSignals() -> () -> Bool {
     var signals = sigset_t()
     sigemptyset(&signals)
-    for ending in [SIGTERM, SIGINT] { sigaddset(&signals, ending) }
+    for held in [SIGTERM, SIGINT, SIGHUP] { sigaddset(&signals, held) }
     pthread_sigmask(SIG_BLOCK, &signals, nil)
     return {
       var received: Int32 = 0
       sigwait(&signals, &received)
+      return received == SIGHUP
     }
   }
 
@@ -34,15 +36,34 @@ extension ThisProcess {
   package static func shareHeaps() { mallopt(M_ARENA_MAX, Int32(clamping: processors)) }
 
   /// If this is root and `folder` is another user's, becomes that user for good, so that no file is left
-  /// there that its owner cannot open. Each of `taking` is given to that user first.
-  package static func becomeOwner(of folder: String, taking paths: [String] = []) throws(SystemError) {
+  /// there that its owner cannot open.
+  package static func becomeOwner(of folder: String) throws(SystemError) {
+    guard let owner = otherOwner(of: folder) else { return }
+    try become(owner, savedUID: owner.uid)
+  }
+
+  /// The same for as long as `body` runs, with `path` given to that user first. A program that is started
+  /// meanwhile has no way back to root.
+  package static func asOwner(of folder: String, taking path: String, _ body: () throws -> Void) throws {
+    guard let owner = otherOwner(of: folder) else { return try body() }
+    try attempt("give away \(path)") { lchown(path, owner.uid, owner.gid) }
+    try become(owner, savedUID: 0)
+    defer { _ = linux_setresuid(0, 0, 0) }
+    try body()
+  }
+
+  private static func otherOwner(of folder: String) -> (uid: uid_t, gid: gid_t)? {
     var facts = stat()
-    guard geteuid() == 0, stat(folder, &facts) == 0, facts.st_uid != 0 else { return }
-    let action = "become the owner of \(folder)"
-    for path in paths { try attempt(action) { lchown(path, facts.st_uid, facts.st_gid) } }
+    return geteuid() == 0 && stat(folder, &facts) == 0 && facts.st_uid != 0
+      ? (facts.st_uid, facts.st_gid) : nil
+  }
+
+  private static func become(_ user: (uid: uid_t, gid: gid_t), savedUID: uid_t) throws(SystemError) {
+    let action = "become the user \(user.uid)"
     try attempt(action) { setgroups(0, nil) }
-    try attempt(action) { setgid(facts.st_gid) }
-    try attempt(action) { setuid(facts.st_uid) }
+    try attempt(action) { setgid(user.gid) }
+    try attempt(action) { linux_setresuid(user.uid, user.uid, savedUID) }
+    try keepSecrets()  // A change of user resets it.
   }
 
   /// Starts a program from `PATH`, with `variables` added to the environment and its output sent to standard

@@ -14,10 +14,28 @@ extension String {
       UnicodeScalarView(unicodeScalars.map { acting.contains($0.properties.generalCategory) ? "?" : $0 }))
   }
 
+  /// The most combining marks in a row that Unicode's stream-safe text has (UAX 15).
+  package static let markLimit: Int = 30
+
+  /// Comparing, hashing or normalizing such a run takes quadratic time.
+  package var hasLongRunOfMarks: Bool {
+    var run = 0
+    return unicodeScalars.contains { scalar in
+      run = !scalar.isASCII && scalar.isMark ? run + 1 : 0
+      return run > Self.markLimit
+    }
+  }
+
   package var trimmed: String {
     var rest = drop(while: \.isWhitespace)
     while rest.last?.isWhitespace == true { rest.removeLast() }
     return String(rest)
+  }
+}
+
+extension Unicode.Scalar {
+  fileprivate var isMark: Bool {
+    properties.isGraphemeExtend || properties.canonicalCombiningClass != .notReordered
   }
 }
 

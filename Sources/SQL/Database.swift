@@ -19,9 +19,12 @@ package protocol Row {
 package struct DatabaseError: Error, CustomStringConvertible {
   package let description: String
   package let isFromLaterVersion: Bool
+  /// Whether it only waited too long for another transaction.
+  package let isBusy: Bool
 
-  package init(_ description: String, isFromLaterVersion: Bool = false) {
+  package init(_ description: String, isFromLaterVersion: Bool = false, isBusy: Bool = false) {
     self.description = description
+    self.isBusy = isBusy
     self.isFromLaterVersion = isFromLaterVersion
   }
 }

@@ -115,7 +115,8 @@ package final class SQLiteDatabase: Database {
   private func check(_ result: Int32) throws { if result != SQLITE_OK { throw lastError } }
 
   private var lastError: DatabaseError {
-    DatabaseError("\(name): \(String(cString: sqlite3_errmsg(handle)))")
+    DatabaseError(
+      "\(name): \(String(cString: sqlite3_errmsg(handle)))", isBusy: sqlite3_errcode(handle) == SQLITE_BUSY)
   }
 }
 

@@ -55,8 +55,8 @@ public struct Statement: Codable, Equatable, Sendable {
   }
 
   /// Nothing in `compact` is parsed until its signature holds. The algorithm is the key's, whatever
-  /// the header says.
-  package init(verifying compact: String, with key: PublicKey, audience: String, at now: Timestamp)
+  /// the header says. Its times are not looked at.
+  package init(verifying compact: String, with key: PublicKey, audience: String)
     throws(Flaw)
   {
     guard compact.utf8.count <= Self.sizeLimit else { throw .malformed }
@@ -70,8 +70,15 @@ public struct Statement: Codable, Equatable, Sendable {
       statement.amr.count == 1
     else { throw .malformed }
     guard statement.aud.utf8.elementsEqual(audience.utf8) else { throw .wrongAudience }
-    guard statement.iat <= now.seconds + Self.clockSkew, now.seconds < statement.exp else { throw .expired }
     self = statement
+  }
+
+  /// For a verifier that does not know when its challenge was issued.
+  package init(verifying compact: String, with key: PublicKey, audience: String, at now: Timestamp)
+    throws(Flaw)
+  {
+    try self.init(verifying: compact, with: key, audience: audience)
+    guard iat <= now.seconds + Self.clockSkew, now.seconds < exp else { throw .expired }
   }
 
   package func signed(with key: SigningKey) throws -> String {

@@ -2,8 +2,11 @@ import CGLibText
 
 /// `application/x-www-form-urlencoded`, which is also the form of a URL's query.
 package enum Form {
-  /// Nil unless it is well formed, in UTF-8, and free of NUL. Of fields with one name, the last counts.
-  package static func decode(_ bytes: [UInt8]) -> [String: String]? {
+  /// Nil unless it is well formed, in UTF-8, and free of NUL. Of fields with one name, the last counts. Each
+  /// must be `allowed`, which is asked before its name is hashed.
+  package static func decode(
+    _ bytes: [UInt8], allowed: (_ name: String, _ value: String) -> Bool = { _, _ in true }
+  ) -> [String: String]? {
     guard !bytes.contains(0), let text = String(validating: bytes, as: UTF8.self), !text.contains("%00")
     else { return nil }
     var fields: [String: String] = [:]
@@ -14,7 +17,9 @@ package enum Form {
         var (name, value): (UnsafeMutablePointer<gchar>?, UnsafeMutablePointer<gchar>?)
         var failure: UnsafeMutablePointer<GError>?
         while g_uri_params_iter_next(&cursor, &name, &value, &failure) != 0 {
-          fields[take(name)] = take(value)
+          let field = (take(name), take(value))
+          guard allowed(field.0, field.1) else { return nil }
+          fields[field.0] = field.1
         }
         defer { g_clear_error(&failure) }
         return failure == nil ? fields : nil

@@ -4,8 +4,11 @@ import Console
 // Mailed links, and changes to the password.
 extension Command {
   static let open = Command(
-    name: "open", syntax: "LINK", summary: "Use a mailed sign-in, reset or verification link",
-    examples: ["biodctl account open 'https://accounts.example.org/link?token=…'"], operands: 1...1
+    name: "open", syntax: "LINK [--name TEXT] [--no-password]", summary: "Use a mailed link",
+    details:
+      "It signs in, resets the password, verifies an email, or makes an account; the options are for the last.",
+    examples: ["biodctl account open 'https://accounts.example.org/link?token=…'"], operands: 1...1,
+    flags: ["no-password"], valued: ["name"]
   ) { run in
     let link = try MailedLink(run.options.operands[0])
     try Visit(run, fallback: link.origin.description).open(link)
@@ -27,8 +30,9 @@ extension Command {
   ) { run in
     let visit = try Visit(run)
     let current = try visit.resume().hasPassword ? run.requireSecret("Current password") : nil
-    let password = try visit.newPassword(visit.wait { try await $0.serverInfo() }.passwordPolicy)
-    try visit.recently { try visit.wait { try await $0.changePassword(current: current, to: password) } }
+    try visit.withNewPassword { password in
+      try visit.recently { try visit.wait { try await $0.changePassword(current: current, to: password) } }
+    }
     try run.finish(["password": true], ["Password changed."])
   }
 
@@ -84,9 +88,9 @@ extension Visit {
       say("Your email is verified.")
       return try show(user)
     }
-    let password =
-      try link.purpose == .reset ? newPassword(wait { try await $0.serverInfo() }.passwordPolicy) : ""
-    let user = try wait { try await $0.open(link, newPassword: password) }
+    if link.purpose == .join { return try register(by: link) }
+    let use = { (password: String) in try wait { try await $0.open(link, newPassword: password) } }
+    let user = try link.purpose == .reset ? withNewPassword(use) : use("")
     if link.purpose == .reset {
       say("The password is changed. Every session has ended, and devices and providers need adding again.")
     }

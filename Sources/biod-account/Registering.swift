@@ -7,7 +7,8 @@ extension Command {
     summary: "Make an account, and sign in",
     details: """
       It asks for whatever is not given. A guest has no email, and keeps the account on registering later. An
-      account with no password signs in by device, and by mailed link.
+      account with no password signs in by device, and by mailed link. Where registration is not open, the server
+      first mails a link: paste it here, or give it to biodctl account open.
       """,
     examples: [
       #"biodctl account register --server https://accounts.example.org --email ada@example.org --name "Ada""#
@@ -16,51 +17,91 @@ extension Command {
   ) { run in
     let visit = try Visit(run)
     if run.options.has("guest") { return try visit.welcome(visit.wait { try await $0.continueAsGuest() }) }
-    let policy = try visit.wait { try await $0.serverInfo() }.passwordPolicy
+    try visit.register(by: nil)
+  }
+}
+
+extension Visit {
+  /// With a link to join, the email is the one that it was mailed to.
+  func register(by given: MailedLink?) throws {
+    let policy = try wait { try await $0.serverInfo() }.passwordPolicy
     // A guest keeps their account, so must be signed in to it.
-    let isSignedIn = try visit.wait { (try? await $0.resume()) != nil }
-    if !isSignedIn, let last = visit.client.knownAccounts.first, last.email == nil, last.device != nil {
+    let isSignedIn = try wait { (try? await $0.resume()) != nil }
+    if !isSignedIn, let last = client.knownAccounts.first, last.email == nil, last.device != nil {
       say("First, sign in to the guest account that this machine has.")
-      _ = try visit.touch(nil, as: last) { throw Problem.signInRequired }
+      _ = try touch(nil, as: last) { throw Problem.signInRequired }
     }
-    var email = try visit.field("email", "Email", run.options["email"]) {
-      EmailAddress($0) == nil ? [EmailAddress.advice] : []
-    }
-    let name = try visit.field("name", "Full name", run.options["name"]) {
+    var link = given
+    var email =
+      try link != nil
+      ? ""
+      : field("email", "Email", run.options["email"]) {
+        EmailAddress(new: $0) == nil ? [EmailAddress.advice] : []
+      }
+    let name = try field("name", "Full name", run.options["name"]) {
       Registration.faults(inName: $0).map(\.detail)
     }
-    let password = try run.options.has("no-password") ? nil : visit.newPassword(policy)
+    var password = try run.options.has("no-password") ? nil : newPassword(policy)
     while true {
-      let form = Registration(email: email, name: name, password: password)
-      let user: User
-      do { user = try visit.recently { try visit.wait { try await $0.register(form) } } } catch let problem
-        as Problem
-      {
+      do {
+        let user = try send(Registration(email: email, name: name, password: password), link)
+        if !user.verified {
+          say(
+            "We have mailed a link to \(user.email ?? email). Open it in a browser, or run: biodctl account open LINK"
+          )
+        }
+        return try welcome(user)
+      } catch let problem as Problem {
         // What was typed is kept.
-        guard run.isInteractive else { throw problem }
-        if problem.faults.first?.field == .email {
+        if problem.kind == .linkRequired {
+          say(problem.description)
+          link = try pastedLink(.join)
+          guard link != nil else { return }
+        } else if !run.isInteractive {
+          throw problem
+        } else if problem.faults.first?.field == .email, link == nil {
           say("\(problem). If it is yours, run: biodctl account login")
-          email = try visit.field("email", "Email", nil) { _ in [] }
+          email = try field("email", "Email", nil) { _ in [] }
+        } else if problem.faults.first?.field == .password {
+          say("  \(problem)")
+          password = try newPassword(policy, explaining: false)
         } else {
           guard problem.kind == .unavailable,
             try run.readAnswer("\(problem) [Y/n]")?.lowercased().hasPrefix("n") == false
           else { throw problem }
         }
-        continue
       }
-      say(
-        "We have mailed a link to \(user.email ?? email). Open it in a browser, or run: biodctl account open LINK"
-      )
-      return try visit.welcome(user)
     }
   }
-}
 
-extension Visit {
+  private func send(_ form: Registration, _ link: MailedLink?) throws -> User {
+    try recently {
+      try wait { client in
+        guard let link else { return try await client.register(form) }
+        return try await client.register(name: form.name, password: form.password, link: link)
+      }
+    }
+  }
+
+  /// Has `use` take a new password. At a terminal, one that the server finds too easy to guess is asked for again.
+  func withNewPassword<Answer>(_ use: (String) throws -> Answer) throws -> Answer {
+    let policy = try wait { try await $0.serverInfo() }.passwordPolicy
+    var password = try newPassword(policy)
+    while true {
+      do { return try use(password) } catch let problem as Problem {
+        guard run.isInteractive, problem.faults.first?.field == .password else { throw problem }
+        say("  \(problem)")
+        password = try newPassword(policy, explaining: false)
+      }
+    }
+  }
+
   /// At a terminal it is typed twice, and asked for again until it will do.
-  func newPassword(_ policy: PasswordPolicy) throws -> String {
+  private func newPassword(_ policy: PasswordPolicy, explaining: Bool = true) throws -> String {
     guard run.isInteractive else { return try run.requireSecret("The password") }
-    say("The password needs: " + policy.rules.map { $0.label.lowercased() }.joined(separator: ", ") + ".")
+    if explaining {
+      say("The password needs: " + policy.rules.map { $0.label.lowercased() }.joined(separator: ", ") + ".")
+    }
     while true {
       let password = try run.requireSecret("New password")
       var faults = policy.faults(in: password, confirmation: nil)
@@ -73,7 +114,7 @@ extension Visit {
   }
 
   /// Where nobody can be asked again, the server names every fault together.
-  fileprivate func field(_ option: String, _ prompt: String, _ given: String?, faults: (String) -> [String])
+  private func field(_ option: String, _ prompt: String, _ given: String?, faults: (String) -> [String])
     throws -> String
   {
     guard let value = try given ?? run.readAnswer(prompt) else {

@@ -23,7 +23,8 @@ extension Command {
   }
 
   static let token = Command(
-    name: "token", summary: "Print a bearer token",
+    name: "token", summary: "Print a bearer token for a backend",
+    details: "The backend checks it with the server's GET /v1/session. It can change nothing in the account.",
     examples: [#"curl -H "Authorization: Bearer $(biodctl account token)" https://api.example.org/"#]
   ) { run in
     let visit = try Visit(run)
@@ -154,6 +155,11 @@ extension Visit {
     let email = try email()
     try wait { try await $0.requestLink(purpose, email: email) }
     say("If \(email) has an account, a link is on its way. It works once, within \(purpose.lifetimeInWords).")
+    return try pastedLink(purpose)
+  }
+
+  /// Nil if nobody is there to paste it.
+  func pastedLink(_ purpose: LinkPurpose) throws -> MailedLink? {
     if let pasted = try run.readAnswer("Paste the link here"), !pasted.isEmpty {
       return try MailedLink(pasted)
     }

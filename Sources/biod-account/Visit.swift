@@ -119,8 +119,10 @@ struct Visit {
     if user.email != nil, !user.hasPassword, user.providers.isEmpty {
       say("This account has no password. To set one, run: biodctl account password change")
     }
-    if user.guest {
-      say("A guest's account is lost when its session ends, unless you enable this device or register.")
+    if user.guest, known?.device == nil {
+      say(
+        "A guest stays signed in here. Signing out loses the account, unless you enable this device or register."
+      )
     }
     if run.isInteractive { try makeOffer() }
   }

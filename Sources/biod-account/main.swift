@@ -8,7 +8,7 @@ let program = Program(
   commands: [
     .register, .login, .whoami, .token, .logout, .deviceEnable, .deviceDisable, .deviceList, .deviceRevoke,
     .sessionList, .sessionRevoke, .open, .verify, .passwordChange, .passwordReset, .passwordRemove, .twoStep,
-    .connect, .disconnect, .delete,
+    .nameChange, .emailChange, .connect, .disconnect, .delete,
   ],
   common: ["server": "URL"],
   epilogue: """

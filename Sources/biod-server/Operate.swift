@@ -10,7 +10,7 @@ extension Command {
   static let accountList = Command(
     name: "account list", summary: "List the accounts", examples: ["biod-server account list --json"]
   ) { run in
-    let accounts = try run.open().accounts
+    let accounts = try run.open()
     try run.list { (account: AccountSummary) in
       let notes = [
         account.locked ? "locked" : nil,
@@ -25,6 +25,22 @@ extension Command {
     }
   }
 
+  static let accountInvite = Command(
+    name: "account invite", syntax: "EMAIL [--withdraw]",
+    summary: "Let someone register, and mail them a link",
+    details:
+      "For seven days they can register by that link, or through a provider that vouches for the email.",
+    examples: ["biod-server account invite ada@example.com"], operands: 1...1, flags: ["withdraw"]
+  ) { run in
+    let (accounts, email) = (try run.open(), run.options.operands[0].trimmed)
+    guard run.options.has("withdraw") else {
+      try accounts.invite(email)
+      return try run.finish(["invited": email], ["Invited \(email). A running server sends the mail."])
+    }
+    try accounts.withdrawInvitation(email)
+    try run.finish(["withdrawn": email], ["Withdrew the invitation of \(email)."])
+  }
+
   static let accountLock = change(
     "lock", "Stop an account from signing in, and end its sessions", done: "Locked"
   ) { try $1.lock($2) }
@@ -34,7 +50,8 @@ extension Command {
   ) { try $1.unlock($2) }
 
   static let accountDelete = change(
-    "delete", "Delete an account for good; its audit entries stay", done: "Deleted", asks: true
+    "delete", "Delete an account for good, and erase the details of its audit entries", done: "Deleted",
+    asks: true
   ) { run, accounts, id in
     try run.confirm("Delete the account \(run.options.operands[0]) for good?")
     try accounts.delete(id)
@@ -52,7 +69,7 @@ extension Command {
     var query = AuditQuery()
     (query.since, query.until) = (try run.span("since")?.lowerBound, try run.span("until")?.upperBound)
     query.type = try run.options["type"].map(AuditType.init(typed:))
-    let accounts = try run.open().accounts
+    let accounts = try run.open()
     // A deleted account's entries are found by its id.
     query.user = try run.user.map { try $0.contains("@") ? accounts.find($0) : $0.trimmed.lowercased() }
     try run.list { (entry: AuditEntry) in
@@ -69,7 +86,7 @@ extension Command {
     examples: ["biod-server audit verify"]
   ) { run in
     let display = ProgressDisplay()
-    let entries = try run.open().accounts.verifyAudit { done, total in
+    let entries = try run.open().verifyAudit { done, total in
       if Descriptor.errors.isTerminal {
         display.show(RequestProgress(.stage, "entries checked", done: Int(done), total: Int(total)))
       }
@@ -85,7 +102,7 @@ extension Command {
       until you copy the new master.key there; they need no restart.
       """, examples: ["biod-server rotate-master-key"]
   ) { run in
-    try run.open().accounts.rotateMasterKey()
+    try run.open().rotateMasterKey()
     try run.finish(
       ["rotated": true], ["Rotated. Copy \(run.stateFolder)/master.key to every other instance."])
   }
@@ -98,12 +115,14 @@ extension Command {
       """, examples: ["biod-server backup /var/backups/accounts-2026-03-01"], operands: 1...1
   ) { run in
     let target = run.options.operands[0]
-    guard !Files.exists(target) else {
+    guard !target.isEmpty, !Files.exists(target) || (try? Files.rawNames(in: target))?.isEmpty == true else {
       throw Refusal(.alreadyExists, "\(target) exists already. Name a new folder.")
     }
-    try Files.makeFolder(target, mode: 0o700)
-    let (accounts, storage) = try run.open(taking: [target])
-    try storage.backUp(accounts, to: target)
+    let settings = try Settings(path: run.options["config"])
+    let storage = Storage(folder: run.stateFolder, postgresURL: try settings.postgresURL())
+    try Files.create(folder: target) { draft in
+      try ThisProcess.asOwner(of: run.stateFolder, taking: draft) { try storage.backUp(settings, to: draft) }
+    }
     try run.finish(["backup": target], ["Saved the database and its key in \(target)."])
   }
 
@@ -115,8 +134,8 @@ extension Command {
       name: "account \(verb)", syntax: "EMAIL_OR_ID" + (asks ? " [--yes]" : ""), summary: summary,
       examples: ["biod-server account \(verb) ada@example.com"], operands: 1...1, flags: asks ? ["yes"] : []
     ) { run in
-      let accounts = try run.open().accounts
-      let id = try accounts.find(run.options.operands[0])
+      let accounts = try run.open()
+      let id = try accounts.find(run.options.operands[0], orDeleted: verb == "delete")
       try work(run, accounts, id)
       try run.finish(
         [done.lowercased(): id],
@@ -128,10 +147,9 @@ extension Command {
 }
 
 extension Invocation {
-  fileprivate func open(taking paths: [String] = []) throws -> (accounts: Accounts, storage: Storage) {
+  fileprivate func open() throws -> Accounts {
     let settings = try Settings(path: options["config"])
-    try becomeOwner(taking: paths)
-    let storage = Storage(folder: stateFolder, postgresURL: try settings.postgresURL())
-    return (try storage.openExisting(settings), storage)
+    try ThisProcess.becomeOwner(of: stateFolder)
+    return try Storage(folder: stateFolder, postgresURL: try settings.postgresURL()).openExisting(settings)
   }
 }

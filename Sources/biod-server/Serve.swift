@@ -8,15 +8,17 @@ import Posix
 extension Command {
   static let serve = Command(
     name: "serve", syntax: "[--listen HOST:PORT]", summary: "Serve the API and the pages, until SIGTERM",
+    details: "SIGHUP reloads the settings and the certificate.",
     examples: ["biod-server", "biod-server --state ./accounts --listen 127.0.0.1:9000"], valued: ["listen"]
   ) { run in
-    let waitForTermination = ThisProcess.holdTermination()
+    let waitForHangUp = ThisProcess.holdSignals()
     ThisProcess.raiseDescriptorLimit()
     ThisProcess.surviveFailedWrites()
     ThisProcess.shareHeaps()
-    let settings = try Settings(path: run.options["config"], listen: run.options["listen"])
-    let server = try Server(settings, folder: run.stateFolder, prepare: { try run.becomeOwner() })
-    waitForTermination()
+    let settings = { try Settings(path: run.options["config"], listen: run.options["listen"]) }
+    let server = try Server(
+      settings(), folder: run.stateFolder, prepare: { try ThisProcess.becomeOwner(of: run.stateFolder) })
+    while waitForHangUp() { server.reload(settings) }
     server.stop()
     // A mail may be on its way in another thread, under which libraries must not clean up.
     ThisProcess.exitAtOnce(0)
@@ -28,17 +30,13 @@ extension Invocation {
     let own = ThisProcess.effectiveUID == 0 ? nil : ThisProcess.stateFolder
     return options["state"] ?? (own ?? "/var/lib") + "/biod-server"
   }
-
-  func becomeOwner(taking paths: [String] = []) throws {
-    try ThisProcess.becomeOwner(of: stateFolder, taking: paths)
-    try ThisProcess.keepSecrets()  // A change of user resets it.
-  }
 }
 
 /// Gives the server's errors their exit statuses.
 func refusing(_ body: () throws -> Void) throws {
   do { try body() } catch let problem as Problem {
-    throw Refusal(problem.kind == .unavailable ? .unavailable : .notFound, problem.description)
+    let kinds: [Problem.Kind: Refusal.Kind] = [.unavailable: .unavailable, .invalidFields: .invalidInput]
+    throw Refusal(kinds[problem.kind] ?? .notFound, problem.description)
   } catch let error where error is Settings.Mistake || error is HTTPServer.CannotStart {
     throw Refusal(.invalidInput, "\(error)")
   }

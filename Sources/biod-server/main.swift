@@ -4,7 +4,7 @@ import Posix
 let program = Program(
   name: "biod-server",
   commands: [
-    .serve, .accountList, .accountLock, .accountUnlock, .accountDelete, .audit, .auditVerify,
+    .serve, .accountList, .accountInvite, .accountLock, .accountUnlock, .accountDelete, .audit, .auditVerify,
     .rotateMasterKey, .backup,
   ],
   common: ["state": "DIR", "config": "FILE"],

@@ -21,7 +21,8 @@ final class AccountClientTests {
   deinit { server?.stop() }
 
   func start(idleSeconds: Int = 300) throws {
-    try Files.writeDurably(Array("idle-seconds = \(idleSeconds)".utf8), named: "conf", in: folder.path)
+    try Files.writeDurably(
+      Array("guests = yes\nidle-seconds = \(idleSeconds)".utf8), named: "conf", in: folder.path)
     let settings = try Settings(path: folder.path + "/conf", listen: String(url.dropFirst("http://".count)))
     let server = try Server(settings, folder: folder.path, clock: clock.read, hashCost: .slight)
     (self.server, url) = (server, server.origin.description)
@@ -48,7 +49,7 @@ final class AccountClientTests {
 
   func status(of token: String) throws -> Int {
     try HTTPClient.send(
-      "GET", url + "/v1/sessions", headers: ["Authorization": "Bearer " + token], timeout: .seconds(20)
+      "GET", url + "/v1/session", headers: ["Authorization": "Bearer " + token], timeout: .seconds(20)
     ).status
   }
 

@@ -107,7 +107,7 @@ struct AccountPropertyTests {
     let test = try TestAccounts(engine)
     var dice = Dice(seed: 15)
     for _ in 0..<100 {
-      var grant = try test.accounts.registerGuest(by: .stranger)
+      var grant = try test.newAccount()
       for _ in 0...dice.number(below: 5) {
         test.clock.advance(seconds: dice.pick([1, 9, 149, 150, 299]))
         if dice.number(below: 2) == 0 { try test.accounts.keepUp() }
@@ -123,7 +123,7 @@ struct AccountPropertyTests {
     let test = try TestAccounts(engine)
     var dice = Dice(seed: 16)
     for _ in 0..<100 {
-      var grants = [try test.accounts.registerGuest(by: .stranger)]
+      var grants = [try test.newAccount()]
       for index in 0..<dice.number(below: 4) {
         grants.append(try test.accounts.refresh(grants[index].refreshToken, by: .stranger))
       }
@@ -137,9 +137,28 @@ struct AccountPropertyTests {
     }
   }
 
+  @Test(arguments: Engine.available) func anEmailIsLockedJustWhenFiveFailuresLieWithinFifteenMinutes(
+    engine: Engine
+  ) throws {
+    let test = try TestAccounts(engine)
+    var dice = Dice(seed: 17)
+    var (failures, refusals) = ([Int64](), 0)
+    for _ in 0..<300 {
+      test.clock.advance(seconds: dice.pick([0, 1, 30, 60, 180, 300, 840]))
+      let now = test.clock.now.seconds
+      let recent = failures.filter { $0 > now - 900 }
+      let problem = #expect(throws: Problem.self) {
+        try test.accounts.signIn(PasswordSignIn(email: "ada@example.com", password: "wrong"), by: .stranger)
+      }
+      #expect(problem?.retryAfter == (recent.count < 5 ? nil : Int(recent[0] + 900 - now)))
+      if recent.count < 5 { failures.append(now) } else { refusals += 1 }
+    }
+    #expect(refusals > 20)
+  }
+
   @Test func howeverMuchItIsUsedASessionEndsAfterThirtyDays() throws {
     let test = try TestAccounts(.sqlite)
-    let grant = try test.accounts.registerGuest(by: Caller(address: nil, isBrowser: true))
+    let grant = try test.newAccount(by: Caller(address: nil, isBrowser: true))
     for _ in 0..<(30 * 86400 / 288 - 1) {
       test.clock.advance(seconds: 288)
       _ = try test.accounts.check(Caller(grant))

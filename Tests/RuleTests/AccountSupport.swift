@@ -39,6 +39,11 @@ struct TestAccounts {
     let storage = Storage(folder: folder.path, postgresURL: try engine.newDatabase())
     accounts = Accounts(store: try storage.open(readers: 1, clock: clock.read), policy: policy)
   }
+
+  func newAccount(by caller: Caller = .stranger) throws -> Grant {
+    try accounts.register(
+      Registration(email: "\(UUID())@example.org", name: "Ada", password: nil), by: caller)
+  }
 }
 
 extension Caller {

@@ -1,4 +1,5 @@
 import AuthCore
+import Posix
 import Sodium
 import Testing
 
@@ -57,6 +58,31 @@ struct AuditLogTests {
     #expect(try verdict() == .broken(at: first))
     try fill(2)
     #expect(try verdict() == .broken(at: first))
+  }
+
+  @Test func pruningRemovesJustWhatIsOldAndLeavesTheChainIntact() throws {
+    var (dice, times) = (Dice(seed: 4), [Timestamp]())
+    for _ in 0..<100 {
+      let count = dice.pick([0, 1, 5, 5, 5, 40])
+      try fill(count)
+      times += Array(repeating: test.clock.now, count: count)
+      test.clock.advance(seconds: 10)
+      let cutoff = test.clock.now.adding(seconds: -Int64(dice.number(below: 80)))
+      while try audit.prune(before: cutoff, now: test.clock.now) > 0 {}
+      if dice.number(below: 4) == 0 { try test.store.rotate(to: MasterKey()) {} }
+      times.removeAll { $0 < cutoff }
+      #expect(try read(AuditQuery()).map(\.time) == times)
+      #expect(try verdict() == .intact(entries: Int64(times.count)))
+    }
+  }
+
+  @Test func anEntryMadeUnderAClockFarAheadDoesNotKeepLaterOnesFromBeingPruned() throws {
+    for seconds: Int64 in [10 * 365 * 86400, -10 * 365 * 86400] {
+      test.clock.advance(seconds: seconds)
+      try fill(1)
+    }
+    test.clock.advance(seconds: 1)
+    #expect(try audit.prune(before: test.clock.now, now: test.clock.now) == 2)
   }
 
   @Test func aQueryAgreesWithFilteringEverythingEvenIfTheClockJumps() throws {

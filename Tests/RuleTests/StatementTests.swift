@@ -37,11 +37,16 @@ struct StatementTests {
     #expect(throws: Statement.Flaw.expired) { try verify(answer(challenges[1])) }
   }
 
-  @Test(arguments: [-120, 61]) func aStatementFromAnotherTimeIsRefused(offset: Int64) throws {
+  @Test(arguments: [-120, 61]) func aStatementFromAnotherTimeIsRefusedUnlessItsChallengeIsKnownToBeFresh(
+    offset: Int64
+  ) throws {
     let made = clock.now.adding(seconds: offset)
     let statement = try Statement(answering: verifier.issue(to: "alice"), by: .finger, at: made).signed(
       with: key)
-    #expect(throws: Statement.Flaw.expired) { try verify(statement) }
+    #expect(throws: Statement.Flaw.expired) {
+      try Statement(verifying: statement, with: key.publicKey, audience: "here", at: clock.now)
+    }
+    #expect(try verify(statement) == .finger)
   }
 
   @Test func aStatementForAnotherAudienceOrByAnotherKeyIsRefused() throws {

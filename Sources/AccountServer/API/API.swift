@@ -7,6 +7,8 @@ struct API: Sendable {
   private struct Token: Decodable { let token: String }
   private struct Refresh: Decodable { let refreshToken: String }
   private struct ChallengeRequest: Decodable { let device: String }
+  private struct NewName: Decodable { let name: String }
+  private struct NewEmail: Decodable { let email: String }
   private struct Mode: Decodable { let mode: TwoStep }
   private struct Choice: Decodable { let choice: MethodChoice }
 
@@ -42,7 +44,8 @@ struct API: Sendable {
   private var general: [Route] {
     let info = ServerInfo(
       name: name, url: accounts.policy.origins[0].description, passwordPolicy: accounts.policy.passwords,
-      providers: providers.map { ServerInfo.Provider(id: $0.id, name: $0.name) })
+      providers: providers.map { ServerInfo.Provider(id: $0.id, name: $0.name) },
+      guests: accounts.policy.allowsGuests)
     return [
       Route("GET", "/openapi.json") { _ in .json(200, bytes: PackageResources.openapi_json) },
       Route("GET", "/v1/server") { _ in try .json(info) },
@@ -102,7 +105,7 @@ struct API: Sendable {
     [
       Route("GET", "/v1/session") { .json(200, bytes: try accounts.check($0.caller)) },
       Route("DELETE", "/v1/session") { call in
-        try .done { try accounts.signOut(call.caller, timedOut: call.request.query("reason") == "idle") }
+        try .done { try accounts.signOut(call.caller, timedOut: call.query("reason") == "idle") }
       },
       Route("POST", "/v1/session/refresh") {
         try .json(accounts.refresh($0.json(Refresh.self).refreshToken, by: $0.caller))
@@ -120,11 +123,17 @@ struct API: Sendable {
       Route("DELETE", "/v1/account") { call in
         try .done {
           try accounts.deleteOwnAccount(
-            setupFailed: call.request.query("reason") == "setup-failed", by: call.caller)
+            setupFailed: call.query("reason") == "setup-failed", by: call.caller)
         }
       },
       Route("POST", "/v1/account/upgrade", limited: true) {
         try .json(accounts.upgrade($0.json(), by: $0.caller))
+      },
+      Route("PUT", "/v1/account/name") {
+        try .json(accounts.changeName(to: $0.json(NewName.self).name, by: $0.caller))
+      },
+      Route("POST", "/v1/account/email", limited: true) { call in
+        try .done { try accounts.requestEmailChange(to: call.json(NewEmail.self).email, by: call.caller) }
       },
       Route("PUT", "/v1/account/password", limited: true) {
         try .json(accounts.changePassword($0.json(), by: $0.caller))

@@ -14,9 +14,10 @@ extension Call {
 
   /// `JSONDecoder` refuses nesting past 512 levels.
   func json<Body: Decodable>(_ type: Body.Type = Body.self) throws(Problem) -> Body {
-    guard request.header("Content-Type")?.lowercased().hasPrefix("application/json") == true else {
+    guard header("Content-Type")?.lowercased().hasPrefix("application/json") == true else {
       throw Problem(.unsupportedMediaType, "Send JSON, with Content-Type: application/json.")
     }
+    guard TextLimits.allow(json: try body()) else { throw TextLimits.refusal }
     let data = Data(try body())
     do { return try JSONDecoder().decode(type, from: data) } catch {
       // The decoder's own words can quote the value, which may be a password.

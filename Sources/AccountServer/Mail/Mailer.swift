@@ -5,12 +5,10 @@ import Posix
 
 /// Sends the outbox's letters: by SMTP or, with no server set, as files in the state folder's `outbox`.
 struct Mailer: Sendable {
-  /// The mailbox does not exist, or the address is not one that this server can take (RFC 5321).
-  private static let finalRefusals = [550, 551, 553]
-
   private let smtp: SMTPServer?
   private let sender: String
   private let name: String
+  private let origin: Origin
   private let folder: String
 
   init(_ settings: Settings, origin: Origin, folder: String) throws {
@@ -18,19 +16,20 @@ struct Mailer: Sendable {
     let login = try section["user"].map { (user: $0, password: try section.required("password")) }
     smtp = try section.value("url", "smtps://HOST or smtp://HOST:587, with user and password set apart") {
       text in
-      guard let url = URLComponents(string: text), let host = url.percentEncodedHost, !host.isEmpty,
+      guard var url = URLComponents(string: text), let host = url.percentEncodedHost, !host.isEmpty,
         url.percentEncodedUser == nil,
         ["smtp", "smtps"].contains(url.scheme?.lowercased())
       else { return nil }
+      if url.percentEncodedPath.count <= 1 { url.path = "/" + Self.helloName(of: origin) }
       // Links and passwords never cross a network in the clear.
-      return SMTPServer(
-        url: text, needsTLS: login != nil || !Origin.isLoopback(host.lowercased()), login: login)
+      let needsTLS = login != nil || !Origin.isLoopback(host.lowercased())
+      return url.string.map { SMTPServer(url: $0, needsTLS: needsTLS, login: login) }
     }
     if smtp != nil || login != nil { _ = try (section.required("url"), section.required("from")) }
     sender =
       try section.value("from", "a bare address, such as accounts@example.com") { Mailbox($0)?.ascii }
       ?? "accounts@\(IPAddress(host: origin.host) == nil ? origin.host : "localhost")"
-    (name, self.folder) = (settings.name.printable, folder)
+    (name, self.origin, self.folder) = (settings.name.printable, origin, folder)
   }
 
   /// For the log, at start.
@@ -39,16 +38,24 @@ struct Mailer: Sendable {
   }
 
   @Sendable func send(_ letter: Letter) -> Delivery {
-    let message = Array(letter.message(from: sender, named: name).utf8)
+    let message = Array(letter.message(from: sender, named: name, at: origin).utf8)
     do {
       try smtp?.send(message, from: sender, to: letter.recipient, timeout: .seconds(Accounts.sendingSeconds))
         ?? file(message, of: letter)
-      JournalEntry(event: "mail", detail: letter.purpose.rawValue).write()
+      JournalEntry(event: "mail", detail: letter.purpose?.rawValue ?? letter.notice?.rawValue).write()
       return .sent
     } catch {
       JournalEntry.failure("mail", error)
-      return Self.finalRefusals.contains((error as? TransferError)?.status ?? 0) ? .refused : .postponed
+      return (error as? SMTPFailure)?.isRecipientAtFault == true ? .refused : .postponed
     }
+  }
+
+  /// For EHLO, where strict servers refuse a name with no dot, and an address outside brackets (RFC 5321).
+  private static func helloName(of origin: Origin) -> String {
+    guard let address = origin.host == "localhost" ? .loopback : IPAddress(host: origin.host) else {
+      return origin.host
+    }
+    return "[\(address.description.contains(":") ? "IPv6:" : "")\(address)]"
   }
 
   /// It is written beside the outbox and moved in, so whoever watches there never sees half a mail.

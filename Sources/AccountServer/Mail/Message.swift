@@ -5,13 +5,9 @@ import Sodium
 extension Letter {
   /// The RFC 5322 message. Nothing that a user has typed is in it but the address, which `Mailbox` has
   /// checked: a stranger could otherwise register someone's email under a "name" that is a lure.
-  func message(from sender: String, named name: String) -> String {
-    let (subject, action) =
-      switch purpose {
-      case .verify: ("Confirm your email address", "confirm that this address is yours")
-      case .signIn: ("Your sign-in link", "sign in")
-      case .reset: ("Reset your password", "choose a new password")
-      }
+  func message(from sender: String, named name: String, at origin: Origin) -> String {
+    let (subject, body) =
+      purpose.map { words(for: $0, name, origin) } ?? notice.map { words(for: $0, name, origin) } ?? ("", [])
     let lines: [String] =
       [
         "From: \(Self.phrase(name)) <\(sender)>", "To: \(recipient)", "Subject: \(subject)",
@@ -19,11 +15,56 @@ extension Letter {
         "Message-ID: <\(id)\(sender.drop { $0 != "@" })>",
         "Auto-Submitted: auto-generated", "MIME-Version: 1.0", "Content-Type: text/plain; charset=utf-8",
         "Content-Transfer-Encoding: 8bit", "",
-        "Open this link to \(action) at \(name):", "", link, "",
-        "It works once, within \(purpose.lifetimeInWords).",
-        "If you did not ask for it, you can ignore this mail.", "",
-      ] + (clearsAccount == true ? [LinkPurpose.clearingWarning, ""] : [])
+      ] + body + [""]
     return lines.joined(separator: "\r\n")
+  }
+
+  private func words(for purpose: LinkPurpose, _ name: String, _ origin: Origin) -> (String, [String]) {
+    let (subject, action) =
+      switch purpose {
+      case .verify: ("Confirm your email address", "confirm that this address is yours")
+      case .signIn: ("Your sign-in link", "sign in")
+      case .reset: ("Reset your password", "choose a new password")
+      case .join: ("Create your account", "create your account")
+      }
+    let body = [
+      "Open this link to \(action) at \(name):", "", link(at: origin) ?? "", "",
+      "It works once, within \(purpose.lifetimeInWords).",
+      "If you did not expect it, you can ignore this mail.",
+    ]
+    return (subject, body + (clearsAccount == true ? ["", LinkPurpose.clearingWarning] : []))
+  }
+
+  private func words(for notice: Notice, _ name: String, _ origin: Origin) -> (String, [String]) {
+    let provider = (providers ?? []).joined(separator: " or ").printable
+    let subject =
+      switch notice {
+      case .passwordChanged: "Your password was changed"
+      case .passwordRemoved: "Your password was removed"
+      case .twoStepChanged: "Your two-step sign-in was changed"
+      case .deviceAdded: "A device was added to your account"
+      case .providerAdded: "A sign-in provider was added to your account"
+      case .nameChanged: "Your name was changed"
+      case .emailChanged: "Your email address was changed"
+      case .useProvider: "How to sign in"
+      }
+    let news = "\(subject) at \(name). If you did that, there is nothing to do."
+    let body =
+      switch notice {
+      case .useProvider:
+        [
+          "Someone asked for a link to your account at \(name). That account signs in with \(provider), and not by link.",
+          "", "Choose \(provider) at:", "", "\(origin)/sign-in",
+        ]
+      case .emailChanged:
+        [news, "", "If you did not, tell the operator of this service at once:", "", "\(origin)/"]
+      default:
+        [
+          news, "", "If you did not, reset your password, which ends every session and removes every device,",
+          "or tell the operator of this service. Your account's history is at:", "", "\(origin)/account",
+        ]
+      }
+    return (subject, body)
   }
 
   /// A display name, in RFC 2047's encoded words unless it is plain.

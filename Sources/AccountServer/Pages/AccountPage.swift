@@ -20,13 +20,6 @@ extension Pages {
       action("/account/providers/{id}", .revoked) {
         _ = try accounts.disconnect(provider: $0.call.id, by: $0.caller)
       },
-      route("GET", "/account/password") { try changePassword($0) },
-      post("/account/password", again: { try changePassword($0) }) { browser in
-        let form = PasswordChange(
-          current: browser["current"], password: browser["password"], confirmation: browser["confirmation"])
-        return browser.enter(
-          try accounts.changePassword(form, by: browser.caller), at: Notice.changed.on("/account"))
-      },
     ]
   }
 
@@ -66,23 +59,27 @@ extension Pages {
   private static let sessionsShown = 50
 
   private func profile(_ user: User, _ browser: Browser) -> [HTML] {
-    let email = user.email.map { email in
-      user.verified
-        ? row(#"\#(email) <span class="badge">Verified</span>"#, "Email")
-        : row(
-          #"\#(email) <span class="badge pending">Not verified</span>"#, "Open the link that we mailed you.",
-          browser.form("/account/verification", button: "Send it again", isQuiet: true))
+    func link(_ what: String, _ verb: String = "Change") -> HTML {
+      #"<a class="button quiet" href="/account/\#(what)">\#(verb)\#(unseen(" " + what))</a>"#
     }
-    let password = row(
-      "Password", user.hasPassword ? "Changing it ends every other session." : "None is set.",
-      #"<a class="button quiet" href="/account/password">\#(user.hasPassword ? "Change" : "Set")\#(unseen(" password"))</a>"#
-    )
-    return [
-      row(
-        "\(user.name.isEmpty ? "Signed in" : user.name)", "Signed in on this browser",
-        browser.form("/sign-out", button: "Sign out", isQuiet: true))
+    let badge: HTML =
+      user.verified
+      ? #"<span class="badge">Verified</span>"# : #"<span class="badge pending">Not verified</span>"#
+    var rows = [
+      row("Signed in", "On this browser", browser.form("/sign-out", button: "Sign out", isQuiet: true)),
+      row("\(user.name.isEmpty ? "No name" : user.name)", "Name", link("name")),
+      user.email.map { row("\($0) \(badge)", "Email", link("email")) }
+        ?? row("No email", "Email", link("email", "Set")),
     ]
-      + (email.map { [$0, password] } ?? [])
+    if user.email != nil, !user.verified {
+      let again = browser.form("/account/verification", button: "Send it again", isQuiet: true)
+      rows.append(row("Confirm your email", "Open the link that we mailed you.", again))
+    }
+    if user.email != nil {
+      let detail: HTML = user.hasPassword ? "Changing it ends every other session." : "None is set."
+      rows.append(row("Password", detail, link("password", user.hasPassword ? "Change" : "Set")))
+    }
+    return rows
       + providers.map {
         user.providers.contains($0.id)
           ? row(
@@ -94,21 +91,6 @@ extension Pages {
             #"<a class="button quiet" href="/connect/\#($0.id)?csrf=\#(browser.formToken)">Connect\#(unseen(" " + $0.name))</a>"#
           )
       }
-  }
-
-  private func changePassword(_ browser: Browser) throws -> HTTPResponse {
-    let user = try accounts.user(browser.caller)
-    let fields: HTML = """
-      \(browser.username(user.email ?? ""))\(if: user.hasPassword, browser.passwordField(.current, "Current password"))
-      \(browser.newPasswordFields("New password", rules: checklist))
-      """
-    return page(
-      user.hasPassword ? "Change your password" : "Set a password", for: browser,
-      """
-      <p>Every other session will end, and your devices will need enabling again.</p>
-      \(browser.form("/account/password", button: "Save password", fields))
-      <p class="aside"><a href="/account">Back to your account</a></p>
-      """)
   }
 
   private func section(_ title: String, _ rows: [HTML], ifEmpty: String = "") -> HTML {

@@ -21,7 +21,7 @@ struct Browser {
   private var outgoing: [(String, String)] = []
 
   init(_ call: Call, isTLS: Bool) throws(Problem) {
-    guard let fields = Form.decode(try call.body()) else {
+    guard let fields = Form.decode(try call.body(), allowed: TextLimits.allow(name:value:)) else {
       throw Problem(.invalidRequest, "The form could not be read. Go back, and try again.")
     }
     // The prefix stops a sibling host from planting a cookie.
@@ -32,7 +32,7 @@ struct Browser {
   }
 
   /// A field of the form or, failing that, of the query.
-  subscript(name: String) -> String { fields[name] ?? call.request.query(name) ?? "" }
+  subscript(name: String) -> String { fields[name] ?? call.query(name) ?? "" }
 
   var caller: Caller { Caller(address: call.address, token: cookie(.session), isBrowser: true) }
   var stranger: Caller { Caller(address: call.address, isBrowser: true) }
@@ -69,7 +69,7 @@ struct Browser {
 
   /// Throws unless the request came from one of our own pages.
   func requireOwnPage() throws(Problem) {
-    let site = call.request.header("Sec-Fetch-Site") ?? "same-origin"
+    let site = call.header("Sec-Fetch-Site") ?? "same-origin"
     guard ["same-origin", "none"].contains(site),
       secretsMatch(Array(self["csrf"].utf8), Array(formToken.utf8))
     else {

@@ -23,8 +23,9 @@ extension Browser {
     )
   }
 
-  var nameField: HTML {
-    field(.name, "Full name", #"autocomplete="name" autocapitalize="words" value="\#(self["name"])""#)
+  func nameField(_ value: String? = nil) -> HTML {
+    field(
+      .name, "Full name", #"autocomplete="name" autocapitalize="words" value="\#(value ?? self["name"])""#)
   }
 
   func passwordField(_ name: Problem.Fault.Field = .password, _ label: String = "Password") -> HTML {

@@ -34,37 +34,47 @@ extension Pages {
       route("GET", path, show),
       post(path, again: show) { browser in
         try accounts.requestLink(purpose, to: browser["email"], by: browser.caller)
-        return layout.page(
-          "Check your email", notice: "If an account has that address, a link is on its way.",
-          """
-          <p>It works once, within \(purpose.lifetimeInWords). If nothing arrives, look in your spam folder, or
-          <a href="\(path)">ask again</a>.</p>
-          <p class="aside"><a href="/sign-in">Back to sign-in</a></p>
-          """)
+        return checkYourEmail(
+          for: purpose, "If an account has that address, a link is on its way.", again: path)
       },
     ]
   }
 
+  func checkYourEmail(for purpose: LinkPurpose, _ notice: String, again path: String) -> HTTPResponse {
+    layout.page(
+      "Check your email", notice: notice,
+      """
+      <p>It works once, within \(purpose.lifetimeInWords). If nothing arrives, look in your spam folder, or
+      <a href="\(path)">ask again</a>.</p>
+      <p class="aside"><a href="/sign-in">Back to sign-in</a></p>
+      """)
+  }
+
+  func explainStaleLink(_ problem: Problem, again path: String) -> HTTPResponse {
+    explain(
+      problem, title: "This link no longer works",
+      way: #"<a class="button" href="\#(path)">Get a new link</a>"#)
+  }
+
   private func opening(
-    _ purpose: LinkPurpose, show: @escaping @Sendable (Browser, User) -> HTTPResponse,
+    _ purpose: LinkPurpose, show: @escaping @Sendable (Browser, User, _ newEmail: String?) -> HTTPResponse,
     _ submit: @escaping Handler
   ) -> [Route] {
     let path = "/" + purpose.rawValue
     let open: Handler = { browser in
       do {
         if let problem = browser.problem, problem.kind == .invalidLink { throw problem }
-        return show(browser, try accounts.inspect(purpose, token: browser["token"], by: browser.caller))
+        let (user, newEmail) = try accounts.inspect(purpose, token: browser["token"], by: browser.caller)
+        return show(browser, user, newEmail)
       } catch let problem as Problem where problem.kind == .invalidLink {
-        let again = [.reset: "/forgot", .signIn: "/email-link"][purpose] ?? "/account"
-        return explain(
-          problem, title: "This link no longer works",
-          way: #"<a class="button" href="\#(again)">Get a new link</a>"#)
+        return explainStaleLink(
+          problem, again: [.reset: "/forgot", .signIn: "/email-link"][purpose] ?? "/account")
       }
     }
     return [route("GET", path, limited: true, open), post(path, again: open, submit)]
   }
 
-  @Sendable private func signInByLink(_ browser: Browser, user: User) -> HTTPResponse {
+  @Sendable private func signInByLink(_ browser: Browser, user: User, _: String?) -> HTTPResponse {
     page(
       "Sign in", for: browser,
       """
@@ -74,7 +84,7 @@ extension Pages {
       """)
   }
 
-  @Sendable private func reset(_ browser: Browser, user: User) -> HTTPResponse {
+  @Sendable private func reset(_ browser: Browser, user: User, _: String?) -> HTTPResponse {
     let fields: HTML =
       "\(browser.hidden("token", browser["token"]))\(browser.username(user.email ?? ""))\(browser.newPasswordFields("New password", rules: checklist))"
     return page(
@@ -85,14 +95,15 @@ extension Pages {
       """)
   }
 
-  @Sendable private func verify(_ browser: Browser, user: User) -> HTTPResponse {
+  @Sendable private func verify(_ browser: Browser, user: User, newEmail: String?) -> HTTPResponse {
     guard (try? accounts.user(browser.caller))?.id == user.id else {
-      return signIn(browser, verifying: (user.email ?? "", browser["token"]))
+      // A mistyped new address must not learn the old one.
+      return signIn(browser, verifying: (newEmail == nil ? user.email ?? "" : "", browser["token"]))
     }
     return page(
       "Confirm your email", for: browser,
       """
-      <p>Confirm that <strong>\(user.email ?? "")</strong> is your address.</p>
+      <p>Confirm that <strong>\(newEmail ?? user.email ?? "")</strong> is your address.</p>
       \(browser.form("/verify", button: "Confirm", browser.hidden("token", browser["token"])))
       """)
   }

@@ -7,12 +7,15 @@ struct Pages: Sendable {
 
   /// What a redirect may ask the next page to say. The URL holds only the name, so nobody can put words on a page.
   enum Notice: String {
-    case welcome, verified, sent, revoked, changed, linked, signedOut, expired, needed, recent, cancelled
+    case welcome, verified, renamed, confirmNew, sent, revoked, changed, linked, signedOut, expired, needed,
+      recent, cancelled
 
     var text: String {
       switch self {
       case .welcome: "Your account is ready."
       case .verified: "Your email address is confirmed."
+      case .renamed: "Your name has been changed."
+      case .confirmNew: "We have mailed a link to the new address. Your email changes when you open it."
       case .sent: "We have sent you a new link."
       case .revoked: "It has been removed from your account."
       case .changed: "Your password has been changed, and every other session has ended."
@@ -40,7 +43,7 @@ struct Pages: Sendable {
   }
 
   var routes: [Route] {
-    signInRoutes + linkRoutes + accountRoutes + providerRoutes + [
+    signInRoutes + linkRoutes + accountRoutes + profileRoutes + signUpRoutes + providerRoutes + [
       route("GET", "/") { .seeOther($0.cookie(.session) == nil ? "/sign-in" : "/account") },
       Route("GET", "/assets/{id}") { try Layout.asset($0.id) },
     ]

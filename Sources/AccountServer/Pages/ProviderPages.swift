@@ -9,11 +9,15 @@ extension Pages {
 
   var providerRoutes: [Route] {
     [
-      route("GET", "/auth/{id}", limited: true) { try leave(&$0, by: $0.stranger, next: $0.next) },
+      route("GET", "/auth/{id}", limited: true) { browser in
+        let again = (try? accounts.user(browser.caller)) != nil
+        return try leave(&browser, by: browser.stranger, as: .browser(next: browser.next, again: again))
+      },
       route("GET", "/connect/{id}", limited: true) { browser in
         try browser.requireOwnPage()
         guard browser.cookie(.session) != nil else { throw Problem.signInRequired }
-        return try leave(&browser, by: browser.caller, next: Notice.linked.on("/account"))
+        return try leave(
+          &browser, by: browser.caller, as: .browser(next: Notice.linked.on("/account"), again: false))
       },
       route("GET", "/callback/{id}", limited: true) { try comeBack(&$0) },
       // From another site by design. The state and the visit's cookie stand in for the form token.
@@ -21,12 +25,14 @@ extension Pages {
     ]
   }
 
-  private func leave(_ browser: inout Browser, by caller: Caller, next: String) throws -> HTTPResponse {
+  private func leave(_ browser: inout Browser, by caller: Caller, as traveller: ProviderVisit.Traveller)
+    throws -> HTTPResponse
+  {
     let provider = try providers.named(browser.call.id)
     try provider.requireReachable()
     let (visit, state) =
       try browser["app"].isEmpty
-      ? accounts.beginVisit(to: provider.id, .browser(next: next), by: caller)
+      ? accounts.beginVisit(to: provider.id, traveller, by: caller)
       : accounts.beginVisit(to: provider.id, booked: browser["app"], by: caller)
     // A Lax cookie would not come with another site's POST.
     browser.set(.visit, to: state, sameSite: provider.postsAnswer ? "None" : "Lax")
@@ -43,7 +49,7 @@ extension Pages {
     browser.set(.visit, to: nil)
     let outcome = try hear(provider, browser, after: visit)
     switch (visit.traveller, outcome) {
-    case (.browser(let next), .success(let identity)):
+    case (.browser(let next, _), .success(let identity)):
       return browser.enter(try accounts.signIn(identity, after: visit, by: caller), at: next)
     case (.browser, .failure(let problem)):
       return problem.kind == .cancelled ? .seeOther(Notice.cancelled.on("/sign-in")) : explain(problem)

@@ -2,7 +2,7 @@ import Accounts
 import HTTPServer
 import TextFormats
 
-// Signing up, in and out.
+// Signing in and out.
 extension Pages {
   var signInRoutes: [Route] {
     [
@@ -10,14 +10,6 @@ extension Pages {
       post("/sign-in", again: { signIn($0) }) { browser in
         let form = PasswordSignIn(email: browser["email"], password: browser["password"])
         return browser.enter(try accounts.signIn(form, by: browser.caller), at: browser.next)
-      },
-      route("GET", "/sign-up") { signUp($0) },
-      post("/sign-up", again: { signUp($0) }) { browser in
-        let form = Registration(
-          email: browser["email"], name: browser["name"], password: browser["password"],
-          confirmation: browser["confirmation"])
-        return browser.enter(
-          try accounts.register(form, by: browser.caller), at: Notice.welcome.on("/account"))
       },
       post("/sign-out", limited: false, again: { try account($0) }) { browser in
         try accounts.signOut(browser.caller)
@@ -44,20 +36,8 @@ extension Pages {
       """)
   }
 
-  private func signUp(_ browser: Browser) -> HTTPResponse {
-    let fields: HTML =
-      "\(browser.nameField)\(browser.emailField())\(browser.newPasswordFields("Password", rules: checklist))"
-    return page(
-      "Create your account", for: browser,
-      """
-      \(browser.form("/sign-up", button: "Create account", fields))
-      \(if: !providers.isEmpty, #"<p class="or">or</p><div class="choices">\#(providerLinks(next: "/account"))</div>"#)
-      <p class="aside">Already have an account? <a href="/sign-in">Sign in</a></p>
-      """)
-  }
-
   /// Links and not forms, since the content security policy keeps a form's redirects on this site.
-  private func providerLinks(next: String) -> HTML {
+  func providerLinks(next: String) -> HTML {
     let query = next == "/account" ? "" : "?next=" + Form.escape(next)
     return
       "\(each: providers.map { #"<a class="button quiet" href="/auth/\#($0.id)\#(query)">Continue with \#($0.name)</a>"# })"

@@ -12,12 +12,12 @@ struct Claims: Decodable {
     }
   }
 
-  /// Apple may send a boolean as a string.
+  /// Apple and Entra may send a boolean as a string.
   struct Flag: Decodable {
     let isTrue: Bool
 
     init(from decoder: any Decoder) throws {
-      isTrue = try (try? Bool(from: decoder)) ?? (String(from: decoder) == "true")
+      isTrue = try (try? Bool(from: decoder)) ?? ["true", "True", "1"].contains(String(from: decoder))
     }
   }
 
@@ -28,9 +28,13 @@ struct Claims: Decodable {
   private static let skewSeconds = 60.0
 
   let sub: String
-  var email: String?
-  var emailVerified: Flag?
-  var name: String?
+  private(set) var email: String?
+  private var emailVerified: Flag?
+  private(set) var name: String?
+  /// When the user last proved who they are.
+  private let authTime: Double?
+  /// Entra's: whether the email's domain is the tenant's own. It sends no `email_verified`.
+  private let xmsEdov: Flag?
   /// Google's: the domain whose accounts it hosts.
   private let hd: String?
   private let iss: String?
@@ -56,16 +60,36 @@ struct Claims: Decodable {
     }
   }
 
+  /// Okta, for one, says only in the user info whether the email is verified.
+  var needsUserInfo: Bool { email == nil || (emailVerified ?? xmsEdov) == nil }
+
+  mutating func add(userInfo more: Claims) throws {
+    guard more.sub.utf8.elementsEqual(sub.utf8) else {
+      throw Provider.Rejection(description: "the user info's subject")
+    }
+    name = name ?? more.name
+    // The flag is about the email beside it.
+    if email == nil || email?.lowercased().utf8.elementsEqual((more.email ?? "").lowercased().utf8) == true {
+      (email, emailVerified) = (more.email, more.emailVerified)
+    }
+  }
+
+  /// Nil if the token does not say.
+  func proved(at now: Timestamp) -> Timestamp? {
+    authTime.map { Timestamp(milliseconds: Int64(max(0, min($0 * 1000, Double(now.milliseconds))))) }
+  }
+
   /// Google calls any address verified that ever was, though only those that it hosts cannot have changed hands.
   func isEmailVerified(byGoogle isGoogle: Bool) -> Bool {
     let isHosted =
       hd != nil || ["@gmail.com", "@googlemail.com"].contains(where: (email ?? "").lowercased().hasSuffix)
-    return emailVerified?.isTrue == true && (!isGoogle || isHosted)
+    return (emailVerified ?? xmsEdov)?.isTrue == true && (!isGoogle || isHosted)
   }
 
   /// That JSON is not signed, so only the name is taken from it, and never the email.
   static func name(inAppleUser json: String) -> String? {
-    (try? JSONDecoder().decode(AppleUser.self, from: Data(json.utf8))).map { user in
+    guard TextLimits.allow(json: Array(json.utf8)) else { return nil }
+    return (try? JSONDecoder().decode(AppleUser.self, from: Data(json.utf8))).map { user in
       ["firstName", "lastName"].compactMap { user.name[$0] ?? nil }.joined(separator: " ")
     }
   }

@@ -30,11 +30,17 @@ final class Provider: Sendable {
   private static let presets = [
     "google": ("Google", "https://accounts.google.com"), "apple": ("Apple", "https://appleid.apple.com"),
   ]
+  /// In seconds. It leaves most of the five minutes for the change that takes a recent sign-in.
+  private static let maxAge = 60
   private static let cacheSeconds: Int64 = 3600
 
   let id: String
   let name: String
-  private let issuer: String
+  let issuer: String
+  /// Whether an account that has only this provider may also be entered by a mailed link.
+  let allowsLinks: Bool
+  /// If not, a sign-in for which it was told to ask afresh is taken to be fresh.
+  private let sendsAuthTime: Bool
   private let clientID: String
   private let secret: ClientSecret
   private let callback: String
@@ -46,6 +52,9 @@ final class Provider: Sendable {
     name = section["name"] ?? Self.presets[id]?.0 ?? id.prefix(1).uppercased() + id.dropFirst()
     let given = try section.value("issuer", "an https URL") { Origin(of: $0) == nil ? nil : $0 }
     issuer = Self.withoutSlash(try given ?? Self.presets[id]?.1 ?? section.required("issuer"))
+    allowsLinks = try section.flag("email-links") ?? false
+    sendsAuthTime =
+      try section.flag("sends-auth-time") ?? !Self.presets.values.contains { [issuer] in $0.1 == issuer }
     clientID = try section.required("client-id")
     secret = try ClientSecret(section, isSigned: id == "apple")
     callback = "\(origin)/callback/\(id)"
@@ -53,8 +62,9 @@ final class Provider: Sendable {
   }
 
   /// Apple posts its answer whenever a name or email is asked for.
-  var postsAnswer: Bool { id == "apple" }
+  var postsAnswer: Bool { isApple }
 
+  private var isApple: Bool { id == "apple" }
   private var isGoogle: Bool { issuer == Self.presets["google"]?.1 }
 
   /// Call this first, so that an outage neither stores a visit nor spends a ticket.
@@ -66,13 +76,14 @@ final class Provider: Sendable {
     var query = [
       "response_type": "code", "client_id": clientID, "redirect_uri": callback, "state": state,
       "nonce": visit.nonce,
-      "scope": id == "apple" ? "openid email name" : "openid email profile",
+      "scope": isApple ? "openid email name" : "openid email profile",
       "code_challenge": pkceChallenge(of: visit.verifier), "code_challenge_method": "S256",
     ]
     if postsAnswer { query["response_mode"] = "form_post" }
-    // Any program on the machine can start an app's visit, so the provider must ask the person (RFC 8252, section
-    // 8.6). Apple always does, and Google does not take "login".
-    if case .app = visit.traveller, id != "apple" { query["prompt"] = isGoogle ? "select_account" : "login" }
+    // Apple always asks, and Google does not take "login".
+    if visit.needsFreshProof, !isApple {
+      (query["max_age"], query["prompt"]) = ("\(Self.maxAge)", isGoogle ? "select_account" : "login")
+    }
     return endpoint + (endpoint.contains("?") ? "&" : "?") + Form.encode(query)
   }
 
@@ -89,18 +100,30 @@ final class Provider: Sendable {
     // Google may leave the scheme off its own name.
     let issuers = [discovery.issuer] + (isGoogle ? ["accounts.google.com"] : [])
     try claims.check(issuers: issuers, audience: clientID, nonce: visit.nonce, at: clock())
-    if claims.email == nil, let endpoint = discovery.userinfoEndpoint, let token = tokens.accessToken {
-      let more: Claims = try Self.decode(
-        request("GET", endpoint, ["Authorization": "Bearer \(token)"]), "user info")
-      guard more.sub == claims.sub else { throw Rejection(description: "the user info's subject") }
-      (claims.email, claims.emailVerified, claims.name) = (
-        more.email, more.emailVerified, claims.name ?? more.name
-      )
+    if claims.needsUserInfo, let endpoint = discovery.userinfoEndpoint, let token = tokens.accessToken {
+      do {
+        try claims.add(
+          userInfo: Self.decode(request("GET", endpoint, ["Authorization": "Bearer \(token)"]), "user info"))
+      } catch {
+        guard claims.email != nil else { throw error }
+        JournalEntry.failure("provider \(id)", error)  // The email stays unverified.
+      }
     }
     return Identity(
       Identity.Name(provider: id, issuer: discovery.issuer, subject: claims.sub), email: claims.email,
       isEmailVerified: claims.isEmailVerified(byGoogle: isGoogle),
-      fullName: claims.name ?? user.flatMap(Claims.name(inAppleUser:)))
+      fullName: claims.name ?? user.flatMap(Claims.name(inAppleUser:)),
+      proved: proved(by: claims, after: visit))
+  }
+
+  private func proved(by claims: Claims, after visit: ProviderVisit) -> Timestamp? {
+    if let proved = claims.proved(at: clock()) { return proved }
+    guard visit.needsFreshProof || isApple else { return nil }
+    guard sendsAuthTime else { return clock() }
+    let advice =
+      "it sent no auth_time, so the sign-in is not recent; if it never does, set sends-auth-time = no"
+    JournalEntry.failure("provider \(id)", Rejection(description: advice))
+    return nil
   }
 
   private func exchange(_ code: String, verifier: String, _ discovery: Discovery) throws -> Tokens {
@@ -109,7 +132,7 @@ final class Provider: Sendable {
     ]
     var headers = ["Content-Type": "application/x-www-form-urlencoded"]
     let secret = try secret.text(for: clientID, audience: discovery.issuer, at: clock())
-    if id != "apple", discovery.tokenEndpointAuthMethodsSupported?.contains("client_secret_basic") ?? true {
+    if !isApple, discovery.tokenEndpointAuthMethodsSupported?.contains("client_secret_basic") ?? true {
       headers["Authorization"] =
         "Basic " + Base64.standard.encode(Array("\(Form.escape(clientID)):\(Form.escape(secret))".utf8))
     } else {

@@ -14,6 +14,8 @@ struct Account {
     var passwordHash: String?
     var devices: [DeviceKey] = []
     var identities: [Identity.Name] = []
+    /// The last identity at each issuer that is no longer connected.
+    var formerIdentities: [Identity.Name]?
     /// A mailed link works only while this is as it was when the link was made.
     var epoch = 0
   }
@@ -25,6 +27,28 @@ struct Account {
   var id: String { user.id }
   var mailbox: Mailbox? { user.email.flatMap(Mailbox.init) }
   var devices: [Device] { credentials.devices.map(\.device) }
+
+  /// A guest with no device, whose session is all that they have.
+  var hasNoWayToSignIn: Bool { user.guest && credentials.devices.isEmpty }
+
+  /// Whether the account has, or last had, someone else at this identity's issuer.
+  func knowsAnother(than name: Identity.Name) -> Bool {
+    (credentials.identities + (credentials.formerIdentities ?? [])).contains {
+      $0.issuer == name.issuer && $0 != name
+    }
+  }
+
+  /// One for each issuer, so that what the account page shows is all there is.
+  mutating func connect(_ name: Identity.Name) {
+    credentials.formerIdentities?.removeAll { $0.issuer == name.issuer }
+    credentials.identities = credentials.identities.filter { $0.issuer != name.issuer } + [name]
+  }
+
+  mutating func disconnect(where isMeant: (Identity.Name) -> Bool) {
+    credentials.formerIdentities =
+      (credentials.formerIdentities ?? []) + credentials.identities.filter(isMeant)
+    credentials.identities.removeAll(where: isMeant)
+  }
 
   /// Everything by which the account can be found.
   fileprivate var handles: [Handle] {
@@ -43,12 +67,13 @@ enum Handle: Equatable {
 extension Records {
   /// The sealed `User`, as the JSON that it is kept in.
   func userJSON(of session: Session) throws -> [UInt8] {
-    try vault.content(in: session.sealedUser, of: owner(session.account), kind: "account", name: "user")
+    try vault.content(
+      in: session.sealedUser, of: Owner(account: session.account), kind: "account", name: "user")
   }
 
   func user(of session: Session) throws -> User { try decode(userJSON(of: session)) }
 
-  func user(_ id: String) throws -> User? { try load("account", "user", of: owner(id)) }
+  func user(_ id: String) throws -> User? { try load("account", "user", of: Owner(account: id)) }
 
   func account(_ id: String) throws -> Account? {
     guard isID(id),
@@ -57,8 +82,8 @@ extension Records {
       ).first
     else { return nil }
     guard let user = try user(id),
-      let credentials: Account.Credentials = try load("account", "credentials", of: owner(id))
-    else { throw Vault.Altered(owner: owner(id), kind: "account", name: "(missing)") }
+      let credentials: Account.Credentials = try load("account", "credentials", of: Owner(account: id))
+    else { throw Vault.Altered(owner: Owner(account: id), kind: "account", name: "(missing)") }
     return Account(user: user, credentials: credentials, isLocked: isLocked)
   }
 
@@ -73,6 +98,7 @@ extension Records {
 
   func create(_ account: inout Account) throws {
     try database.run("INSERT INTO account VALUES (?, ?, 0)", [.text(account.id), .time(now)])
+    try createAuditKey(of: account.id)
     try save(&account)
   }
 
@@ -87,8 +113,9 @@ extension Records {
       account.user.twoStep = .off
       try audit(.twoStepChanged, account.id, "off, since a step is gone")
     }
-    try save(account.user, "account", "user", of: owner(account.id))
-    try save(credentials, "account", "credentials", of: owner(account.id))
+    try save(account.user, "account", "user", of: Owner(account: account.id))
+    try save(credentials, "account", "credentials", of: Owner(account: account.id))
+    try markLastingSessions(of: account)
     try database.run("DELETE FROM handle WHERE account = ?", [.text(account.id)])
     for handle in account.handles {
       try database.run("INSERT INTO handle VALUES (?, ?)", [stored(handle), .text(account.id)])
@@ -101,17 +128,15 @@ extension Records {
     try endSessions(of: id)
   }
 
-  /// Its audit entries stay, since the chain runs through them.
+  /// Its audit entries stay, since the chain runs through them. The key to their details goes.
   func delete(_ id: String, because reason: String) throws {
     for table in ["handle", "session"] {
       try database.run("DELETE FROM \(table) WHERE account = ?", [.text(id)])
     }
     try database.run("DELETE FROM account WHERE id = ?", [.text(id)])
     try vault.forget(user: id)
-    try audit(.accountDeleted, id, reason)
+    try log.record(.accountDeleted, user: id, detail: reason)
   }
-
-  private func owner(_ id: String) -> Owner { Owner(name: id, uid: nil) }
 
   private func stored(_ handle: Handle) -> Value {
     switch handle {

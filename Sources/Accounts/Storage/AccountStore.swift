@@ -2,6 +2,8 @@ import AccountProtocol
 import AuthCore
 import Posix
 import SQL
+import Sodium
+import Synchronization
 
 /// A refusal that keeps what its transaction has written: an audit entry, a counted failure, a spent link.
 struct Recorded: Error {
@@ -17,30 +19,40 @@ package final class AccountStore: Sendable {
   private let folder: String
   private let writer: Pool<Connection>
   private let readers: Pool<Connection>
+  /// Since the last probe that passed.
+  let hasWriteFailed = Atomic(false)
 
   /// `folder` holds the master key.
   package init(
     folder: String, readers count: Int, clock: @escaping @Sendable () -> Timestamp, connect: Connect
   ) throws {
     (self.folder, self.clock) = (folder, clock)
+    let (files, newestKeys) = (KeyFiles(folder: folder), Lock<Keys?>(nil))
     let all = try (0...count).map { _ in
-      try Connection(connect(Schema.migrations), files: KeyFiles(folder: folder), clock: clock)
+      try Connection(connect(Schema.migrations), files: files, newestKeys: newestKeys, clock: clock)
     }
     if let lock = try Files.claimFolder(folder, mode: 0o700) {
       try withExtendedLifetime(lock, all[0].settleKeyFiles)
     }
     (writer, readers) = (Pool([all[0]]), Pool(Array(all.dropFirst())))
+    if try read(for: .server, { try $0.upgradeTime() }) == nil {
+      try write(for: .server) { try $0.upgrade() }
+      dropHistory()
+    }
   }
 
   /// `body` must not write. If it meets a record that does not open, it is run again as a write.
   func read<Result>(for caller: Caller, _ body: (Records) throws -> Result) throws -> Result {
     do {
       return try readers.with { connection in
-        do { return try body(Records(connection, for: caller, at: clock())) } catch let altered
-          as Vault.Altered
-        {
+        try connection.useNewestKeys()
+        do { return try body(Records(connection, for: caller, at: clock())) } catch {
+          // Just after a rotation, no token matches and no record opens.
+          guard error is Problem || error is Vault.Altered else { throw error }
+          let keys = connection.keys
           try connection.renewKey()
-          throw altered
+          guard connection.keys !== keys else { throw error }
+          return try body(Records(connection, for: caller, at: clock()))
         }
       }
     } catch is Vault.Altered {
@@ -63,6 +75,9 @@ package final class AccountStore: Sendable {
             return .failure(refusal.problem)
           }
         }
+      } catch let error as DatabaseError where !error.isBusy {
+        hasWriteFailed.store(true, ordering: .relaxed)
+        throw error
       } catch let altered as Vault.Altered {
         try connection.transaction(durable: true) {
           try Records(connection, for: caller, at: clock()).raiseAlarm(altered)
@@ -74,6 +89,26 @@ package final class AccountStore: Sendable {
   }
 
   func probe() throws { try readers.with { try $0.renewKey() } }
+
+  /// Throws if nothing can be stored, as on a full disk or a standby. Waiting for a rotation is no fault.
+  func probeWriting() throws {
+    // A disk that has refused a sign-in may still have room for a few bytes.
+    let size = hasWriteFailed.load(ordering: .relaxed) ? 128 << 10 : 16
+    do {
+      try write(for: .server, durable: false) {
+        try $0.database.run(
+          "INSERT INTO probe VALUES (1, ?) ON CONFLICT (id) DO UPDATE SET filler = excluded.filler",
+          [.blob(randomBytes(size))])
+      }
+      hasWriteFailed.store(false, ordering: .relaxed)
+    } catch {
+      guard error is Problem || (error as? DatabaseError)?.isBusy == true else { throw error }
+    }
+  }
+
+  /// So that a key which has just been destroyed is not left in SQLite's log. If a backup is reading, the next
+  /// writes replace it there.
+  func dropHistory() { try? writer.with { try $0.database.dropHistory() } }
 
   /// Keeps the master key as it is, but for what `body` does to it.
   func holdingKey<Result>(_ body: (Connection) throws -> Result) throws -> Result {

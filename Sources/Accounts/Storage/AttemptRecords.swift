@@ -1,4 +1,5 @@
 import AuthCore
+import Posix
 import SQL
 
 /// What attempts are counted against. It need not be anything that exists.
@@ -7,34 +8,30 @@ enum Tally {
   /// Passwords that came with a device's signature, which strangers' guesses must not hold up.
   case secondStep(device: String)
   case mail(Mailbox)
+  /// Apart from links and from each other, so that no flood of one kind hides another.
+  case notice(Notice, Mailbox)
 
   var device: String { if case .secondStep(let device) = self { device } else { "" } }
 
+  /// There may be `limit` attempts in any `window` seconds.
   static let window: Int64 = 15 * 60
-  fileprivate static let limit = AttemptLimit(forgetsAfter: window) { $0 >= 5 ? window : 0 }
+  fileprivate static let limit = 5
 }
 
 extension Records {
-  /// Counts one attempt, unless there have been five. Then it returns how many seconds are left to wait.
+  /// Counts one attempt, unless there have been too many. Then it returns how many seconds are left to wait.
   func count(_ tally: Tally) throws -> Int? {
-    let sql = "SELECT failures, last FROM attempt WHERE digest = ?"
-    let before = try database.query(sql, [key(tally)]) {
-      Attempts(failures: Int(Int16(clamping: $0.integer(0))), last: $0.time(1))
+    let times = try recentTimes(of: tally)
+    guard times.count >= Tally.limit, let oldest = times.min() else {
+      try setTimes(times + [now.milliseconds], of: tally)
+      return nil
     }
-    var attempts = Tally.limit.remembered(before.first ?? Attempts(), at: now)
-    if case .waiting(let seconds) = Tally.limit.standing(after: attempts, at: now) { return Int(seconds) }
-    attempts.fail(at: now)
-    try database.run(
-      "INSERT INTO attempt VALUES (?, ?, ?) ON CONFLICT (digest) DO UPDATE SET failures = excluded.failures, last = excluded.last",
-      [key(tally), .integer(Int64(attempts.failures)), .time(now)])
-    return nil
+    // A clock that was set back does not shorten the wait.
+    return Int(Tally.window - max(0, now.milliseconds - oldest) / 1000)
   }
 
   /// Undoes one `count`.
-  func takeBack(_ tally: Tally) throws {
-    try database.run(
-      "UPDATE attempt SET failures = failures - 1 WHERE digest = ? AND failures > 0", [key(tally)])
-  }
+  func takeBack(_ tally: Tally) throws { try setTimes(recentTimes(of: tally).dropLast(), of: tally) }
 
   func forgive(_ tally: Tally) throws {
     try database.run("DELETE FROM attempt WHERE digest = ?", [key(tally)])
@@ -45,11 +42,26 @@ extension Records {
     for device in account.devices { try forgive(.secondStep(device: device.id)) }
   }
 
+  private func recentTimes(of tally: Tally) throws -> [Int64] {
+    let text = try database.query("SELECT times FROM attempt WHERE digest = ?", [key(tally)]) { $0.text(0) }
+    let start = now.adding(seconds: -Tally.window).milliseconds
+    return (text.first ?? "").split(separator: " ").compactMap { Int64($0) }.filter { $0 > start }
+  }
+
+  private func setTimes(_ times: [Int64], of tally: Tally) throws {
+    let sql = """
+      INSERT INTO attempt (digest, last, times) VALUES (?, ?, ?)
+      ON CONFLICT (digest) DO UPDATE SET last = excluded.last, times = excluded.times
+      """
+    try database.run(sql, [key(tally), .time(now), .text(times.map(String.init).joined(separator: " "))])
+  }
+
   private func key(_ tally: Tally) -> Value {
     switch tally {
     case .password(let email): .blob(digest("password attempts", email))
     case .secondStep(let device): .blob(digest("second step attempts", device))
     case .mail(let mailbox): .blob(digest("mail attempts", mailbox.ascii))
+    case .notice(let notice, let mailbox): .blob(digest("notices", notice.rawValue, mailbox.ascii))
     }
   }
 }

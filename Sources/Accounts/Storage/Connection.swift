@@ -8,39 +8,67 @@ package struct KeyUnavailable: Error, CustomStringConvertible {
   package let description: String
 }
 
+/// What a rotation replaces.
+final class Keys: Sendable {
+  let master: MasterKey
+  let digests: [[UInt8]]
+
+  fileprivate init(of store: Store, in database: any Database) throws {
+    guard let digests = Records.digestKeys(in: store.vault) else {
+      throw DatabaseError("\(database.name) has lost its index key. Restore it from a backup.")
+    }
+    (master, self.digests) = (store.key, digests)
+  }
+}
+
 /// A database connection, and the sealed store on it. For one thread at a time.
 final class Connection {
   let database: any Database
-  private(set) var store: Store
-  /// Keys every digest. It is sealed in the store, so digests outlast a rotation of the master key.
-  let indexKey: [UInt8]
+  let store: Store
+  private(set) var keys: Keys
+  /// What any connection of this process last found to be in force, or nil if that is a key it does not have.
+  /// So an idle connection does not go on believing records that were made with the old keys.
+  private let newestKeys: Lock<Keys?>
   private let files: KeyFiles
   private let clock: () -> Timestamp
 
   /// An empty database gets a master key, unless the folder has one.
-  init(_ database: any Database, files: KeyFiles, clock: @escaping () -> Timestamp) throws {
-    (self.database, self.files, self.clock) = (database, files, clock)
+  init(_ database: any Database, files: KeyFiles, newestKeys: Lock<Keys?>, clock: @escaping () -> Timestamp)
+    throws
+  {
+    (self.database, self.files, self.newestKeys, self.clock) = (database, files, newestKeys, clock)
     if try SealedStore(database).isEmpty() {
       try database.transaction(durable: true) {
         guard try SealedStore(database).isEmpty() else { return }
         if !files.has(.current) { try MasterKey().withBytes { try files.write($0, to: .current) } }
-        try Self.open(database, files, clock).store.vault.put(
-          randomBytes(32), for: .server, kind: "index", name: "key")
+        try Records.createDigestKey(in: Self.open(database, files, clock).store.vault)
       }
     }
     store = try Self.open(database, files, clock).store
-    guard let key = try? store.vault.content(of: .server, kind: "index", name: "key") else {
-      throw DatabaseError("\(database.name) has lost its index key. Restore it from a backup.")
-    }
-    indexKey = key
+    keys = try Keys(of: store, in: database)
   }
 
-  /// Follows a rotation that another process has made. What a stale key cannot open is not tampering, and
-  /// what it sealed would be lost.
+  /// Asks the database only if the key was last found to be wrong.
+  func useNewestKeys() throws {
+    guard let newest = newestKeys.withLock({ $0 }) else { return try renewKey() }
+    if newest !== keys { use(newest) }
+  }
+
+  /// Follows a rotation. What a stale key cannot open is not tampering, and what it sealed would be lost.
   func renewKey() throws {
-    if try !SealedStore(database).isSealed(under: store.key) {
-      store = try Self.open(database, files, clock).store
+    if let newest = newestKeys.withLock({ $0 }), newest !== keys { use(newest) }
+    guard try !SealedStore(database).isSealed(under: keys.master) else {
+      return newestKeys.withLock { $0 = $0 ?? keys }
     }
+    var found: Keys?
+    defer { newestKeys.withLock { $0 = found } }
+    found = try Keys(of: Self.open(database, files, clock).store, in: database)
+    found.map(use)
+  }
+
+  private func use(_ new: Keys) {
+    keys = new
+    store.adopt(new.master)
   }
 
   func transaction<Result>(durable: Bool, _ body: () throws -> Result) throws -> Result {
@@ -73,9 +101,11 @@ final class Connection {
           description: "another instance has just rotated the key; copy its master.key here")
       }
       try store.audit.record(.masterKeyRotated, user: "", detail: "")
+      try Records(self, for: .server, at: clock()).addDigestKey()
     } working: {
     }
     try files.promoteNext()
+    try renewKey()
   }
 
   /// `next` comes first, so that a rotation which promotes it meanwhile is not missed.
@@ -102,4 +132,6 @@ final class Connection {
 extension Owner {
   /// Owns what belongs to no account. An account's id is a UUID, so the two never meet.
   static let server = Owner(name: "server", uid: nil)
+
+  init(account: String) { self.init(name: account, uid: nil) }
 }

@@ -3,7 +3,6 @@ import AuthCore
 import FoundationEssentials
 import Posix
 import SQL
-import Sodium
 
 /// The database as one caller has it for one read or one transaction. Each file beside this adds a table.
 struct Records {
@@ -18,36 +17,7 @@ struct Records {
   var database: any Database { connection.database }
   var vault: Vault { connection.store.vault }
   var log: AuditLog { connection.store.audit }
-
-  /// Stands for a token or an email in the database. Without the master key nobody can make one or test a
-  /// guess against it. The first part says what it is for.
-  func digest(_ parts: String...) -> [UInt8] {
-    var bytes: [UInt8] = []
-    for part in parts {
-      bytes += String(part.utf8.count).utf8
-      bytes.append(0)
-      bytes += part.utf8
-    }
-    return keyedHash(bytes, key: connection.indexKey)
-  }
-
-  func audit(_ type: AuditType, _ account: String?, device: String = "", _ detail: String = "") throws {
-    try log.record(type, user: account ?? "", device: device, detail: caller.describe(detail))
-  }
-
-  /// For what anyone can cause without end. Only the first hundred of each type for each account in ten
-  /// minutes get an entry of their own.
-  func auditSparingly(_ type: AuditType, _ account: String?, device: String = "", _ detail: String) throws {
-    try log.record(type, user: account ?? "", device: device, detail: caller.describe(detail), burst: 100)
-  }
-
-  /// Audits a refusal, for the caller to throw.
-  func refusing(
-    _ problem: Problem, as type: AuditType, _ account: String?, device: String = "", _ detail: String
-  ) throws -> Recorded {
-    try auditSparingly(type, account, device: device, detail)
-    return Recorded(problem: problem)
-  }
+  var digestKeys: [[UInt8]] { connection.keys.digests }
 
   func load<Content: Decodable>(_ kind: String, _ name: String, of owner: Owner) throws -> Content? {
     try vault.content(of: owner, kind: kind, name: name).map(decode)
@@ -71,9 +41,7 @@ struct Records {
   }
 
   func raiseAlarm(_ altered: Vault.Altered) throws {
-    try log.record(
-      .tampering, user: altered.owner.name, detail: caller.describe("\(altered.kind) \(altered.name)"),
-      burst: 1)
+    try auditSparingly(.tampering, altered.owner.name, "\(altered.kind) \(altered.name)", burst: 1)
     try lock(altered.owner.name, because: "a record was altered")
   }
 }

@@ -25,5 +25,18 @@ enum Schema {
     CREATE TABLE outbox (name TEXT PRIMARY KEY, due INTEGER NOT NULL, tries INTEGER NOT NULL) WITHOUT ROWID;
     CREATE INDEX outbox_by_turn ON outbox (due)
     """,
+    // `Upgrade.swift` has the part of this step that takes the key. A time has 13 digits.
+    """
+    ALTER TABLE session ADD COLUMN previous_refresh BLOB NOT NULL DEFAULT '';
+    ALTER TABLE session ADD COLUMN proof_age INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE session ADD COLUMN lasting INTEGER NOT NULL DEFAULT 0;
+    DROP INDEX session_by_age;
+    CREATE INDEX session_by_age ON session (ended, lasting, used);
+    ALTER TABLE attempt ADD COLUMN times TEXT NOT NULL DEFAULT '';
+    UPDATE attempt SET times = substr(
+      last || ' ' || last || ' ' || last || ' ' || last || ' ' || last, 1, CAST(14 * failures AS INT));
+    ALTER TABLE attempt DROP COLUMN failures;
+    CREATE TABLE probe (id INTEGER PRIMARY KEY, filler BLOB NOT NULL)
+    """,
   ]
 }

@@ -8,12 +8,19 @@ struct Session {
     case expired, signedOut, revoked, reused
   }
 
+  /// However much a session is used, it ends after this.
+  static let longestSeconds: Int64 = 30 * 86400
+
   let id: String
   let account: String
   var device: String
   let method: String
   let started: Timestamp
   var used: Timestamp
+  /// In milliseconds, how long before the start the user had proved who they are.
+  let proofAge: Int64
+  /// Whether it is exempt from time limits, since the account has no other way in.
+  let isLasting: Bool
   var ending: Ending?
   /// The access token, and the one before it, which other processes may still be using.
   var access: (digest: [UInt8], until: Timestamp) = ([], .never)
@@ -22,8 +29,11 @@ struct Session {
   /// need to remember them all. A browser's session has none.
   var family: [UInt8] = []
   var refresh: [UInt8] = []
+  var previousRefresh: [UInt8] = []
   /// Read along with the row, which makes a token check one query.
   var sealedUser: [UInt8] = []
+
+  var proved: Timestamp { Timestamp(milliseconds: started.milliseconds - proofAge) }
 }
 
 extension Timestamp {
@@ -33,7 +43,8 @@ extension Timestamp {
 extension Records {
   private static let select = """
     SELECT id, account, device, method, started, used, ending, access, access_until, previous, previous_until,
-      family, refresh, \(Vault.boxSQL(ownerNamedBy: "account", kind: "account", name: "user")) FROM session
+      family, refresh, previous_refresh, proof_age, lasting,
+      \(Vault.boxSQL(ownerNamedBy: "account", kind: "account", name: "user")) FROM session
     """
   private static let byID = select + " WHERE id = ?"
 
@@ -47,23 +58,48 @@ extension Records {
 
   func openSessions(unusedSince time: Timestamp, limit: Int) throws -> [Session] {
     try database.query(
-      Self.select + " WHERE ended = 0 AND used <= ? LIMIT \(limit)", [.time(time)], Self.session)
+      Self.select + " WHERE ended = 0 AND lasting = 0 AND used <= ? LIMIT \(limit)", [.time(time)],
+      Self.session)
   }
 
   func insert(_ session: Session) throws {
     try database.run(
-      "INSERT INTO session VALUES (?, ?, ?, ?, ?, ?, 0, '', ?, ?, ?, ?, ?, ?)",
+      "INSERT INTO session VALUES (?, ?, ?, ?, ?, ?, 0, '', ?, ?, ?, ?, ?, ?, ?, ?, ?)",
       [session.id, session.account, session.device, session.method].map(Value.text) + [
         .time(now), .time(now),
-      ] + tokens(session))
+      ] + tokens(session) + [.integer(session.proofAge), .integer(session.isLasting ? 1 : 0)])
   }
 
   func saveTokens(of session: Session) throws {
     let sql = """
-      UPDATE session SET access = ?, access_until = ?, previous = ?, previous_until = ?, family = ?, refresh = ?
-      WHERE id = ?
+      UPDATE session SET access = ?, access_until = ?, previous = ?, previous_until = ?, family = ?, refresh = ?,
+        previous_refresh = ? WHERE id = ?
       """
     try database.run(sql, tokens(session) + [.text(session.id)])
+  }
+
+  func rehashSessions(where condition: String, _ values: [Value], by rehash: ([UInt8]) -> [UInt8]) throws {
+    for var session in try database.query(Self.select + " WHERE " + condition, values, Self.session) {
+      for digest in [\Session.access.digest, \.previous.digest, \.family, \.refresh, \.previousRefresh] {
+        session[keyPath: digest] = rehash(session[keyPath: digest])
+      }
+      try saveTokens(of: session)
+    }
+  }
+
+  func markLastingSessions(of account: Account) throws {
+    let (id, open) = (Value.text(account.id), "account = ? AND ended = 0")
+    guard !account.hasNoWayToSignIn else {
+      return try database.run("UPDATE session SET lasting = 1 WHERE \(open)", [id])
+    }
+    // One that has outlived the longest session starts anew, or it would end with this change. Its proof stays as old.
+    let start = "CASE WHEN started < ? THEN ? ELSE started END"
+    let times = [Value.time(now.adding(seconds: 86400 - Session.longestSeconds)), .time(now)]
+    try database.run(
+      """
+      UPDATE session SET lasting = 0, proof_age = proof_age + \(start) - started, started = \(start)
+      WHERE \(open) AND lasting = 1
+      """, times + times + [id])
   }
 
   func setDevice(_ device: String, of session: Session) throws {
@@ -97,6 +133,7 @@ extension Records {
     [
       .blob(session.access.digest), .time(session.access.until), .blob(session.previous.digest),
       .time(session.previous.until), .blob(session.family), .blob(session.refresh),
+      .blob(session.previousRefresh),
     ]
   }
 
@@ -104,8 +141,9 @@ extension Records {
     let ending = row.text(6)
     return Session(
       id: row.text(0), account: row.text(1), device: row.text(2), method: row.text(3), started: row.time(4),
-      used: row.time(5), ending: ending.isEmpty ? nil : Session.Ending(rawValue: ending) ?? .revoked,
+      used: row.time(5), proofAge: row.time(14).milliseconds, isLasting: row.integer(15) != 0,
+      ending: ending.isEmpty ? nil : Session.Ending(rawValue: ending) ?? .revoked,
       access: (row.blob(7), row.time(8)), previous: (row.blob(9), row.time(10)), family: row.blob(11),
-      refresh: row.blob(12), sealedUser: row.blob(13))
+      refresh: row.blob(12), previousRefresh: row.blob(13), sealedUser: row.blob(16))
   }
 }

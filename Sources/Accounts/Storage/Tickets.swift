@@ -10,11 +10,16 @@ private struct Ticket<Content: Codable>: Codable {
 }
 
 extension Records {
-  func issue(_ content: some Codable, as kind: String, for seconds: Int64) throws -> String {
-    let (token, expires) = (randomText(), now.adding(seconds: seconds))
-    let name = name(of: token, kind)
+  /// Returns the token. An earlier ticket with the same one is replaced.
+  @discardableResult
+  func issue(_ content: some Codable, as kind: String, for seconds: Int64, token: String = randomText())
+    throws -> String
+  {
+    let (name, expires) = (name(of: token, kind), now.adding(seconds: seconds))
     try save(Ticket(content: content, expires: expires.milliseconds), "ticket", name, of: .server)
-    try database.run("INSERT INTO ticket VALUES (?, ?)", [.text(name), .time(expires)])
+    try database.run(
+      "INSERT INTO ticket VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET expires = excluded.expires",
+      [.text(name), .time(expires)])
     return token
   }
 
@@ -34,6 +39,19 @@ extension Records {
   func removeTicket(named name: String) throws {
     try vault.remove(for: .server, kind: "ticket", name: name)
     try database.run("DELETE FROM ticket WHERE name = ?", [.text(name)])
+  }
+
+  func renameTickets(by rehash: ([UInt8]) -> [UInt8]) throws {
+    for old in try database.query("SELECT name FROM ticket", { $0.text(0) }) {
+      // One that was altered is audited, and left to expire.
+      guard let digest = Base64.url.decode(old),
+        let content = try vault.record(of: .server, kind: "ticket", name: old)?.content
+      else { continue }
+      let new = Base64.url.encode(rehash(digest))
+      try vault.put(content, for: .server, kind: "ticket", name: new)
+      try vault.remove(for: .server, kind: "ticket", name: old)
+      try database.run("UPDATE ticket SET name = ? WHERE name = ?", [.text(new), .text(old)])
+    }
   }
 
   private func name(of token: String, _ kind: String) -> String {

@@ -15,7 +15,7 @@ from support.browser import Visitor
 from support.certificates import make_certificate
 from support.daemon import finish
 from support.providers import query_of
-from support.server import EMAIL, NAME, NEW_PASSWORD, PASSWORD
+from support.server import EMAIL, NAME, NEW_PASSWORD, PASSWORD, Device
 from support.terminal import on_terminal
 from support.waiting import PATIENCE
 
@@ -36,14 +36,6 @@ def timed(biod, clock, folder):
     (folder / "biodctl").chmod(0o755)
     biod.programs = folder
     return clock
-
-
-def follow(daemon, timed):
-    """Puts the daemon on that clock too, for its statements to be current."""
-    daemon.environment |= timed.environment
-    daemon.programs, faked = sandbox.BIN, daemon.programs
-    daemon.restart()
-    daemon.programs = faked
 
 
 def account(daemon, *words, typing=(), **options):
@@ -121,6 +113,66 @@ def test_register_enable_the_finger_sign_out_and_sign_in_with_one_touch(biod, se
     signed = biod.json("audit", "--type", "statement_signed")[-1]["detail"]
     assert f"audience {server.url}" in signed and "Sign in to your account" in signed
     assert {"method_chosen", "device_added", "session_resumed", "signed_out"} <= set(server.events())
+
+
+def test_the_printed_token_passes_the_check_and_can_change_nothing(biod, server):
+    register(biod, server)
+    session = session_of(biod)
+    assert server.check(session)["email"] == EMAIL
+    Device(server, session, refused="not-allowed")
+    server.call("DELETE", "account", session=session, refused="not-allowed")
+
+
+def test_a_session_that_an_earlier_version_kept_gives_a_backends_token_too(biod, plain):
+    register(biod, plain)
+    [name] = [item["name"] for item in items(biod, "secret")]
+    kept = json.loads(biod.ctl("secret", "get", name, by="alice").stdout)
+    del kept["grant"]["backendToken"]
+    biod.ctl("secret", "set", name, by="alice", input=json.dumps(kept))
+    plain.call("DELETE", "account", session=session_of(biod), refused="not-allowed")
+
+
+def test_an_idle_guest_keeps_the_account_until_they_have_a_way_back(biod, plain, timed):
+    account(biod, "register", "--server", plain.allow_guests().url, "--guest")
+    guest = whoami(biod)
+    for seconds in 40 * 86400, -3600:
+        timed.move(seconds)
+        assert whoami(biod) == guest
+    timed.move(3600)
+    account(biod, "device", "enable")
+    plain.stop()
+    timed.move(300)
+    assert "expired" in account(biod, "whoami", expect=1).stderr
+
+
+def test_where_registration_is_not_open_the_mailed_link_is_pasted_or_opened(biod, make_server):
+    server = make_server().configure("registration = example.com").start()
+    assert "account open LINK" in register(biod, server).stdout
+    account(biod, "open", server.mailed_link(purpose="join"), "--name", NAME, typing=[PASSWORD])
+    assert whoami(biod)["verified"]
+    terminal = on_terminal(
+        sandbox.BIN / "biodctl", "account", "register", "--email", "bea@example.com", "--name", "Bea",
+        environment=biod.client_environment, by="alice",
+    )  # fmt: skip
+    for expected, typed in [
+        ("New password: ", "Password1234!"), ("Repeat it: ", "Password1234!"),
+        ("unrelated words\r\nNew password: ", PASSWORD), ("Repeat it: ", PASSWORD),
+    ]:  # fmt: skip
+        terminal.expect_exact(expected)
+        terminal.sendline(typed)
+    terminal.expect_exact("Paste the link here")
+    terminal.sendline(server.mailed_link("bea@example.com", "join"))
+    terminal.expect_exact("Signed in as Bea")
+    terminal.close(force=True)
+
+
+def test_the_name_and_the_email_are_changed(biod, plain):
+    register(biod, plain)
+    account(biod, "name", "change", "Ada L")
+    account(biod, "email", "change", "ada@example.org")
+    account(biod, "open", plain.mailed_link("ada@example.org"))
+    account(biod, "logout")
+    assert "Ada L <ada@example.org>" in account(biod, "login", typing=[PASSWORD]).stdout
 
 
 def test_a_newcomer_is_led_through_registration_with_hidden_input_and_inline_errors(biod, plain):
@@ -225,7 +277,7 @@ def test_a_device_revoked_elsewhere_says_so_without_asking_for_a_touch(enabled, 
 def test_turning_the_device_off_removes_the_key_and_the_registration(enabled, plain):
     account(enabled, "login", touches=["one"])
     account(enabled, "device", "disable", touches=["one"])
-    assert items(enabled, "key") == plain.call("GET", "devices", session=session_of(enabled)) == []
+    assert items(enabled, "key") == plain.call("GET", "devices", session=plain.sign_in()) == []
 
 
 def test_enabling_long_after_the_sign_in_asks_for_the_password_again(biod, plain, timed):
@@ -238,12 +290,11 @@ def test_enabling_long_after_the_sign_in_asks_for_the_password_again(biod, plain
 
 def test_a_guest_can_change_method_long_after_signing_in_and_still_keep_the_account(biod, plain, timed):
     biod.set_passcode()
-    account(biod, "register", "--server", plain.url, "--guest")
+    account(biod, "register", "--server", plain.allow_guests().url, "--guest")
     account(biod, "device", "enable", "--with", "passcode")
     for _ in range(2):
         timed.move(150)
         guest = whoami(biod)
-    follow(biod, timed)
     account(biod, "device", "enable", "--with", "finger", typing=["271828"])
     assert sorted(key["policy"] for key in items(biod, "key")) == ["finger", "owner"]
     account(biod, "logout")
@@ -252,12 +303,11 @@ def test_a_guest_can_change_method_long_after_signing_in_and_still_keep_the_acco
 
 
 def test_a_guest_who_has_stayed_long_registers_with_a_touch(biod, plain, timed):
-    account(biod, "register", "--server", plain.url, "--guest")
+    account(biod, "register", "--server", plain.allow_guests().url, "--guest")
     account(biod, "device", "enable")
     for _ in range(2):
         timed.move(200)
         guest = whoami(biod)
-    follow(biod, timed)
     register(biod, plain, touches=["one"])
     assert whoami(biod)["id"] == guest["id"]
 
@@ -423,7 +473,7 @@ def test_after_a_link_has_cleared_the_account_its_lost_ways_are_not_asked_for(en
 
 
 def test_signing_out_says_when_the_server_was_not_told_and_asks_a_guest_first(biod, plain):
-    account(biod, "register", "--server", plain.url, "--guest")
+    account(biod, "register", "--server", plain.allow_guests().url, "--guest")
     assert "would be lost" in account(biod, "logout", expect=1).stderr
     plain.stop()
     assert "could not be told" in account(biod, "logout", "--yes").stdout
@@ -460,7 +510,7 @@ def test_an_owner_deletes_the_account(biod, plain):
 
 
 def test_a_guest_who_registers_keeps_the_account(biod, plain):
-    account(biod, "register", "--server", plain.url, "--guest")
+    account(biod, "register", "--server", plain.allow_guests().url, "--guest")
     guest = whoami(biod)
     register(biod, plain)
     assert guest["guest"] and (whoami(biod)["id"], whoami(biod)["email"]) == (guest["id"], EMAIL)

@@ -3,7 +3,6 @@
 import json
 import re
 import resource
-import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -12,17 +11,12 @@ from pathlib import Path
 import pytest
 import requests
 from support import sandbox
+from support.browser import Visitor
 from support.certificates import make_certificate
-from support.server import EMAIL, PASSWORD, Device
+from support.server import EMAIL, PASSWORD, Device, dial
 from support.waiting import PATIENCE, eventually
 
 JSON = {"Content-Type": "application/json"}
-
-
-def dial(server, sending=b""):
-    connection = socket.create_connection(("127.0.0.1", server.port), PATIENCE * 2)
-    connection.sendall(sending)
-    return connection
 
 
 def test_the_openapi_document_is_true(make_server, folder):
@@ -87,11 +81,79 @@ def test_too_long_a_body_or_header_is_refused_before_it_has_come(plain):
         plain, b"POST /v1/accounts HTTP/1.1\r\nHost: x\r\nContent-Length: 1000000000\r\n\r\n"
     ) as connection:
         assert connection.recv(12) == b"HTTP/1.1 413"
-    with dial(plain, b"GET /healthz HTTP/1.1\r\nHost: x\r\nX: " + b"x" * 16400) as connection:
+    with dial(plain, b"GET /healthz HTTP/1.1\r\nHost: x\r\nX: " + b"x" * 100_000) as connection:
         assert connection.recv(12) == b"HTTP/1.1 431"
 
 
+@pytest.mark.parametrize("cookies, size", [(1, 15_500), (4, 3800), (40, 300), (480, 20)])
+def test_a_request_under_the_limit_works_whatever_its_cookies(server, cookies, size):
+    visitor = Visitor(server)
+    visitor.cookies = {f"sibling{n}": "x" * size for n in range(cookies)}
+    form = {
+        "email": EMAIL,
+        "name": "Ada",
+        "password": PASSWORD,
+        "confirmation": PASSWORD,
+        "padding": "x" * 16_000,
+    }
+    assert visitor.post("/sign-up", **form).status_code == 303
+    assert EMAIL in visitor.get("/account").text
+
+
+@pytest.mark.parametrize("cookies, size", [(1, 16_400), (1, 40_000), (100, 200), (510, 1)])
+def test_past_the_limit_comes_our_own_431_before_any_work(server, cookies, size):
+    headers = {"Cookie": "; ".join(f"sibling{n}={'x' * size}" for n in range(cookies))}
+    form = {"email": EMAIL, "name": "Ada"}
+    assert (
+        "16 KiB"
+        in server.call("POST", "accounts", form, headers=headers, refused="headers-too-large")["detail"]
+    )
+    page = server.request("GET", "/sign-in", headers=headers | {"Accept": "text/html"})
+    assert page.status_code == 431 and "clear the cookies" in page.text and "<main" in page.text
+    assert server.sql("SELECT count(*) FROM account") == [(0,)]
+
+
+def test_a_long_run_of_accents_is_refused_by_its_size_wherever_it_is(server):
+    accents, session = "a" + "\u0301\u0316" * 600, server.register(password=None)
+    for path, body in [
+        ("accounts", {accents: "", "email": EMAIL, "name": "Ada"}),
+        ("links", {"email": EMAIL, "purpose": accents}),
+        ("devices", {"name": "Desk", "method": "finger", "jwk": {"kty": accents}}),
+        ("provider-visits", {"provider": accents, "redirect": "", "challenge": ""}),
+    ]:
+        for is_escaped in False, True:
+            data = json.dumps(body, ensure_ascii=is_escaped).encode()
+            problem = server.call(
+                "POST", path, None, session, data=data, headers=JSON, refused="invalid-request"
+            )
+            assert "may be 64 bytes" in problem["detail"]
+    assert "could not be read" in Visitor(server).post("/sign-in", **{accents: "x"}).text
+    assert (
+        "30 accents" in server.register(password=PASSWORD + accents[:400], refused="invalid-fields")["detail"]
+    )
+
+
+def test_a_log_that_is_not_read_holds_up_no_request_and_its_dropped_lines_are_counted(server):
+    server.stop()
+    command = server.command("--listen", f"127.0.0.1:{server.port}")
+    server.process = subprocess.Popen(command, stderr=subprocess.PIPE, pipesize=4096, bufsize=0)
+    with server.process.stderr as log:
+        assert b"listening" in log.readline()
+        with ThreadPoolExecutor(4) as pool:
+            assert set(pool.map(lambda _: server.request("GET", "/none").status_code, range(200))) == {404}
+        dropped = re.search(r"\nbiod_log_lines_dropped_total (\d+)", server.request("GET", "/metrics").text)[
+            1
+        ]
+        assert int(dropped) > 100
+        text = log.read(65536)
+        server.request("GET", "/none")
+        text += log.read(65536)
+        assert sum(map(int, re.findall(rb"(\d+) lines were dropped", text))) == int(dropped)
+    server.stranger()  # Nor does a reader that has gone.
+
+
 def test_a_request_whose_end_is_ambiguous_is_dropped(plain):
+    plain.allow_guests()
     for lines in [
         b"Transfer-Encoding: chunked\r\nContent-Length: 5",
         b"Transfer-Encoding: gzip, chunked",
@@ -126,7 +188,7 @@ def test_silent_and_trickling_clients_are_dropped(plain):
 def test_a_server_full_of_idle_clients_still_answers(plain):
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
-    session = plain.call("POST", "guests")
+    session = plain.stranger()
     with ExitStack() as held:
         first = held.enter_context(dial(plain))
         for _ in range(1100):
@@ -137,7 +199,7 @@ def test_a_server_full_of_idle_clients_still_answers(plain):
 
 
 def test_a_flood_of_passwords_is_bounded_in_memory_and_lets_token_checks_through(plain):
-    session = plain.call("POST", "guests")
+    session = plain.stranger()
     with ExitStack() as held:
         flood = []
         for n in range(150):
@@ -164,38 +226,6 @@ def test_tls_is_served_from_a_certificate_and_key(make_server, folder):
     assert headers["Set-Cookie"].startswith("__Host-biod-form=") and "Strict-Transport-Security" in headers
     server.configure(f"tls-certificate = {certificate}\ntls-key = {make_certificate(folder, 'other')[1]}")
     assert "must be a pair" in server.operate("serve", "--listen", "127.0.0.1:0", expect=2).stderr
-
-
-@pytest.mark.parametrize(
-    "proxies, believed",
-    [
-        ("", "127.0.0.1"),
-        ("10.0.0.0/8", "127.0.0.1"),
-        ("127.0.0.1", "10.1.2.3"),
-        ("127.0.0.1, 10.0.0.0/8", "2001:db8::7"),
-    ],
-)
-def test_forwarded_addresses_are_believed_only_from_configured_proxies(make_server, proxies, believed):
-    server = make_server().configure(f"trusted-proxies = {proxies}").start()
-    lines = b"X-Forwarded-For: 192.0.2.1, 2001:db8::7\r\nx-forwarded-for: 10.1.2.3\r\n"
-    with dial(server, b"POST /v1/guests HTTP/1.1\r\nHost: x\r\n" + lines + b"\r\n") as connection:
-        assert connection.recv(12) == b"HTTP/1.1 201"
-    assert server.audit()[0]["detail"] == f"guest, from {believed}"
-
-
-def test_each_address_may_ask_only_so_much_without_signing_in(make_server, clock):
-    server = make_server().configure("trusted-proxies = 127.0.0.1\naddress-limit = 3").start()
-    clock.move(61 - server.now() % 60)
-
-    def guest(address, refused=None):
-        return server.call("POST", "guests", headers={"X-Forwarded-For": address}, refused=refused)
-
-    sessions = [guest(f"2001:db8::{n}") for n in range(3)]
-    guest("2001:db8::99", refused="too-many-attempts")
-    guest("2001:db8:1::1")
-    server.call("GET", "session", session=sessions[0], headers={"X-Forwarded-For": "2001:db8::1"})
-    clock.move(60)
-    guest("2001:db8::99")
 
 
 def test_metrics_count_requests_and_are_not_for_the_public(plain):
@@ -245,6 +275,9 @@ def test_settings_work_as_people_save_them(make_server):
         ("name = a\nName = b", "server.conf:2: name is set twice"),
         ("[providers]", "the sections are"),
         ("hunter2", "name = value"),
+        ("registration = closed", "open, invitation, or domains"),
+        ("[provider Password]\nissuer = https://a.example", "server.conf:1: password names another way"),
+        ("[provider link]", "give the provider another name"),
     ],
 )
 def test_a_wrong_setting_stops_the_start_and_names_its_remedy(make_server, text, said):

@@ -93,7 +93,7 @@ def test_a_link_to_a_verified_account_takes_nothing_away(server):
 
 
 def test_a_verification_link_counts_only_with_a_sign_in_to_that_account(server):
-    session, other = server.register(password=None), server.call("POST", "guests")
+    session, other = server.register(password=None), server.stranger()
     body = {"token": server.mailed_token()}
     server.call("PUT", "account/verification", body, refused="sign-in-required")
     server.call("PUT", "account/verification", body, other, refused="conflict")

@@ -23,12 +23,22 @@ class Mailbox:
         self.arrived, self.reply, self.controller = queue.Queue(), "250 OK", None
         self.is_listening, self.may_answer = threading.Event(), threading.Event()
         self.may_answer.set()
+        self.refusals = {}
 
     def start(self, **options):
         self.controller = Controller(
             self, hostname="127.0.0.1", port=self.port, ready_timeout=PATIENCE, **options
         )
         self.controller.start()
+
+    async def handle_MAIL(self, server, session, envelope, address, options):
+        self.greeted_as, envelope.mail_from = session.host_name, address
+        return self.refusals.get("MAIL", "250 OK")
+
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        if "RCPT" not in self.refusals:
+            envelope.rcpt_tos.append(address)
+        return self.refusals.get("RCPT", "250 OK")
 
     async def handle_DATA(self, server, session, envelope):
         self.is_listening.set()
@@ -116,11 +126,45 @@ def test_mail_is_given_up_when_it_is_refused_for_good_or_its_link_has_expired(ma
     eventually(lambda: mail_failures(server), "the first try")
     clock.move(86400)
     outbox_empties(server)
-    smtp.reply = "550 No such user"
+    smtp.refusals["RCPT"] = "550 5.1.1 No such user"
     smtp.start()
     server.register("gone@example.com", password=None)
     outbox_empties(server)
     assert server.events().count("mail_abandoned") == 2
+
+
+@pytest.mark.parametrize(
+    "stage, reply, logged",
+    [
+        ("MAIL", "553 5.1.8 <accounts@clinic.example>: Domain not found", "MAIL with 553 5.1.8"),
+        ("MAIL", "550 5.1.1 No such sender", "MAIL with 550 5.1.1"),
+        ("RCPT", "553 5.7.1 Sender address rejected: not owned by user", "RCPT with 553 5.7.1"),
+        ("RCPT", f"550-5.7.1 <{EMAIL}>\r\n550 5.7.1 Relaying denied", "RCPT with 550 5.7.1"),
+        ("RCPT", "550 relay not permitted", "RCPT with 550"),
+        ("RCPT", "450 4.1.1 Unverified address", "RCPT with 450 4.1.1"),
+    ],
+)
+def test_mail_is_kept_when_the_recipient_is_not_at_fault_and_the_log_says_why(
+    make_server, database, smtp, stage, reply, logged
+):
+    smtp.refusals[stage] = reply
+    smtp.start()
+    server = make_server(database).configure(smtp.settings()).start()
+    server.register(password=None)
+    line = eventually(lambda: mail_failures(server), "the first try")[0]
+    assert f'{logged}"' in line and "example" not in line
+    smtp.refusals = {}
+    assert smtp.next()[0].rcpt_tos == [EMAIL]
+
+
+@pytest.mark.parametrize(
+    "url, name",
+    [("accounts.example.org:8443", "accounts.example.org"), ("", "[127.0.0.1]"), ("[::1]", "[IPv6:::1]")],
+)
+def test_ehlo_gives_the_public_urls_host(make_server, smtp, url, name):
+    smtp.start()
+    make_server().configure(f"public-url = {url}\n" + smtp.settings()).start().register(password=None)
+    assert smtp.next() and smtp.greeted_as == name
 
 
 def test_two_instances_send_each_mail_once(pair, smtp):

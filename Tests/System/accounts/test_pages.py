@@ -224,4 +224,6 @@ def test_every_page_meets_wcag_in_light_and_dark_and_fits_a_phone_with_large_tex
     sign_in(browser)
     examine("account")
     examine("password", "/account/password")
+    examine("name", "/account/name")
+    examine("email", "/account/email")
     examine("verify", verification)

@@ -9,7 +9,7 @@ import jwt
 import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
-from support.browser import Visitor
+from support.browser import Visitor, user_of, visit
 from support.providers import IndependentProvider, query_of
 from support.server import EMAIL, NEW_PASSWORD, PASSWORD, Device
 from support.waiting import PATIENCE
@@ -28,18 +28,6 @@ def s256(verifier):
 @pytest.fixture
 def google(make_server, database, scripted):
     return make_server(database).configure(scripted.settings()).start()
-
-
-def visit(server, provider, visitor=None, start="/auth/google", **claims):
-    """Goes to the scripted provider and back. Returns the visitor, and the callback's answer."""
-    provider.claims, visitor = claims, visitor or Visitor(server)
-    return visitor, visitor.get(provider.authorize(visitor.get(start).headers["Location"]))
-
-
-def user_of(server, provider, **claims):
-    visitor, answer = visit(server, provider, **claims)
-    assert answer.status_code == 303, answer.text
-    return server.check(visitor.session)
 
 
 def assert_turned_away(server, visitor, answer, reason):
@@ -230,6 +218,90 @@ def test_an_email_that_only_the_user_info_has_is_taken_if_the_subject_agrees(goo
     assert user_of(google, scripted)["email"] == EMAIL
 
 
+@pytest.mark.parametrize(
+    "in_token, in_user_info, is_verified",
+    [
+        ({}, VERIFIED | {"email": EMAIL.upper()}, True),
+        ({}, VERIFIED | {"email": "other@example.com"}, False),
+        ({}, VERIFIED | {"sub": "two"}, False),
+        ({"email_verified": False}, VERIFIED, False),
+        ({"xms_edov": True}, {}, True),
+        ({"xms_edov": "1"}, {}, True),
+        ({"xms_edov": False}, {}, False),
+    ],
+)
+def test_oktas_and_entras_ways_to_say_that_an_email_is_verified(
+    google, scripted, in_token, in_user_info, is_verified
+):
+    owner, scripted.user_info = google.register_verified()["user"]["id"], in_user_info
+    visitor, answer = visit(google, scripted, email=EMAIL, **in_token)
+    if is_verified:
+        assert google.check(visitor.session)["id"] == owner
+    else:
+        assert_turned_away(google, visitor, answer, "the email is taken")
+
+
+def test_an_accounts_own_identity_that_comes_to_vouch_for_its_email_takes_nothing_away(google, scripted):
+    visitor, _ = visit(google, scripted, email=EMAIL, auth_time=google.now())
+    device = Device(google, visitor.session)
+    assert user_of(google, scripted, **VERIFIED)["verified"] and device.sign_in()
+
+
+@pytest.mark.parametrize("meanwhile", ["nothing", "a reset", "disconnecting"])
+def test_a_second_person_at_the_provider_never_enters_an_account_by_its_email(google, scripted, meanwhile):
+    session = google.register_verified()
+    user_of(google, scripted, **VERIFIED)
+    if meanwhile == "a reset":
+        google.call(
+            "POST", "sign-in/reset", {"token": google.ask_for_link("reset"), "password": NEW_PASSWORD}
+        )
+    elif meanwhile == "disconnecting":
+        google.call("DELETE", "providers/google", session=session)
+    assert_turned_away(google, *visit(google, scripted, sub="newcomer", **VERIFIED), "a second subject")
+    assert user_of(google, scripted, **VERIFIED)["id"] == session["user"]["id"]
+
+
+@pytest.mark.parametrize("purpose", ["link", "reset"])
+def test_a_mailed_link_does_not_get_round_the_only_provider_unless_the_operator_allows_it(
+    google, scripted, purpose
+):
+    user_of(google, scripted, **VERIFIED)
+    google.call("POST", "links", {"email": EMAIL, "purpose": purpose})
+    [mail] = google.all_mail()
+    assert "signs in with Google" in mail.get_content() and "token" not in mail.get_content()
+    google.configure(scripted.settings() + "email-links = yes").reload()
+    first, second = ({"token": google.ask_for_link(purpose), "password": NEW_PASSWORD} for _ in range(2))
+    google.configure(scripted.settings()).reload()
+    google.call("POST", f"sign-in/{purpose}", first, refused="invalid-link")
+    google.configure(scripted.settings() + "email-links = yes").reload()
+    google.call("POST", f"sign-in/{purpose}", second)
+
+
+@pytest.mark.parametrize("age", [30 * 86400, 301, None])
+def test_a_sign_in_is_as_old_as_the_providers_and_signing_in_again_asks_for_a_fresh_one(
+    google, scripted, age
+):
+    claims = VERIFIED | {"auth_time": age and google.now() - age}
+    visitor, _ = visit(google, scripted, **claims)
+    for _ in range(2):
+        Device(google, visitor.session, refused="recent-sign-in-required")
+        visit(google, scripted, visitor, **claims)  # The provider pays no heed.
+        assert scripted.asked["max_age"] == "60"
+    google.sql("UPDATE session SET proof_age = 0")
+    google.check(visitor.session, refused="sign-in-required")
+    Device(google, visit(google, scripted, **VERIFIED, auth_time=google.now() - 10)[0].session)
+    assert "max_age" not in scripted.asked
+
+
+def test_a_provider_that_never_sends_auth_time_is_believed_only_when_it_was_told_to_ask(
+    make_server, scripted
+):
+    server = make_server().configure(scripted.settings() + "sends-auth-time = no").start()
+    visitor, _ = visit(server, scripted, **VERIFIED)
+    Device(server, visitor.session, refused="recent-sign-in-required")
+    Device(server, visit(server, scripted, visitor, **VERIFIED)[0].session)
+
+
 def test_connecting_a_provider_takes_our_own_page_and_a_recent_sign_in(google, scripted, clock):
     user_of(google, scripted, sub="taken")
     google.register()
@@ -267,10 +339,10 @@ def test_an_app_gets_its_session_over_loopback_only_with_its_verifier(google, sc
         back = visitor.get(scripted.authorize(visitor.get(url).headers["Location"])).headers["Location"]
         assert visitor.get(url).status_code == 410
         assert back.startswith("http://127.0.0.1:9/back?")
-        assert scripted.asked["prompt"] == "login"
+        assert (scripted.asked["prompt"], scripted.asked["max_age"]) == ("login", "60")
         return query_of(back)["code"]
 
-    scripted.claims, guest = VERIFIED, google.call("POST", "guests")
+    scripted.claims, guest = VERIFIED, google.allow_guests().call("POST", "guests")
     google.call(
         "POST", "sign-in/provider", {"code": code(guest), "verifier": "guess"}, refused="invalid-link"
     )

@@ -55,6 +55,32 @@ def test_what_is_no_address_is_refused(plain):
         ]
 
 
+def test_an_email_with_an_invisible_character_is_refused(server):
+    server.register(password=None)
+    for hidden in "\u034f\u115f\u17b4\u180b\u3164\ufe0f\uffa0\U000e0100\u200b\u200d\u00ad":
+        for email in f"ada{hidden}@example.com", f'"a{hidden}da"@example.com', f"bea@exam{hidden}ple.com":
+            server.register(email, password=None, refused="invalid-fields")
+
+
+def test_a_guessable_password_is_refused_with_advice_wherever_one_is_set(server):
+    for password, reason in [
+        ("Password1234!", "common password"),
+        ("P@ssw0rd2027!", "common password"),
+        ("Aa1!Aa1!Aa1!", "repeats itself"),
+        ("Abcdefghijk1!", "sequence"),
+        ("Zbigniewqx123!", "your name"),
+    ]:
+        [(field, advice)] = faults(
+            server.register(name="Zbigniewqx Ada", password=password, refused="invalid-fields")
+        )
+        assert field == "password" and reason in advice and "unrelated words" in advice
+    session, form = server.register(), {"current": PASSWORD, "password": "Password1234!"}
+    server.call("PUT", "account/password", form, session, refused="invalid-fields")
+    server.call(
+        "POST", "sign-in/reset", form | {"token": server.ask_for_link("reset")}, refused="invalid-fields"
+    )
+
+
 def test_racing_registrations_make_one_account(pair):
     form = {"email": EMAIL, "name": NAME}
     with ThreadPoolExecutor(8) as pool:
@@ -81,7 +107,7 @@ def test_an_operator_may_lower_the_policy_to_eight_and_drop_the_symbol(make_serv
     assert server.register(password="Abcdef1", refused="invalid-fields")["detail"].endswith(
         "at least 8 characters"
     )
-    server.register(password="Abcdefg1")
+    server.register(password="k7Rq2xZp")
     assert (
         "from 8 to"
         in server.configure("password-length = 7")
@@ -121,7 +147,7 @@ def test_a_key_failure_leaves_no_account(server):
 
 
 def test_a_guest_keeps_its_id_on_adding_an_email_however_late(server, clock):
-    guest = server.call("POST", "guests")
+    guest = server.allow_guests().call("POST", "guests")
     assert guest["user"]["guest"] and "email" not in guest["user"]
     for _ in range(2):
         clock.move(200)

@@ -6,20 +6,31 @@ import shutil
 import time
 from pathlib import Path
 
+import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from support.server import EMAIL, NEW_PASSWORD, Device
+from support.waiting import eventually
 
 
-def test_a_database_of_format_2_opens_whole(make_server, database, clock):
-    store = Path(__file__).parents[1] / "stores/server-2" / ("postgres" if database else "sqlite")
+def released(make_server, database, clock, version=2):
+    """A server, not yet started, just after the time at which that store was written. And what it holds."""
+    store = Path(__file__).parents[1] / f"stores/server-{version}" / ("postgres" if database else "sqlite")
     contents, server = json.loads((store / "contents.json").read_text()), make_server(database)
     shutil.copytree(store, server.state)
     (server.state / "master.key").chmod(0o600)
     if database:
         server.sql((store / "accounts.sql").read_text())
     clock.move(contents["time"] + 5 - int(time.time()))
+    return server, contents
+
+
+@pytest.mark.parametrize("is_rotated", [False, True])
+def test_a_database_of_format_2_opens_whole(make_server, database, clock, is_rotated):
+    server, contents = released(make_server, database, clock)
     assert server.audit() == contents["audit"]
     assert json.loads(server.operate("account", "list", "--json").stdout) == contents["accounts"]
+    if is_rotated:
+        server.operate("rotate-master-key")
     server.start()
 
     sessions = contents["sessions"]
@@ -43,4 +54,36 @@ def test_a_database_of_format_2_opens_whole(make_server, database, clock):
     server.call("POST", "sign-in/link", {"token": contents["link"]})
     waiting_in_the_outbox = server.mailed_token(EMAIL, "reset")
     server.call("POST", "sign-in/reset", {"token": waiting_in_the_outbox, "password": NEW_PASSWORD})
+    server.operate("audit", "verify")
+
+
+def test_after_the_upgrade_an_idle_guest_goes_on_and_old_entries_are_kept_a_year_from_then(
+    make_server, database, clock
+):
+    server, contents = released(make_server, database, clock)
+    clock.move(400 * 86400)
+    assert server.start().refresh(contents["sessions"]["guest"])["user"]["guest"]
+    eventually(lambda: "session_expired" in server.events(), "the upkeep", interval=0.2)
+    assert server.restart().audit()[: len(contents["audit"])] == contents["audit"]
+    clock.move(367 * 86400)
+    eventually(lambda: server.events() == ["audit_pruned"], "the pruning", interval=0.2)
+
+
+@pytest.mark.parametrize("was_deleted", [False, True])
+def test_deleting_an_account_erases_its_details_from_before_the_upgrade(
+    make_server, database, clock, was_deleted
+):
+    server, contents = released(make_server, database, clock)
+    account = contents["audit"][0]["user"]
+    if was_deleted:
+        for table, column in (
+            ("account", "id"),
+            ("handle", "account"),
+            ("session", "account"),
+            ("sealed", '"user"'),
+        ):
+            server.sql(f"DELETE FROM {table} WHERE {column} = ?", account)
+    assert server.audit() == contents["audit"]
+    server.operate("account", "delete", account, "--yes")
+    assert {event["detail"] for event in server.audit("--user", account)} == {"erased", "by the operator"}
     server.operate("audit", "verify")

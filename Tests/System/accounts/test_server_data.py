@@ -5,7 +5,9 @@ import os
 import pwd
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import psycopg2
 import pytest
@@ -62,7 +64,7 @@ def test_changed_ciphertext_is_audited_and_locks_just_that_account(server, recor
 
 
 def test_a_token_check_notices_tampering_too(server):
-    session = server.call("POST", "guests")
+    session = server.stranger()
     server.sql("UPDATE sealed SET box = ? WHERE name = 'user'", b"planted")
     server.check(session, refused="account-locked")
     assert "security_alert_tampering" in server.events()
@@ -104,6 +106,41 @@ def test_rotation_under_running_instances_loses_nothing(pair):
     second.call("PUT", "account/verification", {"token": token}, first.refresh(session))
     assert "security_alert_tampering" not in first.events()
     first.operate("audit", "verify")
+
+
+def test_after_a_rotation_nothing_that_the_old_key_could_make_counts(pair):
+    """Whoever has the old key and a copy of the database can make any of the rows that it had."""
+    first, second = pair
+    session = first.register()
+    device = Device(first, session)
+    first.sign_in("nobody@example.com", refused="invalid-credentials")
+    proof = device.proof()
+    columns = {
+        "handle": "digest",
+        "attempt": "digest",
+        "challenge": "nonce",
+        "ticket": "name",
+        "session": "access",
+    }
+
+    def digests():
+        return {
+            row for table, column in columns.items() for row in first.sql(f"SELECT {column} FROM {table}")
+        }
+
+    first.all_mail()
+    old, [tokens] = digests(), first.sql("SELECT access, family, refresh FROM session")
+    [user] = first.sql("SELECT box FROM sealed WHERE name = 'user'")
+    for _ in range(2):
+        first.operate("rotate-master-key")
+        assert len(digests()) == len(old) and not digests() & old
+        second.check(session)
+    first.call("POST", "sign-in/device", proof)
+    first.sql("UPDATE session SET access = ?, family = ?, refresh = ?", *tokens)
+    first.refresh(session, refused="sign-in-required")
+    first.sql("UPDATE sealed SET box = ? WHERE name = 'user'", *user)
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda n: pair[n % 2].check(session, refused="sign-in-required"), range(64)))
 
 
 def test_an_instance_with_a_stale_key_refuses_harmlessly_until_it_gets_the_new_one(make_server, postgres):
@@ -168,7 +205,7 @@ def test_the_audit_log_is_read_in_time_order_by_user_type_and_date(server, clock
     device = Device(server, server.register(password=None))
     clock.move(86400)
     device.sign_in()
-    server.call("POST", "guests")
+    server.stranger()
     everything = server.audit()
     assert [event["time"] for event in everything] == sorted(event["time"] for event in everything)
     logins = server.audit("--user", EMAIL.upper(), "--type", "Login_Succeeded")
@@ -213,6 +250,28 @@ def test_a_backup_of_a_running_server_restores_even_after_a_rotation(server, mak
     restored.operate("audit", "verify")
 
 
+@pytest.mark.parametrize("owner", ["root", "bob"])
+def test_a_failed_backup_leaves_nothing_and_the_next_try_works(make_server, database, folder, owner):
+    server, disk = make_server(database), folder / "disk"
+    server.state.mkdir()
+    shutil.chown(server.state, owner)
+    if database:
+        Path(database.split("host=")[1]).chmod(0o755)
+    server.start().stranger()
+    disk.mkdir()
+    sandbox.run("mount", "-t", "tmpfs", "-o", "size=8k,mode=755", "tmpfs", disk)
+    try:
+        server.operate("backup", disk / "backup", expect=3)
+        assert list(disk.iterdir()) == []
+        sandbox.run("mount", "-o", "remount,size=8m", disk)
+        server.operate("backup", f"{disk}/backup/")
+        assert [path.name for path in disk.iterdir()] == ["backup"] and (
+            disk / "backup/master.key"
+        ).owner() == owner
+    finally:
+        sandbox.run("umount", disk)
+
+
 def test_root_leaves_no_file_that_the_services_user_cannot_open(make_server, folder):
     server = make_server()
     server.state.mkdir()
@@ -236,7 +295,7 @@ def test_a_database_from_a_later_version_or_without_its_key_is_refused_untouched
     server.sql("INSERT INTO biod_version VALUES (99)" if server.database else "PRAGMA user_version = 99")
     assert "later version" in server.operate(*serve, expect=3).stderr
     server.sql(
-        "DELETE FROM biod_version WHERE version = 99" if server.database else "PRAGMA user_version = 2"
+        "DELETE FROM biod_version WHERE version = 99" if server.database else "PRAGMA user_version = 3"
     )
     server.start().check(session)
 

@@ -1,9 +1,11 @@
 """Nothing that was acknowledged is lost, whatever stops and whenever."""
 
 import itertools
+import os
 import random
 import select
 import shutil
+import signal
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -129,6 +131,68 @@ def test_a_database_crash_under_load_loses_nothing_and_needs_no_restart(make_ser
         server.stop()
 
 
+def is_writable(server):
+    is_healthy = server.request("GET", "/healthz").ok
+    return (
+        is_healthy
+        if f"biod_database_writable {int(is_healthy)}" in server.request("GET", "/metrics").text
+        else is_writable(server)
+    )
+
+
+def test_a_standby_shows_as_ill_and_still_checks_tokens(make_server):
+    with Postgres("/run") as postgres:
+        server = make_server(postgres.new_database()).start()
+        session = server.stranger()
+        postgres.crash()
+        (postgres.folder / "data/standby.signal").touch()
+        postgres.start()
+        eventually(
+            lambda: "takes no writes" in server.request("GET", "/healthz").text, "ill health", interval=0.1
+        )
+        assert not is_writable(server) and server.check(session)
+        postgres.run("pg_ctl", "promote", "--wait")
+        eventually(lambda: is_writable(server), "health", interval=0.1)
+        server.refresh(session)
+        server.stop()
+
+
+def test_calls_to_a_frozen_postgresql_get_503_and_the_server_connects_again(make_server):
+    with Postgres("/run") as postgres:
+        server = make_server(postgres.new_database()).start()
+        session = server.stranger()
+        frozen = server.sql("SELECT pid FROM pg_stat_activity WHERE application_name = 'biod-server'")
+        try:
+            for (pid,) in frozen:
+                os.kill(pid, signal.SIGSTOP)
+            with ThreadPoolExecutor(8) as pool:
+                assert 503 in set(
+                    pool.map(
+                        lambda _: server.request("GET", "/v1/session", session=session).status_code, range(8)
+                    )
+                )
+            eventually(lambda: server.request("GET", "/v1/session", session=session).ok, "a new connection")
+        finally:
+            for (pid,) in frozen:
+                os.kill(pid, signal.SIGCONT)
+        eventually(lambda: server.request("POST", "/v1/session/refresh", session).ok, "a write")
+        server.stop()
+
+
+def test_a_commit_that_timed_out_is_not_repeated(make_server, postgres):
+    server = make_server(postgres.new_database()).start()
+    device = Device(server, server.stranger())
+    server.sql("""
+        CREATE FUNCTION stall() RETURNS trigger LANGUAGE plpgsql
+          AS 'BEGIN PERFORM pg_sleep(8); RETURN NULL; END';
+        CREATE CONSTRAINT TRIGGER stall AFTER INSERT ON challenge
+          INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION stall()
+    """)
+    server.call("POST", "challenges", {"device": device.id}, refused="unavailable")
+    server.register(password=None)  # It waits for the lock, which the late commit holds.
+    assert server.sql("SELECT count(*) FROM challenge") == [(1,)]
+
+
 def test_on_a_full_disk_no_password_is_tried_uncounted_and_tokens_still_check(make_server):
     server = make_server()
     server.state.mkdir()
@@ -137,11 +201,12 @@ def test_on_a_full_disk_no_password_is_tried_uncounted_and_tokens_still_check(ma
         session = server.start().register()
         server.mailed_token()
         subprocess.run(["cp", "/dev/zero", server.state / "ballast"], stderr=subprocess.DEVNULL)
-        eventually(lambda: server.request("POST", "/v1/guests").status_code == 503, "the disk to fill")
+        eventually(lambda: not is_writable(server), "the full disk to show", interval=0.1)
         server.sign_in(refused="unavailable")
         server.check(session)
         (server.state / "ballast").unlink()
         server.sign_in()
+        eventually(lambda: is_writable(server), "health", interval=0.1)
         assert_sound(server)
     finally:
         server.stop()

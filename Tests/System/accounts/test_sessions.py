@@ -1,6 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
-from support.server import Device
+from support.browser import Visitor
+from support.server import NEW_PASSWORD, PASSWORD, Device, backend
 from support.waiting import eventually
 
 
@@ -66,13 +67,48 @@ def test_refresh_tokens_rotate_and_reuse_of_an_old_one_ends_the_session(server):
     assert "refresh_token_reused" in server.events()
 
 
-def test_a_refresh_token_counts_once_across_instances(pair):
-    body = {"refreshToken": pair[0].register(password=None)["refreshToken"]}
+def test_refreshes_at_once_at_any_instance_all_get_the_one_next_pair(pair):
+    first = pair[0].register(password=None)
     with ThreadPoolExecutor(8) as pool:
-        answers = pool.map(
-            lambda n: pair[n % 2].request("POST", "/v1/session/refresh", body).status_code, range(8)
-        )
-    assert sorted(answers) == [200] + [401] * 7
+        answers = list(pool.map(lambda n: pair[n % 2].refresh(first), range(8)))
+    assert answers == [answers[0]] * 8 and pair[1].check(first) and pair[1].check(answers[0])
+    pair[0].refresh(answers[0])
+
+
+def test_a_refresh_whose_answer_was_lost_can_be_repeated_much_later(make_server, database, clock):
+    server = make_server(database).configure("idle-seconds = 3600").start()
+    server.refresh(first := server.register(password=None))
+    clock.move(1800)
+    server.operate("rotate-master-key")
+    second = server.restart().refresh(first)
+    assert server.check(second) and server.check(server.refresh(second))
+
+
+def test_a_backends_token_passes_the_check_and_nothing_else(server):
+    session = server.register_verified()
+    device, token = Device(server, session), backend(session)
+    assert server.check(token) == server.check(session)
+    bodies = {
+        "current": PASSWORD, "password": NEW_PASSWORD, "email": "eve@example.com", "name": "Eve",
+        "mode": "fallback", "choice": "never", "method": "finger", "jwk": device.jwk, "token": "none",
+    }  # fmt: skip
+    tried = 0
+    for path, methods in server.request("GET", "/openapi.json").json()["paths"].items():
+        for method, operation in methods.items():
+            if operation.get("security") == [{"bearer": []}] and operation["operationId"] != "checkToken":
+                body = bodies | {"token": None} if "upgrade" in path else bodies
+                server.call(method, path[4:].replace("{id}", device.id), body, token, refused="not-allowed")
+                tried += 1
+    assert tried > 15
+    visitor = Visitor(server)
+    visitor.cookies["biod-session"] = token["accessToken"]
+    assert visitor.get("/account").status_code == 403
+    server.refresh({"refreshToken": token["accessToken"]}, refused="sign-in-required")
+    server.check({"accessToken": token["accessToken"].replace(".backend", "")}, refused="sign-in-required")
+    session = server.refresh(session)
+    assert server.check(token) and server.check(backend(session))
+    server.call("DELETE", "session", session=session)
+    server.check(backend(session), refused="sign-in-required")
 
 
 def test_a_guessed_token_neither_works_nor_ends_the_session(server):
@@ -97,7 +133,7 @@ def test_signing_out_ends_the_session_at_every_instance(pair):
 
 def test_a_session_is_revoked_only_from_its_own_account(server):
     own = server.register(password=None)
-    other, stranger = Device(server, own).sign_in(), server.call("POST", "guests")
+    other, stranger = Device(server, own).sign_in(), server.stranger()
     [name] = [entry["id"] for entry in server.call("GET", "sessions", session=own) if not entry["current"]]
     server.call("DELETE", f"sessions/{name}", session=stranger, refused="not-found")
     server.check(other)
@@ -126,4 +162,8 @@ def test_expired_rows_are_cleaned_up(server, clock):
     eventually(
         lambda: not any(server.sql(f"SELECT 1 FROM {table}") for table in tables), "clean-up", interval=0.1
     )
-    assert server.sql("SELECT DISTINCT kind FROM sealed ORDER BY kind") == [("account",), ("index",)]
+    assert server.sql("SELECT DISTINCT kind FROM sealed ORDER BY kind") == [
+        ("account",),
+        ("audit",),
+        ("index",),
+    ]

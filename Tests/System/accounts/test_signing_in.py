@@ -63,6 +63,12 @@ def test_a_challenge_is_for_one_device_one_server_and_two_minutes(server, clock)
     assert server.events().count("invalid_statement") == 5
 
 
+@pytest.mark.parametrize("seconds", [-125, 125, -5 * 3600, 10**9])
+def test_a_device_signs_in_whatever_its_clock_says(server, seconds):
+    now = server.now() + seconds
+    Device(server, server.register(password=None)).sign_in(iat=now, exp=now + 120)
+
+
 def test_a_finger_device_takes_only_a_finger(server):
     session = server.register(password=None)
     Device(server, session).sign_in(amr=["pin"], refused="invalid-statement")
@@ -147,7 +153,10 @@ def test_requiring_two_steps_takes_a_verified_email_to_recover_by(plain):
 
 @pytest.mark.parametrize("is_guest", [True, False])
 def test_an_old_session_cannot_revoke_its_way_round_a_recent_sign_in(plain, clock, is_guest):
-    device = Device(plain, session := plain.call("POST", "guests") if is_guest else plain.register_verified())
+    device = Device(
+        plain,
+        session := plain.allow_guests().call("POST", "guests") if is_guest else plain.register_verified(),
+    )
     if not is_guest:
         plain.call("PUT", "account/two-step", {"mode": "required"}, session)
     for _ in range(2):
@@ -187,6 +196,19 @@ def test_five_failures_in_15_minutes_hold_across_instances_and_restarts(pair, cl
     device.sign_in()
     clock.move(600)
     pair[1].sign_in(email, refused=None if email == EMAIL else "invalid-credentials")
+
+
+def test_only_five_failures_within_15_minutes_lock_an_email_and_only_until_the_first_is_that_old(
+    server, clock
+):
+    server.register()
+    for pause in [840] * 5 + [900, 600, 0, 0, 0, 0]:
+        server.sign_in(password="Wrong", refused="invalid-credentials")
+        clock.move(pause)
+    assert 240 < server.sign_in(refused="too-many-attempts")["retryAfter"] <= 300
+    clock.move(300)
+    server.sign_in(password="Wrong", refused="invalid-credentials")
+    server.sign_in(refused="too-many-attempts")
 
 
 def test_old_failures_and_those_before_a_success_do_not_count(plain, clock):

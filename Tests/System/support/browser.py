@@ -161,3 +161,15 @@ class Visitor:
     @property
     def session(self):
         return {"accessToken": self.cookies.get("biod-session", "")}
+
+
+def visit(server, provider, visitor=None, start="/auth/google", **claims):
+    """Goes to the scripted provider and back. Returns the visitor, and the callback's answer."""
+    provider.claims, visitor = claims, visitor or Visitor(server)
+    return visitor, visitor.get(provider.authorize(visitor.get(start).headers["Location"]))
+
+
+def user_of(server, provider, **claims):
+    visitor, answer = visit(server, provider, **claims)
+    assert answer.status_code == 303, answer.text
+    return server.check(visitor.session)

@@ -5,6 +5,8 @@ import email.policy
 import json
 import os
 import re
+import signal
+import socket
 import sqlite3
 import subprocess
 import time
@@ -83,6 +85,23 @@ class Server:
         self.stop()
         return self.start()
 
+    def reload(self):
+        """Returns what the log says of it."""
+        seen = self.log.stat().st_size
+        self.process.send_signal(signal.SIGHUP)
+
+        def outcome():
+            assert self.process.poll() is None, "the server has died"
+            lines = self.log.read_bytes()[seen:].splitlines()
+            return next((json.loads(line) for line in lines if b'"event":"reload' in line), None)
+
+        return eventually(outcome, "the reload")
+
+    def allow_guests(self):
+        self.config.write_text("guests = yes\n" + self.config.read_text())
+        self.reload()
+        return self
+
     @property
     def url(self):
         return f"{self.scheme}://127.0.0.1:{self.port}"
@@ -126,6 +145,10 @@ class Server:
         self.call("PUT", "account/verification", {"token": self.mailed_token(email)}, session)
         return session
 
+    def stranger(self):
+        """The session of another account."""
+        return self.register("eve@example.com", "Eve", password=None)
+
     def sign_in(self, email=EMAIL, password=PASSWORD, refused=None, **more):
         return self.call(
             "POST", "sign-in/password", {"email": email, "password": password} | more, refused=refused
@@ -162,6 +185,21 @@ class Server:
 
         return eventually(find, f"a {purpose} mail to {to}")
 
+    def notice(self, subject, to=EMAIL):
+        """Waits for a mail with no link to spend, and returns its text."""
+
+        def find():
+            for path, mail in self.mails().items():
+                if path not in self.read and mail["To"] == to and subject in mail["Subject"]:
+                    self.read.add(path)
+                    return mail.get_content()
+
+        return eventually(find, f"a mail about {subject} to {to}")
+
+    def all_mail(self):
+        eventually(lambda: not self.sql("SELECT 1 FROM outbox"), "the outbox to empty", interval=0.05)
+        return list(self.mails().values())
+
     def mailed_token(self, to=EMAIL, purpose="verify"):
         return self.mailed_link(to, purpose).split("token=")[1]
 
@@ -191,8 +229,19 @@ class Server:
             return database.execute(statement, values).fetchall()
 
 
+def dial(server, sending=b""):
+    connection = socket.create_connection(("127.0.0.1", server.port), PATIENCE * 2)
+    connection.sendall(sending)
+    return connection
+
+
 def link_in(mail):
     return re.search(r"https?://\S+", mail.get_body(["plain"]).get_content())[0]
+
+
+def backend(session):
+    """The session as a backend has it."""
+    return {"accessToken": session["backendToken"]}
 
 
 class Device:

@@ -1,0 +1,65 @@
+import Accounts
+import HTTPServer
+
+// Changing the name, the email and the password.
+extension Pages {
+  var profileRoutes: [Route] {
+    [
+      route("GET", "/account/name") { try changeName($0) },
+      post("/account/name", limited: false, again: { try changeName($0) }) { browser in
+        _ = try accounts.changeName(to: browser["name"], by: browser.caller)
+        return .seeOther(Notice.renamed.on("/account"))
+      },
+      route("GET", "/account/email") { try changeEmail($0) },
+      post("/account/email", again: { try changeEmail($0) }) { browser in
+        try accounts.requestEmailChange(to: browser["email"], by: browser.caller)
+        return .seeOther(Notice.confirmNew.on("/account"))
+      },
+      route("GET", "/account/password") { try changePassword($0) },
+      post("/account/password", again: { try changePassword($0) }) { browser in
+        let form = PasswordChange(
+          current: browser["current"], password: browser["password"], confirmation: browser["confirmation"])
+        return browser.enter(
+          try accounts.changePassword(form, by: browser.caller), at: Notice.changed.on("/account"))
+      },
+    ]
+  }
+
+  private func changeName(_ browser: Browser) throws -> HTTPResponse {
+    let user = try accounts.user(browser.caller)
+    return page(
+      "Change your name", for: browser,
+      """
+      \(browser.form("/account/name", button: "Save name", browser.nameField(browser.problem == nil ? user.name : nil)))
+      \(Self.wayBack)
+      """)
+  }
+
+  private func changeEmail(_ browser: Browser) throws -> HTTPResponse {
+    _ = try accounts.user(browser.caller)
+    return page(
+      "Change your email", for: browser,
+      """
+      <p>We will mail a link to the new address. Once you have opened it, we tell the old one.</p>
+      \(browser.form("/account/email", button: "Send the link", browser.emailField()))
+      \(Self.wayBack)
+      """)
+  }
+
+  private func changePassword(_ browser: Browser) throws -> HTTPResponse {
+    let user = try accounts.user(browser.caller)
+    let fields: HTML = """
+      \(browser.username(user.email ?? ""))\(if: user.hasPassword, browser.passwordField(.current, "Current password"))
+      \(browser.newPasswordFields("New password", rules: checklist))
+      """
+    return page(
+      user.hasPassword ? "Change your password" : "Set a password", for: browser,
+      """
+      <p>Every other session will end, and your devices will need enabling again.</p>
+      \(browser.form("/account/password", button: "Save password", fields))
+      \(Self.wayBack)
+      """)
+  }
+
+  private static let wayBack: HTML = #"<p class="aside"><a href="/account">Back to your account</a></p>"#
+}

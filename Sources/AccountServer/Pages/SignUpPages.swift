@@ -1,0 +1,72 @@
+import Accounts
+import HTTPServer
+
+// Making an account: at once where registration is open, and otherwise by a mailed link.
+extension Pages {
+  var signUpRoutes: [Route] {
+    [
+      route("GET", "/sign-up") { signUp($0) },
+      post("/sign-up", again: { signUp($0) }) { browser in
+        guard accounts.policy.admission != .open else { return try register(&browser, token: nil) }
+        try accounts.requestLinkToJoin(browser["email"], by: browser.caller)
+        return checkYourEmail(for: .join, "A link is on its way.", again: "/sign-up")
+      },
+      route("GET", "/join", limited: true) { try join($0) },
+      post("/join", again: { try join($0) }) { browser in
+        let token = browser["token"]
+        return try register(&browser, token: token)
+      },
+    ]
+  }
+
+  private func register(_ browser: inout Browser, token: String?) throws -> HTTPResponse {
+    var form = Registration(
+      email: browser["email"], name: browser["name"], password: browser["password"],
+      confirmation: browser["confirmation"])
+    form.token = token
+    return browser.enter(try accounts.register(form, by: browser.caller), at: Notice.welcome.on("/account"))
+  }
+
+  private func signUp(_ browser: Browser) -> HTTPResponse {
+    let admission = accounts.policy.admission
+    let form: HTML =
+      admission == .open
+      ? browser.form(
+        "/sign-up", button: "Create account",
+        "\(browser.nameField())\(browser.emailField())\(browser.newPasswordFields("Password", rules: checklist))"
+      )
+      : "<p>\(admission.explanation)</p>\(browser.form("/sign-up", button: "Send me a link", browser.emailField()))"
+    return page(
+      "Create your account", for: browser,
+      """
+      \(form)
+      \(otherWaysToJoin)
+      <p class="aside">Already have an account? <a href="/sign-in">Sign in</a></p>
+      """)
+  }
+
+  private func join(_ browser: Browser) throws -> HTTPResponse {
+    let email: String
+    do { email = try accounts.email(joiningBy: browser["token"], by: browser.caller) } catch let problem
+      as Problem
+      where problem.kind == .invalidLink
+    {
+      return explainStaleLink(problem, again: "/sign-up")
+    }
+    let fields: HTML = """
+      \(browser.hidden("token", browser["token"]))\(browser.username(email))\(browser.nameField())
+      \(browser.newPasswordFields("Password", rules: checklist))
+      """
+    return page(
+      "Create your account", for: browser,
+      """
+      <p>For <strong>\(email)</strong>.</p>
+      \(browser.form("/join", button: "Create account", fields))
+      \(otherWaysToJoin)
+      """)
+  }
+
+  private var otherWaysToJoin: HTML {
+    "\(if: !providers.isEmpty, #"<p class="or">or</p><div class="choices">\#(providerLinks(next: "/account"))</div>"#)"
+  }
+}

@@ -1,0 +1,41 @@
+import AuthCore
+import Posix
+
+/// What a mail with no link tells an account's owner.
+package enum Notice: String, Codable, Sendable {
+  case passwordChanged, passwordRemoved, twoStepChanged, deviceAdded, providerAdded, nameChanged, emailChanged
+  /// In place of a link, to an account that signs in only through a provider.
+  case useProvider
+}
+
+/// A mail that is yet to be sent: a link or a notice.
+package struct Letter: Codable, Sendable {
+  package let id: String
+  let account: String?
+  package let recipient: String
+  /// In milliseconds since 1970.
+  package let written: Int64
+  package private(set) var purpose: LinkPurpose?
+  /// Its path and query. In a letter from format 2, the server's address comes before those.
+  private var link: String?
+  /// Whether this sign-in link will be the first proof of the email. Its reader should know what that costs.
+  package var clearsAccount: Bool?
+  package private(set) var notice: Notice?
+  /// The names of the providers to use.
+  package var providers: [String]?
+
+  init(_ purpose: LinkPurpose, token: String, to mailbox: Mailbox, of account: String?, at time: Timestamp) {
+    (id, self.account, recipient, written) = (newID(), account, mailbox.ascii, time.milliseconds)
+    (self.purpose, link) = (purpose, "/\(purpose.rawValue)?token=\(token)")
+  }
+
+  init(_ notice: Notice, to mailbox: Mailbox, of account: String, at time: Timestamp) {
+    (id, self.account, recipient, written) = (newID(), account, mailbox.ascii, time.milliseconds)
+    self.notice = notice
+  }
+
+  /// When to stop trying.
+  var expiry: Timestamp { Timestamp(milliseconds: written).adding(seconds: purpose?.lifetime ?? 3 * 86400) }
+
+  package func link(at origin: Origin) -> String? { link.map { $0.hasPrefix("/") ? "\(origin)\($0)" : $0 } }
+}

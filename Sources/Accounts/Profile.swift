@@ -1,0 +1,45 @@
+import AuthCore
+import Posix
+import TextFormats
+
+// Changing an account's name and email.
+extension Accounts {
+  package func changeName(to name: String, by caller: Caller) throws -> User {
+    try Problem.unless(noneOf: Registration.faults(inName: name))
+    return try store.write(for: caller) { records in
+      var account = try signedIn(records).account
+      account.user.name = name.trimmed.composed
+      try records.save(&account)
+      try records.audit(.nameChanged, account.id)
+      try notify(account, .nameChanged, records)
+      return account.user
+    }
+  }
+
+  /// Mails a verification link to the new address. Nothing changes until that is used.
+  package func requestEmailChange(to email: String, by caller: Caller) throws {
+    let mailbox = try Mailbox(new: email)
+    defer { mailQueued.signal() }
+    try store.write(for: caller) { records in
+      let account = try signedIn(records, recently: true).account
+      guard !account.user.guest else { throw Problem(.conflict, "A guest gets an email by registering.") }
+      try requireAvailable(mailbox, records)
+      try countMail(to: mailbox, of: account.id, records)
+      try mail(.verify, to: mailbox, of: account, records)
+    }
+  }
+
+  /// The link for the new address has been used.
+  func changeEmail(of account: inout Account, to mailbox: Mailbox, _ records: Records) throws {
+    try requireAvailable(mailbox, records)
+    try notify(account, .emailChanged, records)
+    try records.audit(.emailChanged, account.id, "\(account.user.email ?? "none") to \(mailbox.text)")
+    account.user.email = mailbox.text
+    account.credentials.epoch += 1  // Links that went to the old address stop working.
+  }
+
+  private func requireAvailable(_ mailbox: Mailbox, _ records: Records) throws {
+    guard try records.accountID(by: .email(mailbox)) == nil else { throw Problem.emailTaken }
+    if case .domains = policy.admission { try requireAdmission(of: mailbox, records) }
+  }
+}
