@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+from accents import time_accents
 from glewlwyd import Glewlwyd
 from load import bearers, get
 from population import Populated
@@ -210,6 +211,7 @@ def main():
         "sign-in": sign_ins,
         "load": under_load,
         "scale": at_scale,
+        "accents": time_accents,
         "commands": command_line,
     }
     engines = {"sqlite": "SQLite", "postgres": "PostgreSQL"}
