@@ -6,7 +6,7 @@ package struct Origin: Equatable, Sendable, CustomStringConvertible {
   package let description: String
   package let host: String
   package let isTLS: Bool
-  private let port: Int
+  package let port: Int
 
   /// Of any URL that is HTTPS, or HTTP to loopback. Its parts are read undecoded: one that is not UTF-8 would
   /// decode as if it were not there.

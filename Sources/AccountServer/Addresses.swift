@@ -16,13 +16,14 @@ final class Addresses: Sendable {
   private let clock: @Sendable () -> Timestamp
   private let counts = Lock((minute: Int64(0), of: [IPAddress: Int]()))
 
-  init(_ settings: Settings, origin: Origin, clock: @escaping @Sendable () -> Timestamp) throws {
+  init(_ settings: Settings, origin: Origin, port: UInt16, clock: @escaping @Sendable () -> Timestamp) throws
+  {
     proxies = try settings.server.networks("trusted-proxies") ?? []
     monitors = try settings.server.networks("metrics-from") ?? []
     perMinute = try settings.server.number("address-limit", in: 1...1_000_000) ?? 120
     // Users reach something other than this server's own socket.
     isBehindProxy =
-      try !proxies.isEmpty || origin.isTLS && !settings.servesTLS
+      try !proxies.isEmpty || origin.port != port || origin.isTLS && !settings.servesTLS
       || settings.listen().address.isLoopback && !Origin.isLoopback(origin.host)
     self.clock = clock
   }

@@ -19,7 +19,7 @@ struct Configuration: Sendable {
     let origin = policy.origins[0]
     let text = { String(decoding: try settings.server.file($0), as: UTF8.self) }
     identity = try settings.servesTLS ? (text("tls-certificate"), text("tls-key")) : nil
-    addresses = try Addresses(settings, origin: origin, clock: clock)
+    addresses = try Addresses(settings, origin: origin, port: port, clock: clock)
     mailer = try Mailer(settings, origin: origin, folder: folder)
     providers = try settings.sections.filter { $0.title.hasPrefix("provider ") }.map {
       try Provider($0, origin: origin, clock: clock)

@@ -4,14 +4,17 @@ import Posix
 /// Whether the database answers, and takes writes.
 final class Health: Sendable {
   private static let writeInterval = Duration.seconds(5)
+  /// How long writes may wait for another, such as a rotation, before that is a fault.
+  private static let busyTime = Duration.seconds(20)
 
   /// When the database last answered, or nil if it did not.
   private let answered = Lock<ContinuousClock.Instant?>(.now)
-  private let written = Lock<(isPossible: Bool, tried: ContinuousClock.Instant?)>((true, nil))
+  /// When it last took a write, or nil if it has refused one since.
+  private let written = Lock<ContinuousClock.Instant?>(.now - writeInterval)
 
   var isUp: Bool { answered.withLock { $0.map { .now < $0 + .seconds(15) } ?? false } }
 
-  var isWritable: Bool { isUp && written.withLock { $0.isPossible } }
+  var isWritable: Bool { isUp && written.withLock { $0.map { .now < $0 + Self.busyTime } ?? false } }
 
   /// Call this every second.
   func probe(_ accounts: Accounts) throws {
@@ -23,13 +26,11 @@ final class Health: Sendable {
 
   /// Call this every second too. It writes less often while all is well.
   func probeWriting(_ accounts: Accounts) throws {
-    let isDue = written.withLock {
-      $0.tried.map { $0 + Self.writeInterval <= .now } != false || !$0.isPossible
-    }
+    let isDue = written.withLock { $0.map { $0 + Self.writeInterval <= .now } ?? true }
     guard isDue || accounts.hasWriteFailed else { return }
-    var isPossible = false
-    defer { written.withLock { $0 = (isPossible, .now) } }
-    try accounts.probeWriting()
-    isPossible = true
+    do { if try accounts.probeWriting() { written.withLock { $0 = .now } } } catch {
+      written.withLock { $0 = nil }
+      throw error
+    }
   }
 }

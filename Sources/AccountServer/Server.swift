@@ -78,7 +78,7 @@ package final class Server: Sendable {
     do {
       var settings = try read()
       let old = running.configuration
-      let fixed = settings.keepFixedSettings(of: old.settings)
+      let fixed = try settings.prepareToReplace(old.settings)
       var new = try Configuration(settings, port: port, folder: folder, clock: clock)
       new.policy.hashCost = old.policy.hashCost
       if let identity = new.identity, old.identity.map({ $0 == identity }) != true {
@@ -121,7 +121,8 @@ package final class Server: Sendable {
         }
         guard health.isWritable else {
           throw Problem(
-            .unavailable, "The database takes no writes, so nobody can sign in. It may be full, or a standby."
+            .unavailable,
+            "The database takes no writes, so nobody can sign in. It may be full, locked, or a standby."
           )
         }
         return healthy

@@ -51,14 +51,24 @@ package struct Settings: Sendable {
 
   var servesTLS: Bool { server["tls-certificate"] != nil || server["tls-key"] != nil }
 
-  /// These settings, but for those that take a restart, which stay as they are in `running`. It returns which of
-  /// those differ.
-  mutating func keepFixedSettings(of running: Settings) -> [String] {
-    let fixed =
-      ["listen", "database"] + (servesTLS == running.servesTLS ? [] : ["tls-certificate", "tls-key"])
-    let changed = fixed.filter { server[$0] != running.server[$0] }
-    for name in changed { sections[0].values[name] = running.server.values[name] }
-    return changed
+  /// Makes these fit to follow `running`: what takes a restart stays as it is there. Returns what that is.
+  mutating func prepareToReplace(_ running: Settings) throws -> [String] {
+    // As while the file is being written. The defaults would open registration.
+    guard hasFileSettings || !running.hasFileSettings else {
+      throw Mistake(description: "the settings file is missing or empty; to go back to the defaults, restart")
+    }
+    var changes = ["listen", "database"].filter { server[$0] != running.server[$0] }
+    var kept = changes
+    if servesTLS != running.servesTLS {
+      changes.append("whether TLS is on")
+      kept += ["tls-certificate", "tls-key"]
+    }
+    for name in kept { sections[0].values[name] = running.server.values[name] }
+    return changes
+  }
+
+  private var hasFileSettings: Bool {
+    sections.contains { $0.values.values.contains { $0.place != "--listen" } }
   }
 
   /// Nil for SQLite.

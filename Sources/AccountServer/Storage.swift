@@ -7,6 +7,11 @@ import SQLite
 /// Where the accounts are: SQLite in the state folder, or PostgreSQL. The master key is in the folder either way.
 package struct Storage: Sendable {
   private static let fileName = "accounts.db"
+  private static let dumpName = "accounts.pgdump"
+  /// All that a backup's folder may hold while it is being written.
+  package static let backupFiles: [String] = [
+    fileName, fileName + "-journal", dumpName, "master.key", "master.key.new",
+  ]
 
   package let folder: String
   private let postgresURL: String?
@@ -16,7 +21,9 @@ package struct Storage: Sendable {
   }
 
   /// A key is never taken up by a second database, since rotating it there would leave the first unreadable.
-  package func open(readers: Int, clock: @escaping @Sendable () -> Timestamp, mayCreate: Bool = true) throws
+  package func open(
+    readers: Int, clock: @escaping @Sendable () -> Timestamp, mayCreate: Bool = true, upgrades: Bool = true
+  ) throws
     -> AccountStore
   {
     let (file, keys) = ("\(folder)/\(Self.fileName)", KeyFiles(folder: folder))
@@ -38,14 +45,16 @@ package struct Storage: Sendable {
       )
     }
     try Files.makeFolder(folder, mode: 0o700)
-    return try AccountStore(folder: folder, readers: readers, clock: clock) { migrations in
+    return try AccountStore(folder: folder, readers: readers, upgrades: upgrades, clock: clock) {
+      migrations in
       guard let postgresURL else {
-        let database = try SQLiteDatabase(path: file, migrations: migrations, patience: .seconds(5))
+        let database = try SQLiteDatabase(
+          path: file, migrations: migrations, upgrades: upgrades, patience: .seconds(5))
         // In KiB. Each connection has its own, and drops it whenever another writes, so more is only memory.
         try database.run("PRAGMA cache_size = -1000")
         return database
       }
-      let database = try PostgresDatabase(url: postgresURL, migrations: migrations)
+      let database = try PostgresDatabase(url: postgresURL, migrations: migrations, upgrades: upgrades)
       guard try mayCreate || !SealedStore(database).isEmpty() else {
         throw Settings.Mistake(description: "no server has used this database; check the setting database")
       }
@@ -54,30 +63,28 @@ package struct Storage: Sendable {
   }
 
   /// For an operator's command, which makes no store where there is none.
-  package func openExisting(_ settings: Settings) throws -> Accounts {
+  package func openExisting(_ settings: Settings, upgrades: Bool = true) throws -> Accounts {
     Accounts(
-      store: try open(readers: 1, clock: Timestamp.now, mayCreate: false),
+      store: try open(readers: 1, clock: Timestamp.now, mayCreate: false, upgrades: upgrades),
       policy: try settings.policy(origins: []))
   }
 
-  /// Saves one moment of the database, and its key, in a folder that is there and empty. A failure leaves it empty.
+  /// Saves one moment of the database, and its key, in a folder that is there and empty. An earlier format stays as it
+  /// is, so that the backup is a way back from an upgrade.
   package func backUp(_ settings: Settings, to target: String) throws {
-    do {
-      try openExisting(settings).backUp(to: target) { database in
-        let path = "\(target)/\(postgresURL == nil ? Self.fileName : "accounts.pgdump")"
-        if let postgresURL {
-          let dump = try ThisProcess.start(
-            ["pg_dump", "--no-password", "--format=custom", "--file", path],
-            adding: PostgresDatabase.environment(for: postgresURL))
-          guard dump() else { throw DatabaseError("pg_dump failed, so no backup was made") }
-        } else {
-          try database.run("VACUUM INTO ?", [.text(path)])
+    try openExisting(settings, upgrades: false).backUp(to: target) { database in
+      let path = "\(target)/\(postgresURL == nil ? Self.fileName : Self.dumpName)"
+      if let postgresURL {
+        let dump = try ThisProcess.start(
+          ["pg_dump", "--no-password", "--format=custom", "--file", path],
+          adding: PostgresDatabase.environment(for: postgresURL))
+        guard dump() else { throw DatabaseError("pg_dump failed, so no backup was made") }
+      } else {
+        do { try database.run("VACUUM INTO ?", [.text(path)]) } catch {
+          throw DatabaseError("no backup was made; check that its disk has room (\(error))")
         }
-        try Files.flush(path)
       }
-    } catch {
-      for name in (try? Files.list(target)) ?? [] { Files.remove("\(target)/\(name)") }
-      throw error
+      try Files.flush(path)
     }
   }
 }

@@ -14,7 +14,7 @@ enum TextLimits {
 
   static let refusal = Problem(
     .invalidRequest,
-    "A field's name may be \(nameSize) bytes. A value that is not ASCII may be \(valueSize), unless a person types it."
+    "Send UTF-8. A field's name may be \(nameSize) bytes. A value that is not ASCII may be \(valueSize), unless a person types it."
   )
 
   static func allow(name: String, value: String) -> Bool {
@@ -22,6 +22,8 @@ enum TextLimits {
   }
 
   static func allow(json: [UInt8]) -> Bool {
+    // JSONDecoder would take UTF-16, which always has a zero byte, and whose accents would look like ASCII here.
+    guard !json.contains(0) else { return false }
     var (name, last) = (ArraySlice<UInt8>(), ArraySlice<UInt8>())
     var index = 0
     while index < json.count {

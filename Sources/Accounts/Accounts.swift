@@ -55,19 +55,18 @@ package final class Accounts: Sendable {
   let hasher: PasswordHasher
   /// When sessions were last used, where the database has yet to hear of it.
   let recentUse: Lock<(times: [String: Timestamp], written: Timestamp?)>
-  /// The audit log has nothing from before this time left to prune.
-  let prunedUpTo = Lock<Timestamp?>(nil)
+  let pruning: Lock<PruningState>
   let mailQueued: DispatchSemaphore
 
   package init(store: AccountStore, policy: Policy) {
     (self.store, self.policy) = (store, policy)
     hasher = PasswordHasher(cost: policy.hashCost)
-    (recentUse, mailQueued) = (Lock(([:], nil)), DispatchSemaphore(value: 0))
+    (recentUse, pruning, mailQueued) = (Lock(([:], nil)), Lock(PruningState()), DispatchSemaphore(value: 0))
   }
 
   /// The same accounts under another policy. Calls that are under way finish under the old one.
   package init(_ old: Accounts, policy: Policy) {
     (store, self.policy, hasher) = (old.store, policy, old.hasher)
-    (recentUse, mailQueued) = (old.recentUse, old.mailQueued)
+    (recentUse, pruning, mailQueued) = (old.recentUse, old.pruning, old.mailQueued)
   }
 }

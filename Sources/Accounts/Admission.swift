@@ -13,6 +13,18 @@ package enum Admission: Equatable, Sendable {
     guard case .domains(let domains) = self else { return "Registration here is by invitation." }
     return "Registration here is for addresses at \(domains.abridged), or by invitation."
   }
+
+  fileprivate func covers(_ mailbox: Mailbox) -> Bool {
+    guard case .domains(let domains) = self else { return self == .open }
+    // Mail servers pass on such addresses as a%elsewhere@here.
+    let isRouted = mailbox.ascii.utf8.count(where: "%!@".utf8.contains) > 1
+    return domains.contains(mailbox.domain) && !isRouted
+  }
+}
+
+private struct JoinLink: Codable {
+  let email: String
+  let guest: String?
 }
 
 // Invitations, and links to join.
@@ -25,8 +37,8 @@ extension Accounts {
     try store.write(for: .server) { records in
       guard try records.accountID(by: .email(mailbox)) == nil else { throw Problem.emailTaken }
       try records.issue(true, as: Self.invited, for: LinkPurpose.join.lifetime, token: mailbox.ascii)
-      try mailLinkToJoin(to: mailbox, records)
-      try records.audit(.accountInvited, nil, "by the operator")
+      try mailLinkToJoin(to: mailbox, guest: nil, records)
+      try records.audit(.accountInvited, nil, "\(mailbox.forAudit(of: nil)), by the operator")
     }
   }
 
@@ -37,12 +49,12 @@ extension Accounts {
         throw Problem(.notFound, "That email has no open invitation.")
       }
       try records.spend(mailbox.ascii, as: Self.invited)
-      try records.audit(.invitationWithdrawn, nil, "by the operator")
+      try records.audit(.invitationWithdrawn, nil, "\(mailbox.forAudit(of: nil)), by the operator")
     }
   }
 
-  /// Mails a link to join, if this email may.
-  package func requestLinkToJoin(_ email: String, by caller: Caller) throws {
+  /// Mails a link to join, if this email may. A `guest` who asks keeps their account's id.
+  package func requestLinkToJoin(_ email: String, guest: String? = nil, by caller: Caller) throws {
     let mailbox = try Mailbox(new: email)
     defer { mailQueued.signal() }
     try store.write(for: caller) { records in
@@ -51,46 +63,55 @@ extension Accounts {
       }
       try requireAdmission(of: mailbox, records)
       try countMail(to: mailbox, of: nil, records)
-      try mailLinkToJoin(to: mailbox, records)
+      try mailLinkToJoin(to: mailbox, guest: guest, records)
     }
   }
 
   /// The email that a link to join was sent to. Looking does not spend it.
   package func email(joiningBy token: String, by caller: Caller) throws -> String {
-    try store.write(for: caller, durable: false) { try mailbox(joiningBy: token, spending: false, $0).text }
+    try store.write(for: caller, durable: false) { try joiner(by: token, spending: false, $0).mailbox.text }
   }
 
-  func mailbox(joiningBy token: String, spending: Bool, _ records: Records) throws -> Mailbox {
-    let email: String? = try records.ticket(token, as: LinkPurpose.join.rawValue, spending: spending)
-    guard let mailbox = email.flatMap(Mailbox.init) else {
+  func joiner(by token: String, spending: Bool, _ records: Records) throws -> (
+    mailbox: Mailbox, guest: String?
+  ) {
+    let link: JoinLink? = try records.ticket(token, as: LinkPurpose.join.rawValue, spending: spending)
+    guard let link, let mailbox = Mailbox(link.email), try records.accountID(by: .email(mailbox)) == nil
+    else {
       throw try records.refusing(.staleLink, as: .wrongLink, nil, LinkPurpose.join.rawValue)
     }
-    return mailbox
+    return (mailbox, link.guest)
   }
 
-  /// For an email that is about to get an account. Nil is one that has not been proved.
-  func admit(_ mailbox: Mailbox?, _ records: Records) throws {
-    try requireAdmission(of: mailbox, records)
-    if let mailbox, policy.admission != .open { try records.spend(mailbox.ascii, as: Self.invited) }
-  }
-
-  func requireAdmission(of mailbox: Mailbox?, _ records: Records) throws {
+  /// For an email that is about to get an account.
+  func admit(_ mailbox: Mailbox?, isProved: Bool, _ records: Records) throws {
     guard policy.admission != .open else { return }
-    if case .domains(let domains) = policy.admission, let mailbox, domains.contains(mailbox.domain) { return }
-    if let mailbox, try isInvited(mailbox, records) { return }
-    let problem = Problem(
-      .notAllowed, policy.admission.explanation + " Please ask the operator of this service.")
+    guard let mailbox, isProved else {
+      let problem = Problem(
+        .notAllowed,
+        "\(policy.admission.explanation) The provider did not vouch for your email. Ask for a link on the sign-up page."
+      )
+      throw try records.refusing(problem, as: .registrationFailed, nil, "the email is not proved")
+    }
+    try requireAdmission(of: mailbox, records)
+    try records.spend(mailbox.ascii, as: Self.invited)
+  }
+
+  func requireAdmission(of mailbox: Mailbox, _ records: Records) throws {
+    guard !policy.admission.covers(mailbox), try !isInvited(mailbox, records) else { return }
+    let problem = Problem(.notAllowed, "That email cannot be used. \(policy.admission.explanation)")
     throw try records.refusing(
-      problem, as: .registrationFailed, nil,
-      mailbox == nil ? "the email is not proved" : "the email is not allowed")
+      problem, as: .registrationFailed, nil, "\(mailbox.forAudit(of: nil)) is not allowed")
   }
 
   private func isInvited(_ mailbox: Mailbox, _ records: Records) throws -> Bool {
     try records.ticket(mailbox.ascii, as: Self.invited, spending: false) == true
   }
 
-  private func mailLinkToJoin(to mailbox: Mailbox, _ records: Records) throws {
-    let token = try records.issue(mailbox.text, as: LinkPurpose.join.rawValue, for: LinkPurpose.join.lifetime)
+  private func mailLinkToJoin(to mailbox: Mailbox, guest: String?, _ records: Records) throws {
+    let token = try records.issue(
+      JoinLink(email: mailbox.text, guest: guest), as: LinkPurpose.join.rawValue,
+      for: LinkPurpose.join.lifetime)
     try records.post(Letter(.join, token: token, to: mailbox, of: nil, at: records.now))
   }
 }

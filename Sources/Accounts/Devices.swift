@@ -46,6 +46,7 @@ extension Accounts {
       }
       if session.device == id { try records.setDevice("", of: session) }
       try revokeDevices(of: &account, records) { $0 == id }
+      if account.user.twoStep != found.user.twoStep { try notify(account, .twoStepChanged, records) }
     }
   }
 

@@ -1,4 +1,5 @@
 import AccountProtocol
+import TextFormats
 import Zxcvbn
 
 extension Accounts {
@@ -10,7 +11,9 @@ extension Accounts {
     let words = (facts + [policy.name]).flatMap {
       [$0] + $0.split { !$0.isLetter && !$0.isNumber }.map(String.init)
     }
-    let strength = PasswordStrength(of: password.composedPassword, knownWords: words.filter { $0.count > 2 })
+    // As it is hashed. The library takes whatever follows the first 100 bytes for random.
+    let start = String(decoding: password.compatiblyComposed.utf8.prefix(100), as: UTF8.self)
+    let strength = PasswordStrength(of: start, knownWords: words.filter { $0.count > 2 })
     guard strength.bits < Self.fewestBits else { return }
     let reason =
       switch strength.pattern {
@@ -22,7 +25,8 @@ extension Accounts {
       case .date: "it is built on a date"
       case nil: "it is too short"
       }
-    let advice = "Password is too easy to guess: \(reason). Try three or four unrelated words"
+    let advice =
+      "Password is too easy to guess: \(reason). Keep to the other rules, and try three or four unrelated words"
     try Problem.unless(noneOf: [.init(.password, advice)])
   }
 }

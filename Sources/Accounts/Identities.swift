@@ -23,13 +23,16 @@ package struct Identity: Codable, Sendable {
   let name: Name
   let email: String?
   let isEmailVerified: Bool
+  /// Whether the provider has said that it is not, as against saying nothing.
+  let isEmailDoubted: Bool?
   let fullName: String?
   /// When the user last proved who they are to the provider, in milliseconds since 1970. Nil if it did not say.
   let proved: Int64?
 
-  package init(_ name: Name, email: String?, isEmailVerified: Bool, fullName: String?, proved: Timestamp?) {
+  package init(_ name: Name, email: String?, isEmailVerified: Bool?, fullName: String?, proved: Timestamp?) {
     self.proved = proved?.milliseconds
-    (self.name, self.email, self.isEmailVerified, self.fullName) = (name, email, isEmailVerified, fullName)
+    (self.name, self.email, self.fullName) = (name, email, fullName)
+    (self.isEmailVerified, isEmailDoubted) = (isEmailVerified == true, isEmailVerified == false)
   }
 }
 
@@ -41,8 +44,10 @@ extension Accounts {
       guard account.user.providers.contains(provider) else {
         throw Problem(.notFound, "That provider is not connected.")
       }
-      guard account.user.hasPassword || account.user.verified || account.user.providers.count > 1 else {
-        throw Problem(.conflict, "Verify an email or set a password first, so that you can still sign in.")
+      let getsLinks = account.user.verified && providersInPlaceOfLinks(for: account).isEmpty
+      guard account.user.hasPassword || getsLinks || account.user.providers.count > 1 else {
+        throw Problem(
+          .conflict, "Set a password or connect another provider first, so that you can still sign in.")
       }
       account.disconnect { $0.provider == provider }
       try records.save(&account)
@@ -74,10 +79,11 @@ extension Accounts {
         .emailTaken, as: .providerRejected, holder.id, "\(provider): the email is taken")
     }
     if found == nil || account.user.guest || takesEmail {
-      try admit(identity.isEmailVerified ? mailbox : nil, records)
+      try admit(mailbox, isProved: identity.isEmailVerified, records)
     }
     if takesEmail {
       (account.user.email, account.user.verified) = (mailbox?.text, identity.isEmailVerified)
+      account.credentials.isEmailTyped = identity.isEmailDoubted
     } else if identity.isEmailVerified, holder?.id == account.id {
       // From the account's own session or identity, this is as good as its verification link.
       if joined == nil, known == nil { try proveEmail(of: &account, by: provider, records) }

@@ -20,6 +20,7 @@ package struct Letter: Codable, Sendable {
   private var link: String?
   /// Whether this sign-in link will be the first proof of the email. Its reader should know what that costs.
   package var clearsAccount: Bool?
+  package var changesEmail: Bool?
   package private(set) var notice: Notice?
   /// The names of the providers to use.
   package var providers: [String]?

@@ -22,7 +22,8 @@ extension Accounts {
       try countMail(to: mailbox, of: account?.id, records)
       guard let account, !account.isLocked else {
         return try records.audit(
-          .accountNotFound, account?.id, "\(mailbox.text), for a \(purpose.rawValue) mail")
+          .accountNotFound, account?.id,
+          "\(mailbox.forAudit(of: account?.id)), for a \(purpose.rawValue) mail")
       }
       guard case let providers = providersInPlaceOfLinks(for: account), !providers.isEmpty else {
         return try mail(purpose, to: mailbox, of: account, records)
@@ -123,7 +124,7 @@ extension Accounts {
     guard let seconds = try records.count(.mail(mailbox)) else { return }
     throw try records.refusing(
       .tooManyAttempts("emails to this address", seconds: seconds), as: .refused, account,
-      "too much mail to \(mailbox.text)")
+      "too much mail to \(mailbox.forAudit(of: account))")
   }
 
   func mail(_ purpose: LinkPurpose, to mailbox: Mailbox, of account: Account, _ records: Records) throws {
@@ -133,14 +134,17 @@ extension Accounts {
     let token = try records.issue(link, as: purpose.rawValue, for: purpose.lifetime)
     var letter = Letter(purpose, token: token, to: mailbox, of: account.id, at: records.now)
     letter.clearsAccount = purpose == .signIn && !account.user.verified
+    letter.changesEmail = link.newEmail != nil
     try records.post(letter)
     try records.audit(.linkRequested, account.id, purpose.rawValue)
   }
 
   /// The names of the providers that a link would get round: their second factor, and their closing of a leaver's
-  /// account. An email that nobody has proved gets links, since the provider's user may be a squatter.
-  private func providersInPlaceOfLinks(for account: Account) -> [String] {
-    guard account.user.verified, !account.user.hasPassword else { return [] }
+  /// account. An email that was only typed gets links until it is proved, since a squatter may have typed it.
+  func providersInPlaceOfLinks(for account: Account) -> [String] {
+    guard !account.user.hasPassword, account.user.verified || account.credentials.isEmailTyped != true else {
+      return []
+    }
     return account.credentials.identities.compactMap { policy.providersWithoutLinks[$0.issuerWithoutSlash] }
   }
 
@@ -151,6 +155,7 @@ extension Accounts {
     // A link that only verifies lets nobody in, so a change of password need not end it.
     guard let link, let account = try records.account(link.account),
       purpose == .verify && link.newEmail == nil || link.epoch == account.credentials.epoch,
+      link.newEmail == nil || link.newEmail == account.credentials.pendingEmail,
       purpose == .verify || providersInPlaceOfLinks(for: account).isEmpty
     else { throw try records.refusing(.staleLink, as: .wrongLink, link?.account, purpose.rawValue) }
     try requireUnlocked(account, for: purpose.rawValue, records)

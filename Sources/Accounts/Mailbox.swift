@@ -29,5 +29,10 @@ package struct Mailbox: Equatable, Sendable {
   /// For an address that is to be given to an account.
   init(new typed: String) throws { try self.init(checking: EmailAddress(new: typed) == nil ? "" : typed) }
 
+  /// An audit entry that belongs to no account cannot be erased with one, so it gets only part of the address.
+  func forAudit(of account: String?) -> String {
+    account == nil ? "\(String(ascii.unicodeScalars.prefix(1)))…@\(domain)" : text
+  }
+
   package var domain: String { String(ascii.split(separator: "@").last ?? "") }
 }

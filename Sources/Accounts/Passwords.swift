@@ -15,7 +15,7 @@ extension Accounts {
       return owner.id == account?.id
         ? (account, .secondStep(device: device)) : (nil, tally)
     }
-    return try check(form.password, of: mailbox?.text ?? "not an address", by: caller, find) {
+    return try check(form.password, of: mailbox, by: caller, find) {
       records, account in
       guard device.isEmpty || account.devices.contains(where: { $0.id == device }) else {
         throw Problem.unknownDevice
@@ -46,7 +46,7 @@ extension Accounts {
     }
     guard user.hasPassword else { return try store.write(for: caller, change) }
     do {
-      return try check(form.current ?? "", of: mailbox.text, by: caller) {
+      return try check(form.current ?? "", of: mailbox, by: caller) {
         (try $0.account(user.id), .password(email: mailbox.ascii))
       } then: { records, _ in
         try change(records)
@@ -122,9 +122,11 @@ extension Accounts {
   /// Counts the attempt durably before the hash, so that neither a crash nor a race gives a free guess.
   /// `then` runs in a transaction in which the password is still the account's.
   private func check<Result>(
-    _ password: String, of email: String, by caller: Caller, _ find: (Records) throws -> (Account?, Tally),
+    _ password: String, of mailbox: Mailbox?, by caller: Caller,
+    _ find: (Records) throws -> (Account?, Tally),
     then: (Records, Account) throws -> Result
   ) throws -> Result {
+    let email = { mailbox?.forAudit(of: $0) ?? "not an address" }
     // The turn comes first, so that those who merely queue are not counted as failures meanwhile.
     let (known, tally, isRight) = try hasher.with { turn in
       let (account, tally) = try store.write(for: caller) { records in
@@ -132,7 +134,7 @@ extension Accounts {
         if let seconds = try records.count(tally) {
           throw try records.refusing(
             .tooManyAttempts("failed attempts", seconds: seconds), as: .lockedOut, account?.id,
-            device: tally.device, email)
+            device: tally.device, email(account?.id))
         }
         return (account, tally)
       }
@@ -147,7 +149,7 @@ extension Accounts {
       else {
         try records.audit(
           known == nil ? .accountNotFound : .wrongPassword, known?.id, device: tally.device,
-          known == nil ? email : "")
+          known == nil ? email(nil) : "")
         throw Recorded(problem: .invalidCredentials)
       }
       try records.forgive(tally)

@@ -8,6 +8,7 @@ extension Accounts {
     try Problem.unless(noneOf: Registration.faults(inName: name))
     return try store.write(for: caller) { records in
       var account = try signedIn(records).account
+      guard account.user.name != name.trimmed else { return account.user }
       account.user.name = name.trimmed.composed
       try records.save(&account)
       try records.audit(.nameChanged, account.id)
@@ -21,10 +22,15 @@ extension Accounts {
     let mailbox = try Mailbox(new: email)
     defer { mailQueued.signal() }
     try store.write(for: caller) { records in
-      let account = try signedIn(records, recently: true).account
+      var account = try signedIn(records, recently: true).account
       guard !account.user.guest else { throw Problem(.conflict, "A guest gets an email by registering.") }
+      guard account.mailbox != mailbox else {
+        throw Problem(.conflict, "That is this account's email already.")
+      }
       try requireAvailable(mailbox, records)
       try countMail(to: mailbox, of: account.id, records)
+      account.credentials.pendingEmail = mailbox.text
+      try records.save(&account)
       try mail(.verify, to: mailbox, of: account, records)
     }
   }
@@ -34,7 +40,7 @@ extension Accounts {
     try requireAvailable(mailbox, records)
     try notify(account, .emailChanged, records)
     try records.audit(.emailChanged, account.id, "\(account.user.email ?? "none") to \(mailbox.text)")
-    account.user.email = mailbox.text
+    (account.user.email, account.credentials.pendingEmail) = (mailbox.text, nil)
     account.credentials.epoch += 1  // Links that went to the old address stop working.
   }
 

@@ -5,11 +5,15 @@ import TextFormats
 // Making and ending accounts.
 extension Accounts {
   package func register(_ form: Registration, by caller: Caller) throws -> Grant {
-    try enrol(form, by: caller) { records, fill in
-      var account = Account(user: User(id: newID(), email: nil, name: ""))
+    try enrol(form, as: nil, by: caller) { records, guest, fill in
+      var account = guest ?? Account(user: User(id: newID(), email: nil, name: ""))
+      // The link came back without the guest's session, so whoever has that may be a stranger.
+      if guest != nil { try replacePassword(of: &account, with: nil, records) }
       fill(&account)
-      try records.create(&account)
-      try records.audit(.accountCreated, account.id, form.password == nil ? "no password" : "password")
+      try guest == nil ? records.create(&account) : records.save(&account)
+      try records.audit(
+        guest == nil ? .accountCreated : .accountUpgraded, account.id,
+        form.password == nil ? "no password" : "password")
       try mailVerification(to: account, records)
       return try startSession(account, by: "registration", records)
     }
@@ -31,8 +35,7 @@ extension Accounts {
 
   /// Gives an email, and perhaps a password, to an account that has none. It keeps its id.
   package func upgrade(_ form: Registration, by caller: Caller) throws -> User {
-    _ = try user(caller)
-    return try enrol(form, by: caller) { records, fill in
+    try enrol(form, as: user(caller).id, by: caller) { records, _, fill in
       var account = try signedIn(records, recently: true).account
       guard account.user.email == nil else { throw Problem(.conflict, "This account has an email already.") }
       fill(&account)
@@ -53,10 +56,11 @@ extension Accounts {
     store.dropHistory()
   }
 
-  /// Checks a form, and in one transaction has `apply` put it into an account.
+  /// Checks a form, and in one transaction has `apply` put it into an account. That gets the guest who
+  /// asked for the form's link, if any.
   private func enrol<Result>(
-    _ form: Registration, by caller: Caller,
-    apply: (Records, _ fill: (inout Account) -> Void) throws -> Result
+    _ form: Registration, as asker: String?, by caller: Caller,
+    apply: (Records, _ guest: Account?, _ fill: (inout Account) -> Void) throws -> Result
   ) throws -> Result {
     var form = form
     if let token = form.token, form.email.isEmpty { form.email = try email(joiningBy: token, by: caller) }
@@ -65,7 +69,7 @@ extension Accounts {
     let mailbox = try Mailbox(new: form.email)
     if let password = form.password { try requireUnguessable(password, knowing: [mailbox.text, form.name]) }
     guard policy.admission == .open || form.token != nil else {
-      try requestLinkToJoin(form.email, by: caller)
+      try requestLinkToJoin(form.email, guest: asker, by: caller)
       throw Problem(.linkRequired, "We have mailed a link to \(mailbox.text). Open it to make your account.")
     }
     defer { mailQueued.signal() }
@@ -75,13 +79,14 @@ extension Accounts {
         if let holder = try records.accountID(by: .email(mailbox)) {
           throw try records.refusing(.emailTaken, as: .registrationFailed, holder, "the email is taken")
         }
-        let proved = try form.token.map { try self.mailbox(joiningBy: $0, spending: true, records) }
-        guard proved ?? mailbox == mailbox else {
+        let link = try form.token.map { try joiner(by: $0, spending: true, records) }
+        guard link?.mailbox ?? mailbox == mailbox else {
           throw Problem(.invalidLink, "This link was sent to another email. Use that one.")
         }
-        try admit(proved, records)
-        return try apply(records) {
-          ($0.user.email, $0.user.verified) = (mailbox.text, proved != nil)
+        try admit(mailbox, isProved: link != nil, records)
+        let guest = try link?.guest.flatMap(records.account).flatMap { $0.user.guest ? $0 : nil }
+        return try apply(records, guest) {
+          ($0.user.email, $0.user.verified, $0.credentials.isEmailTyped) = (mailbox.text, link != nil, true)
           ($0.user.name, $0.credentials.passwordHash) = (form.name.trimmed.composed, hash)
         }
       }

@@ -53,12 +53,11 @@ extension Accounts {
       id: newID(), account: account.id, device: device, method: method, started: records.now,
       used: records.now, proofAge: max(0, records.now.milliseconds - (proved ?? records.now).milliseconds),
       isLasting: account.hasNoWayToSignIn)
+    session.access.until = records.now.adding(
+      seconds: records.caller.isBrowser ? Session.longestSeconds : Self.accessSeconds)
     let secrets = (family: randomText(), access: randomText(), refresh: randomText())
     let grant = issueTokens(for: &session, from: secrets, to: account.user, records)
-    if records.caller.isBrowser {
-      (session.family, session.refresh) = ([], [])
-      session.access.until = records.now.adding(seconds: Session.longestSeconds)
-    }
+    if records.caller.isBrowser { (session.family, session.refresh) = ([], []) }
     try records.insert(session)
     try records.audit(.login, account.id, device: device, "\(method), session \(session.id)")
     return grant

@@ -8,7 +8,7 @@ import Sodium
 // nothing else. It is a hash of the access token, so one stored digest checks both, and neither the backend nor
 // the database can work back from it.
 extension Accounts {
-  private static let accessSeconds: Int32 = 15 * 60
+  static let accessSeconds: Int64 = 15 * 60
   private static let backendMark = ".backend."
 
   /// The token check, which counts as use. It returns the `User` in JSON, as that is how it is sealed.
@@ -16,8 +16,8 @@ extension Accounts {
     try read(inSessionOf: caller, orItsBackend: true) { try $1.userJSON(of: $0) }
   }
 
-  /// Trades a refresh token for the next pair. It does not count as use. The token before gives the same pair
-  /// again, for a client that lost the answer or asked twice. Any older one may be stolen, and ends the session.
+  /// Trades a refresh token for the next pair. It does not count as use. The token before goes on giving
+  /// the same, for a client that lost the answer or asked twice. Any older one may be stolen, and ends the session.
   package func refresh(_ token: String, by caller: Caller) throws -> Grant {
     try store.write(for: caller) { records in
       let parts = token.utf8.split(separator: UInt8(ascii: ".")).map { String(decoding: $0, as: UTF8.self) }
@@ -31,9 +31,19 @@ extension Accounts {
         try records.end(session, as: .reused)
         throw Recorded(problem: .signInRequired)
       }
-      if !isRepeat { (session.previous, session.previousRefresh) = (session.access, given) }
-      let next = { Base64.url.encode(records.digest($0, token)) }
-      let secrets = (family: parts[1], access: next("next access"), refresh: next("next refresh"))
+      if !isRepeat { (session.previousRefresh, session.seed) = (given, randomBytes(32)) }
+      // A late repeat gets the same refresh token and a new access token, so that the old one's life is not extended.
+      let until = records.now.adding(seconds: Self.accessSeconds)
+      if !isRepeat || session.access.until.adding(seconds: 60) < until {
+        (session.previous, session.access.until) = (session.access, until)
+      }
+      let next: (String) -> String = { [session] kind in
+        Base64.url.encode(keyedHash(Array("\(kind) \(token)".utf8), key: session.seed))
+      }
+      let secrets = (
+        family: parts[1], access: next("access \(session.access.until.milliseconds)"),
+        refresh: next("refresh")
+      )
       let grant = try issueTokens(for: &session, from: secrets, to: records.user(of: session), records)
       try records.saveTokens(of: session)
       try records.audit(
@@ -100,13 +110,12 @@ extension Accounts {
       "\(session.id).\(secrets.access)", "\(session.id).\(secrets.family).\(secrets.refresh)"
     )
     let backend = backendToken(for: access, session)
-    session.access = (
-      digest("backend", backend, session, records), records.now.adding(seconds: Int64(Self.accessSeconds))
-    )
+    session.access.digest = digest("backend", backend, session, records)
     session.family = digest("family", secrets.family, session, records)
     session.refresh = digest("refresh", refresh, session, records)
     return Grant(
-      accessToken: access, refreshToken: refresh, backendToken: backend, expiresIn: Self.accessSeconds,
+      accessToken: access, refreshToken: refresh, backendToken: backend,
+      expiresIn: Int32(clamping: (session.access.until.milliseconds - records.now.milliseconds + 999) / 1000),
       idleLimit: session.isLasting ? .max : policy.idleSeconds, user: user)
   }
 

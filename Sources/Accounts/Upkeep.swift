@@ -42,13 +42,13 @@ extension Accounts {
         try $0.database.run("DELETE FROM \(table) WHERE \(key) = ?", [value($1)])
       }
     }
-    try pruneAudit(at: now)
+    try pruneAuditIfDue(at: now)
   }
 
   /// Whether the last write failed, so that `probeWriting` should be called at once.
   package var hasWriteFailed: Bool { store.hasWriteFailed.load(ordering: .relaxed) }
 
-  package func probeWriting() throws { try store.probeWriting() }
+  package func probeWriting() throws -> Bool { try store.probeWriting() }
 
   /// Throws unless the database answers, and this instance has its master key.
   package func probe() throws { try store.probe() }
@@ -64,28 +64,6 @@ extension Accounts {
       recentUse.withLock { for (id, time) in part where $0.times[id] == time { $0.times[id] = nil } }
     }
     recentUse.withLock { $0.written = store.clock() }
-  }
-
-  /// A day at a time, so that the entries which say so stay few.
-  private func pruneAudit(at now: Timestamp) throws {
-    let cutoff = Timestamp(milliseconds: (now.seconds / 86400 - Int64(policy.auditDays)) * 86_400_000)
-    for _ in 0..<10 where prunedUpTo.withLock({ $0 }) != cutoff {
-      let isDue = try store.read(for: .server) { records in
-        try records.upgradeTime() ?? now < cutoff
-          && !records.keys("id", in: "audit", where: "time < ?", cutoff).isEmpty
-      }
-      let count =
-        try !isDue
-        ? 0
-        : store.write(for: .server, durable: false) { records in
-          let count = try records.log.prune(before: cutoff, now: now)
-          if count > 0 {
-            try records.auditSparingly(.auditPruned, nil, "before \(cutoff.universal)", burst: 1)
-          }
-          return count
-        }
-      if count == 0 { prunedUpTo.withLock { $0 = cutoff } }
-    }
   }
 
   /// A great backlog takes several calls, so that it holds up neither the other upkeep nor a shutdown.

@@ -174,7 +174,7 @@ final class SessionKeeper: Sendable {
     try turn.withLock { _ in
       let lock = try usesKeychain ? known.lock("session") : nil
       defer { withExtendedLifetime(lock) {} }
-      do { try reload() } catch { throw end(telling: "session", because: .signInRequired) }
+      do { try reload() } catch { throw keychainFailed(error) }
       guard var session = held.withLock({ $0.session }) else {
         throw end(telling: nil, because: .signInRequired)
       }
@@ -200,9 +200,15 @@ final class SessionKeeper: Sendable {
       $0.session = session
       return $0.isShared && (urgently || session.active >= $0.sharedActive + Self.retryMilliseconds)
     }
-    do { if isDue { try keychain?.save(session) } } catch {
-      throw end(telling: "session", because: .signInRequired)
-    }
+    do { if isDue { try keychain?.save(session) } } catch { throw keychainFailed(error) }
+  }
+
+  /// That signs out. But a guest with no way back keeps the session while `biod` is merely not running.
+  private func keychainFailed(_ error: any Error) -> Problem {
+    guard (error as? Refusal)?.kind == .unavailable, let last = known.all.first, last.email == nil,
+      last.device == nil
+    else { return end(telling: "session", because: .signInRequired) }
+    return Problem(.unavailable, "\(error)")
   }
 
   /// Unless this process has a session that the keychain never got.

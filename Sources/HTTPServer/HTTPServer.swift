@@ -118,7 +118,7 @@ package final class HTTPServer: Sendable {
     guard let started else {
       throw CannotStart(
         description: identity == nil
-          ? "cannot serve HTTP" : "the TLS certificate and key must be a pair, in PEM, with no passphrase")
+          ? "cannot serve HTTP" : "tls-certificate and tls-key must be a pair, in PEM, with no passphrase")
     }
     daemons.withLock { daemons in
       if let old = daemons.indices.last { daemons[old].retire() }

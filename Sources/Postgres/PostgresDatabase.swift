@@ -11,10 +11,10 @@ package final class PostgresDatabase: Database {
   private var connection: PostgresConnection?
   private var isInTransaction = false
 
-  package init(url: String, migrations: [String]) throws {
+  package init(url: String, migrations: [String], upgrades: Bool = true) throws {
     _ = try Self.environment(for: url)  // libpq's own message would quote the password.
     self.url = url
-    try migrate(migrations)
+    try migrate(migrations, upgrades: upgrades)
   }
 
   /// The variables that point PostgreSQL's own programs at `url`, without putting it on a command line.

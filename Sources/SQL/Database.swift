@@ -60,13 +60,14 @@ extension Database {
   package func run(_ sql: String, _ values: [Value] = []) throws { _ = try query(sql, values) { _ in } }
 
   /// Applies those of `migrations` that the database has not had. One that has had more than are given is
-  /// from a later version, and is refused untouched.
-  package func migrate(_ migrations: [String]) throws {
+  /// from a later version, and is refused untouched. Without `upgrades`, that is all that is done.
+  package func migrate(_ migrations: [String], upgrades: Bool) throws {
     while case let had = try version(), had != migrations.count {
       guard migrations.indices.contains(Int(had)) else {
         throw DatabaseError(
           "\(name) is from a later version of biod; install that version", isFromLaterVersion: had > 0)
       }
+      guard upgrades else { return }
       try transaction(durable: true) {
         // Another process may have been first.
         if try version() == had { try apply(migration: migrations[Int(had)], as: Int(had) + 1) }

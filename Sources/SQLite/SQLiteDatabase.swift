@@ -17,7 +17,7 @@ package final class SQLiteDatabase: Database {
   /// Opens or creates the database. `patience` is how long to wait for another process's transaction: by
   /// default long enough for a backup's brief lock, and short enough that a login steps aside in time.
   package init(
-    path: String, migrations: [String], patience: Duration = .milliseconds(250),
+    path: String, migrations: [String], upgrades: Bool = true, patience: Duration = .milliseconds(250),
     leavesFilesAlone: Bool = false
   ) throws {
     name = path
@@ -27,7 +27,7 @@ package final class SQLiteDatabase: Database {
     let flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX
     try check(sqlite3_open_v2(path, &handle, flags, nil))
     sqlite3_busy_timeout(handle, self.patience)
-    try migrate(migrations)
+    try migrate(migrations, upgrades: upgrades)
     try execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
   }
 

@@ -4,11 +4,11 @@ import Console
 // Mailed links, and changes to the password.
 extension Command {
   static let open = Command(
-    name: "open", syntax: "LINK [--name TEXT] [--no-password]", summary: "Use a mailed link",
+    name: "open", syntax: "LINK [--name TEXT] [--no-password] [--yes]", summary: "Use a mailed link",
     details:
       "It signs in, resets the password, verifies an email, or makes an account; the options are for the last.",
     examples: ["biodctl account open 'https://accounts.example.org/link?token=…'"], operands: 1...1,
-    flags: ["no-password"], valued: ["name"]
+    flags: ["no-password", "yes"], valued: ["name"]
   ) { run in
     let link = try MailedLink(run.options.operands[0])
     try Visit(run, fallback: link.origin.description).open(link)
@@ -37,9 +37,10 @@ extension Command {
   }
 
   static let passwordReset = Command(
-    name: "password reset", syntax: "[--email ADDRESS]", summary: "Mail a link for a forgotten password",
+    name: "password reset", syntax: "[--email ADDRESS] [--yes]",
+    summary: "Mail a link for a forgotten password",
     details: "Using it ends every session, and removes every device and provider.",
-    examples: ["biodctl account password reset"], valued: ["email"]
+    examples: ["biodctl account password reset"], flags: ["yes"], valued: ["email"]
   ) { run in
     let visit = try Visit(run)
     if let link = try visit.mail(.reset) { try visit.open(link) }
@@ -89,6 +90,7 @@ extension Visit {
       return try show(user)
     }
     if link.purpose == .join { return try register(by: link) }
+    try confirmLeavingGuest("Sign in to another?")
     let use = { (password: String) in try wait { try await $0.open(link, newPassword: password) } }
     let user = try link.purpose == .reset ? withNewPassword(use) : use("")
     if link.purpose == .reset {

@@ -16,8 +16,13 @@ extension Command {
     flags: ["guest", "no-password"], valued: ["email", "name"]
   ) { run in
     let visit = try Visit(run)
-    if run.options.has("guest") { return try visit.welcome(visit.wait { try await $0.continueAsGuest() }) }
-    try visit.register(by: nil)
+    guard run.options.has("guest") else { return try visit.register(by: nil) }
+    guard (try? run.call(GetStatus(user: nil))) != nil else {
+      throw Problem(
+        .unavailable, "biod is not running, so a guest's account would be lost at once. See: biodctl doctor")
+    }
+    try visit.welcome(
+      visit.isGuestWithNoDevice() ? visit.resume() : visit.wait { try await $0.continueAsGuest() })
   }
 }
 

@@ -4,12 +4,15 @@ import Posix
 
 extension Command {
   static let login = Command(
-    name: "login", syntax: "[--with password|device|link|PROVIDER] [--email ADDRESS]", summary: "Sign in",
+    name: "login", syntax: "[--with password|device|link|PROVIDER] [--email ADDRESS] [--yes]",
+    summary: "Sign in",
     details:
       "By default it is the device, if that is enabled, and otherwise the password. A provider opens in the browser.",
-    examples: ["biodctl account login", "biodctl account login --with google"], valued: ["with", "email"]
+    examples: ["biodctl account login", "biodctl account login --with google"], flags: ["yes"],
+    valued: ["with", "email"]
   ) { run in
     let visit = try Visit(run)
+    try visit.confirmLeavingGuest("Sign in to another?")
     if let user = try visit.signIn(with: run.options["with"]?.trimmed.lowercased()) {
       try visit.welcome(user)
     }
@@ -38,11 +41,7 @@ extension Command {
     examples: ["biodctl account logout"], flags: ["yes"]
   ) { run in
     let visit = try Visit(run)
-    if let known = visit.known, known.email == nil, known.device == nil,
-      try visit.wait({ try? await $0.resume() })?.guest == true
-    {
-      try run.confirm("A guest with no device cannot sign in again, so the account would be lost. Sign out?")
-    }
+    try visit.confirmLeavingGuest("Sign out?")
     let isTold = try visit.wait { await $0.signOut() }
     let outcome =
       if isTold {
@@ -68,6 +67,17 @@ extension Command {
 }
 
 extension Visit {
+  /// Whether a guest is signed in who could not come back.
+  func isGuestWithNoDevice() throws -> Bool {
+    guard let last = client.knownAccounts.first, last.email == nil, last.device == nil else { return false }
+    return try wait { try? await $0.resume() }?.guest == true
+  }
+
+  func confirmLeavingGuest(_ question: String) throws {
+    guard try isGuestWithNoDevice() else { return }
+    try run.confirm("A guest with no device cannot sign in again, so the account would be lost. \(question)")
+  }
+
   /// Nil if a link was mailed, and is yet to be opened.
   func signIn(with method: String?) throws -> User? {
     switch method {

@@ -95,6 +95,15 @@ extension Command {
     try run.finish(AuditCheck(entries: entries), ["The audit log is intact: \(entries) entries."])
   }
 
+  static let auditPrune = Command(
+    name: "audit prune", summary: "Remove the audit entries that are older than audit-days",
+    details: "A server does this by itself, once it has run for an hour.",
+    examples: ["biod-server audit prune"]
+  ) { run in
+    let count = try run.open().pruneAudit()
+    try run.finish(["pruned": count], ["Removed \(count) entries."])
+  }
+
   static let rotateMasterKey = Command(
     name: "rotate-master-key", summary: "Seal everything under a new master key",
     details: """
@@ -115,12 +124,14 @@ extension Command {
       """, examples: ["biod-server backup /var/backups/accounts-2026-03-01"], operands: 1...1
   ) { run in
     let target = run.options.operands[0]
-    guard !target.isEmpty, !Files.exists(target) || (try? Files.rawNames(in: target))?.isEmpty == true else {
+    guard !target.isEmpty else { throw Refusal(.invalidInput, "Name a new folder.") }
+    Files.removeIfEmpty(folder: target)
+    guard !Files.exists(target) else {
       throw Refusal(.alreadyExists, "\(target) exists already. Name a new folder.")
     }
     let settings = try Settings(path: run.options["config"])
     let storage = Storage(folder: run.stateFolder, postgresURL: try settings.postgresURL())
-    try Files.create(folder: target) { draft in
+    try Files.create(folder: target, holding: Storage.backupFiles) { draft in
       try ThisProcess.asOwner(of: run.stateFolder, taking: draft) { try storage.backUp(settings, to: draft) }
     }
     try run.finish(["backup": target], ["Saved the database and its key in \(target)."])

@@ -5,6 +5,7 @@ let program = Program(
   name: "biod-server",
   commands: [
     .serve, .accountList, .accountInvite, .accountLock, .accountUnlock, .accountDelete, .audit, .auditVerify,
+    .auditPrune,
     .rotateMasterKey, .backup,
   ],
   common: ["state": "DIR", "config": "FILE"],

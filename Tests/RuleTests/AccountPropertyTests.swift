@@ -1,4 +1,5 @@
 import Accounts
+import AuthCore
 import Testing
 
 struct AccountPropertyTests {
@@ -154,6 +155,22 @@ struct AccountPropertyTests {
       if recent.count < 5 { failures.append(now) } else { refusals += 1 }
     }
     #expect(refusals > 20)
+  }
+
+  @Test(arguments: Engine.available) func theUpkeepPrunesOnlyOnceTheClockHasRunSteadilyForAnHour(
+    engine: Engine
+  ) throws {
+    let test = try TestAccounts(engine)
+    _ = try test.newAccount()
+    for minutes in [59, 62] {
+      test.clock.advance(seconds: 400 * 86400)
+      for _ in 0..<minutes {
+        try test.accounts.keepUp()
+        test.clock.advance(seconds: 60)
+      }
+      let types = try test.accounts.audit(AuditQuery()).map(\.type)
+      #expect(types.contains("account_created") == (minutes < 60))
+    }
   }
 
   @Test func howeverMuchItIsUsedASessionEndsAfterThirtyDays() throws {

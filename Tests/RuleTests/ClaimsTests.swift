@@ -12,6 +12,6 @@ struct ClaimsTests {
     let json = #"{"sub": "1", "emailVerified": true, \#(members)}"#
     let claims = try JSONDecoder().decode(Claims.self, from: Data(json.utf8))
     #expect(claims.isEmailVerified(byGoogle: true) == isHosted)
-    #expect(claims.isEmailVerified(byGoogle: false))
+    #expect(claims.isEmailVerified(byGoogle: false) == true)
   }
 }

@@ -22,6 +22,8 @@ extension Letter {
   private func words(for purpose: LinkPurpose, _ name: String, _ origin: Origin) -> (String, [String]) {
     let (subject, action) =
       switch purpose {
+      case .verify where changesEmail == true:
+        ("Confirm your new email address", "make this your account's address, in place of its present one,")
       case .verify: ("Confirm your email address", "confirm that this address is yours")
       case .signIn: ("Your sign-in link", "sign in")
       case .reset: ("Reset your password", "choose a new password")
@@ -54,14 +56,16 @@ extension Letter {
       case .useProvider:
         [
           "Someone asked for a link to your account at \(name). That account signs in with \(provider), and not by link.",
-          "", "Choose \(provider) at:", "", "\(origin)/sign-in",
+          "If you cannot use it, contact the operator of this service.", "", "Choose \(provider) at:", "",
+          "\(origin)/sign-in",
         ]
       case .emailChanged:
-        [news, "", "If you did not, tell the operator of this service at once:", "", "\(origin)/"]
+        [news, "", "If you did not, contact whoever runs \(origin) at once."]
       default:
         [
-          news, "", "If you did not, reset your password, which ends every session and removes every device,",
-          "or tell the operator of this service. Your account's history is at:", "", "\(origin)/account",
+          news, "",
+          "If you did not, sign in or reset your password, and end the sessions that are not yours;",
+          "or contact the operator of this service. Your account's history is at:", "", "\(origin)/account",
         ]
       }
     return (subject, body)

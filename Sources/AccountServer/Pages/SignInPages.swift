@@ -27,7 +27,7 @@ extension Pages {
     return page(
       "Sign in", for: browser,
       """
-      \(if: verifying != nil, "<p>To confirm your email address, sign in to the account that it belongs to.</p>")
+      \(if: verifying != nil, "<p>To confirm your email address, sign in to the account that it is for, with the email that it has now.</p>")
       \(browser.form("/sign-in", button: "Sign in", fields))
       <p class="links"><a href="/forgot">Forgot your password?</a></p>
       \(if: verifying == nil || !providers.isEmpty, #"<p class="or">or</p>"#)

@@ -35,7 +35,7 @@ extension Pages {
         "/sign-up", button: "Create account",
         "\(browser.nameField())\(browser.emailField())\(browser.newPasswordFields("Password", rules: checklist))"
       )
-      : "<p>\(admission.explanation)</p>\(browser.form("/sign-up", button: "Send me a link", browser.emailField()))"
+      : "\(if: browser.problem?.kind != .notAllowed, "<p>\(admission.explanation)</p>")\(browser.form("/sign-up", button: "Send me a link", browser.emailField()))"
     return page(
       "Create your account", for: browser,
       """

@@ -80,10 +80,11 @@ struct Claims: Decodable {
   }
 
   /// Google calls any address verified that ever was, though only those that it hosts cannot have changed hands.
-  func isEmailVerified(byGoogle isGoogle: Bool) -> Bool {
+  /// Nil if the provider does not say.
+  func isEmailVerified(byGoogle isGoogle: Bool) -> Bool? {
     let isHosted =
       hd != nil || ["@gmail.com", "@googlemail.com"].contains(where: (email ?? "").lowercased().hasSuffix)
-    return (emailVerified ?? xmsEdov)?.isTrue == true && (!isGoogle || isHosted)
+    return (emailVerified ?? xmsEdov).map { $0.isTrue && (!isGoogle || isHosted) }
   }
 
   /// That JSON is not signed, so only the name is taken from it, and never the email.

@@ -16,6 +16,10 @@ struct Account {
     var identities: [Identity.Name] = []
     /// The last identity at each issuer that is no longer connected.
     var formerIdentities: [Identity.Name]?
+    /// Whether the email is known to be only what someone typed, here or at a provider. Some providers do not say.
+    var isEmailTyped: Bool?
+    /// The address that the last request to change the email named.
+    var pendingEmail: String?
     /// A mailed link works only while this is as it was when the link was made.
     var epoch = 0
   }

@@ -22,9 +22,10 @@ package final class AccountStore: Sendable {
   /// Since the last probe that passed.
   let hasWriteFailed = Atomic(false)
 
-  /// `folder` holds the master key.
+  /// `folder` holds the master key. Without `upgrades`, the store is good only for a backup.
   package init(
-    folder: String, readers count: Int, clock: @escaping @Sendable () -> Timestamp, connect: Connect
+    folder: String, readers count: Int, upgrades: Bool, clock: @escaping @Sendable () -> Timestamp,
+    connect: Connect
   ) throws {
     (self.folder, self.clock) = (folder, clock)
     let (files, newestKeys) = (KeyFiles(folder: folder), Lock<Keys?>(nil))
@@ -35,7 +36,7 @@ package final class AccountStore: Sendable {
       try withExtendedLifetime(lock, all[0].settleKeyFiles)
     }
     (writer, readers) = (Pool([all[0]]), Pool(Array(all.dropFirst())))
-    if try read(for: .server, { try $0.upgradeTime() }) == nil {
+    if upgrades, try read(for: .server, { try $0.upgradeTime() }) == nil {
       try write(for: .server) { try $0.upgrade() }
       dropHistory()
     }
@@ -90,20 +91,22 @@ package final class AccountStore: Sendable {
 
   func probe() throws { try readers.with { try $0.renewKey() } }
 
-  /// Throws if nothing can be stored, as on a full disk or a standby. Waiting for a rotation is no fault.
-  func probeWriting() throws {
+  /// Throws if nothing can be stored, as on a full disk or a standby. False if other writes were in the way.
+  func probeWriting() throws -> Bool {
     // A disk that has refused a sign-in may still have room for a few bytes.
     let size = hasWriteFailed.load(ordering: .relaxed) ? 128 << 10 : 16
     do {
-      try write(for: .server, durable: false) {
+      try write(for: .server) {
         try $0.database.run(
           "INSERT INTO probe VALUES (1, ?) ON CONFLICT (id) DO UPDATE SET filler = excluded.filler",
           [.blob(randomBytes(size))])
       }
-      hasWriteFailed.store(false, ordering: .relaxed)
     } catch {
       guard error is Problem || (error as? DatabaseError)?.isBusy == true else { throw error }
+      return false
     }
+    hasWriteFailed.store(false, ordering: .relaxed)
+    return true
   }
 
   /// So that a key which has just been destroyed is not left in SQLite's log. If a backup is reading, the next

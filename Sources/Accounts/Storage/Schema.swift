@@ -28,6 +28,7 @@ enum Schema {
     // `Upgrade.swift` has the part of this step that takes the key. A time has 13 digits.
     """
     ALTER TABLE session ADD COLUMN previous_refresh BLOB NOT NULL DEFAULT '';
+    ALTER TABLE session ADD COLUMN seed BLOB NOT NULL DEFAULT '';
     ALTER TABLE session ADD COLUMN proof_age INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE session ADD COLUMN lasting INTEGER NOT NULL DEFAULT 0;
     DROP INDEX session_by_age;

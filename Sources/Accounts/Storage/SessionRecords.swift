@@ -30,6 +30,8 @@ struct Session {
   var family: [UInt8] = []
   var refresh: [UInt8] = []
   var previousRefresh: [UInt8] = []
+  /// Random, and new at each refresh. With the previous refresh token it gives the present tokens.
+  var seed: [UInt8] = []
   /// Read along with the row, which makes a token check one query.
   var sealedUser: [UInt8] = []
 
@@ -43,7 +45,7 @@ extension Timestamp {
 extension Records {
   private static let select = """
     SELECT id, account, device, method, started, used, ending, access, access_until, previous, previous_until,
-      family, refresh, previous_refresh, proof_age, lasting,
+      family, refresh, previous_refresh, proof_age, lasting, seed,
       \(Vault.boxSQL(ownerNamedBy: "account", kind: "account", name: "user")) FROM session
     """
   private static let byID = select + " WHERE id = ?"
@@ -64,7 +66,7 @@ extension Records {
 
   func insert(_ session: Session) throws {
     try database.run(
-      "INSERT INTO session VALUES (?, ?, ?, ?, ?, ?, 0, '', ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      "INSERT INTO session VALUES (?, ?, ?, ?, ?, ?, 0, '', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
       [session.id, session.account, session.device, session.method].map(Value.text) + [
         .time(now), .time(now),
       ] + tokens(session) + [.integer(session.proofAge), .integer(session.isLasting ? 1 : 0)])
@@ -73,7 +75,7 @@ extension Records {
   func saveTokens(of session: Session) throws {
     let sql = """
       UPDATE session SET access = ?, access_until = ?, previous = ?, previous_until = ?, family = ?, refresh = ?,
-        previous_refresh = ? WHERE id = ?
+        previous_refresh = ?, seed = ? WHERE id = ?
       """
     try database.run(sql, tokens(session) + [.text(session.id)])
   }
@@ -97,9 +99,9 @@ extension Records {
     let times = [Value.time(now.adding(seconds: 86400 - Session.longestSeconds)), .time(now)]
     try database.run(
       """
-      UPDATE session SET lasting = 0, proof_age = proof_age + \(start) - started, started = \(start)
+      UPDATE session SET lasting = 0, used = ?, proof_age = proof_age + \(start) - started, started = \(start)
       WHERE \(open) AND lasting = 1
-      """, times + times + [id])
+      """, [.time(now)] + times + times + [id])
   }
 
   func setDevice(_ device: String, of session: Session) throws {
@@ -133,7 +135,7 @@ extension Records {
     [
       .blob(session.access.digest), .time(session.access.until), .blob(session.previous.digest),
       .time(session.previous.until), .blob(session.family), .blob(session.refresh),
-      .blob(session.previousRefresh),
+      .blob(session.previousRefresh), .blob(session.seed),
     ]
   }
 
@@ -144,6 +146,6 @@ extension Records {
       used: row.time(5), proofAge: row.time(14).milliseconds, isLasting: row.integer(15) != 0,
       ending: ending.isEmpty ? nil : Session.Ending(rawValue: ending) ?? .revoked,
       access: (row.blob(7), row.time(8)), previous: (row.blob(9), row.time(10)), family: row.blob(11),
-      refresh: row.blob(12), previousRefresh: row.blob(13), sealedUser: row.blob(16))
+      refresh: row.blob(12), previousRefresh: row.blob(13), seed: row.blob(16), sealedUser: row.blob(17))
   }
 }

@@ -145,6 +145,15 @@ def test_an_idle_guest_keeps_the_account_until_they_have_a_way_back(biod, plain,
     assert "expired" in account(biod, "whoami", expect=1).stderr
 
 
+def test_a_guest_is_neither_made_nor_lost_while_biod_is_down(biod, plain):
+    account(biod, "register", "--server", plain.allow_guests().url, "--guest")
+    guest = whoami(biod)
+    biod.stop()
+    for command in ["whoami"], ["register", "--guest"]:
+        assert "biod" in account(biod, *command, expect=3).stderr
+    assert whoami(biod.start()) == guest and plain.sql("SELECT count(*) FROM account") == [(1,)]
+
+
 def test_where_registration_is_not_open_the_mailed_link_is_pasted_or_opened(biod, make_server):
     server = make_server().configure("registration = example.com").start()
     assert "account open LINK" in register(biod, server).stdout
@@ -474,7 +483,11 @@ def test_after_a_link_has_cleared_the_account_its_lost_ways_are_not_asked_for(en
 
 def test_signing_out_says_when_the_server_was_not_told_and_asks_a_guest_first(biod, plain):
     account(biod, "register", "--server", plain.allow_guests().url, "--guest")
-    assert "would be lost" in account(biod, "logout", expect=1).stderr
+    guest = whoami(biod)
+    account(biod, "register", "--guest")
+    for command in ["logout"], ["login", "--email", EMAIL]:
+        assert "would be lost" in account(biod, *command, expect=1).stderr
+    assert whoami(biod) == guest
     plain.stop()
     assert "could not be told" in account(biod, "logout", "--yes").stdout
     assert items(biod, "secret") == []

@@ -43,7 +43,8 @@ def test_the_idle_limit_holds_for_as_long_as_a_guest_has_a_way_back(server, cloc
 
 def test_with_listed_domains_there_is_no_account_until_such_an_email_is_proved(make_server, database):
     server = make_server(database).configure("registration = Bücher.example, @Example.COM").start()
-    for email in "eve@example.org", "eve@sub.example.com", '"eve@example.com"@example.org':
+    routed = "eve%example.org@example.com", "example.org!eve@example.com", '"eve@example.org"@example.com'
+    for email in "eve@example.org", "eve@sub.example.com", '"eve@example.com"@example.org', *routed:
         assert "example.com" in server.register(email, refused="not-allowed")["detail"]
     server.register("jo@bücher.example", refused="link-required")
     server.register(refused="link-required")
@@ -91,6 +92,24 @@ def test_providers_and_guests_meet_the_same_rule(make_server, database, scripted
         server.call("POST", "account/upgrade", {"email": email, "name": NAME}, guest, refused=refused)
     assert user_of(server, scripted, email=EMAIL, email_verified=True)["verified"]
     assert user_of(server, scripted, sub="earlier") == earlier and accounts(server) == 3
+
+
+@pytest.mark.parametrize("in_the_app", [False, True])
+def test_a_guest_keeps_the_id_wherever_the_link_to_join_is_opened(make_server, database, in_the_app):
+    server = make_server(database).configure("guests = yes\nregistration = example.com").start()
+    guest, form = server.call("POST", "guests"), {"email": EMAIL, "name": NAME, "password": PASSWORD}
+    server.call("POST", "account/upgrade", form, guest, refused="link-required")
+    form["token"] = server.mailed_token(purpose="join")
+    server.call("POST", *(("account/upgrade", form, guest) if in_the_app else ("accounts", form)))
+    assert server.sign_in()["user"]["id"] == guest["user"]["id"]
+    server.check(guest, refused=None if in_the_app else "sign-in-required")
+
+
+def test_a_guest_who_comes_back_and_adds_a_device_stays_signed_in_at_every_instance(pair, clock):
+    guest = pair[0].allow_guests().call("POST", "guests")
+    clock.move(40 * 86400)
+    Device(pair[0], guest := pair[0].refresh(guest))
+    pair[1].check(guest)
 
 
 def test_the_sign_up_page_asks_only_for_the_email_and_a_scanner_does_not_spend_the_link(

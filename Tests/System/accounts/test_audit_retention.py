@@ -27,6 +27,9 @@ def test_deleting_an_account_erases_its_details_and_the_chain_still_verifies(mak
         server.operate("account", "delete", EMAIL, "--yes")
     assert not any(key in path.read_bytes() for path in server.state.glob("accounts.db*"))
     server.call("POST", "sign-in/link", {"token": link}, refused="invalid-link")
+    del server.http.headers["X-Forwarded-For"]
+    server.sign_in(refused="too-many-attempts")
+    server.call("POST", "links", {"email": EMAIL, "purpose": "link"}, refused="too-many-attempts")
     for _ in range(2):
         after = server.audit()
         for text in EMAIL, "192.0.2.7", "Front desk":
@@ -53,10 +56,12 @@ def test_entries_are_kept_for_a_year_and_then_pruned_and_only_that_cut_is_intact
     first = server.audit()
     let_days_pass(server, clock, 364)
     eventually(lambda: "session_expired" in server.events(), "the upkeep", interval=0.2)
+    assert "Removed 0" in server.operate("audit", "prune").stdout
     kept = server.audit()[len(first) :]
     assert server.audit()[: len(first)] == first
     clock.move(2 * DAY)
-    eventually(lambda: "audit_pruned" in server.events(), "the pruning", interval=0.2)
+    server.operate("audit", "prune")
+    assert "audit_pruned" in server.events()
     for _ in range(2):
         assert server.audit()[: len(kept)] == kept and "intact" in server.operate("audit", "verify").stdout
         server.operate("rotate-master-key")
@@ -73,6 +78,7 @@ def test_an_entry_that_is_made_to_look_old_is_not_pruned_and_a_pruned_break_is_r
     newer = server.audit()[3]["id"]
     server.sql("UPDATE audit SET time = 1 WHERE id = 1 OR id >= ?", newer)
     clock.move(DAY)
-    eventually(lambda: "audit_pruned" in server.events(), "the pruning", interval=0.2)
+    server.operate("audit", "prune")
+    assert "audit_pruned" in server.events()
     assert server.sql("SELECT min(id) FROM audit") == [(newer,)]
     assert server.audit("--type", "security_alert_tampering")[0]["detail"] == "pruned audit entries 1 to 3"

@@ -36,6 +36,13 @@ def test_the_owner_is_mailed_about_each_change_and_no_typed_text_is_in_the_mail(
     assert all(mail["To"] == EMAIL and "evil" not in mail.as_string() for mail in mails)
 
 
+def test_the_owner_is_told_when_two_steps_go_with_the_last_device(server):
+    device = Device(server, session := server.register_verified())
+    server.call("PUT", "account/two-step", {"mode": "required"}, session)
+    server.call("DELETE", f"devices/{device.id}", session=session)
+    assert sum("two-step" in mail["Subject"] for mail in server.all_mail()) == 2
+
+
 def test_a_flood_of_one_change_is_limited_and_hides_neither_another_nor_a_link(server):
     session = server.register_verified()
     for number in range(8):
@@ -67,11 +74,12 @@ def test_a_new_email_is_confirmed_first_and_the_old_one_is_told(server):
 
 def test_a_change_of_email_takes_a_recent_sign_in_and_yields_to_a_new_password_or_a_new_holder(server, clock):
     session, tokens = server.register(), []
-    for email in NEW_EMAIL, "other@example.org":
+    for email in "mistyped@example.org", NEW_EMAIL:
         server.call("POST", "account/email", {"email": email}, session)
         tokens.append({"token": server.mailed_token(email)})
     server.register(NEW_EMAIL, password=None)
-    server.call("PUT", "account/verification", tokens[0], session, refused="conflict")
+    server.call("PUT", "account/verification", tokens[0], session, refused="invalid-link")
+    server.call("PUT", "account/verification", tokens[1], session, refused="conflict")
     for _ in range(2):
         clock.move(150)
         server.check(session)

@@ -121,8 +121,8 @@ def test_a_long_run_of_accents_is_refused_by_its_size_wherever_it_is(server):
         ("devices", {"name": "Desk", "method": "finger", "jwk": {"kty": accents}}),
         ("provider-visits", {"provider": accents, "redirect": "", "challenge": ""}),
     ]:
-        for is_escaped in False, True:
-            data = json.dumps(body, ensure_ascii=is_escaped).encode()
+        for is_escaped, encoding in (False, "utf-8"), (True, "utf-8"), (False, "utf-16"):
+            data = json.dumps(body, ensure_ascii=is_escaped).encode(encoding)
             problem = server.call(
                 "POST", path, None, session, data=data, headers=JSON, refused="invalid-request"
             )

@@ -277,6 +277,25 @@ def test_a_mailed_link_does_not_get_round_the_only_provider_unless_the_operator_
     google.call("POST", f"sign-in/{purpose}", second)
 
 
+def test_a_provider_that_says_nothing_of_the_email_is_not_got_round_either(google, scripted):
+    visitor, _ = visit(google, scripted, email=EMAIL)
+    google.call("POST", "links", {"email": EMAIL, "purpose": "link"})
+    assert google.notice("How to sign in")
+    google.call("PUT", "account/verification", {"token": google.mailed_token()}, visitor.session)
+    google.call("DELETE", "providers/google", session=visitor.session, refused="conflict")
+
+
+def test_a_squatter_cannot_keep_the_links_from_the_owner_by_connecting_a_provider(google, scripted):
+    visitor = Visitor(google)
+    visitor.get("/sign-in")
+    visitor.cookies["biod-session"] = google.register(password=None)["accessToken"]
+    visit(google, scripted, visitor, "/connect/google?csrf=" + visitor.cookies["biod-form"])
+    assert google.check(visitor.session)["providers"] == ["google"]
+    assert (
+        google.call("POST", "sign-in/link", {"token": google.ask_for_link("link")})["user"]["providers"] == []
+    )
+
+
 @pytest.mark.parametrize("age", [30 * 86400, 301, None])
 def test_a_sign_in_is_as_old_as_the_providers_and_signing_in_again_asks_for_a_fresh_one(
     google, scripted, age

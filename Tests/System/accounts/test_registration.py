@@ -66,6 +66,8 @@ def test_a_guessable_password_is_refused_with_advice_wherever_one_is_set(server)
     for password, reason in [
         ("Password1234!", "common password"),
         ("P@ssw0rd2027!", "common password"),
+        ("\uff30assword1234!", "common password"),
+        ("Aa1!" + "a" * 200, "repeats itself"),
         ("Aa1!Aa1!Aa1!", "repeats itself"),
         ("Abcdefghijk1!", "sequence"),
         ("Zbigniewqx123!", "your name"),

@@ -64,9 +64,22 @@ def test_after_the_upgrade_an_idle_guest_goes_on_and_old_entries_are_kept_a_year
     clock.move(400 * 86400)
     assert server.start().refresh(contents["sessions"]["guest"])["user"]["guest"]
     eventually(lambda: "session_expired" in server.events(), "the upkeep", interval=0.2)
-    assert server.restart().audit()[: len(contents["audit"])] == contents["audit"]
+    server.operate("audit", "prune")
+    assert server.audit()[: len(contents["audit"])] == contents["audit"]
     clock.move(367 * 86400)
-    eventually(lambda: server.events() == ["audit_pruned"], "the pruning", interval=0.2)
+    server.operate("audit", "prune")
+    assert server.events() == ["audit_pruned"]
+
+
+def test_a_backup_leaves_the_earlier_format_as_it_is(make_server, database, clock, folder):
+    server, _ = released(make_server, database, clock)
+    before = server.sql("SELECT * FROM audit ORDER BY id")
+    server.operate("backup", folder / "backup")
+    assert server.sql("SELECT max(version) FROM biod_version" if database else "PRAGMA user_version") == [
+        (2,)
+    ]
+    assert server.sql("SELECT * FROM audit ORDER BY id") == before
+    assert (folder / "backup/master.key").read_bytes() == (server.state / "master.key").read_bytes()
 
 
 @pytest.mark.parametrize("was_deleted", [False, True])

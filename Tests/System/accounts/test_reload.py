@@ -19,6 +19,8 @@ def test_new_settings_take_effect_and_wrong_ones_leave_the_old_in_force(server):
     ):
         outcome = server.configure(wrong).reload()
         assert outcome["level"] == "error" and said in outcome["detail"]
+    server.config.write_text("")
+    assert "missing or empty" in server.reload()["detail"]
     server.config.unlink()
     assert "old settings stay" in server.reload()["detail"]
     assert (
@@ -34,7 +36,7 @@ def test_what_takes_a_restart_is_named_and_the_rest_is_taken(plain, folder):
     plain.configure(
         f"name = Clinic\ndatabase = postgresql:///x\ntls-certificate = {certificate}\ntls-key = {key}"
     )
-    assert plain.reload()["detail"] == "a change of database or tls-certificate or tls-key takes a restart"
+    assert plain.reload()["detail"] == "a change of database or whether TLS is on takes a restart"
     assert plain.call("GET", "server")["name"] == "Clinic"
     assert plain.call("GET", "server")["url"] == plain.url
 

@@ -272,6 +272,13 @@ def test_a_failed_backup_leaves_nothing_and_the_next_try_works(make_server, data
         sandbox.run("umount", disk)
 
 
+def test_an_interrupted_backup_leaves_nothing(plain, folder):
+    (disk := folder / "disk").mkdir()
+    interrupting = ["strace", "-o/dev/null", "-D", "-einject=rename:signal=TERM:error=EINTR"]
+    assert subprocess.run([*interrupting, *plain.command("backup", disk / "backup")]).returncode == -15
+    assert list(disk.iterdir()) == []
+
+
 def test_root_leaves_no_file_that_the_services_user_cannot_open(make_server, folder):
     server = make_server()
     server.state.mkdir()

@@ -157,6 +157,16 @@ def test_a_standby_shows_as_ill_and_still_checks_tokens(make_server):
         server.stop()
 
 
+def test_a_postgresql_that_waits_for_a_standby_which_has_gone_shows_as_ill(make_server):
+    with Postgres("/run") as postgres:
+        server = make_server(postgres.new_database()).start()
+        for standby, is_well in ("gone", False), ("", True):
+            server.sql(f"ALTER SYSTEM SET synchronous_standby_names = '{standby}'")
+            server.sql("SELECT pg_reload_conf()")
+            eventually(lambda is_well=is_well: is_writable(server) == is_well, "that to show", 40, 0.1)
+        server.stop()
+
+
 def test_calls_to_a_frozen_postgresql_get_503_and_the_server_connects_again(make_server):
     with Postgres("/run") as postgres:
         server = make_server(postgres.new_database()).start()

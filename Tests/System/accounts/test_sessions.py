@@ -71,16 +71,19 @@ def test_refreshes_at_once_at_any_instance_all_get_the_one_next_pair(pair):
     first = pair[0].register(password=None)
     with ThreadPoolExecutor(8) as pool:
         answers = list(pool.map(lambda n: pair[n % 2].refresh(first), range(8)))
-    assert answers == [answers[0]] * 8 and pair[1].check(first) and pair[1].check(answers[0])
+    assert len({(answer["accessToken"], answer["refreshToken"]) for answer in answers}) == 1
+    assert pair[1].check(first) and pair[1].check(answers[0])
     pair[0].refresh(answers[0])
 
 
 def test_a_refresh_whose_answer_was_lost_can_be_repeated_much_later(make_server, database, clock):
     server = make_server(database).configure("idle-seconds = 3600").start()
-    server.refresh(first := server.register(password=None))
+    lost = server.refresh(first := server.register(password=None))
     clock.move(1800)
     server.operate("rotate-master-key")
     second = server.restart().refresh(first)
+    assert second["refreshToken"] == lost["refreshToken"] and second["expiresIn"] == 900
+    server.check(backend(lost), refused="token-expired")
     assert server.check(second) and server.check(server.refresh(second))
 
 
