@@ -1,4 +1,4 @@
-"""What a long run of combining accents costs the server, beside plain text of the same size in the same place."""
+"""What a long run of accents costs the server, beside plain text of the same size in the same place."""
 
 import http.client
 import json
@@ -26,7 +26,7 @@ HEADERS = "Accept", "Authorization", "Content-Type", "Cookie", "Sec-Fetch-Site",
 
 
 def requests(text):
-    """With the text in each place in turn: what to call that place, the request line, the body and headers."""
+    """With the text in each place in turn: a name for the place, the request line, the body and headers."""
     for line, fields in BODIES.items():
         bodies = {name: fields | {name: text} for name in fields} | {"a name": fields | {text: ""}}
         if len(text) < 64:
