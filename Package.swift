@@ -4,9 +4,57 @@ import PackageDescription
 /// An async function runs on its caller's executor, which keeps the daemon on one thread.
 let settings: [SwiftSetting] = [.enableUpcomingFeature("NonisolatedNonsendingByDefault")]
 
+let paths = [
+  "AuthCore": "Core/AuthCore",
+  "Statements": "Core/Statements",
+  "BiodProtocol": "Protocols/BiodProtocol",
+  "PAMFrames": "Protocols/PAMFrames",
+  "AccountProtocol": "Protocols/AccountProtocol",
+  "BiodKit": "Clients/BiodKit",
+  "BiodAccount": "Clients/BiodAccount",
+  "Accounts": "Server/Accounts",
+  "AccountServer": "Server/Web",
+  "biod-server": "Server/biod-server",
+  "biodctl": "Tools/biodctl",
+  "biod-account": "Tools/biod-account",
+  "biod-agent": "Tools/biod-agent",
+  "Console": "Tools/Console",
+  "Posix": "System/Posix",
+  "Sodium": "System/Sodium",
+  "SQL": "System/SQL",
+  "SQLite": "System/SQLite",
+  "Postgres": "System/Postgres",
+  "TextFormats": "System/TextFormats",
+  "IDNA": "System/IDNA",
+  "Zxcvbn": "System/Zxcvbn",
+  "Curl": "System/Curl",
+  "HTTPServer": "System/HTTPServer",
+  "JOSE": "System/JOSE",
+  "EventLoop": "System/EventLoop",
+  "Bus": "System/Bus",
+  "PAMClient": "System/PAMClient",
+  "CLinux": "System/Posix/CLinux",
+  "CSodium": "System/Sodium/CSodium",
+  "CSQLite": "System/SQLite/CSQLite",
+  "CPostgres": "System/Postgres/CPostgres",
+  "CGLibText": "System/TextFormats/CGLibText",
+  "CIDN": "System/IDNA/CIDN",
+  "CZxcvbn": "System/Zxcvbn/CZxcvbn",
+  "CCurl": "System/Curl/CCurl",
+  "CMicroHTTPD": "System/HTTPServer/CMicroHTTPD",
+  "CJOSE": "System/JOSE/CJOSE",
+  "CGLib": "System/EventLoop/CGLib",
+  "CPAM": "System/PAMClient/CPAM",
+  "CFprint": "System/Fprint/CFprint",
+  "CGUsb": "System/Fprint/CGUsb",
+]
+
+func path(_ name: String) -> String { "Sources/" + (paths[name] ?? name) }
+
 func library(_ name: String, _ dependencies: Target.Dependency..., embedding files: [String] = []) -> Target {
   .target(
-    name: name, dependencies: dependencies, resources: files.map(Resource.embedInCode),
+    name: name, dependencies: dependencies, path: name == "biod" ? "Sources" : path(name),
+    sources: name == "biod" ? ["biod", "Authorization", "Desktop"] : nil, resources: files.map(Resource.embedInCode),
     swiftSettings: settings)
 }
 
@@ -33,7 +81,8 @@ func program(
   linking extra: [LinkerSetting] = []
 ) -> Target {
   .executableTarget(
-    name: name, dependencies: dependencies, resources: files.map(Resource.embedInCode),
+    name: name, dependencies: dependencies, path: name == "biod" ? "Sources" : path(name),
+    sources: name == "biod" ? ["biod", "Authorization", "Desktop"] : nil, resources: files.map(Resource.embedInCode),
     swiftSettings: settings,
     // A static runtime hides a sanitizer's malloc from the C libraries.
     linkerSettings: Context.environment["BIOD_INSTRUMENTED"] == nil ? standalone + extra : [])
@@ -53,20 +102,20 @@ let package = Package(
   ],
   targets: [
     // C libraries.
-    .systemLibrary(name: "CFprint", pkgConfig: "libfprint-2", providers: [.apt(["libfprint-2-dev"])]),
-    .systemLibrary(name: "CGLib", pkgConfig: "gio-unix-2.0", providers: [.apt(["libglib2.0-dev"])]),
-    .systemLibrary(name: "CGLibText", pkgConfig: "glib-2.0", providers: [.apt(["libglib2.0-dev"])]),
-    .systemLibrary(name: "CGUsb", pkgConfig: "gusb", providers: [.apt(["libgusb-dev"])]),
-    .systemLibrary(name: "CCurl"),
-    .systemLibrary(name: "CIDN"),
-    .systemLibrary(name: "CJOSE"),
-    .systemLibrary(name: "CLinux"),
-    .systemLibrary(name: "CMicroHTTPD"),
-    .systemLibrary(name: "CPostgres", pkgConfig: "libpq", providers: [.apt(["libpq-dev"])]),
-    .systemLibrary(name: "CPAM"),
-    .systemLibrary(name: "CSQLite"),
-    .systemLibrary(name: "CSodium"),
-    .systemLibrary(name: "CZxcvbn"),
+    .systemLibrary(name: "CFprint", path: path("CFprint"), pkgConfig: "libfprint-2", providers: [.apt(["libfprint-2-dev"])]),
+    .systemLibrary(name: "CGLib", path: path("CGLib"), pkgConfig: "gio-unix-2.0", providers: [.apt(["libglib2.0-dev"])]),
+    .systemLibrary(name: "CGLibText", path: path("CGLibText"), pkgConfig: "glib-2.0", providers: [.apt(["libglib2.0-dev"])]),
+    .systemLibrary(name: "CGUsb", path: path("CGUsb"), pkgConfig: "gusb", providers: [.apt(["libgusb-dev"])]),
+    .systemLibrary(name: "CCurl", path: path("CCurl")),
+    .systemLibrary(name: "CIDN", path: path("CIDN")),
+    .systemLibrary(name: "CJOSE", path: path("CJOSE")),
+    .systemLibrary(name: "CLinux", path: path("CLinux")),
+    .systemLibrary(name: "CMicroHTTPD", path: path("CMicroHTTPD")),
+    .systemLibrary(name: "CPostgres", path: path("CPostgres"), pkgConfig: "libpq", providers: [.apt(["libpq-dev"])]),
+    .systemLibrary(name: "CPAM", path: path("CPAM")),
+    .systemLibrary(name: "CSQLite", path: path("CSQLite")),
+    .systemLibrary(name: "CSodium", path: path("CSodium")),
+    .systemLibrary(name: "CZxcvbn", path: path("CZxcvbn")),
 
     // Wrappers: the only home of pointers and C calls.
     library("Posix", "CLinux"),
@@ -106,8 +155,8 @@ let package = Package(
     program(
       "biod", "Bus", "ChallengeSigner", "PAMClient", "PAMFrames", "TextFormats",
       embedding: [
-        "FprintDoor/Device.xml", "FprintDoor/Manager.xml", "VarlinkDoor/org.biod.varlink",
-        "VarlinkDoor/org.varlink.service.varlink",
+        "biod/Fprintd/Device.xml", "biod/Fprintd/Manager.xml", "biod/Varlink/org.biod.varlink",
+        "biod/Varlink/org.varlink.service.varlink",
       ], linking: [quickStart]),
     program("biodctl", "Console"),
     program("biod-account", "BiodAccount", "Console", "HTTPServer"),
@@ -128,7 +177,7 @@ let package = Package(
 
     // Tests. Those that drive the built programs are in Tests/System.
     .testTarget(
-      name: "RuleTests", dependencies: ["AccountServer", "BiodAccount", "Enrollment", "PAMFrames"]),
+      name: "RuleTests", dependencies: ["AccountServer", "BiodAccount", "Enrollment", "PAMFrames"], path: "Tests/Swift"),
     .executableTarget(
       name: "pam-host", dependencies: ["CPAM", "Posix"], path: "Tests/PAMHost", linkerSettings: standalone),
   ]

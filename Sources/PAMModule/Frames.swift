@@ -1,1 +1,1 @@
-../PAMFrames/Frames.swift
+../Protocols/PAMFrames/Frames.swift

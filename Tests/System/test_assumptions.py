@@ -264,5 +264,5 @@ def test_the_manuals_sample_for_apps_compiles(tmp_path):
     """Swift 6.3 crashes on some ways of catching a typed error."""
     sample = re.search(r"```swift\n(.*?)```", (sandbox.PROJECT / "docs/apps.md").read_text(), re.DOTALL)[1]
     (tmp_path / "main.swift").write_text('let typedByTheUser = ""\n' + sample)
-    folders = [sandbox.PROJECT / ".build/release/Modules", *sandbox.PROJECT.glob("Sources/C[LS]*")]
+    folders = [sandbox.PROJECT / ".build/release/Modules", *sandbox.PROJECT.glob("Sources/System/*/C[LS]*")]
     sandbox.run("swiftc", "-c", *(f"-I{folder}" for folder in folders), "main.swift", cwd=tmp_path)
