@@ -6,13 +6,11 @@ PYTHON := $(AS_ROOT) env PATH="$$PATH:/usr/sbin:/sbin" PYTHONDONTWRITEBYTECODE=1
   .build/venv/bin/python
 WITH_POSTGRES := PYTHONPATH=Tests/System .build/venv/bin/python -B -m support.postgres
 
-.PHONY: all demo test bench lint format clean
-
-# Without this, a starting program finds its types by parsing their names, which is a tenth of its work.
-QUICK_START := -Xswiftc -Xfrontend -Xswiftc -disable-concrete-type-metadata-mangled-name-accessors
+.PHONY: all demo test swift-test system-test bench lint format clean
 
 all:
-	swift build -c release --disable-local-rpath -Xswiftc -warnings-as-errors $(QUICK_START)
+	scripts/check-imports
+	swift build -c release --disable-local-rpath -Xswiftc -warnings-as-errors
 	cp -up $(BUILD)/libpam_biod.so $(BUILD)/pam_biod.so
 
 demo:
@@ -22,8 +20,13 @@ demo:
 
 test:
 	scripts/dependencies build test
-	$(MAKE) all
-	$(WITH_POSTGRES) swift test --disable-xctest -Xswiftc -warnings-as-errors
+	$(MAKE) swift-test
+	$(MAKE) system-test
+
+swift-test:
+	$(WITH_POSTGRES) swift test --disable-xctest -Xswiftc -warnings-as-errors $(if $(ONLY),--filter '$(ONLY)')
+
+system-test: all
 	$(PYTHON) -m pytest $(PYTEST_FLAGS)
 
 bench:

@@ -1,91 +1,34 @@
 // swift-tools-version: 6.2
 import PackageDescription
 
+// SwiftPM needs module names to be unique among all of an app's packages, so each of ours starts with Biod.
+// `scripts/check-imports` fails the build unless a target lists exactly the modules that it imports.
+
 /// An async function runs on its caller's executor, which keeps the daemon on one thread.
 let settings: [SwiftSetting] = [.enableUpcomingFeature("NonisolatedNonsendingByDefault")]
 
-let paths = [
-  "AuthCore": "Core/AuthCore",
-  "Statements": "Core/Statements",
-  "BiodProtocol": "Protocols/BiodProtocol",
-  "PAMFrames": "Protocols/PAMFrames",
-  "AccountProtocol": "Protocols/AccountProtocol",
-  "BiodKit": "Clients/BiodKit",
-  "BiodAccount": "Clients/BiodAccount",
-  "Accounts": "Server/Accounts",
-  "AccountServer": "Server/Web",
-  "biod-server": "Server/biod-server",
-  "biodctl": "Tools/biodctl",
-  "biod-account": "Tools/biod-account",
-  "biod-agent": "Tools/biod-agent",
-  "Console": "Tools/Console",
-  "Posix": "System/Posix",
-  "Sodium": "System/Sodium",
-  "SQL": "System/SQL",
-  "SQLite": "System/SQLite",
-  "Postgres": "System/Postgres",
-  "TextFormats": "System/TextFormats",
-  "IDNA": "System/IDNA",
-  "Zxcvbn": "System/Zxcvbn",
-  "Curl": "System/Curl",
-  "HTTPServer": "System/HTTPServer",
-  "JOSE": "System/JOSE",
-  "EventLoop": "System/EventLoop",
-  "Bus": "System/Bus",
-  "PAMClient": "System/PAMClient",
-  "CLinux": "System/Posix/CLinux",
-  "CSodium": "System/Sodium/CSodium",
-  "CSQLite": "System/SQLite/CSQLite",
-  "CPostgres": "System/Postgres/CPostgres",
-  "CGLibText": "System/TextFormats/CGLibText",
-  "CIDN": "System/IDNA/CIDN",
-  "CZxcvbn": "System/Zxcvbn/CZxcvbn",
-  "CCurl": "System/Curl/CCurl",
-  "CMicroHTTPD": "System/HTTPServer/CMicroHTTPD",
-  "CJOSE": "System/JOSE/CJOSE",
-  "CGLib": "System/EventLoop/CGLib",
-  "CPAM": "System/PAMClient/CPAM",
-  "CFprint": "System/Fprint/CFprint",
-  "CGUsb": "System/Fprint/CGUsb",
-]
+/// Programs include the Swift runtime, so they need no toolchain where they run. A sanitizer needs it shared.
+let standalone: [LinkerSetting] =
+  Context.environment["BIOD_INSTRUMENTED"] != nil
+  ? []
+  : [.unsafeFlags(["-static-stdlib", "-Xlinker", "--as-needed", "-Xlinker", "-znow"])]
+    + ["_FoundationCollections", "_FoundationCShims", "swiftSynchronization"].map { .linkedLibrary($0) }
 
-func path(_ name: String) -> String { "Sources/" + (paths[name] ?? name) }
-
-func library(_ name: String, _ dependencies: Target.Dependency..., embedding files: [String] = []) -> Target {
+func library(
+  _ name: String, in folder: String, imports: [Target.Dependency] = [], excluding: [String] = [],
+  embedding files: [String] = []
+) -> Target {
   .target(
-    name: name, dependencies: dependencies, path: name == "biod" ? "Sources" : path(name),
-    sources: name == "biod" ? ["biod", "Authorization", "Desktop"] : nil, resources: files.map(Resource.embedInCode),
-    swiftSettings: settings)
+    name: name, dependencies: imports, path: "Sources/" + folder, exclude: excluding,
+    resources: files.map(Resource.embedInCode), swiftSettings: settings)
 }
 
-/// Programs carry the Swift runtime and the C++ library under it: they start faster, and need no toolchain
-/// where they run.
-let standalone: [LinkerSetting] =
-  [
-    .unsafeFlags([
-      "-static-stdlib", "-L\(Context.packageDirectory)/packaging/link", "-Xlinker", "--as-needed", "-Xlinker",
-      "-znow",
-    ])
-  ] + ["_FoundationCollections", "_FoundationCShims", "swiftSynchronization"].map { .linkedLibrary($0) }
-
-/// A login may be waiting for the daemon to start. To find `CommandLine.arguments`, which nothing here uses,
-/// Swift's runtime would first read through the maps of all its thirty libraries.
-let quickStart: LinkerSetting = .unsafeFlags([
-  "\(Context.packageDirectory)/packaging/link/libcommon-first.so",
-  "-Xlinker", "--wrap=_swift_stdlib_getUnsafeArgvArgc",
-  "-Xlinker", "--defsym=__wrap__swift_stdlib_getUnsafeArgvArgc=0",
-])
-
-func program(
-  _ name: String, _ dependencies: Target.Dependency..., embedding files: [String] = [],
-  linking extra: [LinkerSetting] = []
-) -> Target {
+func program(_ name: String, in folder: String, imports: [Target.Dependency], embedding files: [String] = [])
+  -> Target
+{
   .executableTarget(
-    name: name, dependencies: dependencies, path: name == "biod" ? "Sources" : path(name),
-    sources: name == "biod" ? ["biod", "Authorization", "Desktop"] : nil, resources: files.map(Resource.embedInCode),
-    swiftSettings: settings,
-    // A static runtime hides a sanitizer's malloc from the C libraries.
-    linkerSettings: Context.environment["BIOD_INSTRUMENTED"] == nil ? standalone + extra : [])
+    name: name, dependencies: imports, path: "Sources/" + folder, resources: files.map(Resource.embedInCode),
+    swiftSettings: settings, linkerSettings: standalone)
 }
 
 let package = Package(
@@ -98,75 +41,43 @@ let package = Package(
     .executable(name: "biod-server", targets: ["biod-server"]),
     .library(name: "BiodAccount", targets: ["BiodAccount"]),
     .library(name: "BiodKit", targets: ["BiodKit"]),
-    .library(name: "pam_biod", type: .dynamic, targets: ["PAMModule"]),
+    .library(name: "pam_biod", type: .dynamic, targets: ["BiodPAMModule"]),
   ],
   targets: [
-    // C libraries.
-    .systemLibrary(name: "CFprint", path: path("CFprint"), pkgConfig: "libfprint-2", providers: [.apt(["libfprint-2-dev"])]),
-    .systemLibrary(name: "CGLib", path: path("CGLib"), pkgConfig: "gio-unix-2.0", providers: [.apt(["libglib2.0-dev"])]),
-    .systemLibrary(name: "CGLibText", path: path("CGLibText"), pkgConfig: "glib-2.0", providers: [.apt(["libglib2.0-dev"])]),
-    .systemLibrary(name: "CGUsb", path: path("CGUsb"), pkgConfig: "gusb", providers: [.apt(["libgusb-dev"])]),
-    .systemLibrary(name: "CCurl", path: path("CCurl")),
-    .systemLibrary(name: "CIDN", path: path("CIDN")),
-    .systemLibrary(name: "CJOSE", path: path("CJOSE")),
-    .systemLibrary(name: "CLinux", path: path("CLinux")),
-    .systemLibrary(name: "CMicroHTTPD", path: path("CMicroHTTPD")),
-    .systemLibrary(name: "CPostgres", path: path("CPostgres"), pkgConfig: "libpq", providers: [.apt(["libpq-dev"])]),
-    .systemLibrary(name: "CPAM", path: path("CPAM")),
-    .systemLibrary(name: "CSQLite", path: path("CSQLite")),
-    .systemLibrary(name: "CSodium", path: path("CSodium")),
-    .systemLibrary(name: "CZxcvbn", path: path("CZxcvbn")),
-
-    // Wrappers: the only home of pointers and C calls.
-    library("Posix", "CLinux"),
-    library("Sodium", "CSodium"),
-    library("SQL"),
-    library("SQLite", "CSQLite", "SQL"),
-    library("Postgres", "CPostgres", "SQL"),
-    library("TextFormats", "CGLibText", "Posix"),
-    library("IDNA", "CIDN"),
-    library("Zxcvbn", "CZxcvbn"),
-    library("Curl", "CCurl", "Posix"),
-    library("HTTPServer", "CMicroHTTPD", "Posix"),
-    library("JOSE", "CJOSE"),
-    library("EventLoop", "CGLib", "Posix"),
-    library("Bus", "CGLib", "EventLoop", "Posix"),
-    library("BiometricBridge", "CFprint", "CGUsb", "EventLoop", "Posix"),
-    library("PAMClient", "CPAM"),
-
-    // What the daemon and its clients say to each other.
-    library("BiodProtocol"),
-    library("PAMFrames"),
-    library("Statements", "Posix", "Sodium"),
-    library("BiodKit", "BiodProtocol", "Posix", "Statements"),
-    library("Console", "BiodKit"),
-
-    // What the account server and its clients say to each other.
-    library("AccountProtocol", "Posix", "Sodium"),
-    library("BiodAccount", "AccountProtocol", "BiodKit", "Curl"),
-
-    // Rules.
-    library("AuthCore", "BiodProtocol", "Posix", "SQLite", "Statements"),
-    library("Enrollment", "AuthCore", "BiodProtocol", "BiometricBridge", "EventLoop"),
-    library("ChallengeSigner", "AuthCore", "Enrollment"),
-    library("Accounts", "AccountProtocol", "AuthCore", "IDNA", "TextFormats", "Zxcvbn"),
-
-    // Programs.
+    // The daemon.
     program(
-      "biod", "Bus", "ChallengeSigner", "PAMClient", "PAMFrames", "TextFormats",
+      "biod", in: "biod",
+      imports: [
+        "BiodAuthorization", "BiodBus", "BiodEventLoop", "BiodPAMClient", "BiodPAMFrames", "BiodPosix",
+        "BiodProtocol",
+      ],
       embedding: [
-        "biod/Fprintd/Device.xml", "biod/Fprintd/Manager.xml", "biod/Varlink/org.biod.varlink",
-        "biod/Varlink/org.varlink.service.varlink",
-      ], linking: [quickStart]),
-    program("biodctl", "Console"),
-    program("biod-account", "BiodAccount", "Console", "HTTPServer"),
-    program("biod-server", "AccountServer", "Console"),
+        "Fprintd/Device.xml", "Fprintd/Manager.xml", "Varlink/org.biod.varlink",
+        "Varlink/org.varlink.service.varlink",
+      ]),
     library(
-      "AccountServer", "Accounts", "Curl", "HTTPServer", "JOSE", "Postgres",
-      embedding: ["API/openapi.json", "Pages/icon.svg", "Pages/site.css", "Pages/site.js"]),
-    program("biod-agent", "BiodKit", "Bus"),
+      "BiodAuthorization", in: "Authorization",
+      imports: [
+        "BiodAuthCore", "BiodBase64", "BiodBiometricBridge", "BiodBus", "BiodChallengeSigner", "BiodDesktop",
+        "BiodEnrollment", "BiodEventLoop", "BiodFprint", "BiodPosix", "BiodProtocol", "BiodSQLite",
+        "BiodSodium", "BiodTextFormats",
+      ]),
+    library(
+      "BiodChallengeSigner", in: "ChallengeSigner",
+      imports: ["BiodAuthCore", "BiodBase64", "BiodEnrollment", "BiodPosix", "BiodProtocol", "BiodSodium"]),
+    library(
+      "BiodEnrollment", in: "Enrollment",
+      imports: [
+        "BiodAuthCore", "BiodBiometricBridge", "BiodEventLoop", "BiodFprint", "BiodPAMClient", "BiodPosix",
+        "BiodProtocol", "BiodSodium",
+      ]),
+    library(
+      "BiodBiometricBridge", in: "BiometricBridge", imports: ["BiodEventLoop", "BiodFprint", "BiodPosix"]),
+    library("BiodDesktop", in: "Desktop", imports: ["BiodBus", "BiodEventLoop", "BiodPosix"]),
+
+    // The PAM module is Embedded Swift, and exports only PAM's two functions.
     .target(
-      name: "PAMModule", dependencies: ["CPAM"], exclude: ["exports.map"],
+      name: "BiodPAMModule", dependencies: ["BiodCPAM"], path: "Sources/PAMModule", exclude: ["exports.map"],
       swiftSettings: [.enableExperimentalFeature("Embedded"), .unsafeFlags(["-wmo", "-Osize"])],
       linkerSettings: [
         .linkedLibrary("pam"),
@@ -175,27 +86,147 @@ let package = Package(
         ]),
       ]),
 
+    // What the daemon and the server share.
+    library(
+      "BiodAuthCore", in: "Core/AuthCore",
+      imports: ["BiodBase64", "BiodPosix", "BiodReports", "BiodSQL", "BiodSodium", "BiodStatements"]),
+    library("BiodReports", in: "Core/Reports"),
+    library("BiodStatements", in: "Core/Statements", imports: ["BiodBase64", "BiodPosix", "BiodSodium"]),
+
+    // What goes over each socket and over HTTP.
+    library(
+      "BiodAccountProtocol", in: "Protocols/AccountProtocol",
+      imports: ["BiodBase64", "BiodPosix", "BiodSodium"]),
+    library("BiodProtocol", in: "Protocols/BiodProtocol", imports: ["BiodReports"]),
+    library("BiodPAMFrames", in: "Protocols/PAMFrames"),
+
+    // Libraries for apps.
+    library(
+      "BiodAccount", in: "Clients/BiodAccount",
+      imports: ["BiodAccountProtocol", "BiodBase64", "BiodCurl", "BiodKit", "BiodPosix", "BiodSodium"]),
+    library(
+      "BiodKit", in: "Clients/BiodKit",
+      imports: ["BiodBase64", "BiodPosix", "BiodProtocol", "BiodSodium", "BiodStatements"]),
+
+    // Command lines.
+    program(
+      "biodctl", in: "Tools/biodctl",
+      imports: ["BiodBase64", "BiodConsole", "BiodDaemonConsole", "BiodKit", "BiodPosix", "BiodProtocol"]),
+    program(
+      "biod-account", in: "Tools/biod-account",
+      imports: [
+        "BiodAccount", "BiodConsole", "BiodDaemonConsole", "BiodHTTPServer", "BiodPosix", "BiodSodium",
+      ]),
+    program(
+      "biod-agent", in: "Tools/biod-agent", imports: ["BiodBus", "BiodEventLoop", "BiodKit", "BiodPosix"]),
+    library("BiodConsole", in: "Tools/Console", imports: ["BiodPosix", "BiodReports"]),
+    library(
+      "BiodDaemonConsole", in: "Tools/DaemonConsole",
+      imports: ["BiodConsole", "BiodKit", "BiodPosix", "BiodProtocol"]),
+
+    // The account server.
+    program(
+      "biod-server", in: "Server/biod-server",
+      imports: [
+        "BiodAccounts", "BiodAuthCore", "BiodConsole", "BiodHTTPServer", "BiodPosix", "BiodReports",
+        "BiodWeb",
+      ]),
+    library(
+      "BiodAccounts", in: "Server/Accounts",
+      imports: [
+        "BiodAccountProtocol", "BiodAuthCore", "BiodBase64", "BiodIDNA", "BiodPosix", "BiodSQL", "BiodSQLite",
+        "BiodSodium", "BiodTextFormats", "BiodZxcvbn",
+      ]),
+    library(
+      "BiodWeb", in: "Server/Web",
+      imports: [
+        "BiodAccounts", "BiodAuthCore", "BiodBase64", "BiodCurl", "BiodHTTPServer", "BiodJOSE", "BiodPosix",
+        "BiodPostgres", "BiodSQLite", "BiodSodium", "BiodTextFormats",
+      ], embedding: ["API/openapi.json", "Pages/icon.svg", "Pages/site.css", "Pages/site.js"]),
+
+    // Wrappers of C libraries, each with its C module in a folder inside it.
+    library("BiodBase64", in: "System/Base64"),
+    library("BiodBus", in: "System/Bus", imports: ["BiodCGLib", "BiodEventLoop", "BiodPosix"]),
+    library("BiodCurl", in: "System/Curl", imports: ["BiodCCurl", "BiodPosix"], excluding: ["CCurl"]),
+    library(
+      "BiodEventLoop", in: "System/EventLoop", imports: ["BiodCGLib", "BiodPosix"], excluding: ["CGLib"]),
+    library(
+      "BiodFprint", in: "System/Fprint", imports: ["BiodCFprint", "BiodCGUsb", "BiodEventLoop", "BiodPosix"],
+      excluding: ["CFprint", "CGUsb"]),
+    library(
+      "BiodHTTPServer", in: "System/HTTPServer", imports: ["BiodCMicroHTTPD", "BiodPosix"],
+      excluding: ["CMicroHTTPD"]),
+    library("BiodIDNA", in: "System/IDNA", imports: ["BiodCIDN"], excluding: ["CIDN"]),
+    library("BiodJOSE", in: "System/JOSE", imports: ["BiodCJOSE"], excluding: ["CJOSE"]),
+    library("BiodPAMClient", in: "System/PAMClient", imports: ["BiodCPAM"], excluding: ["CPAM"]),
+    library("BiodPosix", in: "System/Posix", imports: ["BiodCLinux"], excluding: ["CLinux"]),
+    library(
+      "BiodPostgres", in: "System/Postgres", imports: ["BiodCPostgres", "BiodSQL"], excluding: ["CPostgres"]),
+    library("BiodSQL", in: "System/SQL"),
+    library("BiodSQLite", in: "System/SQLite", imports: ["BiodCSQLite", "BiodSQL"], excluding: ["CSQLite"]),
+    library(
+      "BiodSodium", in: "System/Sodium", imports: ["BiodBase64", "BiodCSodium"], excluding: ["CSodium"]),
+    library(
+      "BiodTextFormats", in: "System/TextFormats", imports: ["BiodCGLibText", "BiodPosix"],
+      excluding: ["CGLibText"]),
+    library("BiodZxcvbn", in: "System/Zxcvbn", imports: ["BiodCZxcvbn"], excluding: ["CZxcvbn"]),
+    .systemLibrary(name: "BiodCCurl", path: "Sources/System/Curl/CCurl"),
+    .systemLibrary(
+      name: "BiodCFprint", path: "Sources/System/Fprint/CFprint", pkgConfig: "libfprint-2",
+      providers: [.apt(["libfprint-2-dev"])]),
+    .systemLibrary(
+      name: "BiodCGLib", path: "Sources/System/EventLoop/CGLib", pkgConfig: "gio-unix-2.0",
+      providers: [.apt(["libglib2.0-dev"])]),
+    .systemLibrary(
+      name: "BiodCGLibText", path: "Sources/System/TextFormats/CGLibText", pkgConfig: "glib-2.0",
+      providers: [.apt(["libglib2.0-dev"])]),
+    .systemLibrary(
+      name: "BiodCGUsb", path: "Sources/System/Fprint/CGUsb", pkgConfig: "gusb",
+      providers: [.apt(["libgusb-dev"])]),
+    .systemLibrary(name: "BiodCIDN", path: "Sources/System/IDNA/CIDN"),
+    .systemLibrary(name: "BiodCJOSE", path: "Sources/System/JOSE/CJOSE"),
+    .systemLibrary(name: "BiodCLinux", path: "Sources/System/Posix/CLinux"),
+    .systemLibrary(name: "BiodCMicroHTTPD", path: "Sources/System/HTTPServer/CMicroHTTPD"),
+    .systemLibrary(name: "BiodCPAM", path: "Sources/System/PAMClient/CPAM"),
+    .systemLibrary(
+      name: "BiodCPostgres", path: "Sources/System/Postgres/CPostgres", pkgConfig: "libpq",
+      providers: [.apt(["libpq-dev"])]),
+    .systemLibrary(name: "BiodCSQLite", path: "Sources/System/SQLite/CSQLite"),
+    .systemLibrary(name: "BiodCSodium", path: "Sources/System/Sodium/CSodium"),
+    .systemLibrary(name: "BiodCZxcvbn", path: "Sources/System/Zxcvbn/CZxcvbn"),
+
     // Tests. Those that drive the built programs are in Tests/System.
     .testTarget(
-      name: "RuleTests", dependencies: ["AccountServer", "BiodAccount", "Enrollment", "PAMFrames"], path: "Tests/Swift"),
+      name: "BiodTests",
+      dependencies: [
+        "BiodAccount", "BiodAccountProtocol", "BiodAccounts", "BiodAuthCore", "BiodAuthorization",
+        "BiodBase64", "BiodBiometricBridge", "BiodCurl", "BiodEnrollment", "BiodEventLoop", "BiodPAMFrames",
+        "BiodPosix", "BiodPostgres", "BiodProtocol", "BiodSQLite", "BiodSodium", "BiodTextFormats", "BiodWeb",
+      ], path: "Tests/Swift", swiftSettings: settings),
     .executableTarget(
-      name: "pam-host", dependencies: ["CPAM", "Posix"], path: "Tests/PAMHost", linkerSettings: standalone),
+      name: "pam-host", dependencies: ["BiodCPAM", "BiodPosix"], path: "Tests/PAMHost",
+      linkerSettings: standalone),
   ]
 )
 
-// For `make fuzz` alone. Its program calls into these, so they become ordinary libraries.
+// For `make fuzz` alone. Its program calls into these two, so they become ordinary libraries.
 if Context.environment["BIOD_FUZZ"] != nil {
-  let fuzzed = ["biod": "main.swift", "PAMModule": "exports.map"]
+  let fuzzed = ["biod": "main.swift", "BiodPAMModule": "exports.map"]
   package.products = []
   package.targets = package.targets.map { target in
     guard let file = fuzzed[target.name] else { return target }
     return .target(
-      name: target.name, dependencies: target.dependencies, exclude: [file], resources: target.resources,
-      swiftSettings: settings)
+      name: target.name, dependencies: target.dependencies, path: target.path, exclude: [file],
+      resources: target.resources, swiftSettings: settings)
   }
   package.targets.append(
     .executableTarget(
-      name: "fuzz", dependencies: ["Accounts", "BiodKit"] + fuzzed.keys.sorted().map { .target(name: $0) },
+      name: "fuzz",
+      dependencies: [
+        "BiodAccountProtocol", "BiodAccounts", "BiodBase64", "BiodEventLoop", "BiodKit", "BiodPAMFrames",
+        "BiodPAMModule", "BiodPosix", "BiodProtocol", "BiodSodium", "BiodStatements", "BiodTextFormats",
+        "biod",
+      ],
       path: "Tests/Fuzz", swiftSettings: settings + [.enableExperimentalFeature("Extern")],
       linkerSettings: [.unsafeFlags(["-use-ld=lld"])]))
 }

@@ -4,7 +4,7 @@ system_tests = $(patsubst %,Tests/System/test_%.py,$1) $(patsubst %,Tests/System
 # These reach nearly every line of the rules in a fraction of the whole suite's time.
 COVERING_TESTS := \
   $(call system_tests,backup enrolment keychain lockout readers state_folder store,admission audit_retention changes links providers registration server_data sessions signing_in)
-# These add the other doors, and the server's other threads.
+# These add the other services, and the server's other threads.
 SANITIZED_TESTS := $(COVERING_TESTS) $(call system_tests,fprintd_api pam_module queue ssh_agent,mail page_guards reload) \
   -k 'not a_limit'
 # Counting straight into the profile's file keeps the counts of a program that is killed, or leaves by _exit.
@@ -18,7 +18,13 @@ done
 $(WITH_POSTGRES) scripts/test-instrumented $1 $(PYTHON) -m pytest $3 $(PYTEST_FLAGS)
 endef
 
-.PHONY: fuzz sanitize coverage
+.PHONY: compile-extras fuzz sanitize coverage
+
+# Nothing else in CI builds the fuzz harnesses or the benchmarks' Swift.
+compile-extras:
+	scripts/dependencies build
+	BIOD_FUZZ=1 swift build --scratch-path .build/extras --target fuzz -Xswiftc -warnings-as-errors
+	swift build --package-path bench/Library --scratch-path .build/extras-bench -Xswiftc -warnings-as-errors
 
 fuzz:
 	scripts/dependencies build

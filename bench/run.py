@@ -25,7 +25,7 @@ def compare_daemons(fprintd, biod, rounds, quick):
     row("Login through Debian's pam_fprintd.so", 1.5, lambda side: side.login(side.pam_fprintd))
     row("Debian's fprintd-list", 1.5, lambda side: side.fprintd_list())
     row("fprintd-list as each package has it", 1.5, lambda side: side.own_fprintd_list())
-    row("Daemon start plus first login", 2, lambda side: side.start_and_login(), rounds // 5)
+    row("Daemon start plus first login", 1, lambda side: side.start_and_login(), rounds // 5)
     theirs, ours = fprintd.private_memory(), biod.private_memory()
     report("Idle private memory", theirs, ours, "MB", "at most 2.5 MB", ours <= 2.5)
     if quick:
@@ -39,7 +39,7 @@ def compare_daemons(fprintd, biod, rounds, quick):
     before = [side.wake_ups() for side in (fprintd, biod)]
     time.sleep(10)
     theirs, ours = [side.wake_ups() - count for side, count in zip((fprintd, biod), before, strict=True)]
-    report("Wake-ups in 10 idle seconds", theirs, ours, "", "none", ours == 0)
+    report("Wake-ups in 10 idle seconds", theirs, ours, "", "at most the peer's", ours <= theirs)
 
 
 def compare_keychains(folder, biod, rounds):

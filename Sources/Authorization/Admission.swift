@@ -1,9 +1,8 @@
-import AuthCore
+import BiodAuthCore
+import BiodBiometricBridge
+import BiodEnrollment
+import BiodPosix
 import BiodProtocol
-import BiometricBridge
-import Enrollment
-import EventLoop
-import Posix
 
 // Who may ask what of whom.
 extension Authority {
@@ -17,12 +16,13 @@ extension Authority {
       throw Refusal(.invalidInput, "That is not a user name.")
     }
     let owner = Owner(named: name)
-    guard caller.isPrivileged || caller.door == .bus || owner.uid == caller.uid else {
+    guard caller.isPrivileged || caller.interface == .bus || owner.uid == caller.uid else {
       throw Refusal(.permissionDenied, "Only root can act for another user. Use sudo.")
     }
     return owner
   }
 
+  /// Turns a caller into a request, which says whose finger counts and whether only the password will do.
   func admit(_ caller: Caller, for name: String?, reason: String? = nil) async throws -> Request {
     let owner = try owner(named: name, for: caller)
     guard (reason?.utf8.count ?? 0) <= 256 else {
@@ -30,21 +30,23 @@ extension Authority {
     }
     stopWatcher.check()
     let (isAtMachine, isLidShut) = try await seat.look(at: caller, askingFor: owner)
-    return Request(
+    var request = Request(
       owner: owner,
       detail: caller.describe(reason: reason),
-      asker: (caller.program, caller.pid), reason: reason?.printable,
+      caller: (caller.program, caller.pid), reason: reason?.printable,
       claimant: Claimant(name: caller.name, uid: caller.process?.realUID, isLockScreen: isLockScreen(caller)),
       passwordOnly: passwordOnly(caller, owner, isAtMachine: isAtMachine).map { Refusal(.passwordOnly, $0) },
-      isAskerStopped: { caller.isStopped },
+      isCallerStopped: { caller.isStopped },
       canReach: { [settings] in
         !isLidShut || $0.isExternal || settings.externalReaders.contains(Name($0.driver))
       })
+    request.tell = { caller.report($0.progress) }
+    return request
   }
 
-  /// A name is easily taken, so the doors that release keys and secrets give it no rights.
+  /// Any program can rename itself, so a lock screen's name gives no priority for keys or secrets.
   func isLockScreen(_ caller: Caller) -> Bool {
-    switch caller.door {
+    switch caller.interface {
     case .pam(let service): settings.lockScreens.contains(Name(service))
     case .bus: settings.lockScreens.contains(Name(caller.program))
     case .varlink, .ssh: false
@@ -55,9 +57,9 @@ extension Authority {
     if passwords.isChild(caller.pid) { return "A password check takes only the password." }
     if !isAtMachine { return "Fingers and passcodes are for the person at the machine. Use your password." }
     if SystemUser.isLocked(owner.name) { return "The account is locked. Root can unlock it with passwd -u." }
-    // Or a finger could approve enrolling another finger. A rule may have polkit ask for an administrator, so
+    // A finger must not approve enrolling another finger. A rule may have polkit ask for an administrator, so
     // this goes by who runs polkit's helper as well as by who is asked for.
     let isChanging = [owner.uid, caller.process?.realUID].contains { $0.map(pendingChanges.contains) == true }
-    return caller.service == "polkit-1" && isChanging ? "Changing fingers takes the password." : nil
+    return caller.pamService == "polkit-1" && isChanging ? "Changing fingers takes the password." : nil
   }
 }

@@ -1,46 +1,62 @@
-import AuthCore
+import BiodAuthCore
+import BiodEventLoop
+import BiodPosix
 import BiodProtocol
-import EventLoop
-import Posix
 
 /// The process behind a request, as the kernel or the bus names it.
-@Loop final class Caller {
-  enum Door: Equatable {
-    /// The service is the caller's own word.
+@Loop package final class Caller {
+  enum Interface: Equatable {
+    /// The caller names the service itself.
     case pam(service: String)
     case varlink, ssh
-    /// polkit has ruled on this caller already.
+    /// Only `BusClient` makes such a caller, and polkit decides what it may do.
     case bus
   }
 
+  /// Tells the caller how its request is going.
+  package var report: @Loop (RequestProgress) -> Void = { _ in }
   let pid: Int32
   let uid: UInt32
-  let door: Door
+  let interface: Interface
   /// Its login session, once `Seat` has looked it up.
   var session: String?
-  /// Whether ssh passes on these requests from another machine.
-  var isForwarded = false
+  private(set) var isForwarded = false
 
   /// Nil if the process has gone, or its pid now belongs to another user's.
-  private(set) lazy var process: OtherProcess? = OtherProcess(pid: pid).flatMap {
+  lazy var process: OtherProcess? = OtherProcess(pid: pid).flatMap {
     $0.effectiveUID == uid ? $0 : nil
   }
 
   /// With the pid, this names the process for good.
   private(set) lazy var startTime: UInt64? = process == nil ? nil : OtherProcess.startTime(of: pid)
 
-  init(pid: Int32, uid: UInt32, door: Door) {
+  init(pid: Int32, uid: UInt32, interface: Interface) {
     self.pid = pid
     self.uid = uid
-    self.door = door
+    self.interface = interface
   }
 
-  /// Root, and the daemon's own user, can read the store's key: there is nothing to keep from them.
+  package static func pam(_ connection: ClientConnection, service: String) -> Caller {
+    Caller(pid: connection.pid, uid: connection.uid, interface: .pam(service: service))
+  }
+
+  package static func varlink(_ connection: ClientConnection) -> Caller {
+    Caller(pid: connection.pid, uid: connection.uid, interface: .varlink)
+  }
+
+  package static func ssh(_ connection: ClientConnection) -> Caller {
+    Caller(pid: connection.pid, uid: connection.uid, interface: .ssh)
+  }
+
+  /// Says that ssh passes on these requests from another machine. It cannot be undone.
+  package func markForwarded() { isForwarded = true }
+
+  /// Root and the daemon's own user may act for anyone, since they can read the master key anyway.
   var isPrivileged: Bool { Self.isPrivileged(uid) }
 
   var isStopped: Bool { process != nil && OtherProcess.isStopped(pid) }
 
-  var service: String? { if case .pam(let service) = door { service } else { nil } }
+  var pamService: String? { if case .pam(let service) = interface { service } else { nil } }
 
   var program: String { process?.program.printable ?? "a program" }
 
@@ -51,7 +67,7 @@ import Posix
   /// For the audit log.
   func describe(reason: String? = nil) -> String {
     let parts = [
-      "\(name), uid \(uid)", isForwarded ? "forwarded" : nil, service.map { "service \($0)" },
+      "\(name), uid \(uid)", isForwarded ? "forwarded" : nil, pamService.map { "service \($0)" },
       reason.map { "reason: \($0)" },
     ]
     return parts.compactMap { $0 }.joined(separator: ", ").printable
@@ -66,5 +82,5 @@ import Posix
     guard isPrivileged else { throw Refusal(.permissionDenied, "Only root can do this. Use sudo.") }
   }
 
-  static func isPrivileged(_ uid: UInt32) -> Bool { uid == 0 || uid == ThisProcess.effectiveUID }
+  package static func isPrivileged(_ uid: UInt32) -> Bool { uid == 0 || uid == ThisProcess.effectiveUID }
 }

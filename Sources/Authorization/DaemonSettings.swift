@@ -1,8 +1,8 @@
-import Posix
-import TextFormats
+import BiodPosix
+import BiodTextFormats
 
 /// `biod.conf`. A wrong line is reported and skipped: it must not cost anyone a login.
-struct Settings {
+package struct DaemonSettings {
   /// PAM services and programs that take the reader from any other request.
   var lockScreens: Set<Name> = Set(
     [
@@ -18,10 +18,10 @@ struct Settings {
   var externalReaders: Set<Name> = []
   /// The TPM that holds the master key, as `systemd-creds` names one, or "none". Nil takes the machine's.
   var tpm: String?
-  private(set) var problems: [String] = []
+  package private(set) var problems: [String] = []
 
   /// A file that was named must be readable. The default one may be missing, or even unreadable.
-  init(path named: String?) throws {
+  package init(path named: String?) throws {
     let path = named ?? "/etc/biod.conf"
     guard named != nil || Files.exists(path) else { return }
     var text = ""
@@ -43,14 +43,12 @@ struct Settings {
     case .setting(let setting):
       let (key, value) = (setting.name, setting.value)
       // PAM puts a service's name in lower case, but a program's stays as it is.
-      let names = value.prefix { $0 != "#" }.split { $0.isWhitespace || ",;\"'".contains($0) }
-        .flatMap { [Name(String($0)), Name($0.lowercased())] }
+      let names = SettingsFile.items(in: value).flatMap { [Name($0), Name($0.lowercased())] }
       switch key {
       case "lock-screens": lockScreens.formUnion(names)
       case "login-services": loginServices.formUnion(names)
       case "external-readers": externalReaders.formUnion(names)
-      case "tpm" where !value.isEmpty:
-        tpm = value.prefix { $0 != "#" }.filter { !$0.isWhitespace && $0 != "\"" }
+      case "tpm" where !value.isEmpty: tpm = value
       case "tpm": return "Give tpm a device, such as /dev/tpmrm0, or none."
       default:
         return

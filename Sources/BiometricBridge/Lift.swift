@@ -1,4 +1,5 @@
-import EventLoop
+import BiodEventLoop
+import BiodFprint
 
 // Knowing that a finger has left a reader. A chip answers again and again under a finger that stays, and many
 // cannot say whether one is on them. So these listen, and throw away what they hear.

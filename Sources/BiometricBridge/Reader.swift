@@ -1,6 +1,6 @@
-import CFprint
-import EventLoop
-import Posix
+import BiodEventLoop
+import BiodFprint
+import BiodPosix
 
 /// A fingerprint reader. It stays the same object when it is unplugged and comes back as a new device.
 @Loop package final class Reader {
@@ -9,7 +9,7 @@ import Posix
   /// The driver and the device id. A print works on the readers of its identity and no others.
   package let identity: String
   package private(set) var isPresent: Bool = true
-  private(set) var device: Device
+  private(set) var device: ReaderDevice
   /// How many times a finger has been felt.
   private(set) var contacts = 0
   private var holders = 0
@@ -20,27 +20,23 @@ import Posix
   var liftWatch: Task<Void, Never>?
   private let gate = Gate()
 
-  init(_ device: Device, number: Int) {
+  init(_ device: ReaderDevice, number: Int) {
     self.device = device
     self.number = number
-    identity = Self.identity(of: device)
+    identity = device.identity
   }
 
-  static func identity(of device: Device) -> String {
-    "\(text(fp_device_get_driver(device.handle)))/\(text(fp_device_get_device_id(device.handle)))"
-  }
-
-  package var name: String { text(fp_device_get_name(device.handle)) }
-  package var driver: String { text(fp_device_get_driver(device.handle)) }
+  package var name: String { device.name }
+  package var driver: String { device.driver }
   package var isOpen: Bool { device.isOpen }
   package var isSwipe: Bool { device.isSwipe }
-  package var enrollStages: Int { Int(fp_device_get_nr_enroll_stages(device.handle)) }
-  package var canIdentify: Bool { device.has(FP_DEVICE_FEATURE_IDENTIFY) }
-  package var storesPrints: Bool { device.has(FP_DEVICE_FEATURE_STORAGE) }
-  package var canListPrints: Bool { device.has(FP_DEVICE_FEATURE_STORAGE_LIST) }
-  package var canClearPrints: Bool { device.has(FP_DEVICE_FEATURE_STORAGE_CLEAR) }
-  package var needsFinger: Bool { has(FP_FINGER_STATUS_NEEDED) }
-  package var feelsFinger: Bool { has(FP_FINGER_STATUS_PRESENT) }
+  package var enrollStages: Int { device.enrollStages }
+  package var canIdentify: Bool { device.canIdentify }
+  package var storesPrints: Bool { device.storesPrints }
+  package var canListPrints: Bool { device.canListPrints }
+  package var canClearPrints: Bool { device.canClearPrints }
+  package var needsFinger: Bool { device.needsFinger }
+  package var feelsFinger: Bool { device.feelsFinger }
 
   /// Readers that are not on USB are always built in.
   package var isExternal: Bool { usbDevice?.isExternal ?? false }
@@ -66,12 +62,12 @@ import Posix
   }
 
   /// Waits for the reader to be free, opens it if need be, and runs `body`. The caller must hold it.
-  func use<Value>(_ body: @Loop (Device) async throws -> Value) async throws -> Value {
+  func use<Value>(_ body: @Loop (ReaderDevice) async throws -> Value) async throws -> Value {
     liftWatch?.cancel()
     return try await useInTurn(body)
   }
 
-  func useInTurn<Value>(_ body: @Loop (Device) async throws -> Value) async throws -> Value {
+  func useInTurn<Value>(_ body: @Loop (ReaderDevice) async throws -> Value) async throws -> Value {
     try await gate.pass {
       guard isPresent else { throw ReaderError.unplugged }
       let device = device
@@ -80,7 +76,7 @@ import Posix
       isInUse = true
       defer { isInUse = false }
       guard device.takesImages else { return try await body(device) }
-      return try await Pacemaker.cover { try await body(device) }
+      return try await HeartbeatThread.during { try await body(device) }
     }
   }
 
@@ -117,12 +113,8 @@ import Posix
     reset()  // libfprint lets go of a removed device only once it is closed.
   }
 
-  func plugIn(_ device: Device) {
+  func plugIn(_ device: ReaderDevice) {
     self.device = device
     isPresent = true
-  }
-
-  private func has(_ status: FpFingerStatusFlags) -> Bool {
-    fp_device_get_finger_status(device.handle).rawValue & status.rawValue != 0
   }
 }

@@ -1,5 +1,5 @@
-import CFprint
-import EventLoop
+import BiodEventLoop
+import BiodFprint
 
 /// Every reader that libfprint finds, through hotplug and sleep.
 @Loop package final class Readers {
@@ -79,21 +79,17 @@ import EventLoop
   }
 
   private func enumerate() {
-    let context = fp_context_new()  // It lasts as long as the process.
-    connect(context, "device-added") { [self] handle in
-      if let handle { add(Device(handle.assumingMemoryBound(to: FpDevice.self))) }
-    }
-    fp_context_enumerate(context)
+    ReaderDevice.enumerate(add)
     isEnumerated = true
     changes.broadcast()
   }
 
-  private func add(_ device: Device) {
-    let returning = known.first { !$0.isPresent && $0.identity == Reader.identity(of: device) }
+  private func add(_ device: ReaderDevice) {
+    let returning = known.first { !$0.isPresent && $0.identity == device.identity }
     let reader = returning ?? Reader(device, number: known.count)
     if returning == nil { known.append(reader) } else { reader.plugIn(device) }
-    connect(device.handle, "notify") { [self] _ in changed(reader) }
-    connect(device.handle, "notify::removed") { [self] _ in
+    device.onChange { [self] in changed(reader) }
+    device.onRemoval { [self] in
       reader.unplug()
       changed(reader)
     }
@@ -105,19 +101,4 @@ import EventLoop
     onChange(reader)
     changes.broadcast()
   }
-
-  /// Connects to a signal that has one argument.
-  private func connect(
-    _ object: UnsafeMutableRawPointer?, _ signal: String, _ hear: @escaping @Loop (gpointer?) -> Void
-  ) {
-    g_signal_connect_data(
-      object, signal, unsafeBitCast(signalCallback, to: GCallback.self), Callback<gpointer?>.retain(hear),
-      disconnectCallback, GConnectFlags(rawValue: 0))
-  }
 }
-
-private let signalCallback: @convention(c) (gpointer?, gpointer?, gpointer?) -> Void = { _, argument, data in
-  Callback<gpointer?>.call(data, argument)
-}
-
-private let disconnectCallback: GClosureNotify = { data, _ in releaseCallback(data) }

@@ -1,4 +1,5 @@
-import EventLoop
+import BiodEventLoop
+import BiodFprint
 
 /// One request's place in the queue for the readers, and its use of them when its turn comes.
 @Loop package final class Turn {
@@ -86,7 +87,7 @@ import EventLoop
 
   /// Runs an operation that cannot be started again, such as an enrolment.
   package func run<Value: Sendable>(
-    on reader: Reader, _ body: @escaping @Loop (Device) async throws -> Value
+    on reader: Reader, _ body: @escaping @Loop (ReaderDevice) async throws -> Value
   ) async throws -> Value {
     guard !readers.isAsleep else { throw ReaderError.interrupted }
     try await waitForTurn()
@@ -183,7 +184,7 @@ import EventLoop
 
   private func start(
     on reader: Reader, failed: @escaping @Loop (any Error) -> Void,
-    _ body: @escaping @Loop (_ id: Int, Device) async throws -> Void
+    _ body: @escaping @Loop (_ id: Int, ReaderDevice) async throws -> Void
   ) {
     if !held.contains(where: { $0 === reader }) {
       reader.hold()

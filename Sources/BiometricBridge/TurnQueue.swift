@@ -1,4 +1,4 @@
-import EventLoop
+import BiodEventLoop
 
 /// Who wants the readers.
 package struct Claimant: Sendable {

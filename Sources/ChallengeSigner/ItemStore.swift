@@ -1,6 +1,6 @@
-import AuthCore
+import BiodAuthCore
+import BiodPosix
 import BiodProtocol
-import Posix
 
 /// What is known of an item without opening it.
 protocol ItemLabel {
@@ -9,12 +9,12 @@ protocol ItemLabel {
   var policy: Policy { get }
 }
 
-/// How one kind of item, keys or secrets, lies in the vault.
+/// How one kind of item, keys or secrets, is stored in the vault.
 ///
 /// An item is two records: a label, which may be read freely, and its content, which is opened only for
 /// a `Presence`. The content of a `finger` item is a kind of its own, so enrolling a finger can destroy
 /// all of those without opening anything. The labels stay, to say what happened.
-struct Shelf<Label: ItemLabel> {
+struct ItemStore<Label: ItemLabel> {
   let store: Store
   /// "key" or "secret"
   let kind: String

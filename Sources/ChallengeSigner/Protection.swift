@@ -1,4 +1,4 @@
-import AuthCore
+import BiodAuthCore
 import BiodProtocol
 
 /// What a policy asks before an item is used, or changed.

@@ -1,13 +1,13 @@
-import Bus
-import EventLoop
-import Posix
+import BiodBus
+import BiodEventLoop
+import BiodPosix
 
 /// What the daemon asks of systemd-logind, and hears from it: see org.freedesktop.login1(5).
-@Loop struct Logind {
-  struct Session {
-    let uid: UInt32?
-    private(set) var isActive = false
-    private(set) var isLocked = false
+@Loop package struct Logind {
+  package struct Session {
+    package let uid: UInt32?
+    package private(set) var isActive: Bool = false
+    package private(set) var isLocked: Bool = false
 
     var isAttended: Bool { isActive && !isLocked }
 
@@ -30,7 +30,7 @@ import Posix
     service: "org.freedesktop.login1", path: "/org/freedesktop/login1",
     interface: "org.freedesktop.login1.Manager")
 
-  let bus: Bus
+  package let bus: Bus
 
   /// Reports events for as long as the bus lasts. Returns false if logind neither runs nor can be started.
   func follow(_ hear: @escaping @Loop (Event) -> Void) async -> Bool {
@@ -63,13 +63,13 @@ import Posix
   }
 
   /// It sends no signal for this.
-  func isLidShut() async throws -> Bool {
+  package func isLidShut() async throws -> Bool {
     let question: [BusValue] = [.string(Self.manager.interface), .string("LidClosed")]
     return try await bus.call(Self.manager.properties, "Get", question)[0] == .bool(true)
   }
 
   /// Nil for a process outside any session.
-  func sessionPath(of pid: Int32) async throws -> String? {
+  package func sessionPath(of pid: Int32) async throws -> String? {
     // To logind, pid 0 means the asker; the kernel says 0 for a peer in another pid namespace.
     guard pid > 0 else { throw BusError(name: "", "the caller has no pid here") }
     do { return try await bus.call(Self.manager, "GetSessionByPID", [.uint32(UInt32(pid))])[0].text } catch {

@@ -1,26 +1,29 @@
-import BiometricBridge
-import EventLoop
-import Posix
+import BiodEventLoop
+import BiodPosix
 
 /// Holds the machine back from sleeping until the readers are suspended.
-@Loop final class SleepWatch {
-  private let readers: Readers
+@Loop package final class SleepWatch {
+  private let suspend: @Loop () async throws -> Void
+  private let resume: @Loop () -> Void
   /// Keeps a sleep and the waking after it in order.
   private let order = Gate()
   private var inhibitor: Descriptor?
 
-  init(readers: Readers) { self.readers = readers }
+  package init(suspend: @escaping @Loop () async throws -> Void, resume: @escaping @Loop () -> Void) {
+    self.suspend = suspend
+    self.resume = resume
+  }
 
-  func fallAsleep() {
+  package func fallAsleep() {
     inOrder { [self] in
       defer { inhibitor = nil }
-      try await withDeadline(.seconds(3), readers.sleep)
+      try await withDeadline(.seconds(3), suspend)
     }
   }
 
-  func wake(under logind: Logind) {
+  package func wake(under logind: Logind) {
     inOrder { [self] in
-      readers.wake()
+      resume()
       inhibitor = try await logind.delaySleep(because: "Suspending fingerprint readers")
     }
   }

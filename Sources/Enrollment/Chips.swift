@@ -1,8 +1,9 @@
-import AuthCore
+import BiodAuthCore
+import BiodBiometricBridge
+import BiodEventLoop
+import BiodFprint
 import BiodProtocol
-import BiometricBridge
-import EventLoop
-import Sodium
+import BiodSodium
 
 /// The prints on readers' own chips. Another system may share a chip, so a print leaves it only when
 /// someone has asked for that very print to go, or for all of them.
@@ -91,7 +92,9 @@ import Sodium
     }
   }
 
-  private func survey(_ reader: Reader, _ device: Device) async throws -> [(print: Print, entry: ChipPrint)] {
+  private func survey(_ reader: Reader, _ device: ReaderDevice) async throws -> [(
+    print: Print, entry: ChipPrint
+  )] {
     let onChip = try await device.printsOnChip()
     let enrolled = try credentials.allFingers().filter { $0.entry.reader == reader.identity }
       .compactMap { owner, entry in
@@ -109,7 +112,7 @@ import Sodium
   }
 
   private func use<Value: Sendable>(
-    _ reader: Reader, for request: Request, _ body: @escaping @Loop (Device) async throws -> Value
+    _ reader: Reader, for request: Request, _ body: @escaping @Loop (ReaderDevice) async throws -> Value
   ) async throws -> Value {
     let turn = request.turn(at: readers)
     defer { turn.end() }

@@ -1,9 +1,8 @@
-import AuthCore
+import BiodAuthCore
+import BiodEventLoop
+import BiodFprint
 import BiodProtocol
-import BiometricBridge
-import EventLoop
 import FoundationEssentials
-import Posix
 
 /// Reads and changes users' credentials. Every change is durable, and commits with its audit entry.
 @Loop package final class CredentialStore {

@@ -1,7 +1,7 @@
-import AuthCore
+import BiodAuthCore
+import BiodBiometricBridge
+import BiodEventLoop
 import BiodProtocol
-import BiometricBridge
-import EventLoop
 import FoundationEssentials
 
 /// One finger on one kind of reader.

@@ -1,6 +1,7 @@
+import BiodBiometricBridge
+import BiodEventLoop
+import BiodFprint
 import BiodProtocol
-import BiometricBridge
-import EventLoop
 
 /// Enrols one finger on one reader. Until it has succeeded, nothing that was there has changed.
 @Loop package struct FingerEnrolment {
@@ -49,7 +50,7 @@ import EventLoop
     }
   }
 
-  private func scan(on device: Device, unlike others: [EnrolledFinger]) async throws -> Print {
+  private func scan(on device: ReaderDevice, unlike others: [EnrolledFinger]) async throws -> Print {
     let checks = style == .counted ? reader.canIdentify : !others.isEmpty
     let before = checks ? 1 : 0
     var total: Int { before + reader.enrollStages + (style == .confirmed ? 1 : 0) }
@@ -74,7 +75,7 @@ import EventLoop
     return print
   }
 
-  private func confirm(_ print: Print, on device: Device) async throws {
+  private func confirm(_ print: Print, on device: ReaderDevice) async throws {
     for tries in 1...3 {
       if try await match([print], on: device) != nil { return }
       if tries < 3 { request.tell(.wrongFinger) }
@@ -85,7 +86,7 @@ import EventLoop
   }
 
   /// Listens until there is a good scan.
-  private func match(_ gallery: [Print], on device: Device) async throws -> Print? {
+  private func match(_ gallery: [Print], on device: ReaderDevice) async throws -> Print? {
     while true {
       var touch: Touch?
       try await device.match(gallery) { touch = $0 }
@@ -98,7 +99,7 @@ import EventLoop
   }
 
   /// If this fails the print is only stale, and `biodctl chip prune` removes it.
-  private func discard(_ print: Print, on device: Device) async {
+  private func discard(_ print: Print, on device: ReaderDevice) async {
     guard reader.storesPrints else { return }
     try? await uncancellable {
       try await withDeadline(.seconds(5)) { try await device.deleteFromChip(print) }

@@ -1,6 +1,6 @@
-import AuthCore
+import BiodAuthCore
+import BiodPosix
 import BiodProtocol
-import Posix
 
 /// A user's wrong fingers and wrong passcodes, and what follows from them.
 package struct Lockout: Codable, Equatable, Sendable {

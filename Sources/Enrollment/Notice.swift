@@ -1,5 +1,6 @@
+import BiodBiometricBridge
+import BiodFprint
 import BiodProtocol
-import BiometricBridge
 
 /// What the person is told while a request is under way.
 package enum Notice {

@@ -1,9 +1,10 @@
-import AuthCore
+import BiodAuthCore
+import BiodBiometricBridge
+import BiodEventLoop
+import BiodFprint
+import BiodPosix
 import BiodProtocol
-import BiometricBridge
-import EventLoop
-import Posix
-import Sodium
+import BiodSodium
 
 /// A user was here, just now. Only a successful check in this file makes one, and using it uses it up.
 package struct Presence: ~Copyable {
@@ -20,7 +21,7 @@ package struct Presence: ~Copyable {
 }
 
 /// Checks a finger, a passcode or the system password, and counts the wrong ones.
-@Loop package final class Checkpoint {
+@Loop package final class PresenceChecker {
   private let credentials: CredentialStore
   private let readers: Readers
   private let passwords: SystemPassword
@@ -28,7 +29,7 @@ package struct Presence: ~Copyable {
   private let clock: () -> Timestamp
   /// One Argon2id at a time bounds the daemon's memory, and keeps parallel guesses in order.
   private let hashing = Gate()
-  /// Each owner has one place in that line, so nobody waits behind a crowd.
+  /// Each owner has one hash waiting at most, so one user's guesses cannot delay another's passcode.
   private var places: [Owner: Gate] = [:]
 
   package init(
@@ -137,7 +138,7 @@ package struct Presence: ~Copyable {
         request.tell(.touch(isAny ? nil : own.first?.finger, isSwipe: reader.isSwipe))
       }
       // The touch was meant for whatever the person has turned to since, so it is neither a yes nor a miss.
-      guard !request.isAskerStopped() else { throw AskerStopped() }
+      guard !request.isCallerStopped() else { throw CallerStopped() }
       // While this request waited, another may have locked the user out, or deleted the finger.
       let stored = try openCredentials(for: request)
       var lockout = stored.lockout

@@ -1,14 +1,14 @@
+import BiodEventLoop
+import BiodFprint
+import BiodPosix
 import BiodProtocol
-import BiometricBridge
-import EventLoop
-import Posix
-import Sodium
+import BiodSodium
 
 extension Refusal {
   /// Any error, as a person should hear it. A fault of the daemon's or the reader's also goes to the log.
   package init(explaining error: any Error) {
     let isOrdinary =
-      error is Refusal || error is TimedOut || error is CancellationError || error is AskerStopped
+      error is Refusal || error is TimedOut || error is CancellationError || error is CallerStopped
       || [.tooHot, .duplicate, .interrupted, .unplugged].contains(error as? ReaderError)
     if !isOrdinary { logThinned("a request failed: \(error)") }
     switch error {
@@ -36,7 +36,7 @@ extension Refusal {
       self.init(
         .unavailable, "There is too little free memory, so nothing was tried. Close a program, and try again."
       )
-    case is AskerStopped: self.init(.unavailable, "The program was stopped. Try again.")
+    case is CallerStopped: self.init(.unavailable, "The program was stopped. Try again.")
     case is TimedOut: self.init(.timedOut, "The time ran out. Try again.")
     case is CancellationError: self.init(.unavailable, "biod is stopping. Try again.")
     default: self.init(.unavailable, "biod cannot go on: \(error). Check its disk; the password still works.")

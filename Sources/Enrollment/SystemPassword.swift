@@ -1,7 +1,8 @@
-import AuthCore
+import BiodAuthCore
+import BiodEventLoop
+import BiodPAMClient
+import BiodPosix
 import BiodProtocol
-import EventLoop
-import Posix
 
 /// Checks system passwords through PAM, each in a child process: one at a time for a user, and more
 /// slowly after each wrong one.
@@ -13,10 +14,6 @@ import Posix
     @Loop init() { gate = Gate() }
   }
 
-  /// PAM's own limit on an answer.
-  package nonisolated static let sizeLimit: Int = 512
-  /// The child's exit status for a wrong password. With any other but 0, nothing was learned.
-  package nonisolated static let wrongStatus: Int32 = 1
   private static let limit = AttemptLimit { $0 == 0 ? 0 : 1 << min($0 - 1, 5) }
 
   private let command: [String]
@@ -36,7 +33,7 @@ import Posix
   package func isChecking(_ user: String) -> Bool { users[Name(user)]?.gate.isIdle == false }
 
   func accepts(_ password: String, of user: String) async throws -> Bool {
-    guard (1...Self.sizeLimit).contains(password.utf8.count), !password.utf8.contains(0) else {
+    guard (1...PasswordCheck.sizeLimit).contains(password.utf8.count), !password.utf8.contains(0) else {
       throw Refusal(.wrongPassword, "Incorrect password: it is empty, or not one that PAM can check")
     }
     let guesses = users[Name(user)] ?? Guesses()
@@ -63,7 +60,7 @@ import Posix
     children.insert(child.pid)
     defer { children.remove(child.pid) }
     let status = try await withDeadline(.seconds(30)) { try await child.status() }
-    guard status == 0 || status == Self.wrongStatus else {
+    guard status == 0 || status == PasswordCheck.wrongStatus else {
       throw Refusal(.unavailable, "The password could not be checked. Look at /etc/pam.d/biod.")
     }
     return status == 0

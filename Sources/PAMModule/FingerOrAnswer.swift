@@ -1,24 +1,24 @@
 extension Login {
   /// One prompt, and the reader beside it: whichever comes first decides. Nil if the host cannot fork.
-  func fingerOrAnswer(_ offer: Offer) -> Outcome? {
+  func fingerOrAnswer(_ offer: Offer, over link: inout DaemonLink?) -> Outcome? {
     while true {
       let suspension = Suspension()
-      let outcome = race(offer, until: suspension)
+      let outcome = race(offer, over: &link, until: suspension)
       // The prompt has gone and the reader is free, so a host that is to stop can do so now.
       suspension.allow(releasingLocks: isSudo)
       if outcome != .stopped { return outcome }
     }
   }
 
-  private func race(_ offer: Offer, until suspension: Suspension) -> Outcome? {
-    var background = BackgroundPrompt(prompt(for: offer), in: host)
+  private func race(_ offer: Offer, over open: inout DaemonLink?, until suspension: Suspension) -> Outcome? {
+    var background = BackgroundPrompt(prompt(for: offer), in: host, beside: open)
     guard background != nil else { return nil }
     let interruption = Interruption()
-    var link = ask(.finger)
+    var link = open.take() ?? ask(.finger)
     var isCueShown = true  // The prompt is the first cue.
     var emptyAnswers = 0
     while true {
-      while let (reply, message) = link?.take() {
+      while let (reply, message) = link?.next() {
         if reply == .stopped {
           link = ask(.finger)
           continue
@@ -49,7 +49,9 @@ extension Login {
         return submit(answer, given: offer)
       }
       emptyAnswers += 1
-      if canAskAgain, emptyAnswers < 10 { background = BackgroundPrompt(prompt(for: offer), in: host) }
+      if canAskAgain, emptyAnswers < 10 {
+        background = BackgroundPrompt(prompt(for: offer), in: host, beside: link)
+      }
     }
   }
 }

@@ -14,13 +14,13 @@ struct Login {
   let host: Host
   let service: Text
   let user: Text
-  let settings: Settings
+  let settings: ModuleArguments
 
   init(host: Host, arguments: [Text]) {
     self.host = host
     service = host.service
     user = host.user
-    settings = Settings(arguments, service: service, complain: host.log)
+    settings = ModuleArguments(arguments, service: service, complain: host.log)
   }
 
   var isSudo: Bool { service.isAmong("sudo sudo-i") }
@@ -33,9 +33,11 @@ struct Login {
     let isLocal = host.remoteHost.isEmpty || host.remoteHost == text("localhost") && service != text("sshd")
     guard isLocal, !user.isEmpty else { return .unavailable }
     switch settings.mode {
-    case .finger: return fingerAlone()
-    case .either: return either(offer())
-    case .passcode, .unlock: return passcode(offer())
+    case .finger:
+      var link: DaemonLink?
+      return fingerAlone(over: &link)
+    case .either: return either()
+    case .passcode, .unlock: return passcode(ask(.offer)?.offer() ?? [])
     }
   }
 
@@ -43,8 +45,7 @@ struct Login {
   {
     var question = Question(kind, user: user, service: service)
     question.tries = settings.tries
-    // Only a finger or a passcode is worth waiting for past the first silence.
-    question.seconds = kind == .finger || kind == .passcode ? settings.seconds : 0
+    question.seconds = settings.seconds
     return DaemonLink(folder: settings.runtime, asking: question, secret: secret, patience: patience)
   }
 
@@ -83,10 +84,11 @@ struct Login {
     return text("[") + service + text("] ") + ways + text(" or password for ") + user + text(": ")
   }
 
-  func fingerAlone() -> Outcome {
+  /// `link` is a request for a finger that is open already, if there is one.
+  private func fingerAlone(over link: inout DaemonLink?) -> Outcome {
     while true {
       let suspension = Suspension()
-      let outcome = ask(.finger).map { follow($0, until: suspension) } ?? .unavailable
+      let outcome = (link.take() ?? ask(.finger)).map { follow($0, until: suspension) } ?? .unavailable
       suspension.allow(releasingLocks: isSudo)
       if outcome != .stopped { return outcome }
     }
@@ -97,7 +99,7 @@ struct Login {
     var readerDeadline = settings.hasPasswordBeside ? .max : now() + Self.readerPatience
     var interruption: Interruption?
     while true {
-      guard let (reply, message) = link.take() else {
+      guard let (reply, message) = link.next() else {
         guard now() < readerDeadline else { return .unavailable }
         let interrupted = interruption?.descriptor ?? -1
         let ready = firstReadable(
@@ -112,21 +114,19 @@ struct Login {
     }
   }
 
-  private func offer(patience: Int64 = DaemonLink.patience) -> Offer {
-    guard let (reply, body) = ask(.offer, patience: patience)?.outcome(), reply == .offer else { return [] }
-    return Offer(rawValue: body.first ?? 0)
-  }
-
-  private func either(_ offer: Offer) -> Outcome {
+  private func either() -> Outcome {
+    var link = ask(.offerThenFinger)
+    let offer = link?.offer() ?? []
     var outcome = Outcome.unavailable
     if offer.contains(.fingersLocked) {
       host.warn(text("Fingers are locked after five wrong tries."))
       outcome = .exhausted
     } else if offer.contains(.finger) {
-      if !host.hasThreads, let raced = fingerOrAnswer(offer) { return raced }
-      outcome = fingerAlone()
+      if !host.hasThreads, let raced = fingerOrAnswer(offer, over: &link) { return raced }
+      outcome = fingerAlone(over: &link)
       if outcome == .verified || outcome == .interrupted { return outcome }
     }
+    link = nil
     return offer.contains(.passcode) ? passcode(offer) : outcome
   }
 
@@ -135,7 +135,9 @@ struct Login {
   }
 
   private func unlock() -> Outcome {
-    if let password = host.password, offer(patience: Self.unlockPatience).contains(.unlock) {
+    if let password = host.password,
+      ask(.offer, patience: Self.unlockPatience)?.offer().contains(.unlock) == true
+    {
       _ = ask(.unlock, secret: password, patience: Self.unlockPatience)?.outcome()
     }
     return .ignored

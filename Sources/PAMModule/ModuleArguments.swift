@@ -1,5 +1,5 @@
 /// The module's arguments, and the defaults for a service.
-struct Settings {
+struct ModuleArguments {
   enum Mode {
     case either, finger, passcode, unlock
   }

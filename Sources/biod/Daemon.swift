@@ -1,24 +1,23 @@
-import AuthCore
+import BiodAuthorization
+import BiodEventLoop
+import BiodPosix
 import BiodProtocol
-import BiometricBridge
-import EventLoop
-import Posix
 
 /// Start-up and shut-down.
 @Loop final class Daemon {
+  private let state: String
   private let runtime: String
   private let folderLocks: [Descriptor]
-  private let settings: Settings
-  private let keyFile: MasterKeyFile
+  private let settings: DaemonSettings
   private var listeners: [String: Listener] = [:]
   private var authority: Authority?
   private let started = Condition()
-  private var dispatch: VarlinkDoor.Dispatch? { didSet { started.broadcast() } }
+  private var dispatch: VarlinkService.Dispatch? { didSet { started.broadcast() } }
 
   init(_ options: Options) throws {
-    let state = options["state"] ?? "/var/lib/biod"
+    state = options["state"] ?? "/var/lib/biod"
     runtime = options["runtime"] ?? Varlink.defaultRuntimeFolder
-    settings = try Settings(path: options["config"])
+    settings = try DaemonSettings(path: options["config"])
     for problem in settings.problems { log(problem) }
     folderLocks = try [(state, UInt32(0o700)), (runtime, 0o755)].map { folder, mode in
       guard let lock = try Files.claimFolder(folder, mode: mode) else {
@@ -27,7 +26,6 @@ import Posix
       }
       return lock
     }
-    keyFile = MasterKeyFile(folder: state, tpm: TPM(device: settings.tpm))
   }
 
   /// Serves until SIGTERM.
@@ -40,46 +38,41 @@ import Posix
     Loop.spawn { [self] in do { try await start(bus) } catch { stop.fail(error) } }
     try await stop.value()
     for listener in listeners.values { listener.close() }
-    if let authority {
-      await wait(atMost: .seconds(1), for: authority.readers.close)
-      try? authority.store.flushToMainFile()
-    }
+    await authority?.close()
   }
 
   private func start(_ bus: Promise<SystemBus.Connections>) async throws {
     // Under systemd, clients are waiting already. They hear a heartbeat for as long as the TPM takes.
     if UnixSocket.isActivated { try open(Varlink.socketName, varlink.serve) }
-    try? Files.removeTree(Scratch.path(in: keyFile.folder))
-    let store: Store
-    do { store = try await keyFile.openStore(mayCreate: true) } catch let fault as MasterKeyFile.Unavailable {
-      let standby = Standby(keyFile: keyFile, fault: fault)
-      dispatch = standby.answer
-      for name in ["pam.sock", "ssh-agent.sock"] { try open(name, standby.turnAway) }
+    let passwordCheck = ["/proc/self/exe", "--check-password"]
+    let authority = try await Authority.open(folder: state, settings: settings, passwordCheck: passwordCheck)
+    {
+      standby in
+      dispatch = { try await $0.answer(from: standby) }
+      // These close each connection at once, which sends a login on to the password.
+      for name in ["pam.sock", "ssh-agent.sock"] { try open(name) { _ in standby.retry() } }
       try open(Varlink.socketName, varlink.serve)
-      store = try await standby.store()
     }
-    let authority = Authority(store: store, keyFile: keyFile, settings: settings, clock: Timestamp.now)
     self.authority = authority
-    dispatch = { call in
-      try await call.caller.repeatingAfterStops(VarlinkMethods(authority: authority, call: call).answer)
+    dispatch = { call in try await call.caller.repeatingAfterStops { try await call.answer(from: authority) }
     }
-    try open("pam.sock", PAMDoor(authority: authority).serve)
-    try open("ssh-agent.sock", SSHDoor(authority: authority).serve)
-    // A bus that hangs must not keep the other doors shut.
+    try open("pam.sock", PAMService(authority: authority).serve)
+    try open("ssh-agent.sock", SSHAgentService(authority: authority).serve)
+    // A bus that hangs must not delay the other services.
     await wait(atMost: .seconds(2)) { await SystemBus(authority: authority).join(bus) }
-    // This socket comes last: once it accepts, every door does.
+    // This socket comes last: once it accepts, every service does.
     try open(Varlink.socketName, varlink.serve)
   }
 
-  private var varlink: VarlinkDoor {
-    VarlinkDoor { [self] call in
+  private var varlink: VarlinkService {
+    VarlinkService { [self] call in
       try await started.wait { dispatch != nil }
       guard let dispatch else { throw CancellationError() }
       return try await dispatch(call)
     }
   }
 
-  private func open(_ name: String, _ serve: @escaping @Loop (Connection) async throws -> Void) throws {
+  private func open(_ name: String, _ serve: @escaping @Loop (ClientConnection) async throws -> Void) throws {
     listeners[name] = try listeners[name] ?? Listener(path: "\(runtime)/\(name)", serve: serve)
     listeners[name]?.serve = serve
   }

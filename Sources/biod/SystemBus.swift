@@ -1,8 +1,9 @@
-import Bus
-import EventLoop
-import Posix
+import BiodAuthorization
+import BiodBus
+import BiodEventLoop
+import BiodPosix
 
-/// The daemon's place on the system bus: following logind, and serving fprintd's API.
+/// Joins the system bus, to follow logind and to serve fprintd's API.
 @Loop struct SystemBus {
   /// The bus delivers to each connection in order. So that no number of clients' calls can stand before an
   /// answer from logind or polkit, the daemon asks on one connection and serves on another.
@@ -24,7 +25,7 @@ import Posix
   /// Returns once both are under way, or there is no bus yet. It joins one that starts later, or starts again.
   func join(_ connecting: Promise<Connections>) async {
     guard let bus = try? await connecting.value() else {
-      authority.seat.doWithoutLogind()
+      authority.doWithoutLogind()
       Loop.spawn { await joinNext() }
       return
     }
@@ -32,10 +33,10 @@ import Posix
   }
 
   private func join(_ bus: Connections) async {
-    let following = Loop.spawn { await authority.seat.follow(Logind(bus: bus.asking)) }
+    let following = Loop.spawn { await authority.followLogind(on: bus.asking) }
     var problem: String?
     do {
-      try await FprintDoor.open(on: bus.serving, polkit: Polkit(bus: bus.asking, authority: authority))
+      try await FprintdService.start(on: bus.serving, polkitBus: bus.asking, authority: authority)
     } catch {
       problem = "Desktops cannot reach biod: \(error)"
       log("not serving fprintd's API: \(error)")

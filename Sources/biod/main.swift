@@ -1,8 +1,7 @@
+import BiodEventLoop
+import BiodPAMClient
+import BiodPosix
 import BiodProtocol
-import Enrollment
-import EventLoop
-import PAMClient
-import Posix
 
 let usage = """
   Usage: biod [--state DIR] [--runtime DIR] [--config FILE]
@@ -26,7 +25,7 @@ do {
   ThisProcess.exit(2)
 }
 if options.has("help") || options.has("version") {
-  Descriptor.output.show(options.has("help") ? usage : "biod \(Varlink.version)\n")
+  Descriptor.output.show(options.has("help") ? usage : "biod \(biodVersion)\n")
   ThisProcess.exit(0)
 }
 
@@ -36,11 +35,11 @@ do {
   // The daemon runs itself this way for each password, so that no PAM module is ever loaded into it.
   if let user = options["check-password"] {
     let password = String(
-      decoding: try Descriptor.input.readAll(limit: SystemPassword.sizeLimit), as: UTF8.self)
+      decoding: try Descriptor.input.readAll(limit: PasswordCheck.sizeLimit), as: UTF8.self)
     guard let isRight = PasswordCheck.accepts(password, of: user, service: "biod") else {
       throw Refusal(.unavailable, "PAM could not check a password; look at /etc/pam.d/biod")
     }
-    ThisProcess.exit(isRight ? 0 : SystemPassword.wrongStatus)
+    ThisProcess.exit(isRight ? 0 : PasswordCheck.wrongStatus)
   }
 } catch {
   log("\(error)")

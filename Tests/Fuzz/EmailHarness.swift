@@ -1,5 +1,5 @@
-import AccountProtocol
-import Accounts
+import BiodAccountProtocol
+import BiodAccounts
 
 /// Each input is an email address as someone types it.
 struct EmailHarness: Harness {

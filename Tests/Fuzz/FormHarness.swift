@@ -1,4 +1,4 @@
-import TextFormats
+import BiodTextFormats
 
 /// Each input is the body of a form, and then the text of a field.
 struct FormHarness: Harness {

@@ -1,6 +1,6 @@
-import EventLoop
+import BiodEventLoop
+import BiodPosix
 import Glibc
-import Posix
 
 /// A parser, and what must hold of it whatever it is given.
 protocol Harness {
@@ -41,10 +41,10 @@ func startLoop(serving socket: String, _ main: @escaping @Loop () async throws -
   while (try? UnixSocket.connect(to: socket, patience: 0)) == nil { sched_yield() }
 }
 
-/// Sends `bytes` and no more, and returns all that comes back. libFuzzer reports a door that hangs.
+/// Sends `bytes` and no more, and returns all that comes back. libFuzzer reports a service that hangs.
 func exchange(_ bytes: [UInt8], with path: String) throws -> [UInt8] {
   let socket = try UnixSocket.connect(to: path, patience: 0)
-  // A door may hang up on nonsense before it has read it all, which fails a send or the last read.
+  // A service may hang up on nonsense before it has read it all, which fails a send or the last read.
   try? UnixSocket.send(bytes, on: socket)
   shutdown(socket.number, Int32(SHUT_WR))
   var answer: [UInt8] = []

@@ -1,6 +1,6 @@
-import AccountProtocol
+import BiodAccountProtocol
+import BiodPosix
 import Glibc
-import Posix
 
 /// Each input is a URL, and then a server's address as someone types it.
 struct OriginHarness: Harness {

@@ -1,5 +1,5 @@
+import BiodPosix
 import Glibc
-import Posix
 
 @testable import biod
 

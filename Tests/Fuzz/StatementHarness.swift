@@ -1,6 +1,7 @@
-import Posix
-import Sodium
-import Statements
+import BiodBase64
+import BiodPosix
+import BiodSodium
+import BiodStatements
 
 /// Each input is a statement, a change to a good one, and claims under a good signature.
 struct StatementHarness: Harness {

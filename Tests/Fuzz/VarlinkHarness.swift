@@ -1,15 +1,15 @@
+import BiodEventLoop
 import BiodKit
+import BiodPosix
 import BiodProtocol
-import EventLoop
 import FoundationEssentials
-import Posix
 
 @testable import biod
 
 /// What the harness says when it plays the daemon.
 private let script = Lock<[UInt8]>([])
 
-/// Each input is what a client says to the door, and then what a daemon says to BiodKit. Behind the door,
+/// Each input is what a client says to the service, and then what a daemon says to BiodKit. Behind the service,
 /// a call's parameters are decoded and its bytes sent back.
 struct VarlinkHarness: Harness {
   private struct Echo: Codable {
@@ -30,13 +30,13 @@ struct VarlinkHarness: Harness {
 
   init() throws {
     folder = try temporaryFolder()
-    startLoop(serving: "\(folder)/door.sock") { [folder] in
+    startLoop(serving: "\(folder)/service.sock") { [folder] in
       _ = try Listener(path: "\(folder)/\(Varlink.socketName)") { connection in
         _ = try await connection.receive(limit: 4096) { $0.last == 0 ? $0.count : nil }
         connection.send(script.withLock { $0 })
         try await connection.flush()
       }
-      _ = try Listener(path: "\(folder)/door.sock", serve: VarlinkDoor(dispatch: Self.echo).serve)
+      _ = try Listener(path: "\(folder)/service.sock", serve: VarlinkService(dispatch: Self.echo).serve)
     }
   }
 
@@ -55,14 +55,14 @@ struct VarlinkHarness: Harness {
   }
 
   func test(_ input: [UInt8]) throws {
-    // The door reads 4096 bytes at first. Spaces put that edge somewhere in the input.
+    // The service reads 4096 bytes at first. Spaces put that edge somewhere in the input.
     let edge = input.reduce(0) { $0 + Int($1) } % min(input.count + 1, 4096)
-    try callDoor([UInt8](repeating: 0x20, count: 4096 - edge) + input)
+    try callService([UInt8](repeating: 0x20, count: 4096 - edge) + input)
     try answerClient(input)
   }
 
-  private func callDoor(_ input: [UInt8]) throws {
-    let answer = try exchange(input, with: "\(folder)/door.sock")
+  private func callService(_ input: [UInt8]) throws {
+    let answer = try exchange(input, with: "\(folder)/service.sock")
     guard messages(in: input).allSatisfy({ VarlinkLimits.allow(Array($0) + [0]) }) else { return }
     try require(answer.last ?? 0 == 0, "every reply is whole")
     var replies = try messages(in: answer).map {

@@ -1,8 +1,8 @@
 // fuzz NAME CORPUS [LIBFUZZER-OPTION...] fuzzes one parser, and fuzz NAME FILE repeats one input.
 // With no arguments, it lists the names.
 
+import BiodPosix
 import Glibc
-import Posix
 
 let harnesses: KeyValuePairs<String, any Harness.Type> = [
   "pam": PAMHarness.self, "varlink": VarlinkHarness.self, "ssh": SSHHarness.self,

@@ -2,9 +2,9 @@
 // benchmark. It prints each of PAM's messages as a line, and reads each answer as one. Its last line is
 // "result CODE MICROSECONDS", after a "leak" line if the modules left anything behind in the process.
 
-import CPAM
+import BiodCPAM
+import BiodPosix
 import Glibc
-import Posix
 
 let options = try Options(
   Array(CommandLine.arguments.dropFirst()), flags: ["thread"],

@@ -8,6 +8,22 @@ import pytest
 from support import sandbox
 
 
+def add_own_modules(app):
+    """The app gets a module named after each folder of biod's, and uses BiodAccount too."""
+    folders = [*sandbox.PROJECT.glob("Sources/*/"), *sandbox.PROJECT.glob("Sources/*/*/")]
+    names = {folder.name for folder in folders if not folder.name.lower().startswith("biod")} | {"CSQLite"}
+    assert {"Sodium", "SQLite", "Console"} < names
+    with (app / "Package.swift").open("a") as manifest:
+        for name in sorted(names):
+            (app / "Sources" / name).mkdir()
+            (app / "Sources" / name / "Own.swift").write_text(f"public let own{name} = 1\n")
+            manifest.write(f'package.targets.append(.target(name: "{name}"))\n')
+        account = '.product(name: "BiodAccount", package: "biod")'
+        manifest.write(f'package.targets[0].dependencies += ["Sodium", "SQLite", "Console", {account}]\n')
+    imports = "".join(f"import {name}\n" for name in ("BiodAccount", "Console", "SQLite", "Sodium"))
+    (app / "Sources/notes/Own.swift").write_text(imports + "let own = ownSodium + ownSQLite + ownConsole\n")
+
+
 @pytest.mark.timeout(900)
 def test_the_example_builds_from_git_without_libfprint_and_runs(biod, tmp_path):
     repository, app = tmp_path / "biod", tmp_path / "app"
@@ -22,13 +38,14 @@ def test_the_example_builds_from_git_without_libfprint_and_runs(biod, tmp_path):
     manifest = (app / "Package.swift").read_text()
     dependency = f'.package(url: "file://{repository}", from: "0.1.0")'
     (app / "Package.swift").write_text(manifest.replace('.package(name: "biod", path: "../..")', dependency))
+    add_own_modules(app)
     hidden = "for d in libfprint-2 glib-2.0 security; do mount -t tmpfs none /usr/include/$d; done"
     sandbox.run(
         "unshare",
         "--mount",
         "sh",
         "-ec",
-        f"{hidden}; swift build",
+        f"{hidden}; swift build --product notes",
         cwd=app,
         env=os.environ | {"HOME": str(tmp_path)},
     )
@@ -53,7 +70,7 @@ def test_the_example_builds_from_git_without_libfprint_and_runs(biod, tmp_path):
         "Not recognised; try again",
         "It is you.",
         "The note says: buy milk",
-        "The server accepts: [Statements.AuthMethod.finger]",
+        "The server accepts: [BiodStatements.AuthMethod.finger]",
         "A replay is refused: unknownChallenge",
         "Stopped (cancelled): The request was cancelled.",
     ]

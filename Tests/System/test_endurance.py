@@ -49,11 +49,11 @@ def log_in_ten_times(daemon, desktop):
 
 
 @pytest.mark.soak
-@pytest.mark.parametrize("doors", ["varlink", "all"])
-def test_memory_and_descriptors_stay_flat_over_many_logins(make_desktop, make_daemon, doors):
-    """Varlink alone, with no bus, is many times as quick, and tells a leak on the one path from a door's."""
+@pytest.mark.parametrize("services", ["varlink", "all"])
+def test_memory_and_descriptors_stay_flat_over_many_logins(make_desktop, make_daemon, services):
+    """Varlink alone, with no bus, is many times as quick, and tells a leak on the one path from a service's."""
     daemon, desktop, logins = make_daemon("device"), None, rounds(500, 100_000)
-    if doors == "all":
+    if services == "all":
         desktop = make_desktop(logind=True)
         desktop.logind.put_callers_in(desktop.logind.add_session("alice"))
         desktop.attach(daemon)

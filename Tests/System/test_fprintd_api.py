@@ -1,4 +1,4 @@
-"""net.reactivated.Fprint: one more door onto the same fingers, lockout, queue and audit log."""
+"""net.reactivated.Fprint: one more service onto the same fingers, lockout, queue and audit log."""
 
 import pytest
 from support import pam
@@ -148,7 +148,7 @@ def test_each_call_needs_its_polkit_action(desktop, biod):
     assert client.call("ListEnrolledFingers", "alice") == ["right-index-finger"]
 
 
-def test_without_polkit_even_root_is_refused_and_the_other_doors_work(make_desktop, make_daemon):
+def test_without_polkit_even_root_is_refused_and_the_other_services_work(make_desktop, make_daemon):
     desktop = make_desktop(polkit=False)
     daemon = desktop.attach(make_daemon("device")).start()
     daemon.enroll()
@@ -247,7 +247,7 @@ def test_biod_takes_the_name_when_fprintd_gives_it_up(desktop, make_daemon):
     assert len(desktop.client().manager("GetDevices")) == 1
 
 
-def test_losing_the_bus_frees_the_reader_for_the_other_doors(desktop, biod):
+def test_losing_the_bus_frees_the_reader_for_the_other_services(desktop, biod):
     desktop.claim().listen()
     desktop.process.kill()
     eventually(lambda: not biod.reader.is_open(), "the reader to close", patience=5)

@@ -57,7 +57,7 @@ def debian_login(desktop, biod):
     return begin
 
 
-def test_fprintd_enroll_adds_a_finger_for_every_door(command, fresh):
+def test_fprintd_enroll_adds_a_finger_for_every_service(command, fresh):
     output = command("enroll", "-f", "left-thumb", "alice", touches=["two"] * 5)
     assert output.endswith("Enroll result: enroll-completed\n")
     assert fresh.status()["fingers"] == ["left-thumb"]

@@ -19,7 +19,7 @@ def guess_passcode(daemon, passcode="999000", expect=1):
     return daemon.ctl("verify", "--with", "passcode", by="alice", input=passcode + "\n", expect=expect).stderr
 
 
-def test_five_wrong_fingers_lock_every_door_across_kills(biod):
+def test_five_wrong_fingers_lock_every_service_across_kills(biod):
     """F5"""
     miss(biod, 4)
     biod.kill()

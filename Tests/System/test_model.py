@@ -1,4 +1,4 @@
-"""Random interleavings of two users at every door, against a model of the design's rules.
+"""Random interleavings of two users at every service, against a model of the design's rules.
 
 The model says whose turn it is, and so what each touch, passcode and password must bring about. After every
 step the daemon must agree with it on three things: who is still waiting, what each program was told, and what
@@ -301,10 +301,10 @@ class World:
     # The steps.
 
     def begin(self):
-        doors = [Login, Sudo, Signing, Secret, SSH]
-        doors += [Bus] * all(not isinstance(request, Bus) for request in self.queue)
-        doors += [LockScreen] * (not self.is_asleep)
-        request = self.dice.choice(doors)(self, self.dice.choice(self.people))
+        services = [Login, Sudo, Signing, Secret, SSH]
+        services += [Bus] * all(not isinstance(request, Bus) for request in self.queue)
+        services += [LockScreen] * (not self.is_asleep)
+        request = self.dice.choice(services)(self, self.dice.choice(self.people))
         self.tally[type(request).__name__] += 1
         self.queue.append(request)
         if self.is_unplugged or request.person.is_locked or not request.finger:

@@ -156,12 +156,10 @@ def test_a_finger_that_was_accepted_counts_though_an_answer_came_at_the_same_mom
     daemon.runtime.mkdir()
     with socket.create_server(str(daemon.runtime / "pam.sock"), family=socket.AF_UNIX) as listener:
         login = pam.Login(daemon, pam.alone(daemon))
-        with listener.accept()[0] as asking:
-            asking.recv(4096)
-            asking.send(b"\x45\0\1\1")  # A finger is on offer.
-        login.expect("prompt")
         with listener.accept()[0] as waiting:
             waiting.recv(4096)
+            waiting.send(b"\x45\0\1\1")  # A finger is on offer.
+            login.expect("prompt")
             host = login.process.pid
             prompt = Path("/proc", Path(f"/proc/{host}/task/{host}/children").read_text().strip(), "fd")
             before = len(list(prompt.iterdir()))

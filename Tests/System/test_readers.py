@@ -226,7 +226,7 @@ def test_a_reader_named_as_external_is_the_only_one_to_listen_under_the_lid(desk
     assert login.result() == pam.SUCCESS
 
 
-def test_either_of_two_readers_answers_on_every_door(desktop, make_daemon):
+def test_either_of_two_readers_answers_on_every_service(desktop, make_daemon):
     """F15."""
     daemon = desktop.attach(make_daemon("device", "device_storage")).start()
     for reader in enrol_on_each(daemon).values():

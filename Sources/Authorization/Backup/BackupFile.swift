@@ -1,9 +1,8 @@
-import AuthCore
+import BiodAuthCore
+import BiodPosix
 import BiodProtocol
+import BiodSodium
 import FoundationEssentials
-import Posix
-import Sodium
-import TextFormats
 
 // A backup is the line "biod backup 1", Argon2id's salt, and a secretstream: its header, and then messages,
 // each after its length in four bytes, big-endian. They are the master key, the manifest in JSON, the database in

@@ -1,32 +1,25 @@
-import AuthCore
+import BiodAuthCore
+import BiodEventLoop
+import BiodPosix
 import BiodProtocol
-import EventLoop
-import Posix
-import SQLite
-import Sodium
+import BiodSQLite
+import BiodSodium
 
 /// Replaces the store by a backup. All of the backup is checked and made ready before anything changes.
 @Loop struct Restore {
   private typealias Move = (old: Owner, new: Owner)
 
   /// Nil in standby.
-  private let store: Store?
-  private let keyFile: MasterKeyFile
-  private let call: VarlinkCall
-  private let parameters: RestoreBackup
-
-  init(over store: Store?, keyFile: MasterKeyFile, call: VarlinkCall) throws {
-    self.store = store
-    self.keyFile = keyFile
-    self.call = call
-    parameters = try call.parameters()
-  }
+  let store: Store?
+  let keyFile: MasterKeyFile
+  let call: RestoreBackup
+  let caller: Caller
 
   /// `replacing` is called just before the stores change places, to forget what was known of the old one.
-  func run(replacing: () -> Void = {}) async throws -> RestoredBackup {
-    let reader = try BackupReader(from: call.backupFile())
+  func run(from file: Descriptor?, replacing: () -> Void = {}) async throws -> RestoredBackup {
+    let reader = try BackupReader(from: backupFile(file, of: caller))
     _ = try mustKeepAside()
-    guard let passphrase = parameters.passphrase else {
+    guard let passphrase = call.passphrase else {
       throw Refusal(.passwordRequired, "Restoring takes the backup's passphrase.")
     }
     return try await Scratch.with(keyFile) { copy in
@@ -65,7 +58,7 @@ import Sodium
       return try store.audit.lastID() == 0 && store.vault.owners().isEmpty
     }
     guard isEmpty != true, !oldFiles.isEmpty else { return false }
-    guard parameters.invalidate == true else {
+    guard call.invalidate == true else {
       throw Refusal(
         .wouldInvalidate,
         "This replaces every user's fingers, passcode, keys and secrets, and the audit log, by those in the backup. "
@@ -84,7 +77,7 @@ import Sodium
 
   private func unpack(_ reader: BackupReader, size: Int, to path: String) async throws {
     let copy = try Files.create(path)
-    try await copyInSteps(of: size, saying: "KiB checked", report: call.report) {
+    try await copyInSteps(of: size, saying: "KiB checked", report: caller.report) {
       guard let piece = try reader.next() else { return nil }
       try copy.write(piece)
       return piece.count
@@ -105,7 +98,7 @@ import Sodium
   }
 
   private func prepare(_ path: String, key: MasterKey, moves: [Move]) async throws {
-    let (user, detail) = (call.caller.userName, call.caller.describe())
+    let (user, detail) = (caller.userName, caller.describe())
     try await onOwnThread {
       let store = try Self.open(path, with: key)
       try store.durably {

@@ -1,6 +1,6 @@
+import BiodEventLoop
+import BiodPosix
 import BiodProtocol
-import EventLoop
-import Posix
 
 /// A folder in the state folder for a second copy of the database, while a backup is made or restored.
 enum Scratch {

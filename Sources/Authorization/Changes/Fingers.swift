@@ -1,21 +1,10 @@
-import AuthCore
+import BiodAuthCore
+import BiodBiometricBridge
+import BiodEnrollment
+import BiodEventLoop
+import BiodFprint
+import BiodPosix
 import BiodProtocol
-import BiometricBridge
-import Enrollment
-import EventLoop
-import Posix
-
-/// Leave to change who can get in: from root, from the user's password, or from polkit.
-@Loop struct Consent {
-  let request: Request
-  /// Whether the person was told which items the change invalidates, and agreed.
-  let mayInvalidate: Bool
-
-  fileprivate init(_ request: Request, mayInvalidate: Bool) {
-    self.request = request
-    self.mayInvalidate = mayInvalidate
-  }
-}
 
 /// A change of fingers that invalidates items with the `finger` policy. The raw value starts a sentence.
 enum FingerChange: String {
@@ -23,24 +12,46 @@ enum FingerChange: String {
   case deletingLast = "Deleting the last finger"
 }
 
-// Changing who can get in. A finger or a passcode is never enough for that.
+// Enrolling and deleting fingers.
 extension Authority {
   private static let enrolmentLimit = Duration.seconds(300)
 
-  var chips: Chips { Chips(readers: readers, credentials: credentials) }
-
-  func consent(from caller: Caller, password: String?, to request: Request, mayInvalidate: Bool = false)
-    async throws -> Consent
-  {
-    if !caller.isPrivileged {
-      guard let password else { throw Refusal(.passwordRequired, "This change takes your password.") }
-      _ = try await checkpoint.check(Proof(password: password), for: request)
+  package func enroll(_ call: Enroll, for caller: Caller) async throws -> Nothing {
+    let request = try await admit(caller, for: call.user)
+    try requireLocal(caller, toEnrolFor: request)
+    let present = try await presentReaders(numbered: call.reader)
+    guard let reader = present.first(where: request.canReach) else {
+      throw Refusal(.readerUnavailable, "The reader is under the shut lid. Open it, and try again.")
     }
-    return Consent(request, mayInvalidate: mayInvalidate)
+    let isAgreed = call.invalidate == true
+    try refuseLoss(by: .adding, for: request.owner, unless: isAgreed)
+    let consent = try await consent(
+      from: caller, password: call.password, to: request, mayInvalidate: isAgreed)
+    try await enroll(call.finger, on: reader, style: .confirmed, with: consent)
+    return Nothing()
   }
 
-  func consent(from permit: Polkit.ChangePermit, to request: Request) -> Consent {
-    Consent(request, mayInvalidate: permit.wasWarned)
+  package func deleteFinger(_ call: DeleteFinger, for caller: Caller) async throws -> Deleted {
+    let (owner, isAgreed) = (try owner(named: call.user, for: caller), call.invalidate == true)
+    func chosen() throws -> [EnrolledFinger] {
+      try credentials.of(owner).fingers.filter { [nil, $0.finger].contains(call.finger) }
+    }
+    // The password is checked last, so that nobody types it for a change that is then refused.
+    try refuseLoss(
+      by: change(deleting: chosen(), of: owner), for: owner, unless: isAgreed)
+    let consent = try await consent(
+      from: caller, password: call.password, for: call.user, mayInvalidate: isAgreed)
+    let entries = try chosen()
+    guard !entries.isEmpty else {
+      throw Refusal(
+        .notFound, "\(owner.name) has no \(call.finger?.spoken ?? "finger") enrolled. See: biodctl status")
+    }
+    return Deleted(leftOnChip: try await delete(entries, with: consent))
+  }
+
+  /// A remote caller would enrol whoever happened to touch the reader.
+  private func requireLocal(_ caller: Caller, toEnrolFor request: Request) throws {
+    if let refusal = request.passwordOnly, !caller.isPrivileged { throw refusal }
   }
 
   func enroll(_ finger: Finger, on reader: Reader, style: FingerEnrolment.Style, with consent: Consent)
@@ -93,7 +104,7 @@ extension Authority {
   }
 
   /// An item may have been made since the person was asked, so this looks again.
-  private func add(_ print: Print, as finger: Finger, with consent: Consent, detail: String) throws {
+  func add(_ print: Print, as finger: Finger, with consent: Consent, detail: String) throws {
     let owner = consent.request.owner
     try refuseLoss(by: .adding, for: owner, unless: consent.mayInvalidate)
     try store.durably {
@@ -109,44 +120,14 @@ extension Authority {
     windows.close(of: owner)
   }
 
-  /// A nil `passcode` removes it.
-  func setPasscode(_ passcode: Passcode?, with consent: Consent) async throws {
-    var hash: [UInt8]?
-    if let passcode { hash = try await checkpoint.hash(passcode, for: consent.request.owner) }
-    try store.durably {
-      if hash != nil { try signer.createDeviceKey(for: consent.request.owner) }
-      try credentials.setPasscode(hash: hash, for: consent.request.owner, detail: consent.request.detail)
+  func presentReaders(numbered number: Int?) async throws -> [Reader] {
+    try await readers.waitUntilFound()
+    let chosen = readers.present.filter { [nil, $0.number].contains(number) }
+    guard !chosen.isEmpty else {
+      let cause =
+        number.map { "There is no reader \($0)" } ?? "Biometric authentication not available on this device"
+      throw Refusal(.readerUnavailable, "\(cause). See: biodctl doctor")
     }
-  }
-
-  /// Removes all that is kept under the user's name, for any uid: `userdel` calls this when the account,
-  /// and so its uid, has gone. Returns how many prints stayed on a chip.
-  func forget(with consent: Consent) async throws -> Int {
-    let name = consent.request.owner.name
-    let entries = try store.vault.owners().filter { $0.isNamed(name) }.flatMap {
-      try credentials.of($0).fingers
-    }
-    try credentials.forget(user: name, detail: consent.request.detail)
-    windows.close(of: consent.request.owner)
-    keychain.recount()
-    let left = await chips.erase(entries, for: consent.request)
-    try FprintdPrints.remove(of: FprintdPrints.users(named: name))
-    return left
-  }
-
-  /// Takes over a print of fprintd's. Returns false, and changes nothing, if that finger is enrolled.
-  func adopt(_ bytes: [UInt8], as finger: Finger, with consent: Consent) throws -> Bool {
-    let request = consent.request
-    guard let print = Print(serialized: bytes) else { throw Refusal(.invalidInput, "It is damaged.") }
-    guard request.owner.isNamed(print.user), print.fingerNumber == finger.number else {
-      store.audit.note(.tampering, user: request.owner.name, detail: "import of a print made for another")
-      throw Refusal(.tampered, "It was made for another user or finger than its place says.")
-    }
-    let enrolled = try credentials.of(request.owner).fingers
-    guard !enrolled.contains(where: { $0.finger == finger && $0.reader == print.reader }) else {
-      return false
-    }
-    try add(print, as: finger, with: consent, detail: "imported, \(request.detail)")
-    return true
+    return chosen
   }
 }

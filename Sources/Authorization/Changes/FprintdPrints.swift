@@ -1,13 +1,14 @@
-import AuthCore
+import BiodAuthCore
+import BiodBase64
+import BiodFprint
+import BiodPosix
 import BiodProtocol
-import EventLoop
-import Posix
 
 /// The unencrypted prints that fprintd left behind, in USER/DRIVER/DEVICE/FINGER.
 enum FprintdPrints {
   static let folder = "/var/lib/fprint"
 
-  /// Those who have any, or only this one. A caller's word is compared with the folder's names, and never
+  /// Those who have any, or only this one. A caller's `name` is compared with the folder's names, and never
   /// becomes a path.
   static func users(named name: String?) -> [String] {
     ((try? Files.list(folder)) ?? []).filter { user in
@@ -32,11 +33,32 @@ enum FprintdPrints {
 }
 
 extension Authority {
-  /// Of one user, or of all. Returns whose they were.
-  func removeFprintdPrints(of name: String?, by caller: Caller, isAgreed: Bool) throws -> [String] {
-    let users = FprintdPrints.users(named: name)
-    guard !users.isEmpty else { return [] }
-    guard isAgreed else {
+  /// Takes over a print of fprintd's. It changes nothing if that finger is enrolled.
+  package func importPrint(_ call: ImportPrint, for caller: Caller) async throws -> Imported {
+    try caller.requirePrivilege()
+    let (bytes, finger) = (Base64.standard.decode(call.print) ?? [], call.finger)
+    let consent = try await consent(
+      from: caller, password: nil, for: call.user, mayInvalidate: call.invalidate == true)
+    let request = consent.request
+    guard let print = Print(serialized: bytes) else { throw Refusal(.invalidInput, "It is damaged.") }
+    guard request.owner.isNamed(print.user), print.fingerNumber == finger.number else {
+      store.audit.note(.tampering, user: request.owner.name, detail: "import of a print made for another")
+      throw Refusal(.tampered, "It was made for another user or finger than its place says.")
+    }
+    let enrolled = try credentials.of(request.owner).fingers
+    guard !enrolled.contains(where: { $0.finger == finger && $0.reader == print.reader }) else {
+      return Imported(isNew: false)
+    }
+    try add(print, as: finger, with: consent, detail: "imported, \(request.detail)")
+    return Imported(isNew: true)
+  }
+
+  /// Of one user, or of all.
+  package func removeFprintdPrints(_ call: RemoveFprintdPrints, for caller: Caller) throws -> RemovedPrints {
+    try caller.requirePrivilege()
+    let users = FprintdPrints.users(named: call.user)
+    guard !users.isEmpty else { return RemovedPrints(users: []) }
+    guard call.invalidate == true else {
       let missing = try users.flatMap { user in
         let enrolled = try credentials.of(Owner(named: user)).fingers.map(\.finger)
         return FprintdPrints.fingers(of: user).filter { !enrolled.contains($0) }.map {
@@ -51,6 +73,6 @@ extension Authority {
     }
     try store.durably { try caller.record(.fprintdPrintsRemoved, in: store) }
     try FprintdPrints.remove(of: users)
-    return users
+    return RemovedPrints(users: users)
   }
 }

@@ -1,20 +1,38 @@
-import AuthCore
+import BiodAuthCore
+import BiodPosix
 import BiodProtocol
-import EventLoop
-import Posix
 
-// After `usermod -u` or `-l`, a person's records are under an owner that no account is. Only root can say that
-// it is the same person.
+// Following changes to the machine's accounts: `userdel`, and `usermod -u` or `-l`.
 extension Authority {
+  /// Removes all that is kept under the user's name, for any uid: `userdel` calls this when the account,
+  /// and so its uid, has gone.
+  package func forget(_ call: Forget, for caller: Caller) async throws -> Deleted {
+    let request = try await consent(from: caller, password: call.password, for: call.user).request
+    let name = request.owner.name
+    let found = try store.vault.knows(user: name) || !FprintdPrints.users(named: name).isEmpty
+    let entries = try store.vault.owners().filter { $0.isNamed(name) }.flatMap {
+      try credentials.of($0).fingers
+    }
+    try credentials.forget(user: name, detail: request.detail)
+    windows.close(of: request.owner)
+    keychain.recount()
+    let left = await chips.erase(entries, for: request)
+    try FprintdPrints.remove(of: FprintdPrints.users(named: name))
+    return Deleted(found: found, leftOnChip: left)
+  }
+
   /// The past owners that share this one's name or uid.
   func earlierOwners(of owner: Owner) throws -> [Owner] {
     try owner.uid == nil ? [] : store.vault.owners(resembling: owner).filter { !$0.isCurrent }
   }
 
-  /// Moves an earlier owner's records to the request's, and returns that owner. `id` picks one of several.
-  func reassign(from id: String?, with consent: Consent) throws -> Owner {
+  /// Moves an earlier owner's records to the user. Only root can say that they are the same person.
+  package func reassign(_ call: Reassign, for caller: Caller) async throws -> Reassigned {
+    try caller.requirePrivilege()
+    let consent = try await consent(
+      from: caller, password: nil, for: call.user, mayInvalidate: call.invalidate == true)
     let new = consent.request.owner
-    let old = try earlierOwner(of: new, id: id)
+    let old = try earlierOwner(of: new, id: call.from)
     let replaces = try credentials.hasAny(old) && credentials.hasAny(new)
     if replaces {
       // The old fingers would release them.
@@ -40,7 +58,7 @@ extension Authority {
     }
     for owner in [old, new] { windows.close(of: owner) }
     keychain.recount()
-    return old
+    return Reassigned(from: old.id)
   }
 
   private func earlierOwner(of owner: Owner, id: String?) throws -> Owner {

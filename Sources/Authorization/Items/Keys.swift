@@ -1,20 +1,49 @@
-import AuthCore
+import BiodAuthCore
+import BiodChallengeSigner
+import BiodEnrollment
+import BiodEventLoop
+import BiodPosix
 import BiodProtocol
-import ChallengeSigner
-import Enrollment
-import EventLoop
 
-// Using and changing keys and secrets. What can be refused without asking the user is refused first, and
-// `ChallengeSigner` and `Keychain` check again once there is a `Presence`.
+// Making, using and deleting keys. What can be refused without asking the user is refused first, and
+// `ChallengeSigner` checks again once there is a `Presence`.
 extension Authority {
   /// Long enough to open another terminal and approve it there.
   private static let sshLimit = Duration.seconds(60)
 
+  package func createKey(_ call: CreateKey, for caller: Caller) throws -> KeyAnswer {
+    let owner = try owner(named: call.user, for: caller)
+    try requireFinger(for: call.policy, of: owner)
+    let key = try signer.createKey(
+      named: call.key, for: owner, purpose: call.purpose ?? .challenge, policy: call.policy ?? .owner,
+      reuse: call.reuse ?? 0, detail: caller.describe())
+    return KeyAnswer(key: key.info)
+  }
+
+  package func getKey(_ call: GetKey, for caller: Caller) throws -> KeyAnswer {
+    KeyAnswer(key: try signer.key(named: call.key, of: owner(named: call.user, for: caller)).info)
+  }
+
+  package func listKeys(_ call: ListKeys, for caller: Caller) throws -> KeyList {
+    KeyList(keys: try signer.keys(of: owner(named: call.user, for: caller)).map(\.info))
+  }
+
+  package func deleteKey(_ call: DeleteKey, for caller: Caller) async throws -> Nothing {
+    let (request, name, proof) = (try await admit(caller, for: call.user), call.key, call.proof ?? .finger)
+    try signer.protection(ofKey: name, of: request.owner).allowChange(by: proof.method)
+    try await withPresence(for: request, to: "delete the key \(name)", by: proof, within: proof.timeLimit) {
+      [self] in
+      try signer.deleteKey(named: name, given: $0, detail: request.detail)
+      windows.close(of: request.owner)
+    }
+    return Nothing()
+  }
+
   /// Signs someone else's challenge, which they verify.
-  func sign(
-    _ challenge: Challenge, withKey name: String, for request: Request, from caller: Caller, by proof: Proof,
-    within limit: Duration
-  ) async throws -> String {
+  package func sign(_ call: Sign, for caller: Caller) async throws -> Signed {
+    let request = try await admit(caller, for: call.user, reason: call.reason)
+    let challenge = Challenge(audience: call.audience, nonce: call.nonce)
+    let (name, proof) = (call.key ?? ChallengeSigner.deviceKey, call.proof ?? .finger)
     guard [challenge.audience, challenge.nonce].allSatisfy({ (1...1024).contains($0.utf8.count) }) else {
       throw Refusal(.invalidInput, "The audience and the nonce must each be 1 to 1024 bytes long.")
     }
@@ -28,17 +57,19 @@ extension Authority {
     let audience = challenge.audience.printable.prefix(100)
     let (key, how) = try await reusing(proof.isFinger ? stored.publicKey.bytes : nil, for: caller) {
       let action = "sign in to \(audience) with the key \(name)"
-      return try await release(stored, for: request, from: caller, to: action, by: proof, within: limit)
+      return try await release(
+        stored, for: request, from: caller, to: action, by: proof, within: proof.timeLimit)
     }
     let statement = try key.statement(answering: challenge, at: clock())
     try store.audit.record(
       .signed, user: request.owner.name, device: name,
       detail: "\(how), audience \(audience), \(request.detail)")
-    return statement
+    return Signed(statement: statement)
   }
 
   /// Signs for the ssh agent, with the caller's own key.
-  func sign(ssh data: [UInt8], with publicKey: [UInt8], from caller: Caller, reason: String) async throws
+  package func sign(ssh data: [UInt8], with publicKey: [UInt8], from caller: Caller, reason: String)
+    async throws
     -> [UInt8]
   {
     let (key, how) = try await reusing(publicKey, for: caller) {
@@ -58,50 +89,9 @@ extension Authority {
     return signature
   }
 
-  func sshKeys(of owner: Owner) throws -> [StoredKey] {
-    try signer.keys(of: owner).filter { $0.purpose == .ssh && $0.isUsable }
-  }
-
-  func deleteKey(named name: String, for request: Request, by proof: Proof, within limit: Duration)
-    async throws
-  {
-    try signer.protection(ofKey: name, of: request.owner).allowChange(by: proof.method)
-    try await withPresence(for: request, to: "delete the key \(name)", by: proof, within: limit) { [self] in
-      try signer.deleteKey(named: name, given: $0, detail: request.detail)
-      windows.close(of: request.owner)
-    }
-  }
-
-  func secret(named name: String, for request: Request, by proof: Proof, within limit: Duration) async throws
-    -> [UInt8]
-  {
-    let protection = Protection(of: try keychain.info(name, of: request.owner))
-    try protection.allowUse(by: proof.method)
-    return try await ask(
-      unless: protection.isOpen, request, to: "read the secret \(name)", by: proof, within: limit
-    ) { [self] in
-      try keychain.value(of: name, of: request.owner, given: $0, detail: request.detail)
-    }
-  }
-
-  /// A nil `value` deletes the secret.
-  func setSecret(
-    _ value: [UInt8]?, named name: String, policy: Policy?, for request: Request, by proof: Proof,
-    within limit: Duration
-  ) async throws {
-    let owner = request.owner
-    guard (value?.count ?? 0) <= ItemLimits.secret else {
-      throw Refusal(.invalidInput, "A secret may be \(ItemLimits.secret >> 20) MiB at most.")
-    }
-    try requireFinger(for: policy, of: owner)
-    let protection = try keychain.protection(of: name, of: owner)
-    try protection?.allowChange(by: proof.method)
-    let action = "\(value == nil ? "delete" : "overwrite") the secret \(name)"
-    try await ask(unless: protection?.isOpen ?? true, request, to: action, by: proof, within: limit) {
-      [self] in
-      guard let value else { return try keychain.delete(name, of: owner, given: $0, detail: request.detail) }
-      try keychain.set(value, named: name, policy: policy, for: owner, given: $0, detail: request.detail)
-    }
+  /// The caller's own keys for the ssh agent.
+  package func sshIdentities(of caller: Caller) throws -> [(name: String, blob: [UInt8])] {
+    try sshKeys(of: owner(named: nil, for: caller)).map { ($0.name, $0.publicKey.sshBlob) }
   }
 
   /// With no finger, nothing could release such an item, and the first finger would invalidate it.
@@ -111,12 +101,8 @@ extension Authority {
     }
   }
 
-  private func ask<Value: Sendable>(
-    unless isOpen: Bool, _ request: Request, to action: String, by proof: Proof, within limit: Duration,
-    _ use: @escaping @Loop (consuming Presence?) throws -> Value
-  ) async throws -> Value {
-    try await isOpen
-      ? use(nil) : withPresence(for: request, to: action, by: proof, within: limit) { try use($0) }
+  private func sshKeys(of owner: Owner) throws -> [StoredKey] {
+    try signer.keys(of: owner).filter { $0.purpose == .ssh && $0.isUsable }
   }
 
   /// The key from the caller's reuse window, or else from `release`; and which, for the audit log.
@@ -138,7 +124,7 @@ extension Authority {
     try stored.protection.allowUse(by: proof.method)
     if stored.reuse > 0 { await seat.findSession(of: caller) }
     // The agent protocol has no way to ask for a passcode.
-    let approvable = caller.door == .ssh && stored.policy == .owner
+    let approvable = caller.interface == .ssh && stored.policy == .owner
     return try await withPresence(for: request, to: action, by: proof, within: limit, approvable: approvable)
     { [self] in
       let key = try signer.release(stored, given: $0)
@@ -146,8 +132,4 @@ extension Authority {
       return key
     }
   }
-}
-
-extension Proof {
-  fileprivate var method: AuthMethod { password != nil ? .password : passcode != nil ? .passcode : .finger }
 }

@@ -1,7 +1,7 @@
-import AuthCore
-import ChallengeSigner
-import EventLoop
-import Posix
+import BiodAuthCore
+import BiodChallengeSigner
+import BiodEventLoop
+import BiodPosix
 
 /// Keys that stay unsealed for a while after one approval, each for the login session that got it.
 @Loop final class ReuseWindows {

@@ -1,71 +1,70 @@
-import AuthCore
+import BiodBase64
+import BiodChallengeSigner
+import BiodEnrollment
+import BiodEventLoop
 import BiodProtocol
-import ChallengeSigner
-import EventLoop
-import FoundationEssentials
 
-// The methods for keys and secrets.
-extension VarlinkMethods {
-  func createKey(_ call: CreateKey) async throws -> KeyAnswer {
-    let owner = try owner(call.user)
-    try authority.requireFinger(for: call.policy, of: owner)
-    let key = try authority.signer.createKey(
-      named: call.key, for: owner, purpose: call.purpose ?? .challenge, policy: call.policy ?? .owner,
-      reuse: call.reuse ?? 0, detail: caller.describe())
-    return KeyAnswer(key: key.info)
+// Storing, reading and deleting secrets. What can be refused without asking the user is refused first, and
+// `Keychain` checks again once there is a `Presence`.
+extension Authority {
+  package func listSecrets(_ call: ListSecrets, for caller: Caller) throws -> SecretPage {
+    try keychain.list(of: owner(named: call.user, for: caller), after: call.after)
   }
 
-  func getKey(_ call: GetKey) async throws -> KeyAnswer {
-    KeyAnswer(key: try authority.signer.key(named: call.key, of: owner(call.user)).info)
+  package func describeSecret(_ call: DescribeSecret, for caller: Caller) throws -> SecretAnswer {
+    SecretAnswer(secret: try keychain.info(call.name, of: owner(named: call.user, for: caller)))
   }
 
-  func listKeys(_ call: ListKeys) async throws -> KeyList {
-    KeyList(keys: try authority.signer.keys(of: owner(call.user)).map(\.info))
+  package func getSecret(_ call: GetSecret, for caller: Caller) async throws -> SecretValue {
+    let request = try await admit(caller, for: call.user, reason: call.reason)
+    let (name, proof) = (call.name, call.proof ?? .finger)
+    let protection = Protection(of: try keychain.info(name, of: request.owner))
+    try protection.allowUse(by: proof.method)
+    let value = try await ask(unless: protection.isOpen, request, to: "read the secret \(name)", by: proof) {
+      [self] in try keychain.value(of: name, of: request.owner, given: $0, detail: request.detail)
+    }
+    return SecretValue(value: Base64.standard.encode(value))
   }
 
-  func deleteKey(_ call: DeleteKey) async throws -> Nothing {
-    try await authority.deleteKey(
-      named: call.key, for: admit(call.user), by: call.proof ?? .finger, within: limit(for: call.proof))
-    return Nothing()
-  }
-
-  func sign(_ call: Sign) async throws -> Signed {
-    let statement = try await authority.sign(
-      Challenge(audience: call.audience, nonce: call.nonce), withKey: call.key ?? ChallengeSigner.deviceKey,
-      for: admit(call.user, reason: call.reason), from: caller, by: call.proof ?? .finger,
-      within: limit(for: call.proof))
-    return Signed(statement: statement)
-  }
-
-  func setSecret(_ call: SetSecret) async throws -> Nothing {
-    guard let value = Data(base64Encoded: call.value) else {
+  package func setSecret(_ call: SetSecret, for caller: Caller) async throws -> Nothing {
+    guard let value = Base64.standard.decode(call.value) else {
       throw Refusal(.invalidInput, "The value must be base64.")
     }
-    try await authority.setSecret(
-      Array(value), named: call.name, policy: call.policy, for: admit(call.user), by: call.proof ?? .finger,
-      within: limit(for: call.proof))
+    let request = try await admit(caller, for: call.user)
+    guard value.count <= ItemLimits.secret else {
+      throw Refusal(.invalidInput, "A secret may be \(ItemLimits.secret >> 20) MiB at most.")
+    }
+    try requireFinger(for: call.policy, of: request.owner)
+    try await change(secret: call.name, "overwrite", for: request, by: call.proof ?? .finger) { [self] in
+      try keychain.set(
+        value, named: call.name, policy: call.policy, for: request.owner, given: $0, detail: request.detail)
+    }
     return Nothing()
   }
 
-  func getSecret(_ call: GetSecret) async throws -> SecretValue {
-    let value = try await authority.secret(
-      named: call.name, for: admit(call.user, reason: call.reason), by: call.proof ?? .finger,
-      within: limit(for: call.proof))
-    return SecretValue(value: Data(value).base64EncodedString())
-  }
-
-  func describeSecret(_ call: DescribeSecret) async throws -> SecretAnswer {
-    SecretAnswer(secret: try authority.keychain.info(call.name, of: owner(call.user)))
-  }
-
-  func listSecrets(_ call: ListSecrets) async throws -> SecretPage {
-    try authority.keychain.list(of: owner(call.user), after: call.after)
-  }
-
-  func deleteSecret(_ call: DeleteSecret) async throws -> Nothing {
-    try await authority.setSecret(
-      nil, named: call.name, policy: nil, for: admit(call.user), by: call.proof ?? .finger,
-      within: limit(for: call.proof))
+  package func deleteSecret(_ call: DeleteSecret, for caller: Caller) async throws -> Nothing {
+    let request = try await admit(caller, for: call.user)
+    try await change(secret: call.name, "delete", for: request, by: call.proof ?? .finger) { [self] in
+      try keychain.delete(call.name, of: request.owner, given: $0, detail: request.detail)
+    }
     return Nothing()
+  }
+
+  private func change(
+    secret name: String, _ verb: String, for request: Request, by proof: Proof,
+    _ body: @escaping @Loop (consuming Presence?) throws -> Void
+  ) async throws {
+    let protection = try keychain.protection(of: name, of: request.owner)
+    try protection?.allowChange(by: proof.method)
+    try await ask(
+      unless: protection?.isOpen ?? true, request, to: "\(verb) the secret \(name)", by: proof, body)
+  }
+
+  private func ask<Value: Sendable>(
+    unless isOpen: Bool, _ request: Request, to action: String, by proof: Proof,
+    _ use: @escaping @Loop (consuming Presence?) throws -> Value
+  ) async throws -> Value {
+    try await isOpen
+      ? use(nil) : withPresence(for: request, to: action, by: proof, within: proof.timeLimit) { try use($0) }
   }
 }

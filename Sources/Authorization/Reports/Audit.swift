@@ -1,14 +1,14 @@
-import AuthCore
+import BiodAuthCore
+import BiodEventLoop
+import BiodPosix
 import BiodProtocol
-import EventLoop
-import Posix
 
-// The methods that read the audit log.
-extension VarlinkMethods {
-  func readAudit(_ call: ReadAudit) async throws -> AuditPage {
+// Reading and verifying the audit log.
+extension Authority {
+  package func readAudit(_ call: ReadAudit, for caller: Caller) async throws -> AuditPage {
     var query = AuditQuery()
     let readsAll = caller.isPrivileged && call.user == nil
-    query.user = readsAll ? nil : try owner(call.user).name
+    query.user = readsAll ? nil : try owner(named: call.user, for: caller).name
     query.since = call.since.map(Timestamp.init)
     query.skipsForgottenPast = !caller.isPrivileged
     query.until = call.until.map(Timestamp.init)
@@ -22,10 +22,10 @@ extension VarlinkMethods {
     var query = query
     var events: [AuditEvent] = []
     while true {
-      let horizon = try authority.store.audit.horizon(of: query)
+      let horizon = try store.audit.horizon(of: query)
       var stretch = query
       stretch.until = horizon ?? query.until
-      events += try authority.store.audit.page(stretch).prefix(AuditLog.pageSize - events.count)
+      events += try store.audit.page(stretch).prefix(AuditLog.pageSize - events.count)
       guard let end = horizon?.milliseconds, end < .max, events.count < AuditLog.pageSize else {
         return events
       }
@@ -34,9 +34,9 @@ extension VarlinkMethods {
     }
   }
 
-  func verifyAudit(_ call: VerifyAudit) async throws -> AuditCheck {
+  package func verifyAudit(_ call: VerifyAudit, for caller: Caller) async throws -> AuditCheck {
     try caller.requirePrivilege()
-    let audit = authority.store.audit
+    let audit = store.audit
     var link = AuditLog.Link.start
     while true {
       switch try audit.verify(after: link) {
@@ -50,7 +50,7 @@ extension VarlinkMethods {
         let total = max(try audit.lastID(), 1)
         let step = (total - 1) / 100 + 1
         if next.id / step > link.id / step {
-          report(RequestProgress(.stage, "entries checked", done: Int(next.id), total: Int(total)))
+          caller.report(RequestProgress(.stage, "entries checked", done: Int(next.id), total: Int(total)))
         }
         link = next
         try await giveWay()  // Logins go on between pages.

@@ -1,12 +1,34 @@
-import AuthCore
+import BiodAuthCore
+import BiodPosix
 import BiodProtocol
-import EventLoop
-import Posix
 
-// What `status` and `doctor` say about the store.
+// What `status` and `doctor` report.
 extension Authority {
+  package func getStatus(_ call: GetStatus, for caller: Caller) async throws -> Status {
+    let request = try await admit(caller, for: call.user)
+    try await readers.waitUntilFound()
+    let stored = try credentials.of(request.owner)
+    let obstacles = checker.obstacles(to: request)
+    let present = readers.present.map { reader in
+      ReaderStatus(
+        number: reader.number, name: reader.name, driver: reader.driver, usb: reader.usbDevice?.id,
+        scanType: reader.isSwipe ? "swipe" : "press", storesPrints: reader.storesPrints,
+        underShutLid: !request.canReach(reader),
+        fingers: stored.fingers.filter { $0.reader == reader.identity }.map(\.finger))
+    }
+    return Status(
+      user: request.owner.name, readers: present,
+      fingers: Finger.allCases.filter { finger in stored.fingers.contains { $0.finger == finger } },
+      passcode: stored.hasPasscode, lockedOut: checker.areFingersLocked(stored),
+      fingerObstacle: obstacles.finger?.description, fingerError: obstacles.finger?.kind,
+      passcodeObstacle: obstacles.passcode?.description,
+      changesNeedPassword: !caller.isPrivileged, masterKey: keyFile.place.masterKey,
+      problems: problems,
+      findings: try findings(for: request.owner, seeingAll: caller.isPrivileged))
+  }
+
   /// Root is `seeingAll` users' prints in fprintd's folder.
-  func findings(for owner: Owner, seeingAll: Bool) throws -> [Finding] {
+  private func findings(for owner: Owner, seeingAll: Bool) throws -> [Finding] {
     do { try keyFile.database.requireInPlace() } catch let refusal as Refusal {
       return [
         Finding(

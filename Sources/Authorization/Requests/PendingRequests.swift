@@ -1,10 +1,10 @@
-import AuthCore
+import BiodAuthCore
+import BiodEnrollment
+import BiodEventLoop
 import BiodProtocol
-import Enrollment
-import EventLoop
 
 /// The requests that wait for a finger, so that their user can see who is asking, and say no.
-@Loop final class WaitingRoom {
+@Loop final class PendingRequests {
   typealias Finish = @Loop (consuming Presence) throws -> Void
 
   private struct Entry {
@@ -26,7 +26,7 @@ import EventLoop
     return lastID
   }
 
-  func enter(
+  func add(
     _ id: Int, _ request: Request, to action: String, approve: Finish?,
     deny: @escaping @Loop (any Error) -> Void
   ) {
@@ -40,7 +40,7 @@ import EventLoop
     if let entry = entries[id] { changed(for: entry.request.owner) }
   }
 
-  func leave(_ id: Int) {
+  func remove(_ id: Int) {
     if let entry = entries.removeValue(forKey: id) { changed(for: entry.request.owner) }
   }
 
@@ -50,7 +50,7 @@ import EventLoop
     let requests = entries.filter { $0.value.request.owner == owner }.sorted { $0.key < $1.key }.map {
       id, entry in
       WaitingRequest(
-        id: id, program: entry.request.asker.program, pid: entry.request.asker.pid, action: entry.action,
+        id: id, program: entry.request.caller.program, pid: entry.request.caller.pid, action: entry.action,
         reason: entry.request.reason, obstacle: entry.obstacle, approvable: entry.approve != nil)
     }
     return RequestList(requests: requests, revision: revisions[owner, default: 0])

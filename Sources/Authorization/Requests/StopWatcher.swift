@@ -1,5 +1,5 @@
-import Enrollment
-import EventLoop
+import BiodEnrollment
+import BiodEventLoop
 
 /// Ends the requests of callers that have been stopped. The kernel tells only a process's parent of that, so
 /// this looks: at each new request, and a few times a second while any request waits for a finger.
@@ -25,7 +25,7 @@ import EventLoop
     return try await body()
   }
 
-  /// Cancels `body` if the caller is stopped, and reports that as `AskerStopped` once it has cleaned up.
+  /// Cancels `body` if the caller is stopped, and reports that as `CallerStopped` once it has cleaned up.
   func cancellingIfStopped(_ request: Request, _ body: @escaping @Loop () async throws -> Void) async throws {
     var failure: (any Error)?
     let task = Loop.spawn { do { try await body() } catch { failure = error } }
@@ -35,7 +35,7 @@ import EventLoop
       task.cancel()
     }
     if let failure {
-      throw failure is CancellationError && task.isCancelled && !Task.isCancelled ? AskerStopped() : failure
+      throw failure is CancellationError && task.isCancelled && !Task.isCancelled ? CallerStopped() : failure
     }
   }
 
@@ -43,15 +43,15 @@ import EventLoop
   func check() { check(watched.sorted { $0.key < $1.key }.prefix(4).map(\.value)) }
 
   private func check(_ entries: some Sequence<(request: Request, end: @Loop () -> Void)>) {
-    for entry in entries where entry.request.isAskerStopped() { entry.end() }
+    for entry in entries where entry.request.isCallerStopped() { entry.end() }
   }
 }
 
 extension Caller {
   /// Runs `request`. If the caller is stopped meanwhile, it runs again from its start once the caller resumes.
-  func repeatingAfterStops<Value>(_ request: @Loop () async throws -> Value) async throws -> Value {
+  package func repeatingAfterStops<Value>(_ request: @Loop () async throws -> Value) async throws -> Value {
     while true {
-      do { return try await request() } catch is AskerStopped {
+      do { return try await request() } catch is CallerStopped {
         while isStopped { try await pause(for: StopWatcher.interval) }
       }
     }

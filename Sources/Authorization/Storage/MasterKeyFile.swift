@@ -1,11 +1,11 @@
-import AuthCore
+import BiodAuthCore
+import BiodEventLoop
+import BiodPosix
 import BiodProtocol
-import EventLoop
-import Posix
-import SQL
-import Sodium
+import BiodSQLite
+import BiodSodium
 
-/// `master.key` in the state folder: the key itself or, once its owner has another way back to it, the key
+/// `master.key` in the state folder: the key itself or, once its owner has saved a copy, the key
 /// sealed by the TPM.
 @Loop final class MasterKeyFile {
   /// Why the store cannot be opened, and what to do.
@@ -74,7 +74,7 @@ import Sodium
       defer { adopt(key, in: store) }  // An error may come after the commit.
       try store.rotate(to: key) {
         try recording()
-        if isInTPM { try store.keepWayBack(to: key) }
+        if isInTPM { try store.keepRecoverable(key) }
       } working: {
         working()
       }

@@ -1,14 +1,15 @@
-import AuthCore
+import BiodAuthCore
+import BiodEventLoop
+import BiodPosix
 import BiodProtocol
-import EventLoop
-import Posix
 
 /// The daemon while it has no store, or no key to it: it serves nothing, says why, and waits for them.
-@Loop final class Standby {
+@Loop package final class Standby: Restoring {
   private static let retryInterval = Duration.seconds(5)
 
   private let keyFile: MasterKeyFile
-  private var refusal: Refusal
+  /// Why nothing is served, and what to do.
+  package private(set) var refusal: Refusal
   private let changes = Condition()
   private var opened: Store? { didSet { changes.broadcast() } }
   /// Nil during a try.
@@ -26,26 +27,21 @@ import Posix
     return opened
   }
 
-  /// A closed connection sends a login straight on to the password.
-  func turnAway(_ connection: Connection) { retry() }
-
-  func answer(_ call: VarlinkCall) async throws -> any Codable & Sendable {
-    switch call.name {
-    case RestoreRecoveryKey.name, RestoreKeyFromBackup.name:
-      opened = try await keyFile.restore(call.savedKey(), isOpen: false, for: call.caller)
-      return Nothing()
-    case RestoreBackup.name:
-      let restored = try await Restore(over: nil, keyFile: keyFile, call: call).run()
-      opened = try await keyFile.openStore(mayCreate: false)
-      return restored
-    default:
-      retry()
-      throw refusal
-    }
+  package func restoreKey(from source: SavedKey, for caller: Caller) async throws -> Nothing {
+    opened = try await keyFile.restore(source.read(for: caller), isOpen: false, for: caller)
+    return Nothing()
   }
 
-  /// The TPM may only have been late, or a file may have been put back.
-  private func retry() {
+  package func restoreBackup(_ call: RestoreBackup, from file: Descriptor?, for caller: Caller) async throws
+    -> RestoredBackup
+  {
+    let restored = try await Restore(store: nil, keyFile: keyFile, call: call, caller: caller).run(from: file)
+    opened = try await keyFile.openStore(mayCreate: false)
+    return restored
+  }
+
+  /// Tries again in the background: the TPM may only have been late, or a file may have been put back.
+  package func retry() {
     guard let due = nextTry, due < .now, keyFile.gate.isIdle else { return }
     nextTry = nil
     Loop.spawn { [self] in

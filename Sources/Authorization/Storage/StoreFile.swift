@@ -1,9 +1,9 @@
-import AuthCore
+import BiodAuthCore
+import BiodEventLoop
+import BiodPosix
 import BiodProtocol
-import EventLoop
-import Posix
-import SQLite
-import Sodium
+import BiodSQLite
+import BiodSodium
 
 /// `biod.db`. It commits only what a restart would find, and soon after its last commit the main file holds
 /// all of it, so that a plain copy is whole.

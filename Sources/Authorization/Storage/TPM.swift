@@ -1,6 +1,6 @@
-import EventLoop
-import Posix
-import Sodium
+import BiodEventLoop
+import BiodPosix
+import BiodSodium
 
 /// Seals a few bytes to this machine's TPM, through `systemd-creds`.
 ///

@@ -1,7 +1,8 @@
-import AuthCore
+import BiodAuthCore
+import BiodBase64
+import BiodPosix
 import BiodProtocol
-import Posix
-import Sodium
+import BiodSodium
 
 /// A private key that a `Presence` has unsealed, in guarded memory. It is wiped when the last copy goes.
 package struct ReleasedKey: Sendable {

@@ -1,6 +1,6 @@
-import AuthCore
+import BiodAuthCore
 import BiodProtocol
-import Sodium
+import BiodSodium
 
 /// A key as it is known without unsealing it.
 package struct StoredKey: Sendable {

@@ -1,6 +1,6 @@
-import AuthCore
+import BiodAuthCore
+import BiodEnrollment
 import BiodProtocol
-import Enrollment
 
 /// Users' secrets. A nil `Presence` is nobody having been asked, which is enough only for an `open` one.
 package final class Keychain {
@@ -22,28 +22,28 @@ package final class Keychain {
   private static let unattendedEntries = 100
 
   private let store: Store
-  private let shelf: Shelf<Label>
+  private let items: ItemStore<Label>
   /// Counted once and then kept up, so that storing a secret does not get slower with their number.
   private var usage: [Owner: (count: Int, bytes: Int)] = [:]
 
   package init(store: Store) {
     self.store = store
-    shelf = Shelf(store: store, kind: "secret")
+    items = ItemStore(store: store, kind: "secret")
   }
 
   package func info(_ name: String, of owner: Owner) throws -> SecretInfo {
-    guard let label = try shelf.label(name, of: owner) else { throw shelf.notFound(name) }
+    guard let label = try items.label(name, of: owner) else { throw items.notFound(name) }
     return try info(name, label, of: owner)
   }
 
   package func list(of owner: Owner, after: String?) throws -> SecretPage {
-    let page = try shelf.labels(of: owner, after: after ?? "", limit: Self.pageSize)
+    let page = try items.labels(of: owner, after: after ?? "", limit: Self.pageSize)
     return SecretPage(secrets: try page.found.map { try info($0, $1, of: owner) }, next: page.last)
   }
 
   /// Nil if there is no such secret.
   package func protection(of name: String, of owner: Owner) throws -> Protection? {
-    try shelf.protection(name, of: owner)
+    try items.protection(name, of: owner)
   }
 
   package func value(of name: String, of owner: Owner, given presence: consuming Presence?, detail: String)
@@ -53,9 +53,9 @@ package final class Keychain {
     let info = try info(name, of: owner)
     try Protection(of: info).allowUse(by: method)
     guard
-      let value = try store.vault.record(of: owner, kind: shelf.contentKind(info.policy), name: name)?.content
+      let value = try store.vault.record(of: owner, kind: items.contentKind(info.policy), name: name)?.content
     else {
-      throw shelf.tampered(name)
+      throw items.tampered(name)
     }
     try audit(.secretReleased, name, of: owner, by: method, detail)
     return value
@@ -68,12 +68,12 @@ package final class Keychain {
     detail: String
   ) throws {
     let method = Self.method(of: presence, for: owner)
-    let old = try shelf.protection(name, of: owner)
+    let old = try items.protection(name, of: owner)
     try old?.allowChange(by: method)
     let policy = policy ?? old?.policy ?? .owner
     try change(name, of: owner) {
-      try shelf.put(Label(policy: policy), named: name, for: owner)
-      try store.vault.put(value, for: owner, kind: shelf.contentKind(policy), name: name)
+      try items.put(Label(policy: policy), named: name, for: owner)
+      try store.vault.put(value, for: owner, kind: items.contentKind(policy), name: name)
       try audit(.secretStored, name, of: owner, by: method, "policy \(policy.rawValue), \(detail)")
     }
   }
@@ -82,15 +82,15 @@ package final class Keychain {
     throws
   {
     let method = Self.method(of: presence, for: owner)
-    guard let protection = try shelf.protection(name, of: owner) else { throw shelf.notFound(name) }
+    guard let protection = try items.protection(name, of: owner) else { throw items.notFound(name) }
     try protection.allowChange(by: method)
     try change(name, of: owner) { try audit(.secretDeleted, name, of: owner, by: method, detail) }
   }
 
-  package func fingerSecrets(of owner: Owner) throws -> [String] { try shelf.fingerItems(of: owner) }
+  package func fingerSecrets(of owner: Owner) throws -> [String] { try items.fingerItems(of: owner) }
 
   package func invalidateFingerSecrets(of owner: Owner) throws {
-    try shelf.invalidateFingerItems(of: owner)
+    try items.invalidateFingerItems(of: owner)
     recount()
   }
 
@@ -104,23 +104,23 @@ package final class Keychain {
 
   /// Removes a secret and runs `body`, in one transaction that fails if it leaves the owner over a limit.
   private func change(_ name: String, of owner: Owner, _ body: () throws -> Void) throws {
-    let (vault, kinds) = (store.vault, [shelf.contentKind(.owner), shelf.contentKind(.finger)])
+    let (vault, kinds) = (store.vault, [items.contentKind(.owner), items.contentKind(.finger)])
     func footprint() throws -> (count: Int, bytes: Int) {
       try (
-        vault.has(owner, kind: shelf.kind, name: name) ? 1 : 0,
+        vault.has(owner, kind: items.kind, name: name) ? 1 : 0,
         kinds.reduce(0) { try $0 + (vault.size(owner, kind: $1, name: name) ?? 0) }
       )
     }
     var total =
       try usage[owner]
       ?? (
-        vault.total(of: owner, kind: shelf.kind).count,
+        vault.total(of: owner, kind: items.kind).count,
         kinds.reduce(0) { try $0 + vault.total(of: owner, kind: $1).bytes }
       )
     usage[owner] = total
     try store.durably {
       let before = try footprint()
-      try shelf.remove(name, of: owner)
+      try items.remove(name, of: owner)
       try body()
       let after = try footprint()
       total = (total.count + after.count - before.count, total.bytes + after.bytes - before.bytes)
@@ -136,7 +136,7 @@ package final class Keychain {
   }
 
   private func info(_ name: String, _ label: Label, of owner: Owner) throws -> SecretInfo {
-    SecretInfo(name: name, policy: label.policy, usable: try shelf.isUsable(name, label.policy, of: owner))
+    SecretInfo(name: name, policy: label.policy, usable: try items.isUsable(name, label.policy, of: owner))
   }
 
   private func audit(

@@ -1,4 +1,4 @@
-import Posix
+import BiodPosix
 
 /// An app's way to a `biod-server`.
 ///

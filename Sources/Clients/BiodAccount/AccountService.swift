@@ -1,4 +1,4 @@
-@_exported import AccountProtocol
+@_exported import BiodAccountProtocol
 @_exported import BiodKit
 
 /// All that an app's screens need to know.

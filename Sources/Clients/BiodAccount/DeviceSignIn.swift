@@ -1,5 +1,5 @@
-import Posix
-import Sodium
+import BiodPosix
+import BiodSodium
 
 /// The quicker ways of signing in that can be offered on this machine, besides going on with the password.
 public struct MethodOffer: Equatable, Sendable {

@@ -1,5 +1,5 @@
+import BiodPosix
 import FoundationEssentials
-import Posix
 
 /// An ``AccountService`` with no server, daemon or disk, for an app's tests and previews. It checks forms by
 /// the same rules as the server, under the default password policy, but does not ask how guessable a password is.

@@ -1,5 +1,5 @@
+import BiodPosix
 import FoundationEssentials
-import Posix
 
 /// What this machine remembers of an account. None of it is secret.
 package struct KnownAccount: Codable, Sendable {

@@ -1,6 +1,6 @@
+import BiodPosix
+import BiodSodium
 import FoundationEssentials
-import Posix
-import Sodium
 
 /// A link from one of the server's mails.
 public struct MailedLink: Sendable {

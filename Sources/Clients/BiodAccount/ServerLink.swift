@@ -1,6 +1,7 @@
-import Curl
+import BiodBase64
+import BiodCurl
+import BiodSodium
 import FoundationEssentials
-import Sodium
 
 /// The server's API, in blocking calls. It follows no redirect, so `origin` is whom it really talks to.
 struct ServerLink: Sendable {

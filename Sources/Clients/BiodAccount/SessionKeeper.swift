@@ -1,4 +1,4 @@
-import Posix
+import BiodPosix
 
 /// The session: its tokens, its refreshing and its idle limit. The calls block.
 ///
@@ -203,7 +203,7 @@ final class SessionKeeper: Sendable {
     do { if isDue { try keychain?.save(session) } } catch { throw keychainFailed(error) }
   }
 
-  /// That signs out. But a guest with no way back keeps the session while `biod` is merely not running.
+  /// That signs out. But a guest who cannot sign in again keeps the session while `biod` is merely not running.
   private func keychainFailed(_ error: any Error) -> Problem {
     guard (error as? Refusal)?.kind == .unavailable, let last = known.all.first, last.email == nil,
       last.device == nil

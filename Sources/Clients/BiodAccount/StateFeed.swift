@@ -1,4 +1,4 @@
-import Posix
+import BiodPosix
 
 /// One state, and those who watch it.
 final class StateFeed: Sendable {

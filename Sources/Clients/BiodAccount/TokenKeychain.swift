@@ -1,5 +1,6 @@
+import BiodBase64
+import BiodPosix
 import FoundationEssentials
-import Posix
 
 /// One `open` secret in `biod`.
 struct TokenKeychain: Sendable {
@@ -29,7 +30,7 @@ struct TokenKeychain: Sendable {
   }
 
   func save(_ session: KeptSession) throws {
-    let value = try JSONEncoder().encode(session).base64EncodedString()
+    let value = Base64.standard.encode(Array(try JSONEncoder().encode(session)))
     _ = try biod.callBlocking(
       SetSecret(user: nil, proof: Self.noProof, name: name, policy: .open, value: value))
     Files.remove(marker)

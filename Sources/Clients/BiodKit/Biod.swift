@@ -1,6 +1,6 @@
+import BiodPosix
 @_exported import BiodProtocol
-import Posix
-@_exported import Statements
+@_exported import BiodStatements
 
 /// An app's way to the fingerprint daemon: to check that the user is there, and to use the keys and secrets
 /// that their presence releases.

@@ -1,6 +1,6 @@
+import BiodPosix
 import BiodProtocol
 import FoundationEssentials
-import Posix
 
 /// One call of a Varlink method, on a connection of its own.
 final class DaemonCall: Sendable {
@@ -9,7 +9,7 @@ final class DaemonCall: Sendable {
     case connected(Descriptor)
   }
 
-  /// The daemon speaks twice a second while it works, so this is only ever reached by a frozen one.
+  /// In seconds. A working daemon sends a heartbeat twice a second, so only a frozen one takes this long.
   private static let patience = 3
 
   private let path: String

@@ -1,5 +1,5 @@
-import Posix
-import Sodium
+import BiodPosix
+import BiodSodium
 
 extension Biod {
   /// Makes an Ed25519 key. It asks nothing of the user.

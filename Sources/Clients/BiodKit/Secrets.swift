@@ -1,3 +1,4 @@
+import BiodBase64
 import FoundationEssentials
 
 extension Biod {
@@ -12,8 +13,8 @@ extension Biod {
   public func setSecret(
     _ value: Data, named name: String, policy: Policy? = nil, using proof: Proof = .finger
   ) async throws(Refusal) {
-    _ = try await call(
-      SetSecret(user: user, proof: proof, name: name, policy: policy, value: value.base64EncodedString()))
+    let text = Base64.standard.encode(Array(value))
+    _ = try await call(SetSecret(user: user, proof: proof, name: name, policy: policy, value: text))
   }
 
   /// A secret's value. Unless its policy is ``Policy/open``, the user is asked first and shown `reason`.
@@ -42,9 +43,9 @@ extension Biod {
 
 extension SecretValue {
   package func data() throws(Refusal) -> Data {
-    guard let data = Data(base64Encoded: value) else {
+    guard let bytes = Base64.standard.decode(value) else {
       throw Refusal(.unavailable, "biod sent a damaged value.")
     }
-    return data
+    return Data(bytes)
   }
 }

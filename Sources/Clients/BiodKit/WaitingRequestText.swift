@@ -1,4 +1,4 @@
-import Posix
+import BiodPosix
 
 // How a waiting request reads, in a notification or a terminal. Each line is safe for a terminal.
 extension WaitingRequest {

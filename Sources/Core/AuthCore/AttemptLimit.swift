@@ -1,4 +1,4 @@
-import Posix
+import BiodPosix
 
 /// Failures in a row, and when the last one was.
 package struct Attempts: Codable, Equatable, Sendable {

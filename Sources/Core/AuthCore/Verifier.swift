@@ -1,6 +1,6 @@
-import Posix
-import Sodium
-@_exported import Statements
+import BiodPosix
+import BiodSodium
+@_exported import BiodStatements
 
 /// Proof that a statement passed `Verifier.verify`. Nothing else can make one.
 package struct Verdict: Sendable {

@@ -1,4 +1,5 @@
-import Sodium
+import BiodBase64
+import BiodSodium
 
 extension PublicKey {
   /// The key's id: its JWK thumbprint (RFC 7638), whose input is fixed to the byte.

@@ -1,6 +1,7 @@
+import BiodBase64
+import BiodPosix
+import BiodSodium
 import FoundationEssentials
-import Posix
-import Sodium
 
 /// How a person showed that they were there. The raw values are those of RFC 8176.
 public enum AuthMethod: String, Codable, Sendable {

@@ -1,4 +1,4 @@
-import CPAM
+import BiodCPAM
 
 /// A prompt that can be withdrawn.
 ///
@@ -13,7 +13,8 @@ final class BackgroundPrompt {
   let terminal = SavedTerminal()
   private var signalMask = sigset_t()
 
-  init?(_ prompt: Text, in host: Host) {
+  /// The child closes its copy of `link`, so that closing the parent's still ends the request.
+  init?(_ prompt: Text, in host: Host, beside link: DaemonLink?) {
     var pair: [Int32] = [-1, -1]
     let paired = socketpair(AF_UNIX, Int32(SOCK_SEQPACKET.rawValue | SOCK_CLOEXEC.rawValue), 0, &pair) == 0
     // A signal that ends the host must wait until the terminal is restored. And the host's SIGCHLD
@@ -25,6 +26,7 @@ final class BackgroundPrompt {
     socket = pair[0]
     child = paired ? libc_fork() : -1
     if child == 0 {
+      if let link { close(link.socket) }
       sigprocmask(SIG_SETMASK, &signalMask, nil)
       Self.ask(prompt, in: host, for: parent, over: pair[1])
     }

@@ -1,4 +1,4 @@
-import CPAM
+import BiodCPAM
 
 /// Text is bytes here: `String` would bring Unicode's tables into every host.
 typealias Text = [UInt8]

@@ -1,30 +1,34 @@
-import CPAM
+import BiodCPAM
 
 /// One question to the daemon. Closing the link withdraws it.
 final class DaemonLink {
-  /// The daemon speaks twice a second. One that is silent for this long is frozen.
+  /// The daemon sends a heartbeat twice a second. One that is silent for this long is frozen.
   static let patience: Int64 = 1500
 
   let socket: Int32
   private(set) var deadline: Int64
   private let patience: Int64
-  private let lastMoment: Int64
+  /// The time that the person has to answer, in milliseconds.
+  private let answerTime: Int64
+  /// No heartbeat keeps the link open after this.
+  private var lastMoment: Int64
   private var inbox: [UInt8] = []
 
   /// Nil, at once, unless a daemon run by root or by this process's own user takes the question.
   init?(folder: Text, asking question: Question, secret: Answer? = nil, patience: Int64 = patience) {
-    socket = CPAM.socket(
+    socket = BiodCPAM.socket(
       AF_UNIX, Int32(SOCK_STREAM.rawValue | SOCK_NONBLOCK.rawValue | SOCK_CLOEXEC.rawValue), 0)
     self.patience = patience
     deadline = now() + patience
-    lastMoment = deadline + Int64(question.seconds) * 1000
+    answerTime = Int64(question.seconds) * 1000
+    lastMoment = deadline + (question.kind == .finger || question.kind == .passcode ? answerTime : 0)
     guard connect(to: folder + text("/pam.sock")), isTrusted, send(question, secret) else { return nil }
   }
 
   deinit { if socket >= 0 { close(socket) } }
 
   /// The next reply, if a whole one has come. A daemon that has gone, or talks nonsense, is unavailable.
-  func take() -> (reply: Reply, body: Text)? {
+  func next() -> (reply: Reply, body: Text)? {
     while true {
       if let frame = Frame(startOf: inbox) {
         inbox.removeFirst(Frame.length(in: inbox) ?? 0)
@@ -42,12 +46,20 @@ final class DaemonLink {
   /// Waits for the final reply.
   func outcome() -> (reply: Reply, body: Text) {
     while true {
-      guard let next = take() else {
+      guard let received = next() else {
         _ = firstReadable(of: [socket], until: deadline)
         continue
       }
-      if next.reply.rawValue >= Reply.offer.rawValue { return next }
+      if received.reply.rawValue >= Reply.offer.rawValue { return received }
     }
+  }
+
+  /// Waits for the offer. The person's time to answer starts when it has come.
+  func offer() -> Offer {
+    let (reply, body) = outcome()
+    deadline = now() + patience
+    lastMoment = deadline + answerTime
+    return Offer(rawValue: reply == .offer ? body.first ?? 0 : 0)
   }
 
   private func connect(to path: Text) -> Bool {
@@ -56,7 +68,7 @@ final class DaemonLink {
     guard path.count < MemoryLayout.size(ofValue: address.sun_path) else { return false }
     withUnsafeMutableBytes(of: &address.sun_path) { $0.copyBytes(from: path) }
     return withUnsafeBytes(of: address) {
-      CPAM.connect(socket, $0.bindMemory(to: sockaddr.self).baseAddress, socklen_t($0.count)) == 0
+      BiodCPAM.connect(socket, $0.bindMemory(to: sockaddr.self).baseAddress, socklen_t($0.count)) == 0
     }
   }
 
@@ -81,7 +93,7 @@ final class DaemonLink {
           _ = memcpy(start + frame.count - secret.count, secret.storage, secret.count)
         }
       }
-      return CPAM.send(socket, start, frame.count, Int32(MSG_NOSIGNAL)) == frame.count
+      return BiodCPAM.send(socket, start, frame.count, Int32(MSG_NOSIGNAL)) == frame.count
     }
   }
 }

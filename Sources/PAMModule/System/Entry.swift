@@ -1,4 +1,4 @@
-import CPAM
+import BiodCPAM
 
 /// `PAM_SILENT` is not heeded: sudo always sets it, and nobody would know when to touch the reader.
 @_cdecl("pam_sm_authenticate")

@@ -1,4 +1,4 @@
-import CPAM
+import BiodCPAM
 
 /// The program that called PAM.
 struct Host {

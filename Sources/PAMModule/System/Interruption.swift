@@ -1,4 +1,4 @@
-import CPAM
+import BiodCPAM
 
 /// Notices a signal to stop that is blocked, as sudo blocks Ctrl-C, and leaves it pending for the host.
 final class Interruption {

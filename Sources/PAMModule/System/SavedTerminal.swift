@@ -1,4 +1,4 @@
-import CPAM
+import BiodCPAM
 
 /// The settings of the terminal that a host prompts on, as they were before the prompt.
 final class SavedTerminal {

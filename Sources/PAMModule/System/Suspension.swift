@@ -1,4 +1,4 @@
-import CPAM
+import BiodCPAM
 
 /// Holds back Ctrl-Z while the module waits, so that the host first gives up the terminal and the reader.
 struct Suspension {

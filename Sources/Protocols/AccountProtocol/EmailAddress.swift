@@ -1,4 +1,4 @@
-import Posix
+import BiodPosix
 
 /// An address in RFC 5322's form, with RFC 6532's letters, and a dot in its domain. It is in lower case,
 /// and holds nothing that could end a mail header or an SMTP command.

@@ -1,5 +1,5 @@
+import BiodPosix
 import FoundationEssentials
-import Posix
 
 /// A server's scheme, host and port, in the one spelling that statements are bound to.
 package struct Origin: Equatable, Sendable, CustomStringConvertible {

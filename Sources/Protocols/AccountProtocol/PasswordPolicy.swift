@@ -1,4 +1,4 @@
-import Posix
+import BiodPosix
 
 /// What a new password must have. The server also refuses one that is easy to guess.
 public struct PasswordPolicy: Codable, Equatable, Sendable {

@@ -1,4 +1,4 @@
-import Posix
+import BiodPosix
 
 /// What a person types to make an account, or to turn a guest's into a full one.
 public struct Registration: Codable, Sendable {

@@ -1,4 +1,5 @@
-import Sodium
+import BiodBase64
+import BiodSodium
 
 // What clients send, besides a `Registration`. `openapi.json` says what each field means.
 

@@ -139,39 +139,3 @@ package struct ChipPrint: Codable, Sendable {
     self.finger = finger
   }
 }
-
-package struct AuditPage: Codable, Sendable {
-  package let events: [AuditEntry]
-  package let next: Int64?
-
-  package init(events: [AuditEntry], next: Int64?) {
-    self.events = events
-    self.next = next
-  }
-}
-
-package struct AuditEntry: Codable, Sendable {
-  package let id: Int64
-  package let time: String
-  package let type: String
-  package let user: String
-  package let device: String
-  package let detail: String?
-
-  package init(id: Int64, time: String, type: String, user: String, device: String, detail: String?) {
-    self.id = id
-    self.time = time
-    self.type = type
-    self.user = user
-    self.device = device
-    self.detail = detail
-  }
-}
-
-package struct AuditCheck: Codable, Sendable {
-  package let entries: Int64
-
-  package init(entries: Int64) {
-    self.entries = entries
-  }
-}

@@ -1,3 +1,4 @@
+@_exported import BiodReports
 import FoundationEssentials
 
 /// Varlink's envelopes. Each message is one JSON object and a NUL byte.
@@ -7,7 +8,6 @@ package enum Varlink {
   package static let defaultRuntimeFolder: String = "/run/biod"
   /// Of one call.
   package static let sizeLimit: Int = 2 << 20
-  package static let version: String = "0.1.0"
 
   /// One message, with its NUL.
   package static func encode(_ message: some Encodable) throws -> [UInt8] {

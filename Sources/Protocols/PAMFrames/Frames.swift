@@ -39,6 +39,8 @@ package struct Question: Equatable, Sendable {
     case finger, passcode
     /// Check this password, and end the lockout if it is right.
     case unlock
+    /// The reply `offer`, and then, if a finger is among what it offers, the replies to `finger`.
+    case offerThenFinger
   }
 
   package let kind: Kind
@@ -80,7 +82,7 @@ package enum Reply: UInt8, Sendable {
   case waiting
   case advice, miss
 
-  // The rest are final.
+  // The rest are final, but for the `offer` that answers `offerThenFinger`.
   /// The body is one byte of `Offer`.
   case offer
   case verified

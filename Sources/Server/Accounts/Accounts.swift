@@ -1,12 +1,12 @@
-@_exported import AccountProtocol
+@_exported import BiodAccountProtocol
+import BiodPosix
+import BiodSodium
 import Dispatch
-import Posix
-import Sodium
 
-/// Who is asking, as far as the door knows.
-package struct Caller: Sendable {
+/// Who is asking, as far as the web layer knows.
+package struct Requester: Sendable {
   /// The operator's commands, and the server's own upkeep.
-  package static let server: Caller = Caller(address: nil)
+  package static let server: Requester = Requester(address: nil)
 
   let address: IPAddress?
   /// An access token, not yet checked.

@@ -1,6 +1,6 @@
-import Accounts
-import HTTPServer
-import Posix
+import BiodAccounts
+import BiodHTTPServer
+import BiodPosix
 
 /// Where a request comes from, and how much it may ask.
 final class Addresses: Sendable {
@@ -16,7 +16,8 @@ final class Addresses: Sendable {
   private let clock: @Sendable () -> Timestamp
   private let counts = Lock((minute: Int64(0), of: [IPAddress: Int]()))
 
-  init(_ settings: Settings, origin: Origin, port: UInt16, clock: @escaping @Sendable () -> Timestamp) throws
+  init(_ settings: ServerSettings, origin: Origin, port: UInt16, clock: @escaping @Sendable () -> Timestamp)
+    throws
   {
     proxies = try settings.server.networks("trusted-proxies") ?? []
     monitors = try settings.server.networks("metrics-from") ?? []

@@ -1,5 +1,5 @@
-import HTTPServer
-import Posix
+import BiodHTTPServer
+import BiodPosix
 
 extension HTTPRequest {
   /// The addresses that proxies say the request has come through, from the first of these headers that it has.

@@ -1,5 +1,5 @@
-import Accounts
-import Posix
+import BiodAccounts
+import BiodPosix
 
 /// Whether the database answers, and takes writes.
 final class Health: Sendable {

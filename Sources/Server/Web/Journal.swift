@@ -1,5 +1,5 @@
+import BiodPosix
 import FoundationEssentials
-import Posix
 
 /// One line of the server's log, as JSON on standard error. It has no field for anything personal.
 struct JournalEntry: Encodable {

@@ -1,4 +1,4 @@
-import Posix
+import BiodPosix
 
 /// What one route has answered, and how fast.
 final class Meter: Sendable {

@@ -1,6 +1,6 @@
-import Accounts
-import HTTPServer
-import Posix
+import BiodAccounts
+import BiodHTTPServer
+import BiodPosix
 
 /// A request that has found its route.
 struct Call {

@@ -1,8 +1,8 @@
-import Accounts
+import BiodAccounts
+import BiodHTTPServer
+import BiodPosix
+import BiodSodium
 import Dispatch
-import HTTPServer
-import Posix
-import Sodium
 import Synchronization
 
 /// The account server, put together: it serves from when it is made until `stop`.
@@ -36,7 +36,7 @@ package final class Server: Sendable {
 
   /// `prepare` runs once the port and the secret files are open, and before the state folder is touched.
   package init(
-    _ settings: Settings, folder: String, clock: @escaping @Sendable () -> Timestamp = Timestamp.now,
+    _ settings: ServerSettings, folder: String, clock: @escaping @Sendable () -> Timestamp = Timestamp.now,
     hashCost: SlowHash.Cost = .interactive, prepare: () throws -> Void = {}
   ) throws {
     let (_, address, asked) = try settings.listen()
@@ -74,7 +74,7 @@ package final class Server: Sendable {
 
   /// Takes new settings, and the files that they name. If anything is wrong with them, that is logged, and the
   /// old ones stay in force. Call it from one thread.
-  package func reload(_ read: () throws -> Settings) {
+  package func reload(_ read: () throws -> ServerSettings) {
     do {
       var settings = try read()
       let old = running.configuration

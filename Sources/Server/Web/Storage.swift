@@ -1,8 +1,8 @@
-import Accounts
-import AuthCore
-import Posix
-import Postgres
-import SQLite
+import BiodAccounts
+import BiodAuthCore
+import BiodPosix
+import BiodPostgres
+import BiodSQLite
 
 /// Where the accounts are: SQLite in the state folder, or PostgreSQL. The master key is in the folder either way.
 package struct Storage: Sendable {
@@ -33,13 +33,13 @@ package struct Storage: Sendable {
       throw Problem(.notFound, "\(folder) has no master.key. Name the server's folder with --state.")
     }
     guard postgresURL != nil || hasFile || !hasKey else {
-      throw Settings.Mistake(
+      throw ServerSettings.Mistake(
         description:
           "\(folder) has a master key, but \(Self.fileName) is missing or empty. For PostgreSQL, give the --config that names it; otherwise restore a backup."
       )
     }
     guard postgresURL == nil || !hasFile else {
-      throw Settings.Mistake(
+      throw ServerSettings.Mistake(
         description:
           "\(folder) holds accounts in SQLite, which would not move to PostgreSQL. Use another --state folder, or move this one away."
       )
@@ -56,14 +56,15 @@ package struct Storage: Sendable {
       }
       let database = try PostgresDatabase(url: postgresURL, migrations: migrations, upgrades: upgrades)
       guard try mayCreate || !SealedStore(database).isEmpty() else {
-        throw Settings.Mistake(description: "no server has used this database; check the setting database")
+        throw ServerSettings.Mistake(
+          description: "no server has used this database; check the setting database")
       }
       return database
     }
   }
 
   /// For an operator's command, which makes no store where there is none.
-  package func openExisting(_ settings: Settings, upgrades: Bool = true) throws -> Accounts {
+  package func openExisting(_ settings: ServerSettings, upgrades: Bool = true) throws -> Accounts {
     Accounts(
       store: try open(readers: 1, clock: Timestamp.now, mayCreate: false, upgrades: upgrades),
       policy: try settings.policy(origins: []))
@@ -71,7 +72,7 @@ package struct Storage: Sendable {
 
   /// Saves one moment of the database, and its key, in a folder that is there and empty. An earlier format stays as it
   /// is, so that the backup is a way back from an upgrade.
-  package func backUp(_ settings: Settings, to target: String) throws {
+  package func backUp(_ settings: ServerSettings, to target: String) throws {
     try openExisting(settings, upgrades: false).backUp(to: target) { database in
       let path = "\(target)/\(postgresURL == nil ? Self.fileName : Self.dumpName)"
       if let postgresURL {

@@ -1,4 +1,4 @@
-import Accounts
+import BiodAccounts
 
 /// Limits on a request's text that are checked on its bytes, before any of it is compared or hashed: for a run of
 /// accents, that takes quadratic time.

@@ -1,9 +1,9 @@
-import AccountServer
-import Accounts
-import AuthCore
-import BiodProtocol
-import Console
-import Posix
+import BiodAccounts
+import BiodAuthCore
+import BiodConsole
+import BiodPosix
+import BiodReports
+import BiodWeb
 
 // The operator's commands.
 extension Command {
@@ -88,7 +88,7 @@ extension Command {
     let display = ProgressDisplay()
     let entries = try run.open().verifyAudit { done, total in
       if Descriptor.errors.isTerminal {
-        display.show(RequestProgress(.stage, "entries checked", done: Int(done), total: Int(total)))
+        display.show("entries checked", done: Int(done), of: Int(total))
       }
     }
     display.finish()
@@ -129,7 +129,7 @@ extension Command {
     guard !Files.exists(target) else {
       throw Refusal(.alreadyExists, "\(target) exists already. Name a new folder.")
     }
-    let settings = try Settings(path: run.options["config"])
+    let settings = try ServerSettings(path: run.options["config"])
     let storage = Storage(folder: run.stateFolder, postgresURL: try settings.postgresURL())
     try Files.create(folder: target, holding: Storage.backupFiles) { draft in
       try ThisProcess.asOwner(of: run.stateFolder, taking: draft) { try storage.backUp(settings, to: draft) }
@@ -159,7 +159,7 @@ extension Command {
 
 extension Invocation {
   fileprivate func open() throws -> Accounts {
-    let settings = try Settings(path: options["config"])
+    let settings = try ServerSettings(path: options["config"])
     try ThisProcess.becomeOwner(of: stateFolder)
     return try Storage(folder: stateFolder, postgresURL: try settings.postgresURL()).openExisting(settings)
   }

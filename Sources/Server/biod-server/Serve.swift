@@ -1,9 +1,9 @@
-import AccountServer
-import Accounts
-import BiodProtocol
-import Console
-import HTTPServer
-import Posix
+import BiodAccounts
+import BiodConsole
+import BiodHTTPServer
+import BiodPosix
+import BiodReports
+import BiodWeb
 
 extension Command {
   static let serve = Command(
@@ -15,7 +15,7 @@ extension Command {
     ThisProcess.raiseDescriptorLimit()
     ThisProcess.surviveFailedWrites()
     ThisProcess.shareHeaps()
-    let settings = { try Settings(path: run.options["config"], listen: run.options["listen"]) }
+    let settings = { try ServerSettings(path: run.options["config"], listen: run.options["listen"]) }
     let server = try Server(
       settings(), folder: run.stateFolder, prepare: { try ThisProcess.becomeOwner(of: run.stateFolder) })
     while waitForHangUp() { server.reload(settings) }
@@ -37,7 +37,7 @@ func refusing(_ body: () throws -> Void) throws {
   do { try body() } catch let problem as Problem {
     let kinds: [Problem.Kind: Refusal.Kind] = [.unavailable: .unavailable, .invalidFields: .invalidInput]
     throw Refusal(kinds[problem.kind] ?? .notFound, problem.description)
-  } catch let error where error is Settings.Mistake || error is HTTPServer.CannotStart {
+  } catch let error where error is ServerSettings.Mistake || error is HTTPServer.CannotStart {
     throw Refusal(.invalidInput, "\(error)")
   }
 }

@@ -1,6 +1,6 @@
-import CGLib
-import EventLoop
-import Posix
+import BiodCGLib
+import BiodEventLoop
+import BiodPosix
 
 /// An interface on an object of some service.
 package struct RemoteObject: Sendable {

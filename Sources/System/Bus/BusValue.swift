@@ -1,4 +1,4 @@
-import CGLib
+import BiodCGLib
 
 /// A D-Bus value. Variants are opened on the way in.
 package indirect enum BusValue: Equatable, Sendable {

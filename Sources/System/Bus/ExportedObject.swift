@@ -1,5 +1,5 @@
-import CGLib
-import EventLoop
+import BiodCGLib
+import BiodEventLoop
 
 /// One interface of ours at one path. GDBus checks each call against the introspection data first.
 @Loop package final class ExportedObject {

@@ -1,8 +1,8 @@
-import CGLib
-import Posix
+import BiodCGLib
+import BiodPosix
 
 // GDBus reads the bus on a thread of its own, and queues every message for the loop, however many and large.
-// This filter runs on that thread, and keeps from the loop what would crowd out other users.
+// This filter runs on that thread, and refuses calls that would delay other users.
 
 /// How many calls a client may make before the loop has next been idle.
 private let callsPerRound = 64

@@ -1,4 +1,4 @@
-import CCurl
+import BiodCCurl
 
 package enum HTTPClient {
   /// Blocks until the whole answer, of up to 1 MiB, is in.

@@ -1,4 +1,4 @@
-import CCurl
+import BiodCCurl
 
 package struct SMTPServer: Sendable {
   private let url: String

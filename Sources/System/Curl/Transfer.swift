@@ -1,5 +1,5 @@
-import CCurl
-import Posix
+import BiodCCurl
+import BiodPosix
 
 /// A transfer that did not complete. It never quotes a URL or a credential.
 package struct TransferError: Error, CustomStringConvertible {

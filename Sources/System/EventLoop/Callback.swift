@@ -1,4 +1,4 @@
-import CGLib
+import BiodCGLib
 
 /// Carries a Swift closure through a C callback's `user_data`.
 package final class Callback<Arguments> {

@@ -1,4 +1,4 @@
-import CGLib
+import BiodCGLib
 
 /// A program that is given some bytes on standard input, and answers with its exit status.
 @Loop package final class ChildProcess {

@@ -1,13 +1,13 @@
-import Posix
+import BiodPosix
 
 /// A client of a Unix socket, named by the kernel. Nothing here ever blocks the loop.
-@Loop package final class Connection {
+@Loop package final class ClientConnection {
   package struct Oversized: Error {}
 
   /// How long a client may take over a message, or leave a reply unread.
   private static let patience = Duration.seconds(10)
   /// The PAM module and biodctl take a daemon that stays silent for frozen.
-  private static let heartbeat = Duration.milliseconds(500)
+  private static let heartbeatInterval = Duration.milliseconds(500)
 
   package let pid: Int32
   package let uid: UInt32
@@ -18,7 +18,9 @@ import Posix
   private(set) var isServing = false
   private let socket: Descriptor
   private var hasBeenServed = false
-  private var pulse: [UInt8]? { didSet { Pacemaker.set(outbox.isEmpty ? pulse : nil, for: socket) } }
+  private var heartbeat: [UInt8]? {
+    didSet { HeartbeatThread.set(outbox.isEmpty ? heartbeat : nil, for: socket) }
+  }
   private var inbox: [UInt8] = []
   private var outbox: ArraySlice<UInt8> = []
 
@@ -39,7 +41,7 @@ import Posix
       let count = length(inbox)
       guard count ?? inbox.count <= limit else { throw Oversized() }
       if let count, count <= inbox.count {
-        // One message for each user in a round, so that no number of connections can crowd out a login.
+        // One message for each user in a round, so that no number of connections can delay a login.
         while Self.lastTaken.updateValue(Loop.round, forKey: uid) == Loop.round { try await giveWay() }
         defer { inbox = Array(inbox[count...]) }
         return Array(inbox[..<count])
@@ -70,19 +72,19 @@ import Posix
     }
   }
 
-  /// Runs a request, sends `pulse` twice a second meanwhile, and cancels it if the client goes away.
+  /// Runs a request, sends `heartbeat` twice a second meanwhile, and cancels it if the client goes away.
   package func serve<Value: Sendable>(
-    pulse: [UInt8]?, _ request: @escaping @Loop () async throws -> Value
+    heartbeat: [UInt8]?, _ request: @escaping @Loop () async throws -> Value
   ) async throws -> Value {
     isServing = true
-    self.pulse = pulse
-    let timer = pulse.map { pulse in
-      Watch(every: Self.heartbeat) { [self] in send(outbox.isEmpty ? pulse : []) }
+    self.heartbeat = heartbeat
+    let timer = heartbeat.map { heartbeat in
+      Watch(every: Self.heartbeatInterval) { [self] in send(outbox.isEmpty ? heartbeat : []) }
     }
     defer {
       timer?.cancel()
       isServing = false
-      self.pulse = nil
+      self.heartbeat = nil
       hasBeenServed = true
     }
     return try await supervise(request) { task in Watch(socket, for: .hungUp) { task.cancel() } }
@@ -96,8 +98,8 @@ import Posix
   }
 
   private func writeSome() throws(SystemError) {
-    Pacemaker.set(nil, for: socket)
-    defer { if outbox.isEmpty { Pacemaker.set(pulse, for: socket) } }
+    HeartbeatThread.set(nil, for: socket)
+    defer { if outbox.isEmpty { HeartbeatThread.set(heartbeat, for: socket) } }
     do { outbox = outbox.dropFirst(try socket.writeSome(outbox)) } catch {
       if !error.wouldBlock { throw error }
     }

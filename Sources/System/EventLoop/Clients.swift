@@ -1,11 +1,11 @@
-import Posix
+import BiodPosix
 
 /// The connections of all listeners together, by user. It keeps descriptors in reserve for the daemon's own
 /// work, and shares out the rest so that no user can keep another's login from being accepted.
 @Loop final class Clients {
   struct Client {
     let listener: ObjectIdentifier
-    let connection: Connection
+    let connection: ClientConnection
     let task: Task<Void, Never>
   }
 
@@ -25,7 +25,7 @@ import Posix
   }
 
   /// sudo and su connect as root, and must not use up the greeter's share.
-  func user(of connection: Connection) -> UInt32 {
+  func user(of connection: ClientConnection) -> UInt32 {
     let isCrowded =
       connection.uid == 0 && clients[0, default: []].count >= min(Self.perUser / 2, capacity / 4)
     return isCrowded ? OtherProcess(pid: connection.pid)?.realUID ?? 0 : connection.uid
@@ -54,7 +54,7 @@ import Posix
     count += 1
   }
 
-  func remove(_ connection: Connection, of user: UInt32) {
+  func remove(_ connection: ClientConnection, of user: UInt32) {
     _ = take(of: user) { $0.connection === connection }
   }
 

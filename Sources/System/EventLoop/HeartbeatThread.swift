@@ -1,13 +1,13 @@
-import Posix
+import BiodPosix
 
 /// Keeps the heartbeat going while the loop is busy, as opposed to frozen.
 ///
 /// libfprint compares images on the loop's thread, which can take a second or more, and clients would
-/// give up on a daemon that was about to say yes. So during such a scan, another thread sends their pulses
+/// give up on a daemon that was about to say yes. So during such a scan, another thread sends their heartbeats
 /// for as long as the process is really computing, up to a limit.
-package enum Pacemaker {
+package enum HeartbeatThread {
   private struct State {
-    var pulses: [Int32: (socket: Descriptor, bytes: [UInt8])] = [:]
+    var heartbeats: [Int32: (socket: Descriptor, bytes: [UInt8])] = [:]
     var scans = 0
     var isRunning = false
   }
@@ -16,7 +16,7 @@ package enum Pacemaker {
   private static let beatsInARow = 25
   private static let state = Lock(State())
 
-  @Loop package static func cover<Value>(_ scan: @Loop () async throws -> Value) async rethrows -> Value {
+  @Loop package static func during<Value>(_ scan: @Loop () async throws -> Value) async rethrows -> Value {
     let wasRunning = state.withLock { state in
       defer { state.isRunning = true }
       state.scans += 1
@@ -28,8 +28,8 @@ package enum Pacemaker {
   }
 
   /// Sets what may be sent on a socket between two messages. Nil while one is only partly written.
-  static func set(_ pulse: [UInt8]?, for socket: Descriptor) {
-    state.withLock { $0.pulses[socket.number] = pulse.map { (socket, $0) } }
+  static func set(_ heartbeat: [UInt8]?, for socket: Descriptor) {
+    state.withLock { $0.heartbeats[socket.number] = heartbeat.map { (socket, $0) } }
   }
 
   private static func run() {
@@ -41,7 +41,7 @@ package enum Pacemaker {
       beats = ThisProcess.processorTime - before > interval / 20 ? beats + 1 : 0
       isWanted = state.withLock { state in
         if (1...beatsInARow).contains(beats) {
-          for (socket, bytes) in state.pulses.values { _ = try? socket.writeSome(bytes[...]) }
+          for (socket, bytes) in state.heartbeats.values { _ = try? socket.writeSome(bytes[...]) }
         }
         state.isRunning = state.scans > 0
         return state.isRunning

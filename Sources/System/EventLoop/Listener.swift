@@ -1,9 +1,9 @@
-import Posix
+import BiodPosix
 
 /// Accepts clients on a Unix socket, and gives each a task.
 @Loop package final class Listener {
   /// An error from this closes that connection, and concerns nobody else.
-  package var serve: @Loop (Connection) async throws -> Void
+  package var serve: @Loop (ClientConnection) async throws -> Void
   private let path: String
   private let socket: Descriptor
   private let isInherited: Bool
@@ -12,7 +12,7 @@ import Posix
   private var resting: Task<Void, Never>?
   private var accepted = 0
 
-  package init(path: String, serve: @escaping @Loop (Connection) async throws -> Void) throws {
+  package init(path: String, serve: @escaping @Loop (ClientConnection) async throws -> Void) throws {
     let inherited = UnixSocket.inherited(at: path)
     self.path = path
     self.serve = serve
@@ -42,7 +42,7 @@ import Posix
     }
     accepted &+= 1
     if accepted.isMultiple(of: 16) { rest(until: giveWay) }
-    guard let connection = try? Connection(client) else { return }
+    guard let connection = try? ClientConnection(client) else { return }
     let (user, id) = (clients.user(of: connection), ObjectIdentifier(self))
     guard clients.makeRoom(for: user, at: id) else { return }
     let task = Loop.spawn { [self] in

@@ -1,5 +1,5 @@
-import CGLib
-import Posix
+import BiodCGLib
+import BiodPosix
 
 /// The daemon's one thread: GLib's default main context, as an actor.
 ///

@@ -1,5 +1,5 @@
-import CGLib
-import Posix
+import BiodCGLib
+import BiodPosix
 
 /// Calls a closure each time something happens, until cancelled.
 @Loop package struct Watch {

@@ -1,6 +1,6 @@
-import CMicroHTTPD
+import BiodCMicroHTTPD
+import BiodPosix
 import Glibc
-import Posix
 
 /// libmicrohttpd with a thread for each connection, so that an answer may block and delays no other.
 ///

@@ -1,6 +1,6 @@
-import CMicroHTTPD
+import BiodCMicroHTTPD
+import BiodPosix
 import Glibc
-import Posix
 
 /// A request that has arrived whole. Do not keep it past the call that it was given to.
 package struct HTTPRequest {
@@ -41,15 +41,15 @@ package struct HTTPRequest {
 
 func forEachHeader(
   on connection: OpaquePointer?,
-  _ visit: (_ name: UnsafePointer<CChar>, _ value: UnsafePointer<CChar>) -> Void
+  _ body: (_ name: UnsafePointer<CChar>, _ value: UnsafePointer<CChar>) -> Void
 ) {
-  typealias Visit = (UnsafePointer<CChar>, UnsafePointer<CChar>) -> Void
-  withoutActuallyEscaping(visit) { visit in
-    withUnsafePointer(to: visit) {
+  typealias Body = (UnsafePointer<CChar>, UnsafePointer<CChar>) -> Void
+  withoutActuallyEscaping(body) { body in
+    withUnsafePointer(to: body) {
       _ = MHD_get_connection_values(
         connection, .HEADER_KIND,
         { context, _, name, value in
-          if let name, let value { context?.load(as: Visit.self)(name, value) }
+          if let name, let value { context?.load(as: Body.self)(name, value) }
           return .YES
         }, UnsafeMutableRawPointer(mutating: $0))
     }

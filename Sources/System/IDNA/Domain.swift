@@ -1,4 +1,4 @@
-import CIDN
+import BiodCIDN
 
 extension String {
   /// This domain as the DNS has it (IDNA 2008), or nil if it can be no domain.

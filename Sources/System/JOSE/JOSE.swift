@@ -1,4 +1,4 @@
-import CJOSE
+import BiodCJOSE
 import Glibc
 
 /// Other parties' signed tokens, through libjose.

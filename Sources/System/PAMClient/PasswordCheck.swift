@@ -1,9 +1,14 @@
-import CPAM
+import BiodCPAM
 
 /// Asks a PAM service whether a password is a user's, and whether the account may be used.
 ///
 /// PAM modules block, fork and leak, so call this only in a process that exists for it.
 package enum PasswordCheck {
+  /// PAM's own limit on an answer.
+  package static let sizeLimit: Int = 512
+  /// The exit status of the process that checks, for a wrong password. With any other but 0, nothing was learned.
+  package static let wrongStatus: Int32 = 1
+
   private struct Exchange {
     let password: String
     var wasAsked = false

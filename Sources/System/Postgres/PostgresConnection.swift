@@ -1,6 +1,6 @@
-import CPostgres
+import BiodCPostgres
+import BiodSQL
 import Glibc
-import SQL
 
 /// One connection through libpq, on which every call has a deadline. A server that has frozen still has its
 /// packets acknowledged, so no timeout of TCP's would notice.

@@ -1,5 +1,5 @@
-import CPostgres
-@_exported import SQL
+import BiodCPostgres
+@_exported import BiodSQL
 
 /// PostgreSQL as a `Database`. It connects again after the server has been away, frozen or read-only.
 package final class PostgresDatabase: Database {

@@ -1,5 +1,5 @@
-import CSQLite
-@_exported import SQL
+import BiodCSQLite
+@_exported import BiodSQL
 
 /// An SQLite database in WAL mode.
 package final class SQLiteDatabase: Database {
@@ -15,7 +15,7 @@ package final class SQLiteDatabase: Database {
   private var isInTransaction = false
 
   /// Opens or creates the database. `patience` is how long to wait for another process's transaction: by
-  /// default long enough for a backup's brief lock, and short enough that a login steps aside in time.
+  /// default long enough for a backup's brief lock, and short enough that a login gets the password in time.
   package init(
     path: String, migrations: [String], upgrades: Bool = true, patience: Duration = .milliseconds(250),
     leavesFilesAlone: Bool = false

@@ -1,4 +1,4 @@
-import CSodium
+import BiodCSodium
 import Synchronization
 
 /// Memory that is locked against swapping, left out of core dumps, fenced by guard pages, and wiped.

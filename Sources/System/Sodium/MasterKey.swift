@@ -1,4 +1,5 @@
-import CSodium
+import BiodBase64
+import BiodCSodium
 
 /// The one key from which every sealing key is derived.
 ///

@@ -1,4 +1,4 @@
-import CSodium
+import BiodCSodium
 
 /// `crypto_secretbox`, with its random nonce in front, for a key that is itself kept in a sealed record.
 package enum SecretBox {

@@ -1,4 +1,4 @@
-import CSodium
+import BiodCSodium
 
 /// Messages sealed under a passphrase, so that none can be changed, dropped or moved unseen: libsodium's
 /// secretstream, with a key from Argon2id. For one thread at a time.

@@ -1,4 +1,4 @@
-import CSodium
+import BiodCSodium
 
 /// An Ed25519 private key. Its bytes leave this type only sealed, through `MasterKey`.
 package struct SigningKey: Sendable {

@@ -1,4 +1,5 @@
-import CSodium
+import BiodBase64
+import BiodCSodium
 
 /// Argon2id.
 package enum SlowHash {

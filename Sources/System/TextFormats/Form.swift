@@ -1,4 +1,4 @@
-import CGLibText
+import BiodCGLibText
 
 /// `application/x-www-form-urlencoded`, which is also the form of a URL's query.
 package enum Form {

@@ -1,4 +1,4 @@
-import CGLibText
+import BiodCGLibText
 
 /// GLib's INI parser, given a line at a time because its errors do not say where they are.
 enum KeyFile {

@@ -1,4 +1,4 @@
-import Posix
+import BiodPosix
 
 /// The settings in an INI file, as people really save them: with a byte order mark, CRLF, any letter case,
 /// and `_` for `-`.
@@ -7,6 +7,7 @@ package struct SettingsFile {
     /// In lower case, like `name`. It is empty before the first heading.
     package let section: String
     package let name: String
+    /// Without its quotes or its comment.
     package let value: String
   }
 
@@ -34,8 +35,25 @@ package struct SettingsFile {
         entries.append((number, .section(section)))
       case .setting(let key, let value):
         let name = String(key.lowercased().map { $0 == "_" ? "-" : $0 })
-        entries.append((number, .setting(Setting(section: section, name: name, value: value.trimmed))))
+        entries.append(
+          (number, .setting(Setting(section: section, name: name, value: Self.value(in: value.trimmed)))))
       }
     }
+  }
+
+  /// The items of a value that is a list.
+  package static func items(in value: String) -> [String] {
+    value.split { $0.isWhitespace || ",;\"'".contains($0) }.map(String.init)
+  }
+
+  /// Quotes round a value keep all of it. A comment needs a space before it, since a secret may hold a #.
+  private static func value(in text: String) -> String {
+    if let quote = text.first, "\"'".contains(quote), let end = text.dropFirst().lastIndex(of: quote),
+      [nil, "#"].contains(text[end...].dropFirst().first { !$0.isWhitespace })
+    {
+      return String(text[..<end].dropFirst())
+    }
+    let comment = text.indices.first { text[$0].isWhitespace && text[$0...].dropFirst().first == "#" }
+    return String(text[..<(comment ?? text.endIndex)]).trimmed
   }
 }

@@ -1,4 +1,4 @@
-import CGLibText
+import BiodCGLibText
 
 extension String {
   /// Unicode's normal form C, in which text that looks the same has the same bytes.

@@ -1,4 +1,4 @@
-import CZxcvbn
+import BiodCZxcvbn
 import Glibc
 
 /// How hard a password is to guess, by libzxcvbn's lists of common passwords, words, names and patterns.

@@ -1,5 +1,5 @@
-import BiodProtocol
-import Posix
+import BiodPosix
+import BiodReports
 
 // Getting an answer from the person.
 extension Invocation {
@@ -44,11 +44,6 @@ extension Invocation {
     return nil
   }
 
-  /// The password that a change takes, or nil for root.
-  package func passwordForChange(_ status: Status) throws -> String? {
-    status.changesNeedPassword ? try requireSecret("Password for \(status.user)") : nil
-  }
-
   /// Asks before something that cannot be undone, unless `--yes` was given.
   package func confirm(_ question: String) throws {
     if options.has("yes") { return }
@@ -60,29 +55,7 @@ extension Invocation {
     }
   }
 
-  /// Runs `attempt`, and if that would invalidate items, names them and asks before running it again.
-  package func invalidating<Answer>(_ attempt: (_ isAllowed: Bool) throws -> Answer) throws -> Answer {
-    do { return try attempt(false) } catch let refusal as Refusal where refusal.kind == .wouldInvalidate {
-      if options.has("yes") { Descriptor.errors.show(refusal.description.printable + "\n") }
-      try confirm("\(refusal) Go on?")
-      return try attempt(true)
-    }
-  }
-
-  /// The same for a change of fingers. The daemon asks for the password last, once nothing else stands in the way.
-  package func changingFingers<Answer>(
-    of status: Status, _ attempt: (_ password: String?, _ invalidate: Bool) throws -> Answer
-  ) throws -> Answer {
-    try invalidating { invalidate in
-      do { return try attempt(nil, invalidate) } catch let refusal as Refusal
-        where refusal.kind == .passwordRequired
-      {
-        return try attempt(passwordForChange(status), invalidate)
-      }
-    }
-  }
-
-  func missing(_ what: String) -> Refusal {
+  package func missing(_ what: String) -> Refusal {
     let how =
       keyboard == nil
       ? "Run this in a terminal." : isInteractive ? "" : "Give it as a line of standard input."

@@ -1,5 +1,5 @@
-import BiodProtocol
-import Posix
+import BiodPosix
+import BiodReports
 
 // How the daemon's audit log and the server's are asked for and shown.
 extension Invocation {

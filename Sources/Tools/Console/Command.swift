@@ -1,5 +1,5 @@
-import BiodProtocol
-import Posix
+import BiodPosix
+import BiodReports
 
 /// One of a program's commands: its words, its help, and what it does.
 package struct Command: Sendable {

@@ -1,12 +1,10 @@
-import BiodKit
-import BiodProtocol
+import BiodPosix
+import BiodReports
 import FoundationEssentials
-import Posix
 
-/// One run of a command: its options, its daemon, and where its results go.
+/// One run of a command: its options, and where its results go.
 package struct Invocation {
   package let options: Options
-  package let daemon: Biod = Biod()
 
   /// Where passwords and answers are read. Nil if there is nowhere.
   package var keyboard: Descriptor? = .input
@@ -14,16 +12,6 @@ package struct Invocation {
   package init(_ options: Options) { self.options = options }
 
   package var user: String? { options["user"] }
-
-  /// Calls the daemon, and shows its progress on standard error meanwhile.
-  @discardableResult
-  package func call<Method: VarlinkMethod>(_ method: Method, with file: Descriptor? = nil) throws
-    -> Method.Answer
-  {
-    let display = ProgressDisplay()
-    defer { display.finish() }
-    return try daemon.callBlocking(method, with: file, progress: display.show)
-  }
 
   /// Prints `value` under `--json`, and the lines otherwise.
   package func finish(_ value: some Encodable, _ lines: @autoclosure () throws -> [String]) throws {
@@ -44,16 +32,6 @@ package struct Invocation {
       scalar.printable == scalar
         ? scalar : scalar.utf16.map { "\\u" + String(0x10000 + Int($0), radix: 16).dropFirst() }.joined()
     }.joined()
-  }
-
-  package func finger(named name: String) throws -> Finger {
-    guard let finger = Finger(typed: name) else {
-      throw Refusal(
-        .invalidInput,
-        "\(name.prefix(40)) is not a finger. Say left or right, and thumb, index, middle, ring or little: right-index."
-      )
-    }
-    return finger
   }
 
   package func choice<Choice: CaseIterable & RawRepresentable<String>>(_ option: String) throws -> Choice? {

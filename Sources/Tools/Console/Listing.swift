@@ -1,4 +1,4 @@
-import Posix
+import BiodPosix
 
 extension Invocation {
   /// Prints each page as it comes, so that a long list needs no more memory than a short one.

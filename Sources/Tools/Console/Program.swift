@@ -1,5 +1,5 @@
-import BiodProtocol
-import Posix
+import BiodPosix
+import BiodReports
 
 /// A set of commands: finds the one that was asked for, gives help, and turns errors into exit statuses.
 package struct Program: Sendable {
@@ -31,7 +31,7 @@ package struct Program: Sendable {
   package func run(_ words: [String]) throws {
     let asksForHelp = ["help", "--help", "-h"].contains(words.first)
     let words = asksForHelp ? words.dropFirst() + ["--help"] : words
-    if words == ["--version"] { return Descriptor.output.show("\(name) \(Varlink.version)\n") }
+    if words == ["--version"] { return Descriptor.output.show("\(name) \(biodVersion)\n") }
     for count in [2, 1] where words.count >= count {
       let asked = words.prefix(count).joined(separator: " ").lowercased()
       if let command = commands.first(where: { $0.name == asked }) {

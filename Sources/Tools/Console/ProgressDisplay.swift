@@ -1,5 +1,4 @@
-import BiodProtocol
-import Posix
+import BiodPosix
 
 /// Shows progress on standard error: a bar that is redrawn on a terminal, and plain lines elsewhere.
 package final class ProgressDisplay {
@@ -10,9 +9,9 @@ package final class ProgressDisplay {
 
   package init() {}
 
-  package func show(_ progress: RequestProgress) {
-    let message = progress.message.printable
-    guard let done = progress.done, let total = progress.total, total > 0 else { return draw(message) }
+  package func show(_ text: String, done: Int?, of total: Int?) {
+    let message = text.printable
+    guard let done, let total, total > 0 else { return draw(message) }
     guard isLive else { return draw("[\(done)/\(total)]" + (done > 0 ? " " + message : "")) }
     let filled = max(0, min(Self.width, done * Self.width / total))
     bar =

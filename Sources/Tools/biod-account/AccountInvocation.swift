@@ -1,10 +1,11 @@
 import BiodAccount
-import Console
+import BiodConsole
+import BiodDaemonConsole
+import BiodPosix
 import Dispatch
-import Posix
 
 /// One run of an account command: its server, and the person at the keyboard.
-struct Visit {
+struct AccountInvocation {
   private static let app = "biodctl"
   private static let folder = AccountClient.folder(of: app)
 

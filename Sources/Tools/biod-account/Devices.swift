@@ -1,6 +1,7 @@
 import BiodAccount
-import Console
-import Posix
+import BiodConsole
+import BiodDaemonConsole
+import BiodPosix
 
 extension Command {
   static let deviceEnable = Command(
@@ -11,15 +12,15 @@ extension Command {
     examples: ["biodctl account device enable"], valued: ["with"]
   ) { run in
     let asked: DeviceMethod? = try run.choice("with")
-    let visit = try Visit(run)
-    try visit.resume()
-    let offer = try visit.wait { await $0.availableMethods() }
+    let command = try AccountInvocation(run)
+    try command.resume()
+    let offer = try command.wait { await $0.availableMethods() }
     let status = try? run.call(GetStatus(user: nil))
     if status == nil { say("biod does not answer. See: biodctl doctor") }
     let prefersPasscode =
       status?.passcode == true && (status?.fingers.isEmpty == true || !offer.methods.contains(.finger))
     if asked == nil, prefersPasscode, let note = offer.note { say(note) }
-    let device = try visit.enable(asked ?? (prefersPasscode ? .passcode : .finger))
+    let device = try command.enable(asked ?? (prefersPasscode ? .passcode : .finger))
     try run.finish(device, ["This device now signs in by \(device.method.rawValue)."])
   }
 
@@ -30,10 +31,10 @@ extension Command {
     examples: ["biodctl account device disable"],
     valued: ["with"]
   ) { run in
-    let visit = try Visit(run)
-    try visit.resume()
-    try run.withProof(byPasscode: visit.known?.device?.method != .finger) { proof in
-      do { try visit.recently { try visit.wait { try await $0.disableDevice(using: proof) } } } catch let
+    let command = try AccountInvocation(run)
+    try command.resume()
+    try run.withProof(byPasscode: command.known?.device?.method != .finger) { proof in
+      do { try command.recently { try command.wait { try await $0.disableDevice(using: proof) } } } catch let
         problem as Problem
       {
         guard
@@ -50,9 +51,9 @@ extension Command {
     name: "device list", summary: "List the machines that can sign in",
     examples: ["biodctl account device list"]
   ) { run in
-    let visit = try Visit(run)
-    try visit.resume()
-    let (devices, own) = (try visit.wait { try await $0.devices() }, visit.known?.device?.id)
+    let command = try AccountInvocation(run)
+    try command.resume()
+    let (devices, own) = (try command.wait { try await $0.devices() }, command.known?.device?.id)
     if devices.isEmpty { say("No device yet. Add this one with: biodctl account device enable") }
     try run.finish(
       devices,
@@ -69,9 +70,9 @@ extension Command {
   static let sessionList = Command(
     name: "session list", summary: "List where you are signed in", examples: ["biodctl account session list"]
   ) { run in
-    let visit = try Visit(run)
-    try visit.resume()
-    let sessions = try visit.wait { try await $0.sessions() }
+    let command = try AccountInvocation(run)
+    try command.resume()
+    let sessions = try command.wait { try await $0.sessions() }
     try run.finish(
       sessions,
       sessions.map {
@@ -90,15 +91,15 @@ extension Command {
       name: "\(what) revoke", syntax: "ID", summary: summary, details: "The ID is from \(what) list.",
       examples: ["biodctl account \(what) revoke \"$id\""], operands: 1...1
     ) { run in
-      let (visit, id) = (try Visit(run), run.options.operands[0])
-      try visit.resume()
-      try visit.recently { try visit.wait { try await call($0, id) } }
+      let (command, id) = (try AccountInvocation(run), run.options.operands[0])
+      try command.resume()
+      try command.recently { try command.wait { try await call($0, id) } }
       try run.finish(["revoked": id], ["Revoked."])
     }
   }
 }
 
-extension Visit {
+extension AccountInvocation {
   /// The choice of method, after a sign-in at a terminal. The sign-in stands, whatever comes of it.
   func makeOffer() throws {
     guard let offer = try wait({ await $0.offer() }) else { return }

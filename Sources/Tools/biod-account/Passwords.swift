@@ -1,5 +1,5 @@
 import BiodAccount
-import Console
+import BiodConsole
 
 // Mailed links, and changes to the password.
 extension Command {
@@ -11,15 +11,15 @@ extension Command {
     flags: ["no-password", "yes"], valued: ["name"]
   ) { run in
     let link = try MailedLink(run.options.operands[0])
-    try Visit(run, fallback: link.origin.description).open(link)
+    try AccountInvocation(run, fallback: link.origin.description).open(link)
   }
 
   static let verify = Command(
     name: "verify", summary: "Mail the verification link again", examples: ["biodctl account verify"]
   ) { run in
-    let visit = try Visit(run)
-    try visit.resume()
-    try visit.wait { try await $0.resendVerification() }
+    let command = try AccountInvocation(run)
+    try command.resume()
+    try command.wait { try await $0.resendVerification() }
     try run.finish(["mailed": "verify"], ["A link is on its way."])
   }
 
@@ -28,10 +28,12 @@ extension Command {
     details: "It ends every other session, and revokes every other device.",
     examples: ["biodctl account password change"]
   ) { run in
-    let visit = try Visit(run)
-    let current = try visit.resume().hasPassword ? run.requireSecret("Current password") : nil
-    try visit.withNewPassword { password in
-      try visit.recently { try visit.wait { try await $0.changePassword(current: current, to: password) } }
+    let command = try AccountInvocation(run)
+    let current = try command.resume().hasPassword ? run.requireSecret("Current password") : nil
+    try command.withNewPassword { password in
+      try command.recently {
+        try command.wait { try await $0.changePassword(current: current, to: password) }
+      }
     }
     try run.finish(["password": true], ["Password changed."])
   }
@@ -42,8 +44,8 @@ extension Command {
     details: "Using it ends every session, and removes every device and provider.",
     examples: ["biodctl account password reset"], flags: ["yes"], valued: ["email"]
   ) { run in
-    let visit = try Visit(run)
-    if let link = try visit.mail(.reset) { try visit.open(link) }
+    let command = try AccountInvocation(run)
+    if let link = try command.mail(.reset) { try command.open(link) }
   }
 
   static let passwordRemove = Command(
@@ -51,9 +53,9 @@ extension Command {
     details: "It takes an enabled device, and a verified email to recover by.",
     examples: ["biodctl account password remove"]
   ) { run in
-    let visit = try Visit(run)
-    try visit.resume()
-    try visit.recently { try visit.wait { try await $0.removePassword() } }
+    let command = try AccountInvocation(run)
+    try command.resume()
+    try command.recently { try command.wait { try await $0.removePassword() } }
     try run.finish(["password": false], ["Password removed."])
   }
 
@@ -67,14 +69,14 @@ extension Command {
     guard let mode = TwoStep(rawValue: run.options.operands[0].lowercased()) else {
       throw Problem(.invalidRequest, "two-step takes off, fallback or required")
     }
-    let visit = try Visit(run)
-    try visit.resume()
-    try visit.recently { try visit.wait { try await $0.setTwoStep(mode) } }
+    let command = try AccountInvocation(run)
+    try command.resume()
+    try command.recently { try command.wait { try await $0.setTwoStep(mode) } }
     try run.finish(["twoStep": mode], ["Two-step sign-in: \(mode.rawValue)."])
   }
 }
 
-extension Visit {
+extension AccountInvocation {
   fileprivate func open(_ link: MailedLink) throws {
     // A link from elsewhere must not quietly change whom this machine gives passwords to.
     guard link.origin.isSameServer(as: client.origin) else {

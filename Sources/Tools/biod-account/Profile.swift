@@ -1,14 +1,14 @@
 import BiodAccount
-import Console
+import BiodConsole
 
 extension Command {
   static let nameChange = Command(
     name: "name change", syntax: "NAME", summary: "Change your full name",
     examples: [#"biodctl account name change "Ada Lovelace""#], operands: 1...1
   ) { run in
-    let (visit, name) = (try Visit(run), run.options.operands[0])
-    try visit.resume()
-    try visit.show(visit.wait { try await $0.changeName(to: name) })
+    let (command, name) = (try AccountInvocation(run), run.options.operands[0])
+    try command.resume()
+    try command.show(command.wait { try await $0.changeName(to: name) })
   }
 
   static let emailChange = Command(
@@ -16,9 +16,9 @@ extension Command {
     details: "It changes once you open the link that is mailed to the new address. The old one is then told.",
     examples: ["biodctl account email change ada@example.com"], operands: 1...1
   ) { run in
-    let (visit, email) = (try Visit(run), run.options.operands[0])
-    try visit.resume()
-    try visit.recently { try visit.wait { try await $0.changeEmail(to: email) } }
+    let (command, email) = (try AccountInvocation(run), run.options.operands[0])
+    try command.resume()
+    try command.recently { try command.wait { try await $0.changeEmail(to: email) } }
     try run.finish(
       ["mailed": "verify"], ["A link is on its way to the new address. Then run: biodctl account open LINK"])
   }

@@ -1,59 +1,61 @@
 import BiodAccount
-import Console
+import BiodConsole
+import BiodHTTPServer
+import BiodPosix
+import BiodSodium
 import Dispatch
-import HTTPServer
-import Posix
-import Sodium
 
 extension Command {
   static let connect = Command(
     name: "connect", syntax: "PROVIDER", summary: "Add a provider, such as google, to your account",
     examples: ["biodctl account connect google"], operands: 1...1
   ) { run in
-    let visit = try Visit(run)
-    try visit.resume()
-    try visit.show(
-      visit.recently { try visit.signIn(provider: run.options.operands[0].lowercased(), connecting: true) })
+    let command = try AccountInvocation(run)
+    try command.resume()
+    try command.show(
+      command.recently {
+        try command.signIn(provider: run.options.operands[0].lowercased(), connecting: true)
+      })
   }
 
   static let disconnect = Command(
     name: "disconnect", syntax: "PROVIDER", summary: "Stop a provider from signing in to your account",
     examples: ["biodctl account disconnect google"], operands: 1...1
   ) { run in
-    let (visit, provider) = (try Visit(run), run.options.operands[0])
-    try visit.resume()
-    try visit.wait { try await $0.disconnect(provider: provider) }
+    let (command, provider) = (try AccountInvocation(run), run.options.operands[0])
+    try command.resume()
+    try command.wait { try await $0.disconnect(provider: provider) }
     try run.finish(["disconnected": provider], ["Disconnected."])
   }
 }
 
-extension Visit {
+extension AccountInvocation {
   /// Opens the browser, and waits on loopback for it to come back (RFC 8252).
   func signIn(provider: String, connecting: Bool) throws -> User {
     let (listener, port) = try TCPSocket.listen(on: .loopback, port: 0)
-    let doorstep = Doorstep()
-    let server = try HTTPServer(listener: listener, respond: doorstep.answer)
+    let receiver = RedirectReceiver()
+    let server = try HTTPServer(listener: listener, respond: receiver.answer)
     defer { server.stop() }
-    let redirect = "http://127.0.0.1:\(port)\(doorstep.path)"
+    let redirect = "http://127.0.0.1:\(port)\(receiver.path)"
     let begun = try wait {
       try await $0.beginSignIn(provider: provider, redirect: redirect, connecting: connecting)
     }
-    say("Go on in your browser. If it does not open, visit:")
+    say("Go on in your browser. If it does not open, command:")
     say(begun.url)
     let browser =
       ThisProcess.environment("BROWSER")?.split(separator: ":").first.map(String.init) ?? "xdg-open"
     _ = try? ThisProcess.start([browser, begun.url])
-    let code = try doorstep.code()
+    let code = try receiver.code()
     return try wait { try await $0.finishSignIn(begun, code: code) }
   }
 }
 
-/// Takes the browser's one visit.
-private final class Doorstep: Sendable {
+/// Receives the browser's redirect, with the code that ends the sign-in.
+private final class RedirectReceiver: Sendable {
   /// Random, as OAuth's state is, so that no other program or page can answer in its place.
   let path = "/" + randomText(bytes: 18)
   private let arrived = DispatchSemaphore(value: 0)
-  private let brought = Lock<Result<String, Problem>?>(nil)
+  private let result = Lock<Result<String, Problem>?>(nil)
 
   @Sendable func answer(_ request: HTTPRequest) -> HTTPResponse {
     guard request.path == path else { return HTTPResponse(404) }
@@ -61,7 +63,7 @@ private final class Doorstep: Sendable {
       request.query("error") == "access_denied"
       ? "Sign-in was cancelled." : "The provider's answer could not be accepted."
     let code = request.query("code")
-    brought.withLock {
+    result.withLock {
       $0 =
         $0 ?? code.map(Result.success)
         ?? .failure(Problem(.cancelled, failure + " Try again, or use another way."))
@@ -71,11 +73,11 @@ private final class Doorstep: Sendable {
     return HTTPResponse(200, type: "text/plain; charset=utf-8", body: Array(text.utf8))
   }
 
-  /// It waits as long as the server keeps the visit.
+  /// It waits as long as the server waits for the provider.
   func code() throws -> String {
     _ = arrived.wait(timeout: .now() + 600)
     return try
-      (brought.withLock { $0 } ?? .failure(Problem(.cancelled, "The browser did not come back. Try again.")))
+      (result.withLock { $0 } ?? .failure(Problem(.cancelled, "The browser did not come back. Try again.")))
       .get()
   }
 }

@@ -1,5 +1,6 @@
 import BiodAccount
-import Console
+import BiodConsole
+import BiodDaemonConsole
 
 extension Command {
   static let register = Command(
@@ -15,18 +16,18 @@ extension Command {
     ],
     flags: ["guest", "no-password"], valued: ["email", "name"]
   ) { run in
-    let visit = try Visit(run)
-    guard run.options.has("guest") else { return try visit.register(by: nil) }
+    let command = try AccountInvocation(run)
+    guard run.options.has("guest") else { return try command.register(by: nil) }
     guard (try? run.call(GetStatus(user: nil))) != nil else {
       throw Problem(
         .unavailable, "biod is not running, so a guest's account would be lost at once. See: biodctl doctor")
     }
-    try visit.welcome(
-      visit.isGuestWithNoDevice() ? visit.resume() : visit.wait { try await $0.continueAsGuest() })
+    try command.welcome(
+      command.isGuestWithNoDevice() ? command.resume() : command.wait { try await $0.continueAsGuest() })
   }
 }
 
-extension Visit {
+extension AccountInvocation {
   /// With a link to join, the email is the one that it was mailed to.
   func register(by given: MailedLink?) throws {
     let policy = try wait { try await $0.serverInfo() }.passwordPolicy

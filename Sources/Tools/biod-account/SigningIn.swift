@@ -1,6 +1,7 @@
 import BiodAccount
-import Console
-import Posix
+import BiodConsole
+import BiodDaemonConsole
+import BiodPosix
 
 extension Command {
   static let login = Command(
@@ -11,18 +12,18 @@ extension Command {
     examples: ["biodctl account login", "biodctl account login --with google"], flags: ["yes"],
     valued: ["with", "email"]
   ) { run in
-    let visit = try Visit(run)
-    try visit.confirmLeavingGuest("Sign in to another?")
-    if let user = try visit.signIn(with: run.options["with"]?.trimmed.lowercased()) {
-      try visit.welcome(user)
+    let command = try AccountInvocation(run)
+    try command.confirmLeavingGuest("Sign in to another?")
+    if let user = try command.signIn(with: run.options["with"]?.trimmed.lowercased()) {
+      try command.welcome(user)
     }
   }
 
   static let whoami = Command(
     name: "whoami", summary: "Show who is signed in", examples: ["biodctl account whoami --json"]
   ) { run in
-    let visit = try Visit(run)
-    try visit.show(visit.resume())
+    let command = try AccountInvocation(run)
+    try command.show(command.resume())
   }
 
   static let token = Command(
@@ -30,9 +31,9 @@ extension Command {
     details: "The backend checks it with the server's GET /v1/session. It can change nothing in the account.",
     examples: [#"curl -H "Authorization: Bearer $(biodctl account token)" https://api.example.org/"#]
   ) { run in
-    let visit = try Visit(run)
-    try visit.resume()
-    let token = try visit.wait { try await $0.accessToken() }
+    let command = try AccountInvocation(run)
+    try command.resume()
+    let token = try command.wait { try await $0.accessToken() }
     try run.finish(["token": token], [token])
   }
 
@@ -40,9 +41,9 @@ extension Command {
     name: "logout", syntax: "[--yes]", summary: "End the session, and delete its tokens",
     examples: ["biodctl account logout"], flags: ["yes"]
   ) { run in
-    let visit = try Visit(run)
-    try visit.confirmLeavingGuest("Sign out?")
-    let isTold = try visit.wait { await $0.signOut() }
+    let command = try AccountInvocation(run)
+    try command.confirmLeavingGuest("Sign out?")
+    let isTold = try command.wait { await $0.signOut() }
     let outcome =
       if isTold {
         "Signed out."
@@ -58,15 +59,15 @@ extension Command {
     name: "delete", syntax: "[--yes]", summary: "Delete your account for good",
     examples: ["biodctl account delete"], flags: ["yes"]
   ) { run in
-    let visit = try Visit(run)
-    let user = try visit.resume()
-    try run.confirm("Delete the account of \(user.email ?? user.name) at \(visit.client.origin) for good?")
-    try visit.recently { try visit.wait { try await $0.deleteAccount() } }
+    let command = try AccountInvocation(run)
+    let user = try command.resume()
+    try run.confirm("Delete the account of \(user.email ?? user.name) at \(command.client.origin) for good?")
+    try command.recently { try command.wait { try await $0.deleteAccount() } }
     try run.finish(["deleted": user.id], ["The account is deleted."])
   }
 }
 
-extension Visit {
+extension AccountInvocation {
   /// Whether a guest is signed in who could not come back.
   func isGuestWithNoDevice() throws -> Bool {
     guard let last = client.knownAccounts.first, last.email == nil, last.device == nil else { return false }

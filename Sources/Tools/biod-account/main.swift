@@ -1,6 +1,6 @@
 import BiodAccount
-import Console
-import Posix
+import BiodConsole
+import BiodPosix
 
 // `biodctl account` becomes this program, so that no other command pays for loading HTTP and TLS.
 let program = Program(

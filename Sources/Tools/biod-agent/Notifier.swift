@@ -1,7 +1,7 @@
+import BiodBus
+import BiodEventLoop
 import BiodKit
-import Bus
-import EventLoop
-import Posix
+import BiodPosix
 
 /// Keeps one desktop notification on show for each request that waits for this user.
 @Loop final class Notifier {

@@ -1,7 +1,7 @@
 // `biodctl agent` becomes this program, so that no other command pays for loading GIO.
 
-import EventLoop
-import Posix
+import BiodEventLoop
+import BiodPosix
 
 if (try? ThisProcess.arguments()) != [] {
   Descriptor.errors.show("biod-agent takes no arguments. See: biodctl agent --help\n")

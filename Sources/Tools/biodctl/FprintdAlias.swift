@@ -1,6 +1,7 @@
+import BiodConsole
+import BiodDaemonConsole
+import BiodPosix
 import BiodProtocol
-import Console
-import Posix
 
 /// fprintd's four commands, which are links to biodctl. Lockers and scripts match words in their output,
 /// so those words are kept.

@@ -1,5 +1,5 @@
+import BiodPosix
 import BiodProtocol
-import Posix
 
 /// Reads the `auth` lines of PAM's configuration, to see whether a login would ever reach the module.
 struct PAMStacks {

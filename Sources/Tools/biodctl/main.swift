@@ -1,5 +1,5 @@
-import Console
-import Posix
+import BiodConsole
+import BiodPosix
 
 let program = Program(
   name: "biodctl",

@@ -1,34 +1,32 @@
-import BiodProtocol
-import BiometricBridge
-import Bus
-import EventLoop
+import BiodAuthorization
+import BiodBus
+import BiodEventLoop
 
 /// `net.reactivated.Fprint` on the system bus: the manager, and a device for each reader.
-@Loop final class FprintDoor {
+@Loop final class FprintdService {
   nonisolated static let name = "net.reactivated.Fprint"
   nonisolated static let path = "/net/reactivated/Fprint"
 
   private let bus: Bus
-  private let polkit: Polkit
+  private let polkitBus: Bus
   private let authority: Authority
-  private var devices: [Int: FprintDevice] = [:]
-  private var peers: [String: BusPeer] = [:]
+  private var devices: [Int: FprintdDevice] = [:]
+  private var clients: [String: BusClient] = [:]
 
-  private init(bus: Bus, polkit: Polkit) {
+  private init(bus: Bus, polkitBus: Bus, authority: Authority) {
     self.bus = bus
-    self.polkit = polkit
-    authority = polkit.authority
+    self.polkitBus = polkitBus
+    self.authority = authority
   }
 
-  /// The bus keeps the door, through the objects that it exports.
-  static func open(on bus: Bus, polkit: Polkit) async throws {
-    let (door, authority) = (FprintDoor(bus: bus, polkit: polkit), polkit.authority)
+  /// The service lives as long as the objects that it exports on `bus`.
+  static func start(on bus: Bus, polkitBus: Bus, authority: Authority) async throws {
+    let service = FprintdService(bus: bus, polkitBus: polkitBus, authority: authority)
     _ = try ExportedObject(on: bus, path: path + "/Manager", introspection: PackageResources.Manager_xml) {
       call throws(BusError) in
-      do { return try await door.answer(call) } catch { throw FprintError.from(error) }
+      do { return try await service.answer(call) } catch { throw FprintdError.from(error) }
     }
-    authority.readers.onChange = door.update
-    for reader in authority.readers.known { door.update(reader) }
+    authority.watchReaders(service.update)
     // If fprintd has the name, this joins the queue for it and takes over when fprintd ends.
     let isOwner =
       try await bus.call(.bus, "RequestName", [.string(name), .uint32(0)], patience: nil)[0] == .uint32(1)
@@ -39,38 +37,37 @@ import EventLoop
   }
 
   private func answer(_ call: ExportedObject.Call) async throws -> [BusValue] {
-    _ = peer(named: call.sender)  // It will call a device next, and the bus can be naming it meanwhile.
-    try await authority.readers.waitUntilFound()
+    _ = client(named: call.sender)  // It will call a device next, and the bus can be naming it meanwhile.
+    try await authority.waitUntilReadersAreFound()
     let paths = devices.sorted { $0.key < $1.key }.filter(\.value.isListed).map {
       BusValue.path($0.value.path)
     }
     if call.method == "GetDevices" { return [.array("o", paths)] }
-    guard let first = paths.first else { throw FprintError.noDevice }
+    guard let first = paths.first else { throw FprintdError.noDevice }
     return [first]
   }
 
-  private func update(_ reader: Reader) {
+  private func update(_ reader: ReaderHandle) {
     if let device = devices[reader.number] { return device.readerChanged() }
-    let device = FprintDevice(
-      reader: reader, authority: authority, polkit: polkit)
+    let device = FprintdDevice(reader: reader, authority: authority)
     devices[reader.number] = device
     device.signals.object = try? ExportedObject(
       on: bus, path: device.path, introspection: PackageResources.Device_xml, properties: device.properties
     ) { [self] call throws(BusError) in
-      do { return try await device.answer(call, from: peer(named: call.sender)) } catch {
-        throw FprintError.from(error)
+      do { return try await device.answer(call, from: client(named: call.sender)) } catch {
+        throw FprintdError.from(error)
       }
     }
   }
 
-  private func peer(named name: String) -> BusPeer {
-    let peer =
-      peers[name]
-      ?? BusPeer(name: name, on: bus) { [self] gone in
-        peers[name] = nil
+  private func client(named name: String) -> BusClient {
+    let client =
+      clients[name]
+      ?? BusClient(name: name, on: bus, polkitBus: polkitBus, of: authority) { [self] gone in
+        clients[name] = nil
         for device in devices.values { device.forget(gone) }
       }
-    peers[name] = peer
-    return peer
+    clients[name] = client
+    return client
   }
 }

@@ -1,26 +1,26 @@
+import BiodAuthorization
+import BiodEventLoop
+import BiodPAMFrames
 import BiodProtocol
-import Enrollment
-import EventLoop
-import PAMFrames
 
 /// `pam.sock`: one question from `pam_biod.so`, and its answer.
-@Loop struct PAMDoor {
+@Loop struct PAMService {
   let authority: Authority
 
-  func serve(_ connection: Connection) async throws {
+  func serve(_ connection: ClientConnection) async throws {
     let bytes = try await connection.receive(limit: Frame.sizeLimit, length: Frame.length)
     guard let question = bytes.flatMap(Frame.init(startOf:)).flatMap(Question.init) else { return }
     var last = Reply.unavailable.frame()
     do {
       // Most users of a machine have enrolled nothing, and pay only for this one look-up.
       if let user = String(validating: question.user, as: UTF8.self),
-        try authority.store.vault.knows(user: user)
+        try authority.knows(user: user)
       {
-        last = try await connection.serve(pulse: Reply.heartbeat.frame().bytes) {
+        last = try await connection.serve(heartbeat: Reply.heartbeat.frame().bytes) {
           try await answer(question, about: user, on: connection)
         }
       }
-    } catch is AskerStopped {
+    } catch is CallerStopped {
       last = Reply.stopped.frame()
     } catch {
       let refusal = Refusal(explaining: error)
@@ -32,40 +32,37 @@ import PAMFrames
     try await connection.flush()
   }
 
-  private func answer(_ question: Question, about user: String, on connection: Connection) async throws
+  private func answer(_ question: Question, about user: String, on connection: ClientConnection) async throws
     -> Frame
   {
     guard question.service.count <= 256, let service = String(validating: question.service, as: UTF8.self),
       let secret = String(validating: question.secret, as: UTF8.self)
     else { return Reply.unavailable.frame() }
-    let caller = Caller(pid: connection.pid, uid: connection.uid, door: .pam(service: service))
-    var request = try await authority.admit(caller, for: user)
-    request.tell = { connection.send(frame(for: $0.progress).bytes) }
+    let caller = Caller.pam(connection, service: service)
+    caller.report = { connection.send(frame(for: $0).bytes) }
+    let (finger, limit) = (Proof(tries: Int(question.tries)), Duration.seconds(question.seconds))
     switch question.kind {
-    case .offer: return Reply.offer.frame([try await offer(for: request).rawValue])
-    case .finger, .passcode:
-      let proof = question.kind == .finger ? Proof(tries: Int(question.tries)) : Proof(passcode: secret)
-      _ = try await authority.logIn(request, by: proof, within: .seconds(question.seconds))
-      return Reply.verified.frame()
+    case .offer: return frame(for: try await authority.loginMethods(of: user, for: caller))
     case .unlock:
-      // The login is decided already and does not wait for this.
-      if !authority.passwords.isChecking(user) {
-        Loop.spawn { [request] in try? await authority.unlock(request, by: Proof(password: secret)) }
-      }
+      try await authority.startUnlocking(user, password: secret, for: caller)
       return Reply.unavailable.frame()
+    case .finger: _ = try await authority.logIn(user, by: finger, for: caller, within: limit)
+    case .passcode: _ = try await authority.logIn(user, by: .passcode(secret), for: caller, within: limit)
+    case .offerThenFinger:
+      _ = try await authority.logIn(user, by: finger, for: caller, within: limit) {
+        connection.send(frame(for: $0).bytes)
+      }
     }
+    return Reply.verified.frame()
   }
 
-  private func offer(for request: Request) async throws -> Offer {
-    // A reader that is slow to be found must not hold up the prompt.
-    try await authority.readers.waitUntilFound(atMost: .seconds(1))
-    let (finger, passcode) = authority.checkpoint.obstacles(to: request)
+  private func frame(for methods: LoginMethods) -> Frame {
     var offer: Offer = []
-    if finger == nil { offer.insert(.finger) }
-    if passcode == nil { offer.insert(.passcode) }
-    if finger?.kind == .lockedOut { offer.insert(.fingersLocked) }
-    if try authority.checkpoint.isLockedOut(authority.credentials.of(request.owner)) { offer.insert(.unlock) }
-    return offer
+    if methods.finger { offer.insert(.finger) }
+    if methods.passcode { offer.insert(.passcode) }
+    if methods.areFingersLocked { offer.insert(.fingersLocked) }
+    if methods.isLockedOut { offer.insert(.unlock) }
+    return Reply.offer.frame([offer.rawValue])
   }
 
   private func frame(for progress: RequestProgress) -> Frame {

@@ -1,11 +1,9 @@
-import AuthCore
+import BiodAuthorization
+import BiodEventLoop
 import BiodProtocol
-import Enrollment
-import EventLoop
-import Sodium
 
 /// `ssh-agent.sock`: the SSH agent protocol's requests to list keys and to sign. Each caller sees its own.
-@Loop struct SSHDoor {
+@Loop struct SSHAgentService {
   private enum Message: UInt8 {
     case failure = 5
     case success
@@ -16,12 +14,12 @@ import Sodium
 
   /// As OpenSSH's own agent has it.
   private static let sizeLimit = 256 << 10
-  private static let keyType = Array(PublicKey.sshType.utf8)
+  private static let keyType = Array("ssh-ed25519".utf8)
 
   let authority: Authority
 
-  func serve(_ connection: Connection) async throws {
-    let caller = Caller(pid: connection.pid, uid: connection.uid, door: .ssh)
+  func serve(_ connection: ClientConnection) async throws {
+    let caller = Caller.ssh(connection)
     func length(_ bytes: [UInt8]) -> Int? {
       var reader = SSHReader(bytes)
       return reader.uint32().map { min($0, Self.sizeLimit + 1) + 4 }
@@ -29,7 +27,7 @@ import Sodium
     while let message = try await connection.receive(limit: Self.sizeLimit + 4, length: length) {
       var reply: [UInt8]?
       do {
-        reply = try await connection.serve(pulse: nil) {
+        reply = try await connection.serve(heartbeat: nil) {
           try await caller.repeatingAfterStops { try await answer(SSHReader(message), from: caller) }
         }
       } catch {
@@ -46,9 +44,9 @@ import Sodium
     _ = message.uint32()
     switch message.byte().flatMap(Message.init) {
     case .requestIdentities:
-      let keys = try authority.sshKeys(of: authority.owner(named: nil, for: caller))
+      let keys = try authority.sshIdentities(of: caller)
       return [Message.identitiesAnswer.rawValue] + SSHWriter.uint32(keys.count)
-        + keys.flatMap { SSHWriter.string($0.publicKey.sshBlob) + SSHWriter.string($0.name.utf8) }
+        + keys.flatMap { SSHWriter.string($0.blob) + SSHWriter.string($0.name.utf8) }
     case .signRequest:
       // The flags, which come last, choose a hash for RSA. Like OpenSSH's agent, this only requires them.
       guard var blob = message.string().map(SSHReader.init), blob.string() == Self.keyType,
@@ -70,7 +68,7 @@ import Sodium
   private func bind(_ message: SSHReader, _ caller: Caller) -> [UInt8]? {
     var message = message
     let flag = (0..<3).allSatisfy { _ in message.string() != nil } ? message.byte() : nil
-    if flag != 0 { caller.isForwarded = true }
+    if flag != 0 { caller.markForwarded() }
     return flag == nil ? nil : [Message.success.rawValue]
   }
 

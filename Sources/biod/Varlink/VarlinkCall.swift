@@ -1,9 +1,10 @@
+import BiodAuthorization
+import BiodEventLoop
+import BiodPosix
 import BiodProtocol
-import EventLoop
 import FoundationEssentials
-import Posix
 
-/// One call that came through the door.
+/// One call on `biod.sock`, with its caller.
 @Loop struct VarlinkCall {
   /// One of the errors that Varlink itself defines.
   struct ServiceError: Error {
@@ -16,7 +17,6 @@ import Posix
   /// Sent with the message.
   let file: Descriptor?
   let caller: Caller
-  let report: @Loop (RequestProgress) -> Void
 
   /// The method's name within `org.biod`, or nil if it is of another interface.
   var name: String? {
@@ -24,15 +24,6 @@ import Posix
   }
 
   var notFound: ServiceError { ServiceError(name: "MethodNotFound", parameters: ["method": method]) }
-
-  /// For root alone. A pipe or a device could keep the store's key held for ever.
-  func backupFile() throws -> Descriptor {
-    try caller.requirePrivilege()
-    guard let file, FileFacts(file)?.isRegular == true else {
-      throw Refusal(.invalidInput, "A backup must be an ordinary file, not a folder, pipe or device.")
-    }
-    return file
-  }
 
   func parameters<Parameters: Codable & Sendable>() throws -> Parameters {
     let path: [any CodingKey]

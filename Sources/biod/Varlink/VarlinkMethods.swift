@@ -1,120 +1,64 @@
-import AuthCore
+import BiodAuthorization
 import BiodProtocol
-import Enrollment
-import EventLoop
 
-/// The methods of `org.biod`, for one call. This file has those about the user and their presence.
-@Loop struct VarlinkMethods {
-  /// Long enough for the longest delay before a password check.
-  private static let passwordLimit = Duration.seconds(90)
-  private static let fingerLimit = Duration.seconds(30)
-
-  let authority: Authority
-  let call: VarlinkCall
-
-  var caller: Caller { call.caller }
-
-  func report(_ progress: RequestProgress) { call.report(progress) }
-
-  func answer() async throws -> any Codable & Sendable {
-    switch call.name {
-    case GetStatus.name: try await getStatus(call.parameters())
-    case Verify.name: try await verify(call.parameters())
-    case Unlock.name: try await unlock(call.parameters())
-    case Enroll.name: try await enroll(call.parameters())
-    case DeleteFinger.name: try await deleteFinger(call.parameters())
-    case SetPasscode.name: try await setPasscode(call.parameters())
-    case Forget.name: try await forget(call.parameters())
-    case ImportPrint.name: try await importPrint(call.parameters())
-    case RemoveFprintdPrints.name: try await removeFprintdPrints(call.parameters())
-    case Reassign.name: try await reassign(call.parameters())
-    case ListChip.name: try await listChip(call.parameters())
-    case PruneChip.name: try await pruneChip(call.parameters())
-    case ClearChip.name: try await clearChip(call.parameters())
-    case CreateKey.name: try await createKey(call.parameters())
-    case GetKey.name: try await getKey(call.parameters())
-    case ListKeys.name: try await listKeys(call.parameters())
-    case DeleteKey.name: try await deleteKey(call.parameters())
-    case Sign.name: try await sign(call.parameters())
-    case SetSecret.name: try await setSecret(call.parameters())
-    case GetSecret.name: try await getSecret(call.parameters())
-    case DescribeSecret.name: try await describeSecret(call.parameters())
-    case ListSecrets.name: try await listSecrets(call.parameters())
-    case DeleteSecret.name: try await deleteSecret(call.parameters())
-    case ListRequests.name: try await listRequests(call.parameters())
-    case Approve.name: try await approve(call.parameters())
-    case Deny.name: try await deny(call.parameters())
-    case ReadAudit.name: try await readAudit(call.parameters())
-    case VerifyAudit.name: try await verifyAudit(call.parameters())
-    case RotateMasterKey.name: try await rotateMasterKey(call.parameters())
-    case GetRecoveryKey.name: try await getRecoveryKey(call.parameters())
-    case ConfirmKeySaved.name: try await confirmKeySaved(call.parameters())
-    case RestoreRecoveryKey.name, RestoreKeyFromBackup.name: try await restoreKey()
-    case SaveBackup.name: try await saveBackup(call.parameters())
-    case RestoreBackup.name: try await restoreBackup()
-    case ListUnusableFingers.name: try await listUnusableFingers(call.parameters())
-    default: throw call.notFound
+// Which call of `Authorization` answers each method of `org.biod`.
+extension VarlinkCall {
+  func answer(from authority: Authority) async throws -> any Codable & Sendable {
+    switch name {
+    case GetStatus.name: try await authority.getStatus(parameters(), for: caller)
+    case Verify.name: try await authority.verify(parameters(), for: caller)
+    case Unlock.name: try await authority.unlock(parameters(), for: caller)
+    case Enroll.name: try await authority.enroll(parameters(), for: caller)
+    case DeleteFinger.name: try await authority.deleteFinger(parameters(), for: caller)
+    case SetPasscode.name: try await authority.setPasscode(parameters(), for: caller)
+    case Forget.name: try await authority.forget(parameters(), for: caller)
+    case ImportPrint.name: try await authority.importPrint(parameters(), for: caller)
+    case RemoveFprintdPrints.name: try authority.removeFprintdPrints(parameters(), for: caller)
+    case Reassign.name: try await authority.reassign(parameters(), for: caller)
+    case ListChip.name: try await authority.listChip(parameters(), for: caller)
+    case PruneChip.name: try await authority.pruneChip(parameters(), for: caller)
+    case ClearChip.name: try await authority.clearChip(parameters(), for: caller)
+    case CreateKey.name: try authority.createKey(parameters(), for: caller)
+    case GetKey.name: try authority.getKey(parameters(), for: caller)
+    case ListKeys.name: try authority.listKeys(parameters(), for: caller)
+    case DeleteKey.name: try await authority.deleteKey(parameters(), for: caller)
+    case Sign.name: try await authority.sign(parameters(), for: caller)
+    case SetSecret.name: try await authority.setSecret(parameters(), for: caller)
+    case GetSecret.name: try await authority.getSecret(parameters(), for: caller)
+    case DescribeSecret.name: try authority.describeSecret(parameters(), for: caller)
+    case ListSecrets.name: try authority.listSecrets(parameters(), for: caller)
+    case DeleteSecret.name: try await authority.deleteSecret(parameters(), for: caller)
+    case ListRequests.name: try await authority.listRequests(parameters(), for: caller)
+    case Approve.name: try await authority.approve(parameters(), for: caller)
+    case Deny.name: try authority.deny(parameters(), for: caller)
+    case ReadAudit.name: try await authority.readAudit(parameters(), for: caller)
+    case VerifyAudit.name: try await authority.verifyAudit(parameters(), for: caller)
+    case RotateMasterKey.name: try await authority.rotateMasterKey(parameters(), for: caller)
+    case GetRecoveryKey.name: try await authority.getRecoveryKey(parameters(), for: caller)
+    case ConfirmKeySaved.name: try await authority.confirmKeySaved(parameters(), for: caller)
+    case SaveBackup.name: try await authority.saveBackup(parameters(), to: file, for: caller)
+    case ListUnusableFingers.name: try await authority.listUnusableFingers(parameters(), for: caller)
+    default: try await restore(with: authority) { notFound }
     }
   }
 
-  func owner(_ user: String?) throws -> Owner { try authority.owner(named: user, for: caller) }
-
-  func admit(_ user: String?, reason: String? = nil) async throws -> Request {
-    var request = try await authority.admit(caller, for: user, reason: reason)
-    request.tell = { report($0.progress) }
-    return request
-  }
-
-  func getStatus(_ call: GetStatus) async throws -> Status {
-    let request = try await admit(call.user)
-    try await authority.readers.waitUntilFound()
-    let stored = try authority.credentials.of(request.owner)
-    let obstacles = authority.checkpoint.obstacles(to: request)
-    let readers = authority.readers.present.map { reader in
-      ReaderStatus(
-        number: reader.number, name: reader.name, driver: reader.driver, usb: reader.usbDevice?.id,
-        scanType: reader.isSwipe ? "swipe" : "press", storesPrints: reader.storesPrints,
-        underShutLid: !request.canReach(reader),
-        fingers: stored.fingers.filter { $0.reader == reader.identity }.map(\.finger))
+  /// While there is no store, the only methods are those that restore one.
+  func answer(from standby: Standby) async throws -> any Codable & Sendable {
+    try await restore(with: standby) {
+      standby.retry()
+      return standby.refusal
     }
-    return Status(
-      user: request.owner.name, readers: readers,
-      fingers: Finger.allCases.filter { finger in stored.fingers.contains { $0.finger == finger } },
-      passcode: stored.hasPasscode, lockedOut: authority.checkpoint.areFingersLocked(stored),
-      fingerObstacle: obstacles.finger?.description, fingerError: obstacles.finger?.kind,
-      passcodeObstacle: obstacles.passcode?.description,
-      changesNeedPassword: !caller.isPrivileged, masterKey: authority.keyFile.place.masterKey,
-      problems: authority.problems,
-      findings: try authority.findings(for: request.owner, seeingAll: caller.isPrivileged))
   }
 
-  func verify(_ call: Verify) async throws -> Verified {
-    let request = try await admit(call.user, reason: call.reason)
-    let verdict = try await authority.logIn(
-      request, by: call.proof ?? Proof(), within: limit(for: call.proof))
-    return Verified(user: request.owner.name, method: "\(verdict.method)")
-  }
-
-  func unlock(_ call: Unlock) async throws -> Nothing {
-    try await authority.unlock(admit(call.user), by: call.proof)
-    return Nothing()
-  }
-
-  func listRequests(_ call: ListRequests) async throws -> RequestList {
-    try await authority.waitingRoom.list(for: owner(call.user), after: call.seen)
-  }
-
-  func approve(_ call: Approve) async throws -> Nothing {
-    try await authority.approve(call.id, by: admit(call.user), proof: call.proof)
-    return Nothing()
-  }
-
-  func deny(_ call: Deny) async throws -> Nothing {
-    try authority.waitingRoom.deny(call.id, of: owner(call.user))
-    return Nothing()
-  }
-
-  func limit(for proof: Proof?) -> Duration {
-    proof?.password == nil ? Self.fingerLimit : Self.passwordLimit
+  private func restore(with restorer: some Restoring, else error: () -> any Error) async throws
+    -> any Codable & Sendable
+  {
+    switch name {
+    case RestoreRecoveryKey.name: try await restorer.restoreKey(from: .recoveryKey(parameters()), for: caller)
+    case RestoreKeyFromBackup.name:
+      try await restorer.restoreKey(from: .backup(parameters(), file: file), for: caller)
+    case RestoreBackup.name: try await restorer.restoreBackup(parameters(), from: file, for: caller)
+    default: throw error()
+    }
   }
 }

@@ -1,26 +1,26 @@
+import BiodAuthorization
+import BiodEventLoop
 import BiodProtocol
-import Enrollment
-import EventLoop
 import FoundationEssentials
 
 /// `biod.sock`: Varlink's framing, its errors and its introspection.
-@Loop struct VarlinkDoor {
+@Loop struct VarlinkService {
   typealias Dispatch = @Loop (VarlinkCall) async throws -> any Codable & Sendable
 
   private struct Info: Codable {
     var vendor = "biod"
     var product = "biod"
-    var version = Varlink.version
+    var version = biodVersion
     var url = "man:biod(8)"
     var interfaces = ["org.varlink.service", Varlink.interface]
   }
 
-  private static let pulse = Array(#"{"continues":true,"parameters":{}}"#.utf8) + [0]
+  private static let heartbeat = Array(#"{"continues":true,"parameters":{}}"#.utf8) + [0]
 
   /// Answers a call that is not for introspection.
   let dispatch: Dispatch
 
-  func serve(_ connection: Connection) async throws {
+  func serve(_ connection: ClientConnection) async throws {
     connection.takesFiles = Caller.isPrivileged(connection.uid)
     var searched = 0
     func length(_ bytes: [UInt8]) -> Int? {
@@ -37,11 +37,11 @@ import FoundationEssentials
       let message = Data(bytes.dropLast())
       let head = try JSONDecoder().decode(Varlink.Call<Nothing>.self, from: message)
       let streams = head.more == true && head.oneway != true
+      let caller = Caller.varlink(connection)
+      if streams { caller.report = { connection.send(encode(Varlink.Aside(progress: $0), continues: true)) } }
       let call = VarlinkCall(
-        method: head.method, message: message, file: connection.file.take(),
-        caller: Caller(pid: connection.pid, uid: connection.uid, door: .varlink),
-        report: { if streams { connection.send(encode(Varlink.Aside(progress: $0), continues: true)) } })
-      let reply = try await connection.serve(pulse: streams ? Self.pulse : nil) { await answer(call) }
+        method: head.method, message: message, file: connection.file.take(), caller: caller)
+      let reply = try await connection.serve(heartbeat: streams ? Self.heartbeat : nil) { await answer(call) }
       if head.oneway != true { connection.send(reply) }
       try await connection.flush()
     }

@@ -1,7 +1,7 @@
-import AccountServer
 import BiodAccount
-import Curl
-import Posix
+import BiodCurl
+import BiodPosix
+import BiodWeb
 import Testing
 
 /// The client against the real server on loopback, both on one injected clock. The keychain and the finger
@@ -23,7 +23,8 @@ final class AccountClientTests {
   func start(idleSeconds: Int = 300) throws {
     try Files.writeDurably(
       Array("guests = yes\nidle-seconds = \(idleSeconds)".utf8), named: "conf", in: folder.path)
-    let settings = try Settings(path: folder.path + "/conf", listen: String(url.dropFirst("http://".count)))
+    let settings = try ServerSettings(
+      path: folder.path + "/conf", listen: String(url.dropFirst("http://".count)))
     let server = try Server(settings, folder: folder.path, clock: clock.read, hashCost: .slight)
     (self.server, url) = (server, server.origin.description)
   }

@@ -1,6 +1,6 @@
-import AuthCore
-import Posix
-import Sodium
+import BiodAuthCore
+import BiodPosix
+import BiodSodium
 import Testing
 
 struct AuditLogTests {

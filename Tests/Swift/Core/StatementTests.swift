@@ -1,5 +1,6 @@
-import AuthCore
-import Sodium
+import BiodAuthCore
+import BiodBase64
+import BiodSodium
 import Testing
 
 struct StatementTests {

@@ -1,5 +1,5 @@
-import AuthCore
-import Sodium
+import BiodAuthCore
+import BiodSodium
 import Testing
 
 struct VaultTests {

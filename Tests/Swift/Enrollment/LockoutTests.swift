@@ -1,5 +1,5 @@
+import BiodEnrollment
 import BiodProtocol
-import Enrollment
 import Testing
 
 struct LockoutTests {

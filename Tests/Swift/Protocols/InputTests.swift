@@ -1,7 +1,7 @@
-import AccountProtocol
+import BiodAccountProtocol
+import BiodPAMFrames
+import BiodPosix
 import BiodProtocol
-import PAMFrames
-import Posix
 import Testing
 
 struct InputTests {

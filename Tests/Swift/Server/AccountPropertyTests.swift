@@ -1,5 +1,5 @@
-import Accounts
-import AuthCore
+import BiodAccounts
+import BiodAuthCore
 import Testing
 
 struct AccountPropertyTests {
@@ -11,7 +11,7 @@ struct AccountPropertyTests {
     var dice = Dice(seed: 11)
     for serial in 0..<100 {
       let form = dice.registration(serial)
-      let user = try test.accounts.user(Caller(test.accounts.register(form, by: .stranger)))
+      let user = try test.accounts.user(Requester(test.accounts.register(form, by: .stranger)))
       #expect(user.email == form.email && user.name == form.name && user.hasPassword)
       #expect(try test.accounts.find(form.email.uppercased()) == user.id)
     }
@@ -113,10 +113,10 @@ struct AccountPropertyTests {
         test.clock.advance(seconds: dice.pick([1, 9, 149, 150, 299]))
         if dice.number(below: 2) == 0 { try test.accounts.keepUp() }
         grant = try test.accounts.refresh(grant.refreshToken, by: .stranger)
-        #expect(try test.accounts.user(Caller(grant)) == grant.user)
+        #expect(try test.accounts.user(Requester(grant)) == grant.user)
       }
       test.clock.advance(seconds: 300)
-      #expect(throws: Problem.sessionExpired) { try test.accounts.check(Caller(grant)) }
+      #expect(throws: Problem.sessionExpired) { try test.accounts.check(Requester(grant)) }
     }
   }
 
@@ -128,9 +128,9 @@ struct AccountPropertyTests {
       for index in 0..<dice.number(below: 4) {
         grants.append(try test.accounts.refresh(grants[index].refreshToken, by: .stranger))
       }
-      try test.accounts.signOut(Caller(dice.pick(grants.suffix(2))))
+      try test.accounts.signOut(Requester(dice.pick(grants.suffix(2))))
       for grant in grants.reversed() {
-        #expect(throws: Problem.signInRequired) { try test.accounts.check(Caller(grant)) }
+        #expect(throws: Problem.signInRequired) { try test.accounts.check(Requester(grant)) }
         #expect(throws: Problem.signInRequired) {
           try test.accounts.refresh(grant.refreshToken, by: .stranger)
         }
@@ -175,12 +175,12 @@ struct AccountPropertyTests {
 
   @Test func howeverMuchItIsUsedASessionEndsAfterThirtyDays() throws {
     let test = try TestAccounts(.sqlite)
-    let grant = try test.newAccount(by: Caller(address: nil, isBrowser: true))
+    let grant = try test.newAccount(by: Requester(address: nil, isBrowser: true))
     for _ in 0..<(30 * 86400 / 288 - 1) {
       test.clock.advance(seconds: 288)
-      _ = try test.accounts.check(Caller(grant))
+      _ = try test.accounts.check(Requester(grant))
     }
     test.clock.advance(seconds: 288)
-    #expect(throws: Problem.sessionExpired) { try test.accounts.check(Caller(grant)) }
+    #expect(throws: Problem.sessionExpired) { try test.accounts.check(Requester(grant)) }
   }
 }

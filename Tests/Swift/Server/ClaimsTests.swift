@@ -1,7 +1,7 @@
 import FoundationEssentials
 import Testing
 
-@testable import AccountServer
+@testable import BiodWeb
 
 struct ClaimsTests {
   @Test(arguments: [

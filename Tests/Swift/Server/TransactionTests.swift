@@ -1,4 +1,4 @@
-import SQLite
+import BiodSQLite
 import Testing
 
 struct TransactionTests {

@@ -1,9 +1,9 @@
-import AccountServer
-import Accounts
+import BiodAccounts
+import BiodPosix
+import BiodPostgres
+import BiodSodium
+import BiodWeb
 import FoundationEssentials
-import Posix
-import Postgres
-import Sodium
 
 /// `make test` starts a PostgreSQL, and names it in BIOD_TEST_POSTGRES.
 enum Engine: CaseIterable {
@@ -40,14 +40,14 @@ struct TestAccounts {
     accounts = Accounts(store: try storage.open(readers: 1, clock: clock.read), policy: policy)
   }
 
-  func newAccount(by caller: Caller = .stranger) throws -> Grant {
+  func newAccount(by requester: Requester = .stranger) throws -> Grant {
     try accounts.register(
-      Registration(email: "\(UUID())@example.org", name: "Ada", password: nil), by: caller)
+      Registration(email: "\(UUID())@example.org", name: "Ada", password: nil), by: requester)
   }
 }
 
-extension Caller {
-  static let stranger = Caller(address: nil)
+extension Requester {
+  static let stranger = Requester(address: nil)
 
   init(_ grant: Grant) { self.init(address: nil, token: grant.accessToken) }
 }

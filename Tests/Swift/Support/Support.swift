@@ -1,8 +1,8 @@
-import AuthCore
+import BiodAuthCore
+import BiodPosix
+import BiodSQLite
+import BiodSodium
 import FoundationEssentials
-import Posix
-import SQLite
-import Sodium
 import Testing
 
 /// SplitMix64: the same cases on every run.

@@ -47,9 +47,7 @@ def test_the_openapi_document_is_true(make_server, folder):
 def test_the_document_and_the_server_have_the_same_routes(plain):
     document = plain.request("GET", "/openapi.json").json()
     described = {(method.upper(), path) for path, methods in document["paths"].items() for method in methods}
-    source = "".join(
-        path.read_text() for path in (sandbox.PROJECT / "Sources/Server/Web").rglob("*.swift")
-    )
+    source = "".join(path.read_text() for path in (sandbox.PROJECT / "Sources/Server/Web").rglob("*.swift"))
     assert (
         set(re.findall(r'Route\("(\w+)", "(/v1/[^"]*|/healthz|/metrics|/openapi.json)"', source)) == described
     )

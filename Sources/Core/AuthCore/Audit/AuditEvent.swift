@@ -1,5 +1,5 @@
-import BiodProtocol
-import Posix
+import BiodPosix
+import BiodReports
 
 /// The types of event in the audit log. The raw values are public.
 package enum AuditType: String, CaseIterable, Sendable {

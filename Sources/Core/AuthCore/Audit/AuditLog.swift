@@ -1,6 +1,7 @@
-import Posix
-import SQL
-import Sodium
+import BiodBase64
+import BiodPosix
+import BiodSQL
+import BiodSodium
 
 /// An append-only log in which a changed, removed, added or reordered entry shows.
 ///

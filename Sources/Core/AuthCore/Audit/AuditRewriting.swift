@@ -1,6 +1,6 @@
-import Posix
-import SQL
-import Sodium
+import BiodPosix
+import BiodSQL
+import BiodSodium
 
 // The only changes that are ever made to entries. Call each in a transaction.
 extension AuditLog {

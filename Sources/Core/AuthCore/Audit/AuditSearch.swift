@@ -1,6 +1,6 @@
-import BiodProtocol
-import Posix
-import SQL
+import BiodPosix
+import BiodReports
+import BiodSQL
 
 /// Which events to read. They come in time order, a page at a time.
 package struct AuditQuery: Sendable {

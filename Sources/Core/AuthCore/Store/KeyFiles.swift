@@ -1,4 +1,4 @@
-import Posix
+import BiodPosix
 
 /// The master key's files in a state folder.
 ///

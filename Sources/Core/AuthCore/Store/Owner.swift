@@ -1,4 +1,4 @@
-import Posix
+import BiodPosix
 
 /// Whose a record is: a name, byte for byte, together with its uid. So a new account under an old name, or
 /// an old uid under a new name, inherits nothing.

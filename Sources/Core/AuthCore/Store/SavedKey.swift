@@ -1,7 +1,7 @@
-import SQL
-import Sodium
+import BiodSQL
+import BiodSodium
 
-// Whether the owner has a way back to the master key, should the TPM lose it.
+// Whether the owner has saved the master key, and so can recover it if the TPM loses it.
 
 private let savedBinding = MasterKey.Binding(owner: "", purpose: ["key saved"])
 private let successorBinding = MasterKey.Binding(owner: "", purpose: ["next key"])
@@ -24,7 +24,7 @@ extension Store {
   }
 
   /// Call this within a rotation. Whoever has the present key can then find `new`, until that is saved.
-  package func keepWayBack(to new: MasterKey) throws {
+  package func keepRecoverable(_ new: MasterKey) throws {
     try sealed.database.setAnchor("next key \(key.id)", to: new.withBytes { key.seal($0, successorBinding) })
   }
 }

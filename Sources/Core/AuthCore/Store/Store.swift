@@ -1,6 +1,6 @@
-import Posix
-import SQL
-import Sodium
+import BiodPosix
+import BiodSQL
+import BiodSodium
 
 /// A database, before it has been given its key.
 package struct SealedStore {

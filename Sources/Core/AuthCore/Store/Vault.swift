@@ -1,5 +1,5 @@
-import SQL
-import Sodium
+import BiodSQL
+import BiodSodium
 
 /// Records sealed to their owner, kind and name. One that was changed, moved or planted does not open.
 package final class Vault {

@@ -1,5 +1,5 @@
-import BiodProtocol
-import SQL
+import BiodReports
+import BiodSQL
 
 // All of an owner's records together.
 extension Vault {

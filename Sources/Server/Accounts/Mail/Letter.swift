@@ -1,8 +1,8 @@
-import AuthCore
-import Posix
+import BiodAuthCore
+import BiodPosix
 
 /// What a mail with no link tells an account's owner.
-package enum Notice: String, Codable, Sendable {
+package enum MailNotice: String, Codable, Sendable {
   case passwordChanged, passwordRemoved, twoStepChanged, deviceAdded, providerAdded, nameChanged, emailChanged
   /// In place of a link, to an account that signs in only through a provider.
   case useProvider
@@ -21,7 +21,7 @@ package struct Letter: Codable, Sendable {
   /// Whether this sign-in link will be the first proof of the email. Its reader should know what that costs.
   package var clearsAccount: Bool?
   package var changesEmail: Bool?
-  package private(set) var notice: Notice?
+  package private(set) var notice: MailNotice?
   /// The names of the providers to use.
   package var providers: [String]?
 
@@ -30,7 +30,7 @@ package struct Letter: Codable, Sendable {
     (self.purpose, link) = (purpose, "/\(purpose.rawValue)?token=\(token)")
   }
 
-  init(_ notice: Notice, to mailbox: Mailbox, of account: String, at time: Timestamp) {
+  init(_ notice: MailNotice, to mailbox: Mailbox, of account: String, at time: Timestamp) {
     (id, self.account, recipient, written) = (newID(), account, mailbox.ascii, time.milliseconds)
     self.notice = notice
   }

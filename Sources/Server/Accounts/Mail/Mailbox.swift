@@ -1,6 +1,6 @@
-import AccountProtocol
-import IDNA
-import TextFormats
+import BiodAccountProtocol
+import BiodIDNA
+import BiodTextFormats
 
 /// An email address, equal to every other spelling of the same mailbox.
 package struct Mailbox: Equatable, Sendable {

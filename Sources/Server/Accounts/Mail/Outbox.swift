@@ -1,7 +1,7 @@
-import AuthCore
+import BiodAuthCore
+import BiodPosix
+import BiodSQL
 import Dispatch
-import Posix
-import SQL
 
 package enum Delivery: Sendable {
   case sent, postponed
@@ -38,7 +38,7 @@ extension Accounts {
   package static let sendingSeconds: Int64 = 30
 
   /// Tells an account's owner of a change, in case it was not they who made it.
-  func notify(_ account: Account, _ notice: Notice, _ records: Records) throws {
+  func notify(_ account: Account, _ notice: MailNotice, _ records: Records) throws {
     guard let mailbox = account.mailbox, try records.count(.notice(notice, mailbox)) == nil else { return }
     try records.post(Letter(notice, to: mailbox, of: account.id, at: records.now))
   }

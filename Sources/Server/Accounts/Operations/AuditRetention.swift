@@ -1,5 +1,5 @@
-import AuthCore
-import Posix
+import BiodAuthCore
+import BiodPosix
 
 /// What the upkeep remembers between one pruning and the next.
 struct PruningState {

@@ -1,6 +1,6 @@
-import AuthCore
-import Posix
-import SQL
+import BiodAuthCore
+import BiodPosix
+import BiodSQL
 
 /// An account as the operator sees it.
 package struct AccountSummary: Encodable, Sendable {

@@ -1,6 +1,6 @@
-import AuthCore
-import Posix
-import SQL
+import BiodAuthCore
+import BiodPosix
+import BiodSQL
 import Synchronization
 
 // What the server does by itself.

@@ -1,5 +1,5 @@
-import AuthCore
-import Posix
+import BiodAuthCore
+import BiodPosix
 
 /// All that an account's owner can see of it.
 package struct Overview {
@@ -11,32 +11,32 @@ package struct Overview {
 
 // Showing an account to its owner. Sessions and events come newest first.
 extension Accounts {
-  package func overview(_ caller: Caller) throws -> Overview {
-    let overview = try read(inSessionOf: caller) { session, records in
+  package func overview(_ requester: Requester) throws -> Overview {
+    let overview = try read(inSessionOf: requester) { session, records in
       let account = try account(of: session, records)
       return try Overview(
         user: account.user, devices: account.devices, sessions: sessions(beside: session, records),
         history: history(of: account, records))
     }
-    try reportAltered(overview.history, to: caller)
+    try reportAltered(overview.history, to: requester)
     return overview
   }
 
-  package func user(_ caller: Caller) throws -> User {
-    try read(inSessionOf: caller) { try $1.user(of: $0) }
+  package func user(_ requester: Requester) throws -> User {
+    try read(inSessionOf: requester) { try $1.user(of: $0) }
   }
 
-  package func devices(_ caller: Caller) throws -> [Device] {
-    try read(inSessionOf: caller) { try account(of: $0, $1).devices }
+  package func devices(_ requester: Requester) throws -> [Device] {
+    try read(inSessionOf: requester) { try account(of: $0, $1).devices }
   }
 
-  package func sessions(_ caller: Caller) throws -> [SessionInfo] {
-    try read(inSessionOf: caller, sessions(beside:_:))
+  package func sessions(_ requester: Requester) throws -> [SessionInfo] {
+    try read(inSessionOf: requester, sessions(beside:_:))
   }
 
-  package func history(_ caller: Caller) throws -> [AuditEvent] {
-    let events = try read(inSessionOf: caller) { try history(of: account(of: $0, $1), $1) }
-    try reportAltered(events, to: caller)
+  package func history(_ requester: Requester) throws -> [AuditEvent] {
+    let events = try read(inSessionOf: requester) { try history(of: account(of: $0, $1), $1) }
+    try reportAltered(events, to: requester)
     return events
   }
 
@@ -54,9 +54,9 @@ extension Accounts {
   }
 
   /// An entry is bound to the one before it, which may be anyone's, so this locks no account.
-  private func reportAltered(_ events: [AuditEvent], to caller: Caller) throws {
+  private func reportAltered(_ events: [AuditEvent], to requester: Requester) throws {
     guard let altered = events.first(where: { $0.content == nil }) else { return }
-    try store.write(for: caller) {
+    try store.write(for: requester) {
       try $0.log.record(.tampering, user: altered.user, detail: "audit entry \(altered.id)", burst: 1)
     }
   }

@@ -1,12 +1,12 @@
-import AuthCore
-import Posix
-import TextFormats
+import BiodAuthCore
+import BiodPosix
+import BiodTextFormats
 
 // Changing an account's name and email.
 extension Accounts {
-  package func changeName(to name: String, by caller: Caller) throws -> User {
+  package func changeName(to name: String, by requester: Requester) throws -> User {
     try Problem.unless(noneOf: Registration.faults(inName: name))
-    return try store.write(for: caller) { records in
+    return try store.write(for: requester) { records in
       var account = try signedIn(records).account
       guard account.user.name != name.trimmed else { return account.user }
       account.user.name = name.trimmed.composed
@@ -18,10 +18,10 @@ extension Accounts {
   }
 
   /// Mails a verification link to the new address. Nothing changes until that is used.
-  package func requestEmailChange(to email: String, by caller: Caller) throws {
+  package func requestEmailChange(to email: String, by requester: Requester) throws {
     let mailbox = try Mailbox(new: email)
     defer { mailQueued.signal() }
-    try store.write(for: caller) { records in
+    try store.write(for: requester) { records in
       var account = try signedIn(records, recently: true).account
       guard !account.user.guest else { throw Problem(.conflict, "A guest gets an email by registering.") }
       guard account.mailbox != mailbox else {

@@ -1,5 +1,5 @@
-import AuthCore
-import Posix
+import BiodAuthCore
+import BiodPosix
 
 /// Who may make an account. Unless it is open, they must first prove their email: by a link to join, or by a
 /// provider that vouches for it. Otherwise anyone could type an address that is allowed.
@@ -54,10 +54,10 @@ extension Accounts {
   }
 
   /// Mails a link to join, if this email may. A `guest` who asks keeps their account's id.
-  package func requestLinkToJoin(_ email: String, guest: String? = nil, by caller: Caller) throws {
+  package func requestLinkToJoin(_ email: String, guest: String? = nil, by requester: Requester) throws {
     let mailbox = try Mailbox(new: email)
     defer { mailQueued.signal() }
-    try store.write(for: caller) { records in
+    try store.write(for: requester) { records in
       if let holder = try records.accountID(by: .email(mailbox)) {
         throw try records.refusing(.emailTaken, as: .registrationFailed, holder, "the email is taken")
       }
@@ -68,8 +68,10 @@ extension Accounts {
   }
 
   /// The email that a link to join was sent to. Looking does not spend it.
-  package func email(joiningBy token: String, by caller: Caller) throws -> String {
-    try store.write(for: caller, durable: false) { try joiner(by: token, spending: false, $0).mailbox.text }
+  package func email(joiningBy token: String, by requester: Requester) throws -> String {
+    try store.write(for: requester, durable: false) {
+      try joiner(by: token, spending: false, $0).mailbox.text
+    }
   }
 
   func joiner(by token: String, spending: Bool, _ records: Records) throws -> (

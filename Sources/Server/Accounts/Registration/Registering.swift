@@ -1,11 +1,11 @@
-import AuthCore
-import Posix
-import TextFormats
+import BiodAuthCore
+import BiodPosix
+import BiodTextFormats
 
 // Making and ending accounts.
 extension Accounts {
-  package func register(_ form: Registration, by caller: Caller) throws -> Grant {
-    try enrol(form, as: nil, by: caller) { records, guest, fill in
+  package func register(_ form: Registration, by requester: Requester) throws -> Grant {
+    try enrol(form, as: nil, by: requester) { records, guest, fill in
       var account = guest ?? Account(user: User(id: newID(), email: nil, name: ""))
       // The link came back without the guest's session, so whoever has that may be a stranger.
       if guest != nil { try replacePassword(of: &account, with: nil, records) }
@@ -19,12 +19,12 @@ extension Accounts {
     }
   }
 
-  package func registerGuest(by caller: Caller) throws -> Grant {
+  package func registerGuest(by requester: Requester) throws -> Grant {
     guard policy.allowsGuests else {
       throw Problem(.notAllowed, "This service does not allow guests. Please register with an email.")
     }
-    return try creating(for: caller) {
-      try store.write(for: caller) { records in
+    return try creating(for: requester) {
+      try store.write(for: requester) { records in
         var account = Account(user: User(id: newID(), email: nil, name: "Guest"))
         try records.create(&account)
         try records.audit(.accountCreated, account.id, "guest")
@@ -34,8 +34,8 @@ extension Accounts {
   }
 
   /// Gives an email, and perhaps a password, to an account that has none. It keeps its id.
-  package func upgrade(_ form: Registration, by caller: Caller) throws -> User {
-    try enrol(form, as: user(caller).id, by: caller) { records, _, fill in
+  package func upgrade(_ form: Registration, by requester: Requester) throws -> User {
+    try enrol(form, as: user(requester).id, by: requester) { records, _, fill in
       var account = try signedIn(records, recently: true).account
       guard account.user.email == nil else { throw Problem(.conflict, "This account has an email already.") }
       fill(&account)
@@ -47,8 +47,8 @@ extension Accounts {
   }
 
   /// `setupFailed` is for a client that registered, and then could not keep the tokens.
-  package func deleteOwnAccount(setupFailed: Bool, by caller: Caller) throws {
-    try store.write(for: caller) { records in
+  package func deleteOwnAccount(setupFailed: Bool, by requester: Requester) throws {
+    try store.write(for: requester) { records in
       let id = try signedIn(records, recently: true).account.id
       if setupFailed { try records.audit(.registrationFailed, id, "the client's keychain failed") }
       try records.delete(id, because: "by its owner")
@@ -59,23 +59,23 @@ extension Accounts {
   /// Checks a form, and in one transaction has `apply` put it into an account. That gets the guest who
   /// asked for the form's link, if any.
   private func enrol<Result>(
-    _ form: Registration, as asker: String?, by caller: Caller,
+    _ form: Registration, as asker: String?, by requester: Requester,
     apply: (Records, _ guest: Account?, _ fill: (inout Account) -> Void) throws -> Result
   ) throws -> Result {
     var form = form
-    if let token = form.token, form.email.isEmpty { form.email = try email(joiningBy: token, by: caller) }
+    if let token = form.token, form.email.isEmpty { form.email = try email(joiningBy: token, by: requester) }
     form.password = form.password?.composedPassword
     try Problem.unless(noneOf: form.faults(under: policy.passwords))
     let mailbox = try Mailbox(new: form.email)
     if let password = form.password { try requireUnguessable(password, knowing: [mailbox.text, form.name]) }
     guard policy.admission == .open || form.token != nil else {
-      try requestLinkToJoin(form.email, guest: asker, by: caller)
+      try requestLinkToJoin(form.email, guest: asker, by: requester)
       throw Problem(.linkRequired, "We have mailed a link to \(mailbox.text). Open it to make your account.")
     }
     defer { mailQueued.signal() }
-    return try creating(for: caller) {
+    return try creating(for: requester) {
       let hash = try form.password.map(hasher.hash)
-      return try store.write(for: caller) { records in
+      return try store.write(for: requester) { records in
         if let holder = try records.accountID(by: .email(mailbox)) {
           throw try records.refusing(.emailTaken, as: .registrationFailed, holder, "the email is taken")
         }
@@ -93,12 +93,12 @@ extension Accounts {
     }
   }
 
-  private func creating<Result>(for caller: Caller, _ body: () throws -> Result) throws -> Result {
+  private func creating<Result>(for requester: Requester, _ body: () throws -> Result) throws -> Result {
     do { return try body() } catch {
       if error is Problem { throw error }
       let isKeys = error is KeyUnavailable
       // If the database is down altogether, only the log will have it.
-      try? store.write(for: caller) { try $0.audit(.registrationFailed, nil, isKeys ? "keys" : "storage") }
+      try? store.write(for: requester) { try $0.audit(.registrationFailed, nil, isKeys ? "keys" : "storage") }
       throw Breakdown(
         problem: isKeys ? .setupFailed : Problem(.unavailable, "Unable to create account. Please try again."),
         cause: error)

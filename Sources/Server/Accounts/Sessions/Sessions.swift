@@ -1,6 +1,6 @@
-import AuthCore
-import Posix
-import Sodium
+import BiodAuthCore
+import BiodPosix
+import BiodSodium
 
 // How sessions start, last and end.
 extension Accounts {
@@ -9,8 +9,8 @@ extension Accounts {
   private static let skewSeconds: Int64 = 60
 
   /// A new process has taken up the session. Other instances hear of this use at once.
-  package func resume(_ caller: Caller) throws -> User {
-    try store.write(for: caller, durable: false) { records in
+  package func resume(_ requester: Requester) throws -> User {
+    try store.write(for: requester, durable: false) { records in
       let (session, account) = try signedIn(records)
       try records.noteUse(of: session.id, at: records.now)
       try records.auditSparingly(.sessionResumed, account.id, device: session.device, "session \(session.id)")
@@ -19,16 +19,16 @@ extension Accounts {
   }
 
   /// Takes an access token that has run out, too. `timedOut` is the client applying the idle limit.
-  package func signOut(_ caller: Caller, timedOut: Bool = false) throws {
-    try store.write(for: caller) { records in
+  package func signOut(_ requester: Requester, timedOut: Bool = false) throws {
+    try store.write(for: requester) { records in
       let session = try session(ofTokenIn: records).session
       guard !timedOut || !session.isLasting else { return }
       if session.ending == nil { try records.end(session, as: timedOut ? .expired : .signedOut) }
     }
   }
 
-  package func revokeSession(_ id: String, by caller: Caller) throws {
-    try store.write(for: caller) { records in
+  package func revokeSession(_ id: String, by requester: Requester) throws {
+    try store.write(for: requester) { records in
       let own = try liveSession(records)
       guard let session = try records.session(id), session.account == own.account, session.ending == nil
       else {
@@ -46,7 +46,8 @@ extension Accounts {
   {
     try requireUnlocked(account, for: method, records)
     // Its cookie is about to be overwritten, after which nobody could sign it out.
-    if records.caller.isBrowser, let old = try? self.session(ofTokenIn: records).session, old.ending == nil {
+    if records.requester.isBrowser, let old = try? self.session(ofTokenIn: records).session, old.ending == nil
+    {
       try records.end(old, as: .signedOut)
     }
     var session = Session(
@@ -54,10 +55,10 @@ extension Accounts {
       used: records.now, proofAge: max(0, records.now.milliseconds - (proved ?? records.now).milliseconds),
       isLasting: account.hasNoWayToSignIn)
     session.access.until = records.now.adding(
-      seconds: records.caller.isBrowser ? Session.longestSeconds : Self.accessSeconds)
+      seconds: records.requester.isBrowser ? Session.longestSeconds : Self.accessSeconds)
     let secrets = (family: randomText(), access: randomText(), refresh: randomText())
     let grant = issueTokens(for: &session, from: secrets, to: account.user, records)
-    if records.caller.isBrowser { (session.family, session.refresh) = ([], []) }
+    if records.requester.isBrowser { (session.family, session.refresh) = ([], []) }
     try records.insert(session)
     try records.audit(.login, account.id, device: device, "\(method), session \(session.id)")
     return grant

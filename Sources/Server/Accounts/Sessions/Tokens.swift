@@ -1,6 +1,7 @@
-import AuthCore
-import Posix
-import Sodium
+import BiodAuthCore
+import BiodBase64
+import BiodPosix
+import BiodSodium
 
 // A session's tokens: making, checking and refreshing them.
 //
@@ -12,14 +13,14 @@ extension Accounts {
   private static let backendMark = ".backend."
 
   /// The token check, which counts as use. It returns the `User` in JSON, as that is how it is sealed.
-  package func check(_ caller: Caller) throws -> [UInt8] {
-    try read(inSessionOf: caller, orItsBackend: true) { try $1.userJSON(of: $0) }
+  package func check(_ requester: Requester) throws -> [UInt8] {
+    try read(inSessionOf: requester, orItsBackend: true) { try $1.userJSON(of: $0) }
   }
 
   /// Trades a refresh token for the next pair. It does not count as use. The token before goes on giving
   /// the same, for a client that lost the answer or asked twice. Any older one may be stolen, and ends the session.
-  package func refresh(_ token: String, by caller: Caller) throws -> Grant {
-    try store.write(for: caller) { records in
+  package func refresh(_ token: String, by requester: Requester) throws -> Grant {
+    try store.write(for: requester) { records in
       let parts = token.utf8.split(separator: UInt8(ascii: ".")).map { String(decoding: $0, as: UTF8.self) }
       guard parts.count == 3, var session = try records.session(parts[0]),
         secretsMatch(session.family, digest("family", parts[1], session, records))
@@ -55,20 +56,20 @@ extension Accounts {
 
   /// A read for whoever is signed in.
   func read<Result>(
-    inSessionOf caller: Caller, orItsBackend: Bool = false, _ body: (Session, Records) throws -> Result
+    inSessionOf requester: Requester, orItsBackend: Bool = false, _ body: (Session, Records) throws -> Result
   ) throws -> Result {
-    let (session, now, result) = try store.read(for: caller) { records in
+    let (session, now, result) = try store.read(for: requester) { records in
       let session = try liveSession(records, orItsBackend: orItsBackend)
       return (session, records.now, try body(session, records))
     }
     // The upkeep writes this use within 10 s. Near the limit, the other instances must hear sooner than that.
     if session.used.adding(seconds: Int64(max(policy.idleSeconds / 2, policy.idleSeconds - 20))) <= now {
-      try? store.write(for: caller, durable: false) { try $0.noteUse(of: session.id, at: $0.now) }
+      try? store.write(for: requester, durable: false) { try $0.noteUse(of: session.id, at: $0.now) }
     }
     return result
   }
 
-  /// The caller's session, which this uses.
+  /// The requester's session, which this uses.
   func liveSession(_ records: Records, orItsBackend: Bool = false) throws -> Session {
     let (session, until) = try session(ofTokenIn: records, orItsBackend: orItsBackend)
     try requireLive(session, at: records.now)
@@ -82,7 +83,7 @@ extension Accounts {
   func session(ofTokenIn records: Records, orItsBackend: Bool = false) throws -> (
     session: Session, until: Timestamp
   ) {
-    guard let token = records.caller.token,
+    guard let token = records.requester.token,
       let session = try records.session(String(decoding: token.utf8.prefix(36), as: UTF8.self))
     else { throw Problem.signInRequired }
     func expiry(_ kind: String, _ secret: String) -> Timestamp? {

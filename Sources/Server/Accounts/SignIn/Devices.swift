@@ -1,13 +1,14 @@
-import AuthCore
-import Posix
-import Sodium
+import BiodAuthCore
+import BiodBase64
+import BiodPosix
+import BiodSodium
 
 // Devices, and signing in with one.
 extension Accounts {
   private static let deviceLimit = 32
 
-  package func addDevice(_ form: NewDevice, by caller: Caller) throws -> Device {
-    try store.write(for: caller) { records in
+  package func addDevice(_ form: NewDevice, by requester: Requester) throws -> Device {
+    try store.write(for: requester) { records in
       var (session, account) = try signedIn(records, recently: true)
       try Problem.unless(noneOf: Registration.faults(inName: form.name))
       guard let key = PublicKey(jwk: form.jwk) else {
@@ -33,8 +34,8 @@ extension Accounts {
   }
 
   /// The device's sessions end with it, but for the one that asks.
-  package func revokeDevice(_ id: String, by caller: Caller) throws {
-    try store.write(for: caller) { records in
+  package func revokeDevice(_ id: String, by requester: Requester) throws {
+    try store.write(for: requester) { records in
       let (session, found) = try signedIn(records)
       var account = found
       guard account.devices.contains(where: { $0.id == id }) else {
@@ -50,23 +51,23 @@ extension Accounts {
     }
   }
 
-  package func recordChoice(_ choice: MethodChoice, by caller: Caller) throws {
-    try store.write(for: caller) { records in
+  package func recordChoice(_ choice: MethodChoice, by requester: Requester) throws {
+    try store.write(for: requester) { records in
       let session = try liveSession(records)
       try records.auditSparingly(.methodChosen, session.account, device: session.device, choice.rawValue)
     }
   }
 
   /// Returns the nonce.
-  package func challenge(device: String, by caller: Caller) throws -> String {
-    try store.write(for: caller, durable: false) { records in
+  package func challenge(device: String, by requester: Requester) throws -> String {
+    try store.write(for: requester, durable: false) { records in
       guard try records.accountID(by: .device(device)) != nil else { throw Problem.unknownDevice }
       return try verifier(policy.origins[0], records).issue(to: device).nonce
     }
   }
 
-  package func signIn(_ proof: DeviceProof, by caller: Caller) throws -> Grant {
-    try store.write(for: caller) { records in
+  package func signIn(_ proof: DeviceProof, by requester: Requester) throws -> Grant {
+    try store.write(for: requester) { records in
       let (account, verdict) = try verify(proof, records)
       guard account.user.twoStep == .off else {
         // Not `Recorded`: the challenge stays open, so the same touch can go with the password.

@@ -1,6 +1,6 @@
-import AccountProtocol
-import TextFormats
-import Zxcvbn
+import BiodAccountProtocol
+import BiodTextFormats
+import BiodZxcvbn
 
 extension Accounts {
   /// A thousand million guesses. "Password1234!" takes about a hundred.

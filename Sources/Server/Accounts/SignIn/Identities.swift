@@ -1,5 +1,5 @@
-import AuthCore
-import Posix
+import BiodAuthCore
+import BiodPosix
 
 /// Whom a provider vouches for.
 package struct Identity: Codable, Sendable {
@@ -38,8 +38,8 @@ package struct Identity: Codable, Sendable {
 
 // Which account a provider's identity leads to.
 extension Accounts {
-  package func disconnect(provider: String, by caller: Caller) throws -> User {
-    try store.write(for: caller) { records in
+  package func disconnect(provider: String, by requester: Requester) throws -> User {
+    try store.write(for: requester) { records in
       var account = try signedIn(records).account
       guard account.user.providers.contains(provider) else {
         throw Problem(.notFound, "That provider is not connected.")
@@ -52,7 +52,7 @@ extension Accounts {
       account.disconnect { $0.provider == provider }
       try records.save(&account)
       try records.endSessions(of: account.id) {
-        $0.method == provider && caller.token?.hasPrefix($0.id) != true
+        $0.method == provider && requester.token?.hasPrefix($0.id) != true
       }
       try records.audit(.providerUnlinked, account.id, provider)
       return account.user

@@ -1,5 +1,5 @@
-import AuthCore
-import Posix
+import BiodAuthCore
+import BiodPosix
 
 /// What a mailed link stands for.
 private struct Link: Codable {
@@ -12,12 +12,12 @@ private struct Link: Codable {
 // Mailed links.
 extension Accounts {
   /// A sign-in or reset link. The answer is the same whether or not the email is known.
-  package func requestLink(_ purpose: LinkPurpose, to email: String, by caller: Caller) throws {
-    guard purpose != .join else { return try requestLinkToJoin(email, by: caller) }
+  package func requestLink(_ purpose: LinkPurpose, to email: String, by requester: Requester) throws {
+    guard purpose != .join else { return try requestLinkToJoin(email, by: requester) }
     let mailbox = try Mailbox(checking: email)
     guard purpose != .verify else { throw Problem(.invalidFields, "purpose must be link, reset or join.") }
     defer { mailQueued.signal() }
-    try store.write(for: caller) { records in
+    try store.write(for: requester) { records in
       let account = try records.account(by: .email(mailbox))
       try countMail(to: mailbox, of: account?.id, records)
       guard let account, !account.isLocked else {
@@ -35,9 +35,9 @@ extension Accounts {
     }
   }
 
-  package func resendVerification(by caller: Caller) throws {
+  package func resendVerification(by requester: Requester) throws {
     defer { mailQueued.signal() }
-    try store.write(for: caller) { records in
+    try store.write(for: requester) { records in
       let account = try signedIn(records).account
       guard let mailbox = account.mailbox, !account.user.verified else {
         throw Problem(.conflict, "This account has no email that needs verifying.")
@@ -48,17 +48,17 @@ extension Accounts {
   }
 
   /// Whom a link was sent for, and the email that it would give them. Looking does not spend it.
-  package func inspect(_ purpose: LinkPurpose, token: String, by caller: Caller) throws -> (
+  package func inspect(_ purpose: LinkPurpose, token: String, by requester: Requester) throws -> (
     user: User, newEmail: String?
   ) {
-    try store.write(for: caller, durable: false) {
+    try store.write(for: requester, durable: false) {
       let (account, newEmail) = try follow(purpose, token, spending: false, $0)
       return (account.user, newEmail)
     }
   }
 
-  package func signIn(link token: String, by caller: Caller) throws -> Grant {
-    try store.write(for: caller) { records in
+  package func signIn(link token: String, by requester: Requester) throws -> Grant {
+    try store.write(for: requester) { records in
       var account = try follow(.signIn, token, spending: true, records).account
       try proveEmail(of: &account, by: "a mailed link", records)
       try requireOneStep(account, by: "link", records)
@@ -66,10 +66,10 @@ extension Accounts {
     }
   }
 
-  package func resetPassword(_ form: PasswordReset, by caller: Caller) throws -> Grant {
-    let user = try inspect(.reset, token: form.token, by: caller).user
+  package func resetPassword(_ form: PasswordReset, by requester: Requester) throws -> Grant {
+    let user = try inspect(.reset, token: form.token, by: requester).user
     let hash = try hashOfNew(form.password, confirmation: form.confirmation, of: user)
-    return try store.write(for: caller) { records in
+    return try store.write(for: requester) { records in
       var account = try follow(.reset, form.token, spending: true, records).account
       try proveEmail(of: &account, by: "a reset", records)
       try records.forgiveWrongPasswords(of: account)
@@ -85,8 +85,8 @@ extension Accounts {
 
   /// It counts only from the account's own session. Otherwise the mailbox's owner, by one click, would
   /// vouch for a squatter's password.
-  package func verifyEmail(token: String, by caller: Caller) throws -> User {
-    try store.write(for: caller) { records in
+  package func verifyEmail(token: String, by requester: Requester) throws -> User {
+    try store.write(for: requester) { records in
       let session = try liveSession(records)
       var (account, newEmail) = try follow(.verify, token, spending: false, records)
       guard session.account == account.id else {

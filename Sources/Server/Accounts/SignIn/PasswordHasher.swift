@@ -1,7 +1,7 @@
-import AccountProtocol
-import Posix
-import Sodium
-import TextFormats
+import BiodAccountProtocol
+import BiodPosix
+import BiodSodium
+import BiodTextFormats
 
 /// Argon2id, a few at a time: each takes 64 MiB and a whole processor.
 struct PasswordHasher {

@@ -1,8 +1,8 @@
-import AuthCore
+import BiodAuthCore
 
 // Signing in by password, and changing it.
 extension Accounts {
-  package func signIn(_ form: PasswordSignIn, by caller: Caller) throws -> Grant {
+  package func signIn(_ form: PasswordSignIn, by requester: Requester) throws -> Grant {
     let mailbox = Mailbox(form.email)
     let tally = Tally.password(email: mailbox?.ascii ?? form.email)
     var device = ""
@@ -15,7 +15,7 @@ extension Accounts {
       return owner.id == account?.id
         ? (account, .secondStep(device: device)) : (nil, tally)
     }
-    return try check(form.password, of: mailbox, by: caller, find) {
+    return try check(form.password, of: mailbox, by: requester, find) {
       records, account in
       guard device.isEmpty || account.devices.contains(where: { $0.id == device }) else {
         throw Problem.unknownDevice
@@ -27,8 +27,8 @@ extension Accounts {
   }
 
   /// Ends every session, and starts a new one. An account with no password gets one after a recent sign-in.
-  package func changePassword(_ form: PasswordChange, by caller: Caller) throws -> Grant {
-    let user = try user(caller)
+  package func changePassword(_ form: PasswordChange, by requester: Requester) throws -> Grant {
+    let user = try user(requester)
     guard let mailbox = user.email.flatMap(Mailbox.init) else {
       throw Problem(.conflict, "Add an email to this account first.")
     }
@@ -44,9 +44,9 @@ extension Accounts {
       try notify(account, .passwordChanged, records)
       return try startSession(account, by: "password", device: device, records)
     }
-    guard user.hasPassword else { return try store.write(for: caller, change) }
+    guard user.hasPassword else { return try store.write(for: requester, change) }
     do {
-      return try check(form.current ?? "", of: mailbox, by: caller) {
+      return try check(form.current ?? "", of: mailbox, by: requester) {
         (try $0.account(user.id), .password(email: mailbox.ascii))
       } then: { records, _ in
         try change(records)
@@ -57,8 +57,8 @@ extension Accounts {
   }
 
   /// Leaves the device key, and the mailed link to recover.
-  package func removePassword(by caller: Caller) throws -> User {
-    try store.write(for: caller) { records in
+  package func removePassword(by requester: Requester) throws -> User {
+    try store.write(for: requester) { records in
       var account = try signedIn(records, recently: true).account
       guard account.user.verified, !account.credentials.devices.isEmpty else {
         throw Problem(
@@ -72,8 +72,8 @@ extension Accounts {
     }
   }
 
-  package func setTwoStep(_ mode: TwoStep, by caller: Caller) throws -> User {
-    try store.write(for: caller) { records in
+  package func setTwoStep(_ mode: TwoStep, by requester: Requester) throws -> User {
+    try store.write(for: requester) { records in
       var account = try signedIn(records, recently: true).account
       guard mode != .required || account.user.verified else {
         throw Problem(
@@ -122,14 +122,14 @@ extension Accounts {
   /// Counts the attempt durably before the hash, so that neither a crash nor a race gives a free guess.
   /// `then` runs in a transaction in which the password is still the account's.
   private func check<Result>(
-    _ password: String, of mailbox: Mailbox?, by caller: Caller,
+    _ password: String, of mailbox: Mailbox?, by requester: Requester,
     _ find: (Records) throws -> (Account?, Tally),
     then: (Records, Account) throws -> Result
   ) throws -> Result {
     let email = { mailbox?.forAudit(of: $0) ?? "not an address" }
     // The turn comes first, so that those who merely queue are not counted as failures meanwhile.
     let (known, tally, isRight) = try hasher.with { turn in
-      let (account, tally) = try store.write(for: caller) { records in
+      let (account, tally) = try store.write(for: requester) { records in
         let (account, tally) = try find(records)
         if let seconds = try records.count(tally) {
           throw try records.refusing(
@@ -139,11 +139,11 @@ extension Accounts {
         return (account, tally)
       }
       do { return (account, tally, try turn.matches(password, account?.credentials.passwordHash)) } catch {
-        try store.write(for: caller) { try $0.takeBack(tally) }  // A failure of ours is no guess.
+        try store.write(for: requester) { try $0.takeBack(tally) }  // A failure of ours is no guess.
         throw error
       }
     }
-    return try store.write(for: caller) { records in
+    return try store.write(for: requester) { records in
       guard let known, isRight, let account = try records.account(known.id),
         account.credentials.passwordHash == known.credentials.passwordHash
       else {

@@ -1,18 +1,24 @@
-import AuthCore
-import Sodium
+import BiodAuthCore
+import BiodSodium
 
-/// A visit to a provider, from when the user leaves until they are back.
-package struct ProviderVisit: Codable, Sendable {
+/// A sign-in through a provider, from the redirect to the provider until its answer.
+package struct ProviderSignIn: Codable, Sendable {
   /// Who gets the session.
-  package enum Traveller: Codable, Sendable {
+  package enum Recipient: Codable, Sendable {
     /// The browser itself, which then goes on to the page `next`. It is `again` if it is signed in already.
     case browser(next: String, again: Bool?)
     /// The app that listens at `redirect`, and knows what `challenge` is the hash of (RFC 8252).
     case app(redirect: String, challenge: String)
   }
 
+  /// These are stored.
+  private enum CodingKeys: String, CodingKey {
+    case provider, nonce, verifier, session
+    case recipient = "traveller"
+  }
+
   package let provider: String
-  package let traveller: Traveller
+  package let recipient: Recipient
   package let nonce: String
   package let verifier: String
   /// The session whose account the provider is being added to.
@@ -22,124 +28,137 @@ package struct ProviderVisit: Codable, Sendable {
   /// recent sign-in. An app goes on to offer its device, and any program on the machine could pose as one
   /// (RFC 8252, section 8.6).
   package var needsFreshProof: Bool {
-    if case .browser(_, let again) = traveller { again == true } else { true }
+    if case .browser(_, let again) = recipient { again == true } else { true }
   }
 }
 
 /// What an app trades for a session.
-private struct Arrival: Codable {
+private struct PendingGrant: Codable {
   let identity: Identity
   let session: String?
   let challenge: String
 }
 
-// Leaving for a provider and coming back. Speaking to it is the door's work.
+// The start and the end of a sign-in through a provider. `Web/Providers` talks to the provider.
 extension Accounts {
-  private static let visitSeconds: Int64 = 600
+  private static let signInSeconds: Int64 = 600
 
-  /// A caller with a token is adding the provider to their account. The `state` finds the visit again.
-  package func beginVisit(to provider: String, _ traveller: ProviderVisit.Traveller, by caller: Caller) throws
-    -> (visit: ProviderVisit, state: String)
+  /// A requester with a token is adding the provider to their account. The `state` finds the sign-in again.
+  package func beginSignIn(
+    with provider: String, _ recipient: ProviderSignIn.Recipient, by requester: Requester
+  ) throws
+    -> (attempt: ProviderSignIn, state: String)
   {
-    try store.write(for: caller, durable: false) { records in
-      let visit = try newVisit(to: provider, traveller, records)
-      return (visit, try records.issue(visit, as: "visit", for: Self.visitSeconds))
+    try store.write(for: requester, durable: false) { records in
+      let attempt = try newSignIn(with: provider, recipient, records)
+      return (attempt, try records.issue(attempt, as: "visit", for: Self.signInSeconds))
     }
   }
 
-  /// An app gets only a ticket, with which a browser begins the visit. So it cannot change what the provider
+  /// An app gets only a ticket, with which a browser begins the sign-in. So it cannot change what the provider
   /// is asked, and have the user's browser finish that.
-  package func bookVisit(to provider: String, _ traveller: ProviderVisit.Traveller, by caller: Caller) throws
+  package func prepareSignIn(
+    with provider: String, _ recipient: ProviderSignIn.Recipient, by requester: Requester
+  ) throws
     -> String
   {
-    try store.write(for: caller, durable: false) {
-      try $0.issue(newVisit(to: provider, traveller, $0), as: "booking", for: Self.visitSeconds)
+    try store.write(for: requester, durable: false) {
+      try $0.issue(newSignIn(with: provider, recipient, $0), as: "booking", for: Self.signInSeconds)
     }
   }
 
-  package func beginVisit(to provider: String, booked ticket: String, by caller: Caller) throws
-    -> (visit: ProviderVisit, state: String)
+  package func beginSignIn(with provider: String, prepared ticket: String, by requester: Requester) throws
+    -> (attempt: ProviderSignIn, state: String)
   {
-    try store.write(for: caller) { records in
-      guard let visit: ProviderVisit = try records.ticket(ticket, as: "booking", spending: true),
-        visit.provider == provider
+    try store.write(for: requester) { records in
+      guard let attempt: ProviderSignIn = try records.ticket(ticket, as: "booking", spending: true),
+        attempt.provider == provider
       else {
         throw try records.refusing(
-          .staleVisit, as: .providerRejected, nil, "\(provider): an unknown or spent ticket")
+          .staleSignIn, as: .providerRejected, nil, "\(provider): an unknown or spent ticket")
       }
-      return (visit, try records.issue(visit, as: "visit", for: Self.visitSeconds))
+      return (attempt, try records.issue(attempt, as: "visit", for: Self.signInSeconds))
     }
   }
 
   /// A state works once, at its own provider's callback, and in the browser that set out.
-  package func endVisit(to provider: String, state: String, cookie: String?, by caller: Caller) throws
-    -> ProviderVisit
+  package func endSignIn(with provider: String, state: String, cookie: String?, by requester: Requester)
+    throws
+    -> ProviderSignIn
   {
-    try store.write(for: caller) { records in
-      let visit: ProviderVisit? = try records.ticket(state, as: "visit", spending: true)
+    try store.write(for: requester) { records in
+      let attempt: ProviderSignIn? = try records.ticket(state, as: "visit", spending: true)
       var isOwn = secretsMatch(Array(state.utf8), Array((cookie ?? "").utf8))
-      // What an app's visit has to fear is another program on its machine, which can set any cookie of loopback.
-      if case .app = visit?.traveller, Origin.isLoopback(policy.origins[0].host) { isOwn = true }
-      guard let visit, visit.provider == provider, isOwn else {
+      // What an app's sign-in has to fear is another program on its machine, which can set any cookie of loopback.
+      if case .app = attempt?.recipient, Origin.isLoopback(policy.origins[0].host) { isOwn = true }
+      guard let attempt, attempt.provider == provider, isOwn else {
         throw try records.refusing(
-          .staleVisit, as: .providerRejected, nil, "\(provider): an unknown, spent or foreign state")
+          .staleSignIn, as: .providerRejected, nil, "\(provider): an unknown, spent or foreign state")
       }
-      return visit
+      return attempt
     }
   }
 
-  /// Audits a visit that came to nothing: the user's choice, or an answer that did not hold.
-  package func abandon(_ visit: ProviderVisit, cancelled: Bool, because reason: String, by caller: Caller)
+  /// Audits a sign-in that came to nothing: the user's choice, or an answer that did not hold.
+  package func abandon(
+    _ attempt: ProviderSignIn, cancelled: Bool, because reason: String, by requester: Requester
+  )
     throws
   {
-    try store.write(for: caller) { records in
-      let account = try visit.session.flatMap(records.session)?.account
+    try store.write(for: requester) { records in
+      let account = try attempt.session.flatMap(records.session)?.account
       try records.audit(
-        cancelled ? .providerCancelled : .providerRejected, account, "\(visit.provider): \(reason)")
+        cancelled ? .providerCancelled : .providerRejected, account, "\(attempt.provider): \(reason)")
     }
   }
 
-  /// For a browser's visit.
-  package func signIn(_ identity: Identity, after visit: ProviderVisit, by caller: Caller) throws -> Grant {
+  /// For a browser's sign-in.
+  package func signIn(_ identity: Identity, after attempt: ProviderSignIn, by requester: Requester) throws
+    -> Grant
+  {
     defer { mailQueued.signal() }
-    return try store.write(for: caller) { try admit(identity, joining: visit.session, $0) }
+    return try store.write(for: requester) { try admit(identity, joining: attempt.session, $0) }
   }
 
-  /// For an app's visit. Nothing happens to any account until the app comes with this code, so a visit that
+  /// For an app's sign-in. Nothing happens to any account until the app comes with this code, so a sign-in that
   /// a stranger began and talked someone into finishing gets the stranger nothing.
-  package func code(for identity: Identity, after visit: ProviderVisit, challenge: String, by caller: Caller)
+  package func code(
+    for identity: Identity, after attempt: ProviderSignIn, challenge: String, by requester: Requester
+  )
     throws -> String
   {
-    try store.write(for: caller) {
+    try store.write(for: requester) {
       try $0.issue(
-        Arrival(identity: identity, session: visit.session, challenge: challenge), as: "arrival", for: 60)
+        PendingGrant(identity: identity, session: attempt.session, challenge: challenge), as: "arrival",
+        for: 60)
     }
   }
 
-  package func signIn(code: String, verifier: String, by caller: Caller) throws -> Grant {
+  package func signIn(code: String, verifier: String, by requester: Requester) throws -> Grant {
     defer { mailQueued.signal() }
-    return try store.write(for: caller) { records in
-      guard let arrival: Arrival = try records.ticket(code, as: "arrival", spending: true),
+    return try store.write(for: requester) { records in
+      guard let arrival: PendingGrant = try records.ticket(code, as: "arrival", spending: true),
         arrival.challenge == pkceChallenge(of: verifier)
       else {
         throw try records.refusing(
-          .staleVisit, as: .providerRejected, nil, "an unknown code, or the wrong verifier")
+          .staleSignIn, as: .providerRejected, nil, "an unknown code, or the wrong verifier")
       }
       return try admit(arrival.identity, joining: arrival.session, records)
     }
   }
 
-  private func newVisit(to provider: String, _ traveller: ProviderVisit.Traveller, _ records: Records) throws
-    -> ProviderVisit
+  private func newSignIn(with provider: String, _ recipient: ProviderSignIn.Recipient, _ records: Records)
+    throws
+    -> ProviderSignIn
   {
-    let session = try records.caller.token == nil ? nil : signedIn(records, recently: true).session.id
-    return ProviderVisit(
-      provider: provider, traveller: traveller, nonce: randomText(), verifier: randomText(), session: session)
+    let session = try records.requester.token == nil ? nil : signedIn(records, recently: true).session.id
+    return ProviderSignIn(
+      provider: provider, recipient: recipient, nonce: randomText(), verifier: randomText(), session: session)
   }
 }
 
 extension Problem {
-  fileprivate static let staleVisit = Problem(
+  fileprivate static let staleSignIn = Problem(
     .invalidLink,
     "This sign-in has expired, was already used, or began in another browser. Please start again.")
 }

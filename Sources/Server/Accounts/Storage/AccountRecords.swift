@@ -1,7 +1,7 @@
-import AccountProtocol
-import AuthCore
-import Posix
-import SQL
+import BiodAccountProtocol
+import BiodAuthCore
+import BiodPosix
+import BiodSQL
 
 /// An account, as it is sealed in two records: what its clients may see, and what only the server does.
 struct Account {

@@ -1,8 +1,8 @@
-import AccountProtocol
-import AuthCore
-import Posix
-import SQL
-import Sodium
+import BiodAccountProtocol
+import BiodAuthCore
+import BiodPosix
+import BiodSQL
+import BiodSodium
 import Synchronization
 
 /// A refusal that keeps what its transaction has written: an audit entry, a counted failure, a spent link.
@@ -17,8 +17,8 @@ package final class AccountStore: Sendable {
 
   let clock: @Sendable () -> Timestamp
   private let folder: String
-  private let writer: Pool<Connection>
-  private let readers: Pool<Connection>
+  private let writer: Pool<StoreConnection>
+  private let readers: Pool<StoreConnection>
   /// Since the last probe that passed.
   let hasWriteFailed = Atomic(false)
 
@@ -30,7 +30,7 @@ package final class AccountStore: Sendable {
     (self.folder, self.clock) = (folder, clock)
     let (files, newestKeys) = (KeyFiles(folder: folder), Lock<Keys?>(nil))
     let all = try (0...count).map { _ in
-      try Connection(connect(Schema.migrations), files: files, newestKeys: newestKeys, clock: clock)
+      try StoreConnection(connect(Schema.migrations), files: files, newestKeys: newestKeys, clock: clock)
     }
     if let lock = try Files.claimFolder(folder, mode: 0o700) {
       try withExtendedLifetime(lock, all[0].settleKeyFiles)
@@ -43,34 +43,35 @@ package final class AccountStore: Sendable {
   }
 
   /// `body` must not write. If it meets a record that does not open, it is run again as a write.
-  func read<Result>(for caller: Caller, _ body: (Records) throws -> Result) throws -> Result {
+  func read<Result>(for requester: Requester, _ body: (Records) throws -> Result) throws -> Result {
     do {
       return try readers.with { connection in
         try connection.useNewestKeys()
-        do { return try body(Records(connection, for: caller, at: clock())) } catch {
+        do { return try body(Records(connection, for: requester, at: clock())) } catch {
           // Just after a rotation, no token matches and no record opens.
           guard error is Problem || error is Vault.Altered else { throw error }
           let keys = connection.keys
           try connection.renewKey()
           guard connection.keys !== keys else { throw error }
-          return try body(Records(connection, for: caller, at: clock()))
+          return try body(Records(connection, for: requester, at: clock()))
         }
       }
     } catch is Vault.Altered {
-      return try write(for: caller, body)
+      return try write(for: requester, body)
     }
   }
 
   /// Commits all of `body`, or none of it unless it throws `Recorded`. A record that does not open locks
   /// its account.
-  func write<Result>(for caller: Caller, durable: Bool = true, _ body: (Records) throws -> Result) throws
+  func write<Result>(for requester: Requester, durable: Bool = true, _ body: (Records) throws -> Result)
+    throws
     -> Result
   {
     try writer.with { connection in
       let outcome: Swift.Result<Result, Problem>
       do {
         outcome = try connection.transaction(durable: durable) {
-          do { return .success(try body(Records(connection, for: caller, at: clock()))) } catch let refusal
+          do { return .success(try body(Records(connection, for: requester, at: clock()))) } catch let refusal
             as Recorded
           {
             return .failure(refusal.problem)
@@ -81,7 +82,7 @@ package final class AccountStore: Sendable {
         throw error
       } catch let altered as Vault.Altered {
         try connection.transaction(durable: true) {
-          try Records(connection, for: caller, at: clock()).raiseAlarm(altered)
+          try Records(connection, for: requester, at: clock()).raiseAlarm(altered)
         }
         throw Problem.accountLocked
       }
@@ -114,7 +115,7 @@ package final class AccountStore: Sendable {
   func dropHistory() { try? writer.with { try $0.database.dropHistory() } }
 
   /// Keeps the master key as it is, but for what `body` does to it.
-  func holdingKey<Result>(_ body: (Connection) throws -> Result) throws -> Result {
+  func holdingKey<Result>(_ body: (StoreConnection) throws -> Result) throws -> Result {
     guard let lock = try Files.claimFolder(folder, mode: 0o700) else {
       throw Problem(
         .unavailable,

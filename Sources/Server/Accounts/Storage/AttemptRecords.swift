@@ -1,6 +1,6 @@
-import AuthCore
-import Posix
-import SQL
+import BiodAuthCore
+import BiodPosix
+import BiodSQL
 
 /// What attempts are counted against. It need not be anything that exists.
 enum Tally {
@@ -9,7 +9,7 @@ enum Tally {
   case secondStep(device: String)
   case mail(Mailbox)
   /// Apart from links and from each other, so that no flood of one kind hides another.
-  case notice(Notice, Mailbox)
+  case notice(MailNotice, Mailbox)
 
   var device: String { if case .secondStep(let device) = self { device } else { "" } }
 

@@ -1,7 +1,7 @@
-import AuthCore
-import Posix
-import SQL
-import Sodium
+import BiodAuthCore
+import BiodPosix
+import BiodSQL
+import BiodSodium
 
 // The audit log. An account's details are sealed twice: under a key of that account's own, and then as every
 // entry is. The chain needs only the outer seal, so deleting the account's key erases them and breaks nothing.
@@ -10,7 +10,7 @@ extension Records {
   private static let sealedMark: UInt8 = 0xff
 
   func audit(_ type: AuditType, _ account: String?, device: String = "", _ detail: String = "") throws {
-    let text = Array(caller.describe(detail).utf8)
+    let text = Array(requester.describe(detail).utf8)
     try log.record(
       type, user: account ?? "", device: device, content: try account.map { try seal(text, for: $0) } ?? text)
   }
@@ -24,7 +24,7 @@ extension Records {
     try audit(type, account, device: device, detail + suffix)
   }
 
-  /// Audits a refusal, for the caller to throw.
+  /// Audits a refusal, for the requester to throw.
   func refusing(
     _ problem: Problem, as type: AuditType, _ account: String?, device: String = "", _ detail: String
   ) throws -> Recorded {

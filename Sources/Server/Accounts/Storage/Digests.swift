@@ -1,7 +1,7 @@
-import AuthCore
-import Posix
-import SQL
-import Sodium
+import BiodAuthCore
+import BiodPosix
+import BiodSQL
+import BiodSodium
 
 // Digests stand for tokens and emails in the database. Without the master key nobody can make one, or test a
 // guess against it.

@@ -1,6 +1,6 @@
-import AccountProtocol
+import BiodAccountProtocol
+import BiodPosix
 import Dispatch
-import Posix
 import Synchronization
 
 /// A few things that many threads take turns with. It refuses sooner than let a queue grow without end.

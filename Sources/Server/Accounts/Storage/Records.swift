@@ -1,17 +1,17 @@
-import AccountProtocol
-import AuthCore
+import BiodAccountProtocol
+import BiodAuthCore
+import BiodPosix
+import BiodSQL
 import FoundationEssentials
-import Posix
-import SQL
 
-/// The database as one caller has it for one read or one transaction. Each file beside this adds a table.
+/// The database as one requester has it for one read or one transaction. Each file beside this adds a table.
 struct Records {
-  let caller: Caller
+  let requester: Requester
   let now: Timestamp
-  private let connection: Connection
+  private let connection: StoreConnection
 
-  init(_ connection: Connection, for caller: Caller, at now: Timestamp) {
-    (self.connection, self.caller, self.now) = (connection, caller, now)
+  init(_ connection: StoreConnection, for requester: Requester, at now: Timestamp) {
+    (self.connection, self.requester, self.now) = (connection, requester, now)
   }
 
   var database: any Database { connection.database }

@@ -1,4 +1,4 @@
-import AuthCore
+import BiodAuthCore
 
 enum Schema {
   /// Never edit a released entry: add one. Whatever is personal or secret is in `sealed`, and not here.

@@ -1,6 +1,6 @@
-import AuthCore
-import Posix
-import SQL
+import BiodAuthCore
+import BiodPosix
+import BiodSQL
 
 /// A row of `session`. Each token begins with the id, and is stored as a digest that binds the account.
 struct Session {

@@ -1,7 +1,7 @@
-import AuthCore
-import Posix
-import SQLite
-import Sodium
+import BiodAuthCore
+import BiodPosix
+import BiodSQLite
+import BiodSodium
 
 /// The master key is not to be had, or is not this database's.
 package struct KeyUnavailable: Error, CustomStringConvertible {
@@ -22,7 +22,7 @@ final class Keys: Sendable {
 }
 
 /// A database connection, and the sealed store on it. For one thread at a time.
-final class Connection {
+final class StoreConnection {
   let database: any Database
   let store: Store
   private(set) var keys: Keys

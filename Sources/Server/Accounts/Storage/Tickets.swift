@@ -1,7 +1,8 @@
-import AuthCore
-import Posix
-import SQL
-import Sodium
+import BiodAuthCore
+import BiodBase64
+import BiodPosix
+import BiodSQL
+import BiodSodium
 
 /// Something that a random token can be traded for once: a mailed link, or a step of a provider's sign-in.
 private struct Ticket<Content: Codable>: Codable {

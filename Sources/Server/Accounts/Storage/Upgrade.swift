@@ -1,6 +1,6 @@
-import AuthCore
-import Posix
-import SQL
+import BiodAuthCore
+import BiodPosix
+import BiodSQL
 
 // The part of the step to format 3 that takes the master key. A new database takes it too, with nothing to change.
 extension Records {

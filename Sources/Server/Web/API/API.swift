@@ -1,6 +1,6 @@
-import Accounts
+import BiodAccounts
+import BiodHTTPServer
 import FoundationEssentials
-import HTTPServer
 
 /// The JSON API. Each route decodes, calls `Accounts` and encodes; `openapi.json` describes them.
 struct API: Sendable {
@@ -17,7 +17,7 @@ struct API: Sendable {
     let purpose: LinkPurpose
   }
 
-  private struct VisitRequest: Decodable {
+  private struct ProviderRequest: Decodable {
     let provider: String
     let redirect: String
     let challenge: String
@@ -55,31 +55,31 @@ struct API: Sendable {
   private var signingIn: [Route] {
     [
       Route("POST", "/v1/accounts", limited: true) {
-        try .json(accounts.register($0.json(), by: $0.caller), 201)
+        try .json(accounts.register($0.json(), by: $0.requester), 201)
       },
-      Route("POST", "/v1/guests", limited: true) { try .json(accounts.registerGuest(by: $0.caller), 201) },
+      Route("POST", "/v1/guests", limited: true) { try .json(accounts.registerGuest(by: $0.requester), 201) },
       Route("POST", "/v1/sign-in/password", limited: true) {
-        try .json(accounts.signIn($0.json(PasswordSignIn.self), by: $0.caller))
+        try .json(accounts.signIn($0.json(PasswordSignIn.self), by: $0.requester))
       },
       Route("POST", "/v1/challenges", limited: true) {
         try .json(
-          ["nonce": accounts.challenge(device: $0.json(ChallengeRequest.self).device, by: $0.caller)], 201)
+          ["nonce": accounts.challenge(device: $0.json(ChallengeRequest.self).device, by: $0.requester)], 201)
       },
       Route("POST", "/v1/sign-in/device", limited: true) {
-        try .json(accounts.signIn($0.json(DeviceProof.self), by: $0.caller))
+        try .json(accounts.signIn($0.json(DeviceProof.self), by: $0.requester))
       },
       Route("POST", "/v1/links", limited: true) { call in
         let asked: LinkRequest = try call.json()
-        return try .done { try accounts.requestLink(asked.purpose, to: asked.email, by: call.caller) }
+        return try .done { try accounts.requestLink(asked.purpose, to: asked.email, by: call.requester) }
       },
       Route("POST", "/v1/sign-in/link", limited: true) {
-        try .json(accounts.signIn(link: $0.json(Token.self).token, by: $0.caller))
+        try .json(accounts.signIn(link: $0.json(Token.self).token, by: $0.requester))
       },
       Route("POST", "/v1/sign-in/reset", limited: true) {
-        try .json(accounts.resetPassword($0.json(), by: $0.caller))
+        try .json(accounts.resetPassword($0.json(), by: $0.requester))
       },
       Route("POST", "/v1/provider-visits", limited: true) { call in
-        let asked: VisitRequest = try call.json()
+        let asked: ProviderRequest = try call.json()
         // Only to this machine's own app (RFC 8252, section 7.3).
         guard let origin = Origin(of: asked.redirect), Origin.isLoopback(origin.host),
           asked.redirect.utf8.count <= 256,
@@ -90,30 +90,30 @@ struct API: Sendable {
         }
         let provider = try providers.named(asked.provider)
         try provider.requireReachable()
-        let ticket = try accounts.bookVisit(
-          to: provider.id, .app(redirect: asked.redirect, challenge: asked.challenge), by: call.caller)
+        let ticket = try accounts.prepareSignIn(
+          with: provider.id, .app(redirect: asked.redirect, challenge: asked.challenge), by: call.requester)
         return try .json(["url": "\(accounts.policy.origins[0])/auth/\(provider.id)?app=\(ticket)"], 201)
       },
       Route("POST", "/v1/sign-in/provider", limited: true) { call in
         let given: Code = try call.json()
-        return try .json(accounts.signIn(code: given.code, verifier: given.verifier, by: call.caller))
+        return try .json(accounts.signIn(code: given.code, verifier: given.verifier, by: call.requester))
       },
     ]
   }
 
   private var session: [Route] {
     [
-      Route("GET", "/v1/session") { .json(200, bytes: try accounts.check($0.caller)) },
+      Route("GET", "/v1/session") { .json(200, bytes: try accounts.check($0.requester)) },
       Route("DELETE", "/v1/session") { call in
-        try .done { try accounts.signOut(call.caller, timedOut: call.query("reason") == "idle") }
+        try .done { try accounts.signOut(call.requester, timedOut: call.query("reason") == "idle") }
       },
       Route("POST", "/v1/session/refresh") {
-        try .json(accounts.refresh($0.json(Refresh.self).refreshToken, by: $0.caller))
+        try .json(accounts.refresh($0.json(Refresh.self).refreshToken, by: $0.requester))
       },
-      Route("POST", "/v1/session/resume") { try .json(accounts.resume($0.caller)) },
-      Route("GET", "/v1/sessions") { try .json(accounts.sessions($0.caller)) },
+      Route("POST", "/v1/session/resume") { try .json(accounts.resume($0.requester)) },
+      Route("GET", "/v1/sessions") { try .json(accounts.sessions($0.requester)) },
       Route("DELETE", "/v1/sessions/{id}") { call in
-        try .done { try accounts.revokeSession(call.id, by: call.caller) }
+        try .done { try accounts.revokeSession(call.id, by: call.requester) }
       },
     ]
   }
@@ -123,49 +123,49 @@ struct API: Sendable {
       Route("DELETE", "/v1/account") { call in
         try .done {
           try accounts.deleteOwnAccount(
-            setupFailed: call.query("reason") == "setup-failed", by: call.caller)
+            setupFailed: call.query("reason") == "setup-failed", by: call.requester)
         }
       },
       Route("POST", "/v1/account/upgrade", limited: true) {
-        try .json(accounts.upgrade($0.json(), by: $0.caller))
+        try .json(accounts.upgrade($0.json(), by: $0.requester))
       },
       Route("PUT", "/v1/account/name") {
-        try .json(accounts.changeName(to: $0.json(NewName.self).name, by: $0.caller))
+        try .json(accounts.changeName(to: $0.json(NewName.self).name, by: $0.requester))
       },
       Route("POST", "/v1/account/email", limited: true) { call in
-        try .done { try accounts.requestEmailChange(to: call.json(NewEmail.self).email, by: call.caller) }
+        try .done { try accounts.requestEmailChange(to: call.json(NewEmail.self).email, by: call.requester) }
       },
       Route("PUT", "/v1/account/password", limited: true) {
-        try .json(accounts.changePassword($0.json(), by: $0.caller))
+        try .json(accounts.changePassword($0.json(), by: $0.requester))
       },
-      Route("DELETE", "/v1/account/password") { try .json(accounts.removePassword(by: $0.caller)) },
+      Route("DELETE", "/v1/account/password") { try .json(accounts.removePassword(by: $0.requester)) },
       Route("PUT", "/v1/account/two-step") {
-        try .json(accounts.setTwoStep($0.json(Mode.self).mode, by: $0.caller))
+        try .json(accounts.setTwoStep($0.json(Mode.self).mode, by: $0.requester))
       },
       Route("PUT", "/v1/account/choice") { call in
-        try .done { try accounts.recordChoice(call.json(Choice.self).choice, by: call.caller) }
+        try .done { try accounts.recordChoice(call.json(Choice.self).choice, by: call.requester) }
       },
       Route("POST", "/v1/account/verification") { call in
-        try .done { try accounts.resendVerification(by: call.caller) }
+        try .done { try accounts.resendVerification(by: call.requester) }
       },
       Route("PUT", "/v1/account/verification", limited: true) {
-        try .json(accounts.verifyEmail(token: $0.json(Token.self).token, by: $0.caller))
+        try .json(accounts.verifyEmail(token: $0.json(Token.self).token, by: $0.requester))
       },
       Route("GET", "/v1/account/history") { call in
         try .json(
-          accounts.history(call.caller).map {
+          accounts.history(call.requester).map {
             Event(
               time: $0.time.universal, type: $0.type, device: $0.device.isEmpty ? nil : $0.device,
               detail: $0.detail)
           })
       },
       Route("DELETE", "/v1/providers/{id}") {
-        try .json(accounts.disconnect(provider: $0.id, by: $0.caller))
+        try .json(accounts.disconnect(provider: $0.id, by: $0.requester))
       },
-      Route("GET", "/v1/devices") { try .json(accounts.devices($0.caller)) },
-      Route("POST", "/v1/devices") { try .json(accounts.addDevice($0.json(), by: $0.caller), 201) },
+      Route("GET", "/v1/devices") { try .json(accounts.devices($0.requester)) },
+      Route("POST", "/v1/devices") { try .json(accounts.addDevice($0.json(), by: $0.requester), 201) },
       Route("DELETE", "/v1/devices/{id}") { call in
-        try .done { try accounts.revokeDevice(call.id, by: call.caller) }
+        try .done { try accounts.revokeDevice(call.id, by: call.requester) }
       },
     ]
   }

@@ -1,15 +1,15 @@
-import Accounts
+import BiodAccounts
+import BiodHTTPServer
 import FoundationEssentials
-import HTTPServer
 
 extension Call {
   /// The API takes a token only from this header, never from a cookie, so no other site can ride a session.
-  var caller: Caller {
+  var requester: Requester {
     let header = request.header("Authorization")?.utf8
     let token = header.flatMap {
       $0.prefix(7).map { $0 | 0x20 }.elementsEqual("bearer ".utf8) ? String($0.dropFirst(7)) : nil
     }
-    return Caller(address: address, token: token)
+    return Requester(address: address, token: token)
   }
 
   /// `JSONDecoder` refuses nesting past 512 levels.

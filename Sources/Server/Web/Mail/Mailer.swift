@@ -1,7 +1,7 @@
-import Accounts
-import Curl
+import BiodAccounts
+import BiodCurl
+import BiodPosix
 import FoundationEssentials
-import Posix
 
 /// Sends the outbox's letters: by SMTP or, with no server set, as files in the state folder's `outbox`.
 struct Mailer: Sendable {
@@ -11,8 +11,8 @@ struct Mailer: Sendable {
   private let origin: Origin
   private let folder: String
 
-  init(_ settings: Settings, origin: Origin, folder: String) throws {
-    let section = settings.sections.first { $0.title == "mail" } ?? Settings.Section(title: "mail")
+  init(_ settings: ServerSettings, origin: Origin, folder: String) throws {
+    let section = settings.sections.first { $0.title == "mail" } ?? ServerSettings.Section(title: "mail")
     let login = try section["user"].map { (user: $0, password: try section.required("password")) }
     smtp = try section.value("url", "smtps://HOST or smtp://HOST:587, with user and password set apart") {
       text in

@@ -1,6 +1,6 @@
-import Accounts
-import Posix
-import Sodium
+import BiodAccounts
+import BiodBase64
+import BiodPosix
 
 extension Letter {
   /// The RFC 5322 message. Nothing that a user has typed is in it but the address, which `Mailbox` has
@@ -37,7 +37,7 @@ extension Letter {
     return (subject, body + (clearsAccount == true ? ["", LinkPurpose.clearingWarning] : []))
   }
 
-  private func words(for notice: Notice, _ name: String, _ origin: Origin) -> (String, [String]) {
+  private func words(for notice: MailNotice, _ name: String, _ origin: Origin) -> (String, [String]) {
     let provider = (providers ?? []).joined(separator: " or ").printable
     let subject =
       switch notice {

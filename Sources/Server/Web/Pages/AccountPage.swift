@@ -1,5 +1,5 @@
-import Accounts
-import HTTPServer
+import BiodAccounts
+import BiodHTTPServer
 
 // The account: who it is, and its devices, sessions and history.
 extension Pages {
@@ -14,17 +14,17 @@ extension Pages {
     }
     return [
       route("GET", "/account") { try account($0) },
-      action("/account/verification", .sent) { try accounts.resendVerification(by: $0.caller) },
-      action("/account/devices/{id}", .revoked) { try accounts.revokeDevice($0.call.id, by: $0.caller) },
-      action("/account/sessions/{id}", .revoked) { try accounts.revokeSession($0.call.id, by: $0.caller) },
+      action("/account/verification", .sent) { try accounts.resendVerification(by: $0.requester) },
+      action("/account/devices/{id}", .revoked) { try accounts.revokeDevice($0.call.id, by: $0.requester) },
+      action("/account/sessions/{id}", .revoked) { try accounts.revokeSession($0.call.id, by: $0.requester) },
       action("/account/providers/{id}", .revoked) {
-        _ = try accounts.disconnect(provider: $0.call.id, by: $0.caller)
+        _ = try accounts.disconnect(provider: $0.call.id, by: $0.requester)
       },
     ]
   }
 
   func account(_ browser: Browser) throws -> HTTPResponse {
-    let account = try accounts.overview(browser.caller)
+    let account = try accounts.overview(browser.requester)
     let deviceRows = account.devices.map {
       row(
         "\($0.name)", "By \($0.method.rawValue) · added \(time($0.added))",

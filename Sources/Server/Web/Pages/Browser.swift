@@ -1,7 +1,8 @@
-import Accounts
-import HTTPServer
-import Sodium
-import TextFormats
+import BiodAccounts
+import BiodBase64
+import BiodHTTPServer
+import BiodSodium
+import BiodTextFormats
 
 /// One request from a browser: its cookies, what it has typed, and what went wrong with that.
 struct Browser {
@@ -10,7 +11,7 @@ struct Browser {
     /// A random value that each form must repeat. Another site can send the cookie, but cannot read it.
     case form = "biod-form"
     /// Ties a provider's answer to the browser that set out.
-    case visit = "biod-visit"
+    case providerState = "biod-visit"
   }
 
   let call: Call
@@ -34,8 +35,8 @@ struct Browser {
   /// A field of the form or, failing that, of the query.
   subscript(name: String) -> String { fields[name] ?? call.query(name) ?? "" }
 
-  var caller: Caller { Caller(address: call.address, token: cookie(.session), isBrowser: true) }
-  var stranger: Caller { Caller(address: call.address, isBrowser: true) }
+  var requester: Requester { Requester(address: call.address, token: cookie(.session), isBrowser: true) }
+  var stranger: Requester { Requester(address: call.address, isBrowser: true) }
 
   /// Where to go after signing in. It can only be one of our own two pages.
   var next: String {
@@ -48,7 +49,7 @@ struct Browser {
 
   /// Nil removes it. Browsers keep a Secure cookie from loopback too, the only place with plain HTTP.
   mutating func set(_ cookie: Cookie, to value: String?, sameSite: String = "Lax") {
-    let life = value == nil ? "; Max-Age=0" : cookie == .visit ? "; Max-Age=600" : ""
+    let life = value == nil ? "; Max-Age=0" : cookie == .providerState ? "; Max-Age=600" : ""
     outgoing.append(
       (
         "Set-Cookie",

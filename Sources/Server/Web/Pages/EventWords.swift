@@ -1,5 +1,5 @@
-import AuthCore
-import Posix
+import BiodAuthCore
+import BiodPosix
 
 // How an event reads in its owner's history.
 extension AuditEvent {

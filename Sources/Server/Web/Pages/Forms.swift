@@ -1,4 +1,4 @@
-import Accounts
+import BiodAccounts
 
 // The parts that forms are made of. Each shows what was typed into it, passwords aside, and its own faults.
 extension Browser {

@@ -1,4 +1,4 @@
-import Posix
+import BiodPosix
 
 /// Markup, and the only way to make it. It is written as a literal, in which every interpolated `String` is
 /// escaped; no text that is not in the source can become markup. Always quote an attribute with `"`.

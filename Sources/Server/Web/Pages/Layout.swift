@@ -1,6 +1,7 @@
-import Accounts
-import HTTPServer
-import Sodium
+import BiodAccounts
+import BiodBase64
+import BiodHTTPServer
+import BiodSodium
 
 /// The frame of every page, and the headers that guard it.
 struct Layout: Sendable {

@@ -1,21 +1,21 @@
-import Accounts
-import HTTPServer
+import BiodAccounts
+import BiodHTTPServer
 
 // Asking for a mailed link, and opening one. A GET only shows a button, so a mail scanner spends nothing.
 extension Pages {
   var linkRoutes: [Route] {
     asking(for: .reset, at: "/forgot") + asking(for: .signIn, at: "/email-link")
       + opening(.signIn, show: signInByLink) { browser in
-        browser.enter(try accounts.signIn(link: browser["token"], by: browser.caller), at: "/account")
+        browser.enter(try accounts.signIn(link: browser["token"], by: browser.requester), at: "/account")
       }
       + opening(.reset, show: reset) { browser in
         let form = PasswordReset(
           token: browser["token"], password: browser["password"], confirmation: browser["confirmation"])
         return browser.enter(
-          try accounts.resetPassword(form, by: browser.caller), at: Notice.changed.on("/account"))
+          try accounts.resetPassword(form, by: browser.requester), at: Notice.changed.on("/account"))
       }
       + opening(.verify, show: verify) { browser in
-        _ = try accounts.verifyEmail(token: browser["token"], by: browser.caller)
+        _ = try accounts.verifyEmail(token: browser["token"], by: browser.requester)
         return .seeOther(Notice.verified.on("/account"))
       }
   }
@@ -33,7 +33,7 @@ extension Pages {
     return [
       route("GET", path, show),
       post(path, again: show) { browser in
-        try accounts.requestLink(purpose, to: browser["email"], by: browser.caller)
+        try accounts.requestLink(purpose, to: browser["email"], by: browser.requester)
         return checkYourEmail(
           for: purpose, "If an account has that address, a link is on its way.", again: path)
       },
@@ -64,7 +64,7 @@ extension Pages {
     let open: Handler = { browser in
       do {
         if let problem = browser.problem, problem.kind == .invalidLink { throw problem }
-        let (user, newEmail) = try accounts.inspect(purpose, token: browser["token"], by: browser.caller)
+        let (user, newEmail) = try accounts.inspect(purpose, token: browser["token"], by: browser.requester)
         return show(browser, user, newEmail)
       } catch let problem as Problem where problem.kind == .invalidLink {
         return explainStaleLink(
@@ -96,7 +96,7 @@ extension Pages {
   }
 
   @Sendable private func verify(_ browser: Browser, user: User, newEmail: String?) -> HTTPResponse {
-    guard (try? accounts.user(browser.caller))?.id == user.id else {
+    guard (try? accounts.user(browser.requester))?.id == user.id else {
       // A mistyped new address must not learn the old one.
       return signIn(browser, verifying: (newEmail == nil ? user.email ?? "" : "", browser["token"]))
     }

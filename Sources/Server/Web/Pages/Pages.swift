@@ -1,5 +1,5 @@
-import Accounts
-import HTTPServer
+import BiodAccounts
+import BiodHTTPServer
 
 /// The web pages. Each shows a form, and on a POST calls `Accounts`, just as the API does.
 struct Pages: Sendable {

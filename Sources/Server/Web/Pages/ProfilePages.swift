@@ -1,5 +1,5 @@
-import Accounts
-import HTTPServer
+import BiodAccounts
+import BiodHTTPServer
 
 // Changing the name, the email and the password.
 extension Pages {
@@ -7,12 +7,12 @@ extension Pages {
     [
       route("GET", "/account/name") { try changeName($0) },
       post("/account/name", limited: false, again: { try changeName($0) }) { browser in
-        _ = try accounts.changeName(to: browser["name"], by: browser.caller)
+        _ = try accounts.changeName(to: browser["name"], by: browser.requester)
         return .seeOther(Notice.renamed.on("/account"))
       },
       route("GET", "/account/email") { try changeEmail($0) },
       post("/account/email", again: { try changeEmail($0) }) { browser in
-        try accounts.requestEmailChange(to: browser["email"], by: browser.caller)
+        try accounts.requestEmailChange(to: browser["email"], by: browser.requester)
         return .seeOther(Notice.confirmNew.on("/account"))
       },
       route("GET", "/account/password") { try changePassword($0) },
@@ -20,13 +20,13 @@ extension Pages {
         let form = PasswordChange(
           current: browser["current"], password: browser["password"], confirmation: browser["confirmation"])
         return browser.enter(
-          try accounts.changePassword(form, by: browser.caller), at: Notice.changed.on("/account"))
+          try accounts.changePassword(form, by: browser.requester), at: Notice.changed.on("/account"))
       },
     ]
   }
 
   private func changeName(_ browser: Browser) throws -> HTTPResponse {
-    let user = try accounts.user(browser.caller)
+    let user = try accounts.user(browser.requester)
     return page(
       "Change your name", for: browser,
       """
@@ -36,7 +36,7 @@ extension Pages {
   }
 
   private func changeEmail(_ browser: Browser) throws -> HTTPResponse {
-    _ = try accounts.user(browser.caller)
+    _ = try accounts.user(browser.requester)
     return page(
       "Change your email", for: browser,
       """
@@ -47,7 +47,7 @@ extension Pages {
   }
 
   private func changePassword(_ browser: Browser) throws -> HTTPResponse {
-    let user = try accounts.user(browser.caller)
+    let user = try accounts.user(browser.requester)
     let fields: HTML = """
       \(browser.username(user.email ?? ""))\(if: user.hasPassword, browser.passwordField(.current, "Current password"))
       \(browser.newPasswordFields("New password", rules: checklist))

@@ -1,6 +1,6 @@
-import Accounts
-import HTTPServer
-import TextFormats
+import BiodAccounts
+import BiodHTTPServer
+import BiodTextFormats
 
 // Leaving for a provider, and coming back.
 extension Pages {
@@ -10,54 +10,57 @@ extension Pages {
   var providerRoutes: [Route] {
     [
       route("GET", "/auth/{id}", limited: true) { browser in
-        let again = (try? accounts.user(browser.caller)) != nil
+        let again = (try? accounts.user(browser.requester)) != nil
         return try leave(&browser, by: browser.stranger, as: .browser(next: browser.next, again: again))
       },
       route("GET", "/connect/{id}", limited: true) { browser in
         try browser.requireOwnPage()
         guard browser.cookie(.session) != nil else { throw Problem.signInRequired }
         return try leave(
-          &browser, by: browser.caller, as: .browser(next: Notice.linked.on("/account"), again: false))
+          &browser, by: browser.requester, as: .browser(next: Notice.linked.on("/account"), again: false))
       },
       route("GET", "/callback/{id}", limited: true) { try comeBack(&$0) },
-      // From another site by design. The state and the visit's cookie stand in for the form token.
+      // From another site by design. The state and the sign-in's cookie stand in for the form token.
       route("POST", "/callback/{id}", limited: true) { try comeBack(&$0) },
     ]
   }
 
-  private func leave(_ browser: inout Browser, by caller: Caller, as traveller: ProviderVisit.Traveller)
+  private func leave(
+    _ browser: inout Browser, by requester: Requester, as recipient: ProviderSignIn.Recipient
+  )
     throws -> HTTPResponse
   {
     let provider = try providers.named(browser.call.id)
     try provider.requireReachable()
-    let (visit, state) =
+    let (attempt, state) =
       try browser["app"].isEmpty
-      ? accounts.beginVisit(to: provider.id, traveller, by: caller)
-      : accounts.beginVisit(to: provider.id, booked: browser["app"], by: caller)
+      ? accounts.beginSignIn(with: provider.id, recipient, by: requester)
+      : accounts.beginSignIn(with: provider.id, prepared: browser["app"], by: requester)
     // A Lax cookie would not come with another site's POST.
-    browser.set(.visit, to: state, sameSite: provider.postsAnswer ? "None" : "Lax")
-    return .seeOther(try provider.url(for: visit, state: state))
+    browser.set(.providerState, to: state, sameSite: provider.postsAnswer ? "None" : "Lax")
+    return .seeOther(try provider.url(for: attempt, state: state))
   }
 
   private func comeBack(_ browser: inout Browser) throws -> HTTPResponse {
-    let (provider, caller) = (try providers.named(browser.call.id), browser.caller)
-    // Some providers leave the state off an error. Ending the browser's own visit is all that can follow.
+    let (provider, requester) = (try providers.named(browser.call.id), browser.requester)
+    // Some providers leave the state off an error. Ending the browser's own sign-in is all that can follow.
     let state =
-      browser["state"].isEmpty && !browser["error"].isEmpty ? browser.cookie(.visit) ?? "" : browser["state"]
-    let visit = try accounts.endVisit(
-      to: provider.id, state: state, cookie: browser.cookie(.visit), by: caller)
-    browser.set(.visit, to: nil)
-    let outcome = try hear(provider, browser, after: visit)
-    switch (visit.traveller, outcome) {
+      browser["state"].isEmpty && !browser["error"].isEmpty
+      ? browser.cookie(.providerState) ?? "" : browser["state"]
+    let attempt = try accounts.endSignIn(
+      with: provider.id, state: state, cookie: browser.cookie(.providerState), by: requester)
+    browser.set(.providerState, to: nil)
+    let outcome = try hear(provider, browser, after: attempt)
+    switch (attempt.recipient, outcome) {
     case (.browser(let next, _), .success(let identity)):
-      return browser.enter(try accounts.signIn(identity, after: visit, by: caller), at: next)
+      return browser.enter(try accounts.signIn(identity, after: attempt, by: requester), at: next)
     case (.browser, .failure(let problem)):
       return problem.kind == .cancelled ? .seeOther(Notice.cancelled.on("/sign-in")) : explain(problem)
     case (.app(let redirect, let challenge), .success(let identity)):
       return .seeOther(
         redirect + "?"
           + Form.encode([
-            "code": try accounts.code(for: identity, after: visit, challenge: challenge, by: caller)
+            "code": try accounts.code(for: identity, after: attempt, challenge: challenge, by: requester)
           ]))
     case (.app(let redirect, _), .failure(let problem)):
       return .seeOther(redirect + "?error=" + (problem.kind == .cancelled ? "access_denied" : "server_error"))
@@ -65,7 +68,7 @@ extension Pages {
   }
 
   /// Whatever is not a sign-in is audited.
-  private func hear(_ provider: Provider, _ browser: Browser, after visit: ProviderVisit) throws -> Result<
+  private func hear(_ provider: Provider, _ browser: Browser, after attempt: ProviderSignIn) throws -> Result<
     Identity, Problem
   > {
     let isCancelled = Self.cancellations.contains(browser["error"])
@@ -73,9 +76,9 @@ extension Pages {
       guard browser["error"].isEmpty else {
         throw Provider.Rejection(description: String(browser["error"].printable.prefix(60)))
       }
-      return .success(try provider.identity(code: browser["code"], user: browser["user"], after: visit))
+      return .success(try provider.identity(code: browser["code"], user: browser["user"], after: attempt))
     } catch {
-      try accounts.abandon(visit, cancelled: isCancelled, because: "\(error)", by: browser.caller)
+      try accounts.abandon(attempt, cancelled: isCancelled, because: "\(error)", by: browser.requester)
       return .failure(
         error as? Problem
           ?? Problem(

@@ -1,6 +1,6 @@
-import Accounts
-import HTTPServer
-import TextFormats
+import BiodAccounts
+import BiodHTTPServer
+import BiodTextFormats
 
 // Signing in and out.
 extension Pages {
@@ -9,10 +9,10 @@ extension Pages {
       route("GET", "/sign-in") { signIn($0) },
       post("/sign-in", again: { signIn($0) }) { browser in
         let form = PasswordSignIn(email: browser["email"], password: browser["password"])
-        return browser.enter(try accounts.signIn(form, by: browser.caller), at: browser.next)
+        return browser.enter(try accounts.signIn(form, by: browser.requester), at: browser.next)
       },
       post("/sign-out", limited: false, again: { try account($0) }) { browser in
-        try accounts.signOut(browser.caller)
+        try accounts.signOut(browser.requester)
         browser.set(.session, to: nil)
         return .seeOther(Notice.signedOut.on("/sign-in"))
       },

@@ -1,5 +1,5 @@
-import Accounts
-import HTTPServer
+import BiodAccounts
+import BiodHTTPServer
 
 // Making an account: at once where registration is open, and otherwise by a mailed link.
 extension Pages {
@@ -8,7 +8,7 @@ extension Pages {
       route("GET", "/sign-up") { signUp($0) },
       post("/sign-up", again: { signUp($0) }) { browser in
         guard accounts.policy.admission != .open else { return try register(&browser, token: nil) }
-        try accounts.requestLinkToJoin(browser["email"], by: browser.caller)
+        try accounts.requestLinkToJoin(browser["email"], by: browser.requester)
         return checkYourEmail(for: .join, "A link is on its way.", again: "/sign-up")
       },
       route("GET", "/join", limited: true) { try join($0) },
@@ -24,7 +24,8 @@ extension Pages {
       email: browser["email"], name: browser["name"], password: browser["password"],
       confirmation: browser["confirmation"])
     form.token = token
-    return browser.enter(try accounts.register(form, by: browser.caller), at: Notice.welcome.on("/account"))
+    return browser.enter(
+      try accounts.register(form, by: browser.requester), at: Notice.welcome.on("/account"))
   }
 
   private func signUp(_ browser: Browser) -> HTTPResponse {
@@ -47,7 +48,7 @@ extension Pages {
 
   private func join(_ browser: Browser) throws -> HTTPResponse {
     let email: String
-    do { email = try accounts.email(joiningBy: browser["token"], by: browser.caller) } catch let problem
+    do { email = try accounts.email(joiningBy: browser["token"], by: browser.requester) } catch let problem
       as Problem
       where problem.kind == .invalidLink
     {

@@ -1,5 +1,5 @@
+import BiodPosix
 import FoundationEssentials
-import Posix
 
 /// What an ID token or the user info says (OpenID Connect Core, sections 2 and 5.1).
 struct Claims: Decodable {

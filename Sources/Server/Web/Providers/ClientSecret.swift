@@ -1,6 +1,6 @@
-import JOSE
-import Posix
-import Sodium
+import BiodBase64
+import BiodJOSE
+import BiodPosix
 
 /// How the server proves itself to a provider.
 enum ClientSecret: Sendable {
@@ -16,7 +16,7 @@ enum ClientSecret: Sendable {
     let exp: Int64
   }
 
-  init(_ section: Settings.Section, isSigned: Bool) throws {
+  init(_ section: ServerSettings.Section, isSigned: Bool) throws {
     guard isSigned else {
       self = .fixed(try section.required("client-secret"))
       return
@@ -35,7 +35,7 @@ enum ClientSecret: Sendable {
       let claims = Claims(iss: team, sub: client, aud: audience, iat: now.seconds, exp: now.seconds + 300)
       guard let token = JOSE.signES256(Base64.url.encode(try encodeJSON(claims)), keyID: keyID, pem: pem)
       else {
-        throw Settings.Mistake(
+        throw ServerSettings.Mistake(
           description: "[provider apple]: key-file must be the .p8 file from Apple, a P-256 key in PEM")
       }
       return token

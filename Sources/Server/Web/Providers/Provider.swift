@@ -1,10 +1,10 @@
-import Accounts
-import Curl
+import BiodAccounts
+import BiodBase64
+import BiodCurl
+import BiodJOSE
+import BiodPosix
+import BiodTextFormats
 import FoundationEssentials
-import JOSE
-import Posix
-import Sodium
-import TextFormats
 
 /// An OpenID Connect provider, found by discovery and used by the code flow with PKCE.
 final class Provider: Sendable {
@@ -47,7 +47,7 @@ final class Provider: Sendable {
   private let clock: @Sendable () -> Timestamp
   private let cache = Lock<(discovery: Discovery, keys: [UInt8], until: Timestamp)?>(nil)
 
-  init(_ section: Settings.Section, origin: Origin, clock: @escaping @Sendable () -> Timestamp) throws {
+  init(_ section: ServerSettings.Section, origin: Origin, clock: @escaping @Sendable () -> Timestamp) throws {
     id = String(section.title.drop { $0 != " " }.dropFirst())
     name = section["name"] ?? Self.presets[id]?.0 ?? id.prefix(1).uppercased() + id.dropFirst()
     let given = try section.value("issuer", "an https URL") { Origin(of: $0) == nil ? nil : $0 }
@@ -67,30 +67,30 @@ final class Provider: Sendable {
   private var isApple: Bool { id == "apple" }
   private var isGoogle: Bool { issuer == Self.presets["google"]?.1 }
 
-  /// Call this first, so that an outage neither stores a visit nor spends a ticket.
+  /// Call this first, so that an outage neither stores a sign-in nor spends a ticket.
   func requireReachable() throws { _ = try known() }
 
   /// Where to send the browser.
-  func url(for visit: ProviderVisit, state: String) throws -> String {
+  func url(for attempt: ProviderSignIn, state: String) throws -> String {
     let endpoint = try known().discovery.authorizationEndpoint
     var query = [
       "response_type": "code", "client_id": clientID, "redirect_uri": callback, "state": state,
-      "nonce": visit.nonce,
+      "nonce": attempt.nonce,
       "scope": isApple ? "openid email name" : "openid email profile",
-      "code_challenge": pkceChallenge(of: visit.verifier), "code_challenge_method": "S256",
+      "code_challenge": pkceChallenge(of: attempt.verifier), "code_challenge_method": "S256",
     ]
     if postsAnswer { query["response_mode"] = "form_post" }
     // Apple always asks, and Google does not take "login".
-    if visit.needsFreshProof, !isApple {
+    if attempt.needsFreshProof, !isApple {
       (query["max_age"], query["prompt"]) = ("\(Self.maxAge)", isGoogle ? "select_account" : "login")
     }
     return endpoint + (endpoint.contains("?") ? "&" : "?") + Form.encode(query)
   }
 
   /// Trades the code, and checks the ID token. `user` is the JSON that Apple posts, the first time only.
-  func identity(code: String, user: String?, after visit: ProviderVisit) throws -> Identity {
+  func identity(code: String, user: String?, after attempt: ProviderSignIn) throws -> Identity {
     let (discovery, keys) = try known()
-    let tokens = try exchange(code, verifier: visit.verifier, discovery)
+    let tokens = try exchange(code, verifier: attempt.verifier, discovery)
     // If no key that we have fits, the provider may have rotated them.
     guard
       let payload = try JOSE.payload(of: tokens.idToken, signedByOneOf: keys)
@@ -99,7 +99,7 @@ final class Provider: Sendable {
     var claims: Claims = try Self.decode(Base64.url.decode(payload) ?? [], "ID token")
     // Google may leave the scheme off its own name.
     let issuers = [discovery.issuer] + (isGoogle ? ["accounts.google.com"] : [])
-    try claims.check(issuers: issuers, audience: clientID, nonce: visit.nonce, at: clock())
+    try claims.check(issuers: issuers, audience: clientID, nonce: attempt.nonce, at: clock())
     if claims.needsUserInfo, let endpoint = discovery.userinfoEndpoint, let token = tokens.accessToken {
       do {
         try claims.add(
@@ -113,12 +113,12 @@ final class Provider: Sendable {
       Identity.Name(provider: id, issuer: discovery.issuer, subject: claims.sub), email: claims.email,
       isEmailVerified: claims.isEmailVerified(byGoogle: isGoogle),
       fullName: claims.name ?? user.flatMap(Claims.name(inAppleUser:)),
-      proved: proved(by: claims, after: visit))
+      proved: proved(by: claims, after: attempt))
   }
 
-  private func proved(by claims: Claims, after visit: ProviderVisit) -> Timestamp? {
+  private func proved(by claims: Claims, after attempt: ProviderSignIn) -> Timestamp? {
     if let proved = claims.proved(at: clock()) { return proved }
-    guard visit.needsFreshProof || isApple else { return nil }
+    guard attempt.needsFreshProof || isApple else { return nil }
     guard sendsAuthTime else { return clock() }
     let advice =
       "it sent no auth_time, so the sign-in is not recent; if it never does, set sends-auth-time = no"

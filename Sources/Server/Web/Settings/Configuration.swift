@@ -1,10 +1,10 @@
-import Accounts
-import HTTPServer
-import Posix
+import BiodAccounts
+import BiodHTTPServer
+import BiodPosix
 
 /// All that the settings and the files that they name come to. Making one checks them, and changes nothing.
 struct Configuration: Sendable {
-  let settings: Settings
+  let settings: ServerSettings
   var policy: Accounts.Policy
   let identity: HTTPServer.Identity?
   let addresses: Addresses
@@ -12,7 +12,8 @@ struct Configuration: Sendable {
   let providers: [Provider]
 
   /// `port` is the one that is being listened on.
-  init(_ settings: Settings, port: UInt16, folder: String, clock: @escaping @Sendable () -> Timestamp) throws
+  init(_ settings: ServerSettings, port: UInt16, folder: String, clock: @escaping @Sendable () -> Timestamp)
+    throws
   {
     self.settings = settings
     policy = try settings.policy(origins: settings.origins(port: port))

@@ -1,9 +1,9 @@
-import Accounts
-import Posix
-import TextFormats
+import BiodAccounts
+import BiodPosix
+import BiodTextFormats
 
 /// `biod-server.conf`. A wrong line stops the server from starting: skipping it could leave TLS off.
-package struct Settings: Sendable {
+package struct ServerSettings: Sendable {
   package struct Mistake: Error, CustomStringConvertible {
     package let description: String
   }
@@ -52,7 +52,7 @@ package struct Settings: Sendable {
   var servesTLS: Bool { server["tls-certificate"] != nil || server["tls-key"] != nil }
 
   /// Makes these fit to follow `running`: what takes a restart stays as it is there. Returns what that is.
-  mutating func prepareToReplace(_ running: Settings) throws -> [String] {
+  mutating func prepareToReplace(_ running: ServerSettings) throws -> [String] {
     // As while the file is being written. The defaults would open registration.
     guard hasFileSettings || !running.hasFileSettings else {
       throw Mistake(description: "the settings file is missing or empty; to go back to the defaults, restart")
@@ -127,7 +127,7 @@ package struct Settings: Sendable {
 
   private static func admission(_ text: String) -> Admission? {
     if let named = ["open": Admission.open, "invitation": .invitation][text.lowercased()] { return named }
-    let words = text.split { $0.isWhitespace || $0 == "," }
+    let words = SettingsFile.items(in: text)
     let domains = words.compactMap { Mailbox("a@" + $0.trimmingPrefix("@"))?.domain }
     return domains.count == words.count && !words.isEmpty ? .domains(domains) : nil
   }
@@ -170,15 +170,6 @@ package struct Settings: Sendable {
     guard sections[index][setting.name] == nil else {
       throw Mistake(description: "\(place): \(setting.name) is set twice; remove one")
     }
-    // A comment needs a space before it, since a secret may hold a #. Quotes keep everything.
-    var text = setting.value
-    if let quote = text.first, "\"'".contains(quote), let end = text.dropFirst().lastIndex(of: quote) {
-      text = String(text[..<end].dropFirst())
-    } else if let start = text.indices.first(where: {
-      text[$0].isWhitespace && text[$0...].dropFirst().first == "#"
-    }) {
-      text = String(text[..<start]).trimmed
-    }
-    sections[index].values[setting.name] = text.isEmpty ? nil : (text, place)
+    sections[index].values[setting.name] = setting.value.isEmpty ? nil : (setting.value, place)
   }
 }

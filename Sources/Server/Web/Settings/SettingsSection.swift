@@ -1,6 +1,7 @@
-import Posix
+import BiodPosix
+import BiodTextFormats
 
-extension Settings {
+extension ServerSettings {
   /// The settings under one heading, each with where it was said.
   struct Section: Sendable {
     let title: String
@@ -26,7 +27,7 @@ extension Settings {
     }
 
     /// The contents of the file that a setting names.
-    func file(_ name: String) throws -> [UInt8] { try Settings.read(required(name), namedBy: name) }
+    func file(_ name: String) throws -> [UInt8] { try ServerSettings.read(required(name), namedBy: name) }
 
     func number(_ name: String, in range: ClosedRange<Int>) throws -> Int? {
       try value(name, "a number from \(range.lowerBound) to \(range.upperBound)") {
@@ -44,8 +45,8 @@ extension Settings {
 
     func networks(_ name: String) throws -> [IPNetwork]? {
       try value(name, "addresses or ranges, such as 127.0.0.1, 10.0.0.0/8") { text in
-        let words = text.split { $0.isWhitespace || $0 == "," }
-        let networks = words.compactMap { IPNetwork(String($0)) }
+        let words = SettingsFile.items(in: text)
+        let networks = words.compactMap { IPNetwork($0) }
         return networks.count == words.count ? networks : nil
       }
     }

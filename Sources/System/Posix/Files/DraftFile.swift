@@ -1,4 +1,4 @@
-import CLinux
+import BiodCLinux
 import Glibc
 
 /// The files, and then perhaps their folder, to remove if a signal ends the process.

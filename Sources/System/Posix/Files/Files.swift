@@ -1,4 +1,4 @@
-import CLinux
+import BiodCLinux
 import Glibc
 
 /// Whole files and folders. Whatever is created is private to its owner unless a mode says otherwise.

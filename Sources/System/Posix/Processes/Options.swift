@@ -1,4 +1,4 @@
-import CLinux
+import BiodCLinux
 import Glibc
 
 /// A command line, split by `getopt_long(3)` into options and operands.

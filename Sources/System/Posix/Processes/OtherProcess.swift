@@ -5,6 +5,10 @@ package struct OtherProcess: Sendable {
   /// The file name of the executable or, where the kernel withholds that, the name in `comm`.
   package let program: String
 
+  package init(realUID: UInt32, effectiveUID: UInt32, program: String) {
+    (self.realUID, self.effectiveUID, self.program) = (realUID, effectiveUID, program)
+  }
+
   package init?(pid: Int32) {
     guard let status = try? Descriptor(path: "/proc/\(pid)/status", flags: 0).read(upTo: 512) else {
       return nil

@@ -1,4 +1,4 @@
-import CLinux
+import BiodCLinux
 import Glibc
 
 // What a program with many threads, or one that starts others, needs of its process.

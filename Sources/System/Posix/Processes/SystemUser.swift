@@ -1,4 +1,4 @@
-import CLinux
+import BiodCLinux
 import Glibc
 
 /// The user database. The calls share static buffers, so use this from one thread only.

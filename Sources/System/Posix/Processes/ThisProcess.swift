@@ -1,4 +1,4 @@
-import CLinux
+import BiodCLinux
 import Glibc
 
 nonisolated(unsafe) private var argumentVector: UnsafeBufferPointer<UnsafePointer<CChar>>?

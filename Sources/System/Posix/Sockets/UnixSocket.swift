@@ -1,4 +1,4 @@
-import CLinux
+import BiodCLinux
 import Glibc
 
 /// Stream sockets in the file system.

@@ -1,4 +1,4 @@
-import CLinux
+import BiodCLinux
 import Glibc
 
 /// A moment on the wall clock, in milliseconds since 1970.

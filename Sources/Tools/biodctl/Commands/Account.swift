@@ -1,5 +1,5 @@
-import Console
-import Posix
+import BiodConsole
+import BiodPosix
 
 extension Command {
   /// Here for the overview. Its words and options are another program's to read.

@@ -1,7 +1,8 @@
+import BiodBase64
+import BiodConsole
+import BiodDaemonConsole
+import BiodPosix
 import BiodProtocol
-import Console
-import FoundationEssentials
-import Posix
 
 extension Command {
   private struct Report: Encodable {
@@ -45,7 +46,7 @@ extension Command {
           let finger = Int(name, radix: 16).flatMap(Finger.init(number:))
         else { continue }
         do {
-          let print = Data(try Files.read(path, limit: 128 << 10)).base64EncodedString()
+          let print = Base64.standard.encode(try Files.read(path, limit: 128 << 10))
           let isNew = try run.invalidating {
             try run.call(ImportPrint(user: user, finger: finger, print: print, invalidate: $0))
           }.isNew

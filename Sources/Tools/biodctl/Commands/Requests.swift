@@ -1,6 +1,7 @@
+import BiodConsole
+import BiodDaemonConsole
 import BiodKit
-import Console
-import Posix
+import BiodPosix
 
 extension Command {
   static let agent = Command(

@@ -1,7 +1,8 @@
+import BiodBase64
+import BiodConsole
+import BiodDaemonConsole
 import BiodKit
-import Console
-import FoundationEssentials
-import Posix
+import BiodPosix
 
 extension Command {
   static let secretSet = Command(
@@ -20,7 +21,7 @@ extension Command {
   ) { run in
     let name = run.options.operands[0]
     let policy: Policy? = try run.choice("policy")
-    let value = Data(try run.secretValue()).base64EncodedString()
+    let value = Base64.standard.encode(try run.secretValue())
     guard !value.isEmpty || run.options.has("allow-empty") else {
       throw Refusal(
         .invalidInput, "The value is empty, so nothing was stored. If that is meant, add --allow-empty.")

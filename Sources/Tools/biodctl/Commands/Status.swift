@@ -1,6 +1,7 @@
+import BiodConsole
+import BiodDaemonConsole
+import BiodPosix
 import BiodProtocol
-import Console
-import Posix
 
 extension Command {
   static let status = Command(

@@ -1,5 +1,6 @@
+import BiodConsole
+import BiodDaemonConsole
 import BiodProtocol
-import Console
 
 extension Command {
   static let verify = Command(

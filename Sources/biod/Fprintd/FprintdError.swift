@@ -1,10 +1,9 @@
+import BiodAuthorization
+import BiodBus
 import BiodProtocol
-import BiometricBridge
-import Bus
-import Enrollment
 
 /// The errors and status words of fprintd's API.
-enum FprintError {
+enum FprintdError {
   static let unclaimed = named("ClaimDevice", "Device was not claimed before use")
   static let noPrints = named("NoEnrolledPrints", "No fingerprints are enrolled")
   static let noAction = named("NoActionInProgress", "There is nothing to stop")
@@ -12,8 +11,6 @@ enum FprintError {
   static let badFinger = named("InvalidFingername", "That is not the name of a finger")
   static let leftOnChip = named(
     "PrintsNotDeletedFromDevice", "The reader kept a print; see biodctl chip list")
-
-  static func permissionDenied(_ message: String) -> BusError { named("PermissionDenied", message) }
 
   static func inUse(_ message: String) -> BusError { named("AlreadyInUse", message) }
 
@@ -23,12 +20,12 @@ enum FprintError {
   }
 
   static func from(_ error: any Error) -> BusError {
-    if let error = error as? BusError, error.name.hasPrefix(FprintDoor.name) { return error }
+    if let error = error as? BusError, error.name.hasPrefix(FprintdService.name) { return error }
     let refusal = Refusal(explaining: error)
     return switch refusal.kind {
     case .notEnrolled: noPrints
     case .permissionDenied, .passwordOnly, .lockedOut, .tampered, .wouldInvalidate:
-      permissionDenied(refusal.description)
+      named("PermissionDenied", refusal.description)
     default: named("Internal", refusal.description)
     }
   }
@@ -61,6 +58,6 @@ enum FprintError {
   }
 
   private static func named(_ name: String, _ message: String) -> BusError {
-    BusError(name: "\(FprintDoor.name).Error.\(name)", message)
+    BusError(name: "\(FprintdService.name).Error.\(name)", message)
   }
 }

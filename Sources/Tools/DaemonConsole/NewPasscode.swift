@@ -1,5 +1,6 @@
+import BiodConsole
+import BiodPosix
 import BiodProtocol
-import Posix
 
 extension Invocation {
   package func setPasscode() throws {

@@ -1,5 +1,5 @@
-import CFprint
-import EventLoop
+import BiodCFprint
+import BiodEventLoop
 
 package enum ReaderError: Error, Equatable {
   case unplugged

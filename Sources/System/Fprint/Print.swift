@@ -1,5 +1,5 @@
-import CFprint
-import EventLoop
+import BiodCFprint
+import BiodEventLoop
 
 /// An enrolled finger as libfprint holds it: minutiae, or a reference to a print on the reader's chip.
 @Loop package final class Print {

@@ -1,16 +1,16 @@
-import CFprint
-import CGUsb
-import EventLoop
-import Posix
+import BiodCFprint
+import BiodCGUsb
+import BiodEventLoop
+import BiodPosix
 
 /// One `FpDevice`, from plugging in to unplugging, with each of its calls made `async`.
 /// It takes one call at a time; `Reader` sees to that.
-@Loop package final class Device {
+@Loop package final class ReaderDevice {
   nonisolated(unsafe) let handle: UnsafeMutablePointer<FpDevice>
   /// Whether the last finger that it felt may still be there. Only seeing the reader empty ends that.
-  var mayHoldFinger = false
+  package var mayHoldFinger: Bool = false
   /// What it last compared with. A reader can listen only for something.
-  var lastGallery: [Print] = []
+  package var lastGallery: [Print] = []
 
   init(_ handle: UnsafeMutablePointer<FpDevice>) {
     self.handle = handle
@@ -19,14 +19,25 @@ import Posix
 
   deinit { g_object_unref(handle) }
 
-  var isOpen: Bool { fp_device_is_open(handle) != 0 }
-  var isHot: Bool { fp_device_get_temperature(handle) == FP_TEMPERATURE_HOT }
-  var isSwipe: Bool { fp_device_get_scan_type(handle) == FP_SCAN_TYPE_SWIPE }
+  package var name: String { text(fp_device_get_name(handle)) }
+  package var driver: String { text(fp_device_get_driver(handle)) }
+  /// The driver and the device id. A print works on the devices of its identity and no others.
+  package var identity: String { "\(driver)/\(text(fp_device_get_device_id(handle)))" }
+  package var enrollStages: Int { Int(fp_device_get_nr_enroll_stages(handle)) }
+  package var canIdentify: Bool { has(FP_DEVICE_FEATURE_IDENTIFY) }
+  package var storesPrints: Bool { has(FP_DEVICE_FEATURE_STORAGE) }
+  package var canListPrints: Bool { has(FP_DEVICE_FEATURE_STORAGE_LIST) }
+  package var canClearPrints: Bool { has(FP_DEVICE_FEATURE_STORAGE_CLEAR) }
+  package var needsFinger: Bool { has(FP_FINGER_STATUS_NEEDED) }
+  package var feelsFinger: Bool { has(FP_FINGER_STATUS_PRESENT) }
+  package var isOpen: Bool { fp_device_is_open(handle) != 0 }
+  package var isHot: Bool { fp_device_get_temperature(handle) == FP_TEMPERATURE_HOT }
+  package var isSwipe: Bool { fp_device_get_scan_type(handle) == FP_SCAN_TYPE_SWIPE }
   /// Whether it delivers images, which libfprint compares.
-  var takesImages: Bool { has(FP_DEVICE_FEATURE_CAPTURE) }
+  package var takesImages: Bool { has(FP_DEVICE_FEATURE_CAPTURE) }
 
   /// The bus and address of a USB reader.
-  var usbPlace: (Int, Int)? {
+  package var usbPlace: (Int, Int)? {
     var value = GValue()
     defer { g_value_unset(&value) }
     handle.withMemoryRebound(to: GObject.self, capacity: 1) {
@@ -36,13 +47,17 @@ import Posix
     return (Int(g_usb_device_get_bus(usb)), Int(g_usb_device_get_address(usb)))
   }
 
-  func has(_ feature: FpDeviceFeature) -> Bool { fp_device_has_feature(handle, feature) != 0 }
+  private func has(_ feature: FpDeviceFeature) -> Bool { fp_device_has_feature(handle, feature) != 0 }
+
+  private func has(_ status: FpFingerStatusFlags) -> Bool {
+    fp_device_get_finger_status(handle).rawValue & status.rawValue != 0
+  }
 
   // A cancelled open or close would leave it unknown whether the device is open, so they run to the end.
-  func open() async throws { try await call(fp_device_open, fp_device_open_finish) }
-  func close() async throws { try await call(fp_device_close, fp_device_close_finish) }
-  func suspend() async throws { try await call(fp_device_suspend, fp_device_suspend_finish) }
-  func resume() async throws { try await call(fp_device_resume, fp_device_resume_finish) }
+  package func open() async throws { try await call(fp_device_open, fp_device_open_finish) }
+  package func close() async throws { try await call(fp_device_close, fp_device_close_finish) }
+  package func suspend() async throws { try await call(fp_device_suspend, fp_device_suspend_finish) }
+  package func resume() async throws { try await call(fp_device_resume, fp_device_resume_finish) }
 
   /// For comparing a new finger with the old, where a print that the chip has lost matches nothing.
   package func match(_ gallery: [Print], report: @escaping @Loop (Touch) -> Void) async throws {
@@ -52,8 +67,8 @@ import Posix
   /// Listens for one touch and reports it as soon as it is known. The call itself may go on until the
   /// finger lifts, and an error in that time changes nothing. Without identify, the reader compares
   /// with the first print only. A chip that has lost a print says so without waiting for a touch.
-  func listen(for gallery: [Print], report: @escaping @Loop (Touch) -> Void) async throws {
-    let identifies = gallery.count != 1 && has(FP_DEVICE_FEATURE_IDENTIFY)
+  package func listen(for gallery: [Print], report: @escaping @Loop (Touch) -> Void) async throws {
+    let identifies = gallery.count != 1 && canIdentify
     guard identifies || !gallery.isEmpty else { throw ReaderError.notOnChip }
     lastGallery = gallery
     var reported = false

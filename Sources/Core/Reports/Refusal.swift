@@ -1,4 +1,4 @@
-/// Why the daemon said no, with a sentence that names the cause and what to do next.
+/// Why a request was refused, with a sentence that names the cause and what to do next.
 public struct Refusal: Error, CustomStringConvertible {
   /// What kind of no it was. The raw values are the names of the Varlink errors.
   public enum Kind: String, Codable, Sendable {

@@ -1,5 +1,6 @@
+import BiodConsole
+import BiodPosix
 import BiodProtocol
-import Posix
 
 // Choosing between finger, passcode and password, and falling back from one to the next.
 extension Invocation {

@@ -1,0 +1,107 @@
+import BiodAuthCore
+import BiodBiometricBridge
+import BiodEnrollment
+import BiodEventLoop
+import BiodFprint
+import BiodProtocol
+
+/// What happens during an action on the bus, before its result.
+package enum ScanEvent {
+  /// The reader listens: for this finger, or for any.
+  case listening(Finger?)
+  case badScan(BadScan)
+  case stagePassed
+}
+
+/// An action that has been allowed, and has not started.
+package typealias AllowedAction = @Loop () async throws -> Void
+
+// Verifying, enrolling and deleting for a client on the bus. fprintd's API answers a call before the action
+// starts, so each of these checks and then returns the action. polkit may take minutes to answer, so they call
+// `recheck` after each wait: the client may have lost its claim meanwhile.
+extension Authority {
+  package func allowVerifying(
+    _ asked: Finger?, of user: BusUser, on handle: ReaderHandle, recheck: () throws -> Void,
+    tell: @escaping @Loop (ScanEvent) -> Void
+  ) async throws -> AllowedAction {
+    let reader = handle.reader
+    try await user.client.require(.verify)
+    var ifLidOpens = try await admit(user, recheck)
+    var admitted: Request? = ifLidOpens
+    if waitsForLid(ifLidOpens, over: reader) { ifLidOpens.canReach = { _ in true } }
+    let usable = try checker.usableFingers(asked, for: ifLidOpens)
+    // Clients expect a reader that cannot identify to take only the finger that it names.
+    let finger = asked ?? (reader.canIdentify ? nil : usable.first { $0.reader == reader.identity }?.finger)
+    return { [self] in
+      try await user.caller.repeatingAfterStops {
+        var request = if let first = admitted.take() { first } else { try await admit(user) }
+        // logind does not announce the lid, so this asks again, unless another reader can answer.
+        while waitsForLid(request, over: reader), (try? checker.usableFingers(finger, for: request)) == nil {
+          try await pause(for: readers.justWoke ? .milliseconds(100) : .seconds(1))
+          request = try await admit(user)
+        }
+        try await verify(finger, for: request, tell: tell)
+      }
+    }
+  }
+
+  package func allowEnrolling(
+    _ finger: Finger, of user: BusUser, on handle: ReaderHandle, recheck: () throws -> Void,
+    tell: @escaping @Loop (ScanEvent) -> Void
+  ) async throws -> AllowedAction {
+    let owner = try owner(named: user.name, for: user.caller)
+    let permit = try await user.client.permitChange(warning: warning(of: .adding, for: owner))
+    var request = try await admit(user, recheck)
+    request.tell = { notice in
+      if case .badScan(let scan) = notice { tell(.badScan(scan)) }
+      if case .stage(let done, _) = notice, done > 0 { tell(.stagePassed) }
+    }
+    let consent = consent(from: permit, to: request)
+    return { [self] in try await enroll(finger, on: handle.reader, style: .counted, with: consent) }
+  }
+
+  /// One finger on this reader, or all. The action returns how many of them stayed on the chip.
+  package func allowDeleting(
+    _ finger: Finger?, of user: BusUser, on handle: ReaderHandle, recheck: () throws -> Void
+  ) async throws -> @Loop () async throws -> Int {
+    func chosen(of owner: Owner) throws -> [EnrolledFinger] {
+      try credentials.of(owner).fingers(finger, on: handle.reader)
+    }
+    let owner = try owner(named: user.name, for: user.caller)
+    let warning = try warning(of: change(deleting: chosen(of: owner), of: owner), for: owner)
+    let permit = try await user.client.permitChange(warning: warning)
+    let request = try await admit(user, recheck)
+    let entries = try chosen(of: request.owner)
+    guard !entries.isEmpty else { throw Refusal(.notEnrolled, "No such finger is enrolled.") }
+    return { [self] in try await delete(entries, with: consent(from: permit, to: request)) }
+  }
+
+  private func admit(_ user: BusUser, _ recheck: () throws -> Void = {}) async throws -> Request {
+    try recheck()
+    let request = try await admit(user.caller, for: user.name)
+    try recheck()
+    return request
+  }
+
+  private func verify(_ finger: Finger?, for request: Request, tell: @escaping @Loop (ScanEvent) -> Void)
+    async throws
+  {
+    var request = request
+    var isCued = false
+    request.claimant.patience = request.claimant.isLockScreen ? .heatAndUnplugging : .none
+    request.claimant.yieldsAfter = .seconds(30)
+    request.tell = { notice in
+      if case .badScan(let scan) = notice { tell(.badScan(scan)) }
+      guard case .touch(let selected, _) = notice, !isCued else { return }
+      isCued = true
+      tell(.listening(selected))
+    }
+    _ = try await logIn(request, by: Proof(finger: finger, tries: 1), within: nil)
+  }
+
+  /// A locker asks only once: as the lid shuts, or on waking, which logind may announce before it knows
+  /// that the lid has opened.
+  private func waitsForLid(_ request: Request, over reader: Reader) -> Bool {
+    !request.canReach(reader) && (request.claimant.isLockScreen || readers.justWoke)
+  }
+}

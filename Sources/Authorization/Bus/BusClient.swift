@@ -1,0 +1,102 @@
+import BiodBus
+import BiodDesktop
+import BiodEventLoop
+import BiodPosix
+import BiodProtocol
+
+/// A client on the system bus, from its first call until it disconnects. The bus names it, and polkit decides
+/// what it may do. With no polkit, or no answer, it may do nothing.
+@Loop package final class BusClient {
+  enum Action: String {
+    case verify = "net.reactivated.fprint.device.verify"
+    case enroll = "net.reactivated.fprint.device.enroll"
+    case actForOthers = "net.reactivated.fprint.device.setusername"
+  }
+
+  /// polkit has allowed a change of fingers.
+  struct ChangePermit {
+    /// Whether its prompt named the items that the change invalidates.
+    let wasWarned: Bool
+
+    fileprivate init(wasWarned: Bool) { self.wasWarned = wasWarned }
+  }
+
+  /// Its unique name, which the bus never gives to another.
+  package let name: String
+  package private(set) var isGone: Bool = false
+  /// Whose fingers polkit last let it list: the name that it gave, and the user that this meant.
+  var lastListing: (name: Name, user: String, time: ContinuousClock.Instant)?
+  private let authority: Authority
+  private let polkit: Polkit
+  private var known: Caller?
+  private var lookUp: Task<Void, Never>?
+
+  /// polkit is asked over `polkitBus`. `gone` is called once, when the client has left `bus`.
+  package init(
+    name: String, on bus: Bus, polkitBus: Bus, of authority: Authority,
+    gone: @escaping @Loop (BusClient) -> Void
+  ) {
+    self.name = name
+    self.authority = authority
+    polkit = Polkit(bus: polkitBus)
+    var unsubscribe: (@Loop () -> Void)?
+    let leave: @Loop () -> Void = { [self] in
+      guard !isGone else { return }
+      isGone = true
+      unsubscribe.take()?()
+      gone(self)
+    }
+    // The watch comes first: a client that left before it fails the look-up after it.
+    unsubscribe = bus.watchOwner(of: name) { if $0 == nil { leave() } }
+    lookUp = Loop.spawn { [self] in
+      let facts = try? await bus.call(.bus, "GetConnectionCredentials", [.string(name)], patience: nil)[0]
+      guard let uid = facts?["UnixUserID"].number else { return leave() }
+      known = Caller(pid: Int32(clamping: facts?["ProcessID"].number ?? 0), uid: uid, interface: .bus)
+    }
+  }
+
+  func caller() async throws -> Caller {
+    if known == nil { await lookUp?.value }
+    guard let known, !isGone else { throw Refusal(.permissionDenied, "The caller has left the bus") }
+    return known
+  }
+
+  func may(_ action: Action, mayPrompt: Bool = true, warning: String? = nil) async -> Bool {
+    guard let caller = try? await caller() else { return false }
+    let subject = subject(caller, action)
+    let answer = try? await polkit.bus.inTurn(for: caller.uid) {
+      if action == .enroll { authority.pendingChanges.append(caller.uid) }
+      defer {
+        if action == .enroll, let index = authority.pendingChanges.firstIndex(of: caller.uid) {
+          authority.pendingChanges.remove(at: index)
+        }
+      }
+      return try await polkit.allows(action.rawValue, to: subject, mayPrompt: mayPrompt, message: warning)
+    }
+    return answer == true
+  }
+
+  func require(_ action: Action, warning: String? = nil) async throws {
+    guard await may(action, warning: warning) else {
+      throw Refusal(.permissionDenied, "Not Authorized: \(action.rawValue)")
+    }
+  }
+
+  /// A `warning` is shown in polkit's prompt. fprintd's API has no other way to ask, so a client that polkit
+  /// allows with no prompt, such as root, is refused.
+  func permitChange(warning: String?) async throws -> ChangePermit {
+    if let warning, await may(.enroll, mayPrompt: false) {
+      throw Refusal(.permissionDenied, "\(warning) Nobody can be asked here; use biodctl.")
+    }
+    try await require(.enroll, warning: warning)
+    return ChangePermit(wasWarned: warning != nil)
+  }
+
+  /// Naming the process saves most of a login's cost. It is used where polkit shows no prompt.
+  private func subject(_ caller: Caller, _ action: Action) -> Polkit.Subject {
+    guard action == .verify || caller.uid == 0, let start = caller.startTime,
+      let uid = Int32(exactly: caller.uid)
+    else { return .busName(name) }
+    return .process(pid: caller.pid, startTime: start, uid: uid)
+  }
+}

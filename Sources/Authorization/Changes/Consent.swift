@@ -1,0 +1,41 @@
+import BiodEnrollment
+import BiodEventLoop
+import BiodProtocol
+
+/// Permission to change who can get in: from root, from the user's password, or from polkit. A finger or a
+/// passcode is never enough.
+@Loop struct Consent {
+  let request: Request
+  /// Whether the person was told which items the change invalidates, and agreed.
+  let mayInvalidate: Bool
+
+  fileprivate init(_ request: Request, mayInvalidate: Bool) {
+    self.request = request
+    self.mayInvalidate = mayInvalidate
+  }
+}
+
+extension Authority {
+  func consent(from caller: Caller, password: String?, to request: Request, mayInvalidate: Bool = false)
+    async throws -> Consent
+  {
+    if !caller.isPrivileged {
+      guard let password else { throw Refusal(.passwordRequired, "This change takes your password.") }
+      _ = try await checker.check(Proof(password: password), for: request)
+    }
+    return Consent(request, mayInvalidate: mayInvalidate)
+  }
+
+  func consent(from permit: BusClient.ChangePermit, to request: Request) -> Consent {
+    Consent(request, mayInvalidate: permit.wasWarned)
+  }
+
+  /// Admits the caller first.
+  func consent(from caller: Caller, password: String?, for user: String?, mayInvalidate: Bool = false)
+    async throws -> Consent
+  {
+    try await readers.waitUntilFound()
+    return try await consent(
+      from: caller, password: password, to: admit(caller, for: user), mayInvalidate: mayInvalidate)
+  }
+}

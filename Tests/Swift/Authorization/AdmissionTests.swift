@@ -1,0 +1,130 @@
+import BiodEventLoop
+import BiodProtocol
+import Testing
+
+@testable import BiodAuthorization
+
+private let (alice, bob) = (TestMachine.alice, TestMachine.bob)
+
+@Suite(OnLoop()) struct AdmissionTests {
+  let machine: TestMachine
+  @Loop var authority: Authority { machine.authority }
+
+  @Loop init() async throws { machine = try await TestMachine() }
+
+  @Test @Loop func aFingerLogsInItsOwnUserAndNoOther() async throws {
+    #expect(try await machine.refusal(of: machine.startLogin(alice), touching: "bob") == .wrongFinger)
+    #expect(try await machine.refusal(of: machine.startLogin(alice), touching: "alice") == nil)
+    #expect(try machine.events(of: alice).suffix(2) == ["invalid_finger", "login_succeeded"])
+  }
+
+  @Test @Loop func onlyRootActsForAnotherUser() async throws {
+    let call = Verify(user: alice, proof: .password(TestMachine.password), reason: nil)
+    #expect(await kind { try await authority.verify(call, for: machine.caller(bob)) } == .permissionDenied)
+    #expect(
+      await kind { try authority.listKeys(ListKeys(user: alice), for: machine.caller(bob)) }
+        == .permissionDenied)
+    #expect(try await authority.verify(call, for: machine.root).user == alice)
+  }
+
+  @Test @Loop func evenRootGetsNoYesWithoutTheUsersProof() async throws {
+    let call = Verify(user: alice, proof: .password("guess"), reason: nil)
+    #expect(await kind { try await authority.verify(call, for: machine.root) } == .wrongPassword)
+  }
+
+  @Test @Loop func aRemoteCallerGetsOnlyThePasswordAndCannotEnrol() async throws {
+    let remote = machine.caller(alice, runBy: bob)
+    #expect(try await !authority.loginMethods(of: alice, for: remote).finger)
+    #expect(
+      await kind { try await authority.logIn(alice, by: .finger, for: remote, within: .seconds(1)) }
+        == .passwordOnly)
+    let enrol = Enroll(
+      user: nil, password: TestMachine.password, finger: .leftThumb, reader: nil, invalidate: nil)
+    #expect(
+      await machine.start(remote) { try await authority.enroll(enrol, for: $0) }.refusal() == .passwordOnly)
+    let verified = try await authority.logIn(
+      alice, by: .password(TestMachine.password), for: remote, within: .seconds(30))
+    #expect(verified.method == "password")
+  }
+
+  @Test(arguments: [(nil, Refusal.Kind.passwordRequired), ("guess", .wrongPassword), ("", .wrongPassword)])
+  @Loop func everyChangeTakesThePassword(password: String?, refusal: Refusal.Kind) async throws {
+    let caller = machine.caller(alice)
+    let changes: [@Loop () async throws -> any Sendable] = [
+      {
+        try await authority.enroll(
+          Enroll(user: nil, password: password, finger: .leftThumb, reader: nil, invalidate: nil), for: caller
+        )
+      },
+      {
+        try await authority.deleteFinger(
+          DeleteFinger(user: nil, password: password, finger: nil, invalidate: nil), for: caller)
+      },
+      {
+        try await authority.setPasscode(
+          SetPasscode(user: nil, password: password, passcode: "271828"), for: caller)
+      },
+      { try await authority.forget(Forget(user: nil, password: password), for: caller) },
+    ]
+    for change in changes {
+      #expect(await machine.start(caller) { _ in try await change() }.refusal() == refusal)
+      machine.clock.advance(seconds: 60)
+    }
+    let status = try await authority.getStatus(GetStatus(user: nil), for: caller)
+    #expect(status.fingers == [.rightIndex] && !status.passcode)
+  }
+
+  @Test @Loop func whatConcernsTheWholeStoreIsForRoot() async throws {
+    let caller = machine.caller(alice)
+    let calls: [@Loop () async throws -> any Sendable] = [
+      { try await authority.getRecoveryKey(GetRecoveryKey(), for: caller) },
+      { try await authority.rotateMasterKey(RotateMasterKey(), for: caller) },
+      { try await authority.confirmKeySaved(ConfirmKeySaved(keyID: ""), for: caller) },
+      { try await authority.saveBackup(SaveBackup(passphrase: "x"), to: nil, for: caller) },
+      {
+        try await authority.restoreBackup(
+          RestoreBackup(passphrase: "x", invalidate: true), from: nil, for: caller)
+      },
+      { try await authority.verifyAudit(VerifyAudit(), for: caller) },
+      { try await authority.reassign(Reassign(user: alice, from: nil, invalidate: nil), for: caller) },
+      { try await authority.listChip(ListChip(reader: nil), for: caller) },
+      { try await authority.clearChip(ClearChip(reader: nil), for: caller) },
+      { try await authority.listUnusableFingers(ListUnusableFingers(), for: caller) },
+    ]
+    for call in calls { #expect(await kind(of: call) == .permissionDenied) }
+  }
+
+  @Test @Loop func polkitsPromptTakesOnlyThePasswordWhileThatUserChangesFingers() async throws {
+    let prompt = machine.caller(alice, over: .pam(service: "polkit-1"))
+    authority.pendingChanges = [machine.caller(bob).uid]
+    #expect(try await authority.loginMethods(of: alice, for: prompt).finger)
+    authority.pendingChanges = [prompt.uid]
+    #expect(try await !authority.loginMethods(of: alice, for: prompt).finger)
+  }
+
+  @Test @Loop func theOfferComesBeforeTheCueInOneRequest() async throws {
+    var offers: [Bool] = []
+    let login = machine.start(machine.caller(alice, over: .pam(service: "sudo"))) {
+      try await authority.logIn(alice, by: .finger, for: $0, within: .seconds(30)) {
+        offers.append($0.finger)
+      }
+    }
+    try await login.next(.touch)
+    #expect(offers == [true])
+    try await machine.touch("alice")
+    #expect(await login.refusal() == nil)
+  }
+
+  @Test @Loop func fiveWrongFingersLockEveryServiceUntilThePassword() async throws {
+    for interface in [Caller.Interface.varlink, .pam(service: "sudo"), .ssh, .varlink] {
+      let login = machine.startLogin(alice, over: interface)
+      #expect(try await machine.refusal(of: login, touching: "stranger") == .wrongFinger)
+    }
+    #expect(try await machine.refusal(of: machine.startLogin(alice), touching: "stranger") == .lockedOut)
+    #expect(await machine.startLogin(alice, over: .pam(service: "swaylock")).refusal() == .lockedOut)
+    #expect(try await machine.refusal(of: machine.startLogin(bob), touching: "bob") == nil)
+    _ = try await authority.unlock(
+      Unlock(user: nil, proof: .password(TestMachine.password)), for: machine.caller(alice))
+    #expect(try await machine.refusal(of: machine.startLogin(alice), touching: "alice") == nil)
+  }
+}
