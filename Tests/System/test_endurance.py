@@ -51,7 +51,7 @@ def log_in_ten_times(daemon, desktop):
 @pytest.mark.soak
 @pytest.mark.parametrize("services", ["varlink", "all"])
 def test_memory_and_descriptors_stay_flat_over_many_logins(make_desktop, make_daemon, services):
-    """Varlink alone, with no bus, is many times as quick, and tells a leak on the one path from a service's."""
+    """Varlink alone is many times as quick, and shows whether a leak is in a service or behind them all."""
     daemon, desktop, logins = make_daemon("device"), None, rounds(500, 100_000)
     if services == "all":
         desktop = make_desktop(logind=True)
