@@ -24,6 +24,7 @@ test:
 	$(MAKE) system-test
 
 swift-test:
+	$(if $(ONLY),swift test list --disable-xctest -Xswiftc -warnings-as-errors | grep -E '$(ONLY)')
 	$(WITH_POSTGRES) swift test --disable-xctest -Xswiftc -warnings-as-errors $(if $(ONLY),--filter '$(ONLY)')
 
 system-test: all

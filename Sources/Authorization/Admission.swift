@@ -28,7 +28,7 @@ extension Authority {
     guard (reason?.utf8.count ?? 0) <= 256 else {
       throw Refusal(.invalidInput, "Keep the reason under 256 bytes.")
     }
-    stopWatcher.check()
+    stopWatcher.check()  // So that this request does not wait behind a stopped one.
     let (isAtMachine, isLidShut) = try await seat.look(at: caller, askingFor: owner)
     var request = Request(
       owner: owner,

@@ -6,7 +6,7 @@ import BiodEnrollment
 import BiodEventLoop
 import BiodPosix
 
-/// The one way to a yes. A service names its `Caller`, and makes one call here.
+/// The one way to a yes. A service names its `Caller`, and calls this.
 ///
 /// The store, the readers and the keys are internal to this module, so no service can skip admission,
 /// lockout, the queue or the audit log. The calls are extensions, a file for each subject: start with `Login`.

@@ -6,7 +6,7 @@ import BiodProtocol
 /// The process behind a request, as the kernel or the bus names it.
 @Loop package final class Caller {
   enum Interface: Equatable {
-    /// The caller names the service itself.
+    /// The PAM service's name is as the caller gives it, and is not verified.
     case pam(service: String)
     case varlink, ssh
     /// Only `BusClient` makes such a caller, and polkit decides what it may do.

@@ -41,14 +41,15 @@ package struct DaemonSettings {
     case .malformed: return SettingsFile.advice
     case .section(let name): return name == "biod" ? nil : "The only section is [biod]."
     case .setting(let setting):
-      let (key, value) = (setting.name, setting.value)
+      let key = setting.name
+      let items = SettingsFile.items(in: setting.value).flatMap { $0.split(separator: ";").map(String.init) }
       // PAM puts a service's name in lower case, but a program's stays as it is.
-      let names = SettingsFile.items(in: value).flatMap { [Name($0), Name($0.lowercased())] }
+      let names = items.flatMap { [Name($0), Name($0.lowercased())] }
       switch key {
       case "lock-screens": lockScreens.formUnion(names)
       case "login-services": loginServices.formUnion(names)
       case "external-readers": externalReaders.formUnion(names)
-      case "tpm" where !value.isEmpty: tpm = value
+      case "tpm" where !items.isEmpty: tpm = items.joined()
       case "tpm": return "Give tpm a device, such as /dev/tpmrm0, or none."
       default:
         return

@@ -32,7 +32,7 @@ import BiodEventLoop
 
   package init() {}
 
-  package func doWithoutLogind() { become(.absent) }
+  package func doWithoutLogind() { if case .unknown = state { become(.absent) } }
 
   package func follow(on bus: Bus) async {
     let logind = Logind(bus: bus)
@@ -53,7 +53,7 @@ import BiodEventLoop
       case .sessionsChanged: refresh()
       }
     }
-    if !exists, case .unknown = state { become(.absent) }
+    if !exists { doWithoutLogind() }
   }
 
   /// Waits, for half a second at most, until the state and the sessions are known.

@@ -30,7 +30,7 @@ package struct Presence: ~Copyable {
   /// One Argon2id at a time bounds the daemon's memory, and keeps parallel guesses in order.
   private let hashing = Gate()
   /// Each owner has one hash waiting at most, so one user's guesses cannot delay another's passcode.
-  private var places: [Owner: Gate] = [:]
+  private var ownerGates: [Owner: Gate] = [:]
 
   package init(
     credentials: CredentialStore, readers: Readers, passwords: SystemPassword, audit: AuditLog,
@@ -107,10 +107,10 @@ package struct Presence: ~Copyable {
 
   private func hashing<Value>(for owner: Owner, _ body: @Loop () async throws -> Value) async throws -> Value
   {
-    let place = places[owner] ?? Gate()
-    places[owner] = place
-    defer { if place.isIdle { places[owner] = nil } }
-    return try await place.pass { try await hashing.pass(body) }
+    let ownerGate = ownerGates[owner] ?? Gate()
+    ownerGates[owner] = ownerGate
+    defer { if ownerGate.isIdle { ownerGates[owner] = nil } }
+    return try await ownerGate.pass { try await hashing.pass(body) }
   }
 
   private func openCredentials(for request: Request) throws -> Credentials {

@@ -114,6 +114,7 @@ struct Login {
     }
   }
 
+  /// A finger or a typed answer, whichever comes first. A host that cannot fork is asked for them in turn.
   private func either() -> Outcome {
     var link = ask(.offerThenFinger)
     let offer = link?.offer() ?? []
@@ -122,7 +123,7 @@ struct Login {
       host.warn(text("Fingers are locked after five wrong tries."))
       outcome = .exhausted
     } else if offer.contains(.finger) {
-      if !host.hasThreads, let raced = fingerOrAnswer(offer, over: &link) { return raced }
+      if !host.hasThreads, let outcome = fingerOrAnswer(offer, over: &link) { return outcome }
       outcome = fingerAlone(over: &link)
       if outcome == .verified || outcome == .interrupted { return outcome }
     }

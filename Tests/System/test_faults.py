@@ -1,6 +1,9 @@
 """Whatever breaks, a login ends at the password prompt, and never at a wrong yes."""
 
+import contextlib
 import os
+import pwd
+import select
 import signal
 import socket
 
@@ -80,3 +83,47 @@ def test_the_module_believes_only_a_whole_yes_from_root(make_daemon, reply, uid,
             if client.recv(4096):
                 client.send(reply)
         assert login.result() == result
+
+
+@pytest.fixture
+def stand_in(make_daemon):
+    """A daemon that does not run, and its pam.sock, for a test to answer on."""
+    daemon = make_daemon()
+    daemon.runtime.mkdir()
+    with socket.create_server(str(daemon.runtime / "pam.sock"), family=socket.AF_UNIX) as listener:
+        yield daemon, listener
+
+
+def test_heartbeats_with_no_offer_do_not_hold_up_the_password(stand_in):
+    daemon, listener = stand_in
+    login = pam.Login(daemon, pam.above_unix(daemon, "mode=either timeout=600"))
+    with listener.accept()[0] as module, contextlib.suppress(ConnectionError):
+        module.recv(4096)
+        while not select.select([module], [], [], 0.2)[0]:
+            module.send(b"\x40\0\0")
+    assert login.expect("prompt", "Password").type("correct horse").result() == pam.SUCCESS
+
+
+def test_a_request_that_the_module_gives_up_is_closed_while_its_prompt_stays(stand_in):
+    daemon, listener = stand_in
+    login = pam.Login(daemon, pam.above_unix(daemon, "mode=either"))
+    with listener.accept()[0] as module:
+        module.recv(4096)
+        module.send(b"\x45\0\1\1")  # A finger is on offer. Then the daemon is silent.
+        login.expect("prompt")
+        assert module.recv(1) == b""
+    assert login.type("correct horse").result() == pam.SUCCESS
+
+
+def test_a_client_sends_nothing_to_another_users_daemon(make_daemon):
+    daemon = make_daemon()
+    daemon.runtime.mkdir()
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(str(daemon.runtime / "biod.sock"))
+        os.seteuid(pwd.getpwnam("bob").pw_uid)
+        listener.listen()
+        os.seteuid(0)
+        result = daemon.ctl("verify", "--with", "password", input="correct horse\n", expect=3)
+        with listener.accept()[0] as client:
+            assert client.recv(4096) == b""
+    assert "served by another user" in result.stderr

@@ -187,6 +187,18 @@ def test_a_client_that_leaves_while_polkit_decides_changes_nothing(desktop, biod
     assert desktop.claim().verify(biod.reader, "one") == "verify-match"
 
 
+def test_nor_does_one_that_has_no_claim(desktop, biod):
+    client, watcher = desktop.client("alice"), desktop.client("alice")
+    desktop.polkit.hold(ENROLL)
+    client.start("DeleteEnrolledFingers", "alice")
+    desktop.polkit.wait_until_asked()
+    client.close()
+    # The bus tells the daemon of the first client's leaving before it passes on this call.
+    assert watcher.call("ListEnrolledFingers", "alice")
+    desktop.polkit.answer()
+    assert desktop.claim().verify(biod.reader, "one") == "verify-match"
+
+
 def test_wrong_fingers_on_the_bus_and_elsewhere_add_up_to_one_lockout(desktop, biod):
     biod.ctl("verify", "--with", "finger", by="alice", touches=["stranger"] * 3, expect=1)
     client = desktop.claim()

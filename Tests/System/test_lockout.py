@@ -32,6 +32,12 @@ def test_five_wrong_fingers_lock_every_service_across_kills(biod):
     assert "locked" in biod.ctl("sign", "--audience", "a", "n", by="alice", touches=["one"], expect=1).stderr
 
 
+def test_a_wrong_finger_is_told_only_once_it_has_been_flushed(biod):
+    with biod.injecting("fsync,fdatasync:error=EIO"):
+        result = biod.ctl("verify", "--with", "finger", by="alice", touches=["stranger"] * 3, expect=3)
+    assert "Not recognised" not in result.stderr
+
+
 def test_a_right_finger_starts_the_count_again(biod):
     for _ in range(2):
         miss(biod, 4)

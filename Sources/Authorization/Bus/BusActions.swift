@@ -13,7 +13,7 @@ package enum ScanEvent {
   case stagePassed
 }
 
-/// An action that has been allowed, and has not started.
+/// An action that has been allowed, and has not started. It runs only once.
 package typealias AllowedAction = @Loop () async throws -> Void
 
 // Verifying, enrolling and deleting for a client on the bus. fprintd's API answers a call before the action
@@ -32,7 +32,7 @@ extension Authority {
     let usable = try checker.usableFingers(asked, for: ifLidOpens)
     // Clients expect a reader that cannot identify to take only the finger that it names.
     let finger = asked ?? (reader.canIdentify ? nil : usable.first { $0.reader == reader.identity }?.finger)
-    return { [self] in
+    return once { [self] in
       try await user.caller.repeatingAfterStops {
         var request = if let first = admitted.take() { first } else { try await admit(user) }
         // logind does not announce the lid, so this asks again, unless another reader can answer.
@@ -57,7 +57,7 @@ extension Authority {
       if case .stage(let done, _) = notice, done > 0 { tell(.stagePassed) }
     }
     let consent = consent(from: permit, to: request)
-    return { [self] in try await enroll(finger, on: handle.reader, style: .counted, with: consent) }
+    return once { [self] in try await enroll(finger, on: handle.reader, style: .counted, with: consent) }
   }
 
   /// One finger on this reader, or all. The action returns how many of them stayed on the chip.
@@ -73,11 +73,24 @@ extension Authority {
     let request = try await admit(user, recheck)
     let entries = try chosen(of: request.owner)
     guard !entries.isEmpty else { throw Refusal(.notEnrolled, "No such finger is enrolled.") }
-    return { [self] in try await delete(entries, with: consent(from: permit, to: request)) }
+    return once { [self] in try await delete(entries, with: consent(from: permit, to: request)) }
+  }
+
+  private func once<Value>(_ action: @escaping @Loop () async throws -> Value)
+    -> @Loop () async throws -> Value
+  {
+    var unused: (@Loop () async throws -> Value)? = action
+    return {
+      guard let action = unused.take() else {
+        throw Refusal(.permissionDenied, "That has been done already.")
+      }
+      return try await action()
+    }
   }
 
   private func admit(_ user: BusUser, _ recheck: () throws -> Void = {}) async throws -> Request {
     try recheck()
+    _ = try await user.client.caller()  // It fails if the client has left the bus.
     let request = try await admit(user.caller, for: user.name)
     try recheck()
     return request

@@ -92,7 +92,7 @@ import BiodProtocol
     return ChangePermit(wasWarned: warning != nil)
   }
 
-  /// Naming the process saves most of a login's cost. It is used where polkit shows no prompt.
+  /// Naming the process saves most of a login's cost. It is used for verifying, and for root.
   private func subject(_ caller: Caller, _ action: Action) -> Polkit.Subject {
     guard action == .verify || caller.uid == 0, let start = caller.startTime,
       let uid = Int32(exactly: caller.uid)

@@ -5,7 +5,7 @@ import BiodPosix
 
 /// Keys that stay unsealed for a while after one approval, each for the login session that got it.
 @Loop final class ReuseWindows {
-  private struct Place: Hashable {
+  private struct Scope: Hashable {
     let uid: UInt32
     let session: String
     let publicKey: [UInt8]
@@ -24,48 +24,48 @@ import BiodPosix
   /// Each use is audited, so this bounds what one approval can write to the disk.
   private static let useLimit = 100_000
 
-  private var windows: [Place: Window] = [:]
+  private var windows: [Scope: Window] = [:]
 
   var isEmpty: Bool { windows.isEmpty }
 
   func open(for key: ReleasedKey, caller: Caller) {
-    guard key.stored.reuse > 0, let place = place(key.stored.publicKey.bytes, caller) else { return }
+    guard key.stored.reuse > 0, let scope = scope(key.stored.publicKey.bytes, caller) else { return }
     let length = Duration.seconds(key.stored.reuse)
-    close(place)
-    windows[place] = Window(
+    close(scope)
+    windows[scope] = Window(
       key: key, users: [caller.uid, OtherProcess.loginUID(of: caller.pid)], end: .now + length,
-      timer: Watch(every: length) { [self] in close(place) })
+      timer: Watch(every: length) { [self] in close(scope) })
   }
 
   func use(_ publicKey: [UInt8], for caller: Caller) -> ReleasedKey? {
-    guard let place = place(publicKey, caller), let window = windows[place], .now < window.end,
+    guard let scope = scope(publicKey, caller), let window = windows[scope], .now < window.end,
       window.uses < Self.useLimit
     else { return nil }
-    windows[place]?.uses += 1
+    windows[scope]?.uses += 1
     return window.key
   }
 
   /// Closes those for this user's keys, and those that this user opened.
   func close(of owner: Owner) {
-    for (place, window) in windows where window.key.stored.owner.isNamed(owner.name) { close(place) }
+    for (scope, window) in windows where window.key.stored.owner.isNamed(owner.name) { close(scope) }
     close(session: nil, user: owner.uid)
   }
 
   /// Closes those of a session, and those that its user opened outside it, as in a desktop's terminal.
   func close(session: String?, user: UInt32?) {
-    for (place, window) in windows
-    where place.session == session || user != nil && window.users.contains(user) {
-      close(place)
+    for (scope, window) in windows
+    where scope.session == session || user != nil && window.users.contains(user) {
+      close(scope)
     }
   }
 
-  func closeAll() { for place in windows.keys { close(place) } }
+  func closeAll() { for scope in windows.keys { close(scope) } }
 
-  private func close(_ place: Place) { windows.removeValue(forKey: place)?.timer.cancel() }
+  private func close(_ scope: Scope) { windows.removeValue(forKey: scope)?.timer.cancel() }
 
   /// A forwarded request has none, so it neither uses a window nor opens one.
-  private func place(_ publicKey: [UInt8], _ caller: Caller) -> Place? {
+  private func scope(_ publicKey: [UInt8], _ caller: Caller) -> Scope? {
     guard let session = caller.session, !caller.isForwarded else { return nil }
-    return Place(uid: caller.uid, session: session, publicKey: publicKey)
+    return Scope(uid: caller.uid, session: session, publicKey: publicKey)
   }
 }

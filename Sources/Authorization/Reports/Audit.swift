@@ -17,16 +17,16 @@ extension Authority {
     return AuditPage(try await page(query))
   }
 
-  /// Searches a stretch of the log at a time, and logins go on between them.
+  /// Searches a batch of the log at a time, and logins go on between them.
   private func page(_ query: AuditQuery) async throws -> [AuditEvent] {
     var query = query
     var events: [AuditEvent] = []
     while true {
-      let horizon = try store.audit.horizon(of: query)
-      var stretch = query
-      stretch.until = horizon ?? query.until
-      events += try store.audit.page(stretch).prefix(AuditLog.pageSize - events.count)
-      guard let end = horizon?.milliseconds, end < .max, events.count < AuditLog.pageSize else {
+      let batchEnd = try store.audit.batchEnd(of: query)
+      var batch = query
+      batch.until = batchEnd ?? query.until
+      events += try store.audit.page(batch).prefix(AuditLog.pageSize - events.count)
+      guard let end = batchEnd?.milliseconds, end < .max, events.count < AuditLog.pageSize else {
         return events
       }
       query.since = Timestamp(milliseconds: end + 1)

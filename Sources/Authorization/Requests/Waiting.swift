@@ -24,7 +24,10 @@ extension Authority {
     let isShown = proof.isFinger && !request.claimant.isLockScreen
     let id = pending.newID()
     let checking = Loop.spawn { [self] in
-      do { try finish(await checker.check(proof, for: request)) } catch {
+      do {
+        let presence = try await checker.check(proof, for: request)
+        try finish(presence)
+      } catch {
         let refusal = Refusal(explaining: error)
         guard approvable, refusal.kind != .wrongFinger, !(error is CallerStopped) else {
           return result.fail(error)

@@ -2,7 +2,7 @@ import BiodPosix
 import BiodSodium
 @_exported import BiodStatements
 
-/// Proof that a statement passed `Verifier.verify`. Nothing else can make one.
+/// Says that a statement passed `Verifier.verify`. Nothing else can make one.
 package struct Verdict: Sendable {
   package let subject: String
   package let method: AuthMethod

@@ -5,7 +5,7 @@ import BiodPosix
 /// Where a request comes from, and how much it may ask.
 final class Addresses: Sendable {
   /// What a request that takes no token counts for. Any other change counts for one.
-  static let strangersCost = 10
+  static let anonymousCost = 10
   private static let rememberedLimit = 100_000
 
   private let proxies: [IPNetwork]
@@ -56,7 +56,7 @@ final class Addresses: Sendable {
       $0.of[address.subscriber, default: 0] += cost
       return $0.of[address.subscriber, default: 0]
     }
-    guard count <= perMinute * Self.strangersCost else {
+    guard count <= perMinute * Self.anonymousCost else {
       throw .tooManyAttempts("requests from this address", seconds: Int(60 - second))
     }
   }

@@ -76,7 +76,7 @@ struct Router: Sendable {
       }
       _ = try call.body()
       if route.isLimited || method != "GET" {
-        try addresses.admit(call.address, cost: route.isLimited ? Addresses.strangersCost : 1)
+        try addresses.admit(call.address, cost: route.isLimited ? Addresses.anonymousCost : 1)
       }
       response = try route.answer(call)
     } catch {

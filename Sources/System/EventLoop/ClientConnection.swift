@@ -6,7 +6,7 @@ import BiodPosix
 
   /// How long a client may take over a message, or leave a reply unread.
   private static let patience = Duration.seconds(10)
-  /// The PAM module and biodctl take a daemon that stays silent for frozen.
+  /// The PAM module and biodctl treat a silent daemon as frozen.
   private static let heartbeatInterval = Duration.milliseconds(500)
 
   package let pid: Int32

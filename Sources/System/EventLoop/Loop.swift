@@ -6,9 +6,10 @@ import BiodPosix
 /// libfprint and GDBus call back on that context, so with everything isolated to it there are no locks.
 @globalActor package actor Loop {
   package static let shared: Loop = Loop()
-  private static let executor = ContextExecutor()
+  package static var executor: any TaskExecutor { context }
+  private static let context = ContextExecutor()
 
-  package nonisolated var unownedExecutor: UnownedSerialExecutor { Self.executor.asUnownedSerialExecutor() }
+  package nonisolated var unownedExecutor: UnownedSerialExecutor { Self.context.asUnownedSerialExecutor() }
 
   /// Goes up each time the loop has looked at its sockets and timers.
   @Loop fileprivate(set) static var round = 0
@@ -17,7 +18,7 @@ import BiodPosix
   package static func run(_ main: @escaping @Loop () async -> Void) -> Never {
     g_main_context_acquire(nil)
     g_log_set_writer_func(writeUnlessBlocked, nil, nil)
-    executor.attach()
+    context.attach()
     spawn(main)
     while true { g_main_context_iteration(nil, 1) }
   }
@@ -31,7 +32,7 @@ import BiodPosix
 
   /// For callbacks, which the compiler cannot see are made on the loop.
   package static func enter<Value>(_ body: @Loop () -> Value) -> Value {
-    executor.checkIsolated()
+    context.checkIsolated()
     return withoutActuallyEscaping(body) { unsafeBitCast($0, to: (() -> Value).self)() }
   }
 }

@@ -41,15 +41,16 @@ package struct SettingsFile {
     }
   }
 
-  /// The items of a value that is a list.
+  /// The items of a value that is a list. No item holds a #, so any # starts a comment.
   package static func items(in value: String) -> [String] {
-    value.split { $0.isWhitespace || ",;\"'".contains($0) }.map(String.init)
+    value.prefix { $0 != "#" }.split { $0.isWhitespace || ",\"'".contains($0) }.map(String.init)
   }
 
   /// Quotes round a value keep all of it. A comment needs a space before it, since a secret may hold a #.
   private static func value(in text: String) -> String {
     if let quote = text.first, "\"'".contains(quote), let end = text.dropFirst().lastIndex(of: quote),
-      [nil, "#"].contains(text[end...].dropFirst().first { !$0.isWhitespace })
+      case let rest = text[end...].dropFirst(),
+      [nil, "#", rest.first == ";" ? nil : ";"].contains(rest.first { !$0.isWhitespace })
     {
       return String(text[..<end].dropFirst())
     }

@@ -40,7 +40,7 @@ extension AccountInvocation {
     let begun = try wait {
       try await $0.beginSignIn(provider: provider, redirect: redirect, connecting: connecting)
     }
-    say("Go on in your browser. If it does not open, command:")
+    say("Go on in your browser. If it does not open, visit:")
     say(begun.url)
     let browser =
       ThisProcess.environment("BROWSER")?.split(separator: ":").first.map(String.init) ?? "xdg-open"

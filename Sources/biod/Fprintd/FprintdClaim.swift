@@ -26,7 +26,7 @@ import BiodProtocol
   private let signals: FprintdSignals
   private var action: Action?
   private var hasMatched = false
-  private var isOusted = false
+  private var isPreempted = false
 
   init(of reader: ReaderHandle, for user: BusUser, signals: FprintdSignals) {
     self.reader = reader
@@ -38,7 +38,7 @@ import BiodProtocol
   var client: BusClient { user.client }
 
   /// Whether its client has nothing left to do but release it.
-  var isSpent: Bool { hasMatched || isReleased }
+  var isFinished: Bool { hasMatched || isReleased }
 
   func open() async throws {
     try await reader.open()
@@ -106,9 +106,9 @@ import BiodProtocol
   }
 
   /// Ends the claim for another client's sake.
-  func oust() {
+  func preempt() {
     if let action, !hasMatched { report(action.kind, "\(action.kind.rawValue)-unknown-error", done: true) }
-    isOusted = true
+    isPreempted = true
     isReleased = true
     Loop.spawn { [self] in try? await release() }
   }
@@ -138,7 +138,7 @@ import BiodProtocol
   }
 
   private func report(_ kind: Kind, _ status: String, done: Bool) {
-    guard !isOusted, kind != .delete else { return }
+    guard !isPreempted, kind != .delete else { return }
     signals.emit(
       kind == .verify ? "VerifyStatus" : "EnrollStatus", [.string(status), .bool(done)], for: client)
   }

@@ -56,7 +56,7 @@ import BiodProtocol
   }
 
   func forget(_ client: BusClient) {
-    signals.ousted.remove(client.name)
+    signals.preempted.remove(client.name)
     guard let claim, claim.client === client else { return }
     Loop.spawn { [self] in if !claim.isReleased { try? await release(claim) } }
   }
@@ -65,11 +65,11 @@ import BiodProtocol
     let user = try await authority.claimUser(named: name, for: client)
     if let old = claim {
       // A locker that has had its match, or has left, may not have released yet when the next one starts.
-      guard old.client !== client, old.isSpent || user.isLockScreen else { throw Self.claimed }
-      if !old.client.isGone { signals.ousted.insert(old.client.name) }
-      if !old.isReleased { old.oust() }
+      guard old.client !== client, old.isFinished || user.isLockScreen else { throw Self.claimed }
+      if !old.client.isGone { signals.preempted.insert(old.client.name) }
+      if !old.isReleased { old.preempt() }
     }
-    signals.ousted.remove(client.name)
+    signals.preempted.remove(client.name)
     let claim = FprintdClaim(of: reader, for: user, signals: signals)
     self.claim = claim
     do { try await claim.open() } catch {
@@ -115,7 +115,7 @@ import BiodProtocol
   }
 
   private func requireStillIdle(_ claim: FprintdClaim) throws {
-    guard try idleClaim(of: claim.client) === claim else { throw FprintdError.unclaimed }
+    guard !claim.isReleased, try idleClaim(of: claim.client) === claim else { throw FprintdError.unclaimed }
   }
 
   private func finger(named name: String, by client: BusClient) throws -> Finger {

@@ -6,11 +6,11 @@ import BiodEventLoop
 @Loop final class FprintdSignals {
   var object: ExportedObject?
   /// Clients whose claim was taken over, and who are still on the bus.
-  var ousted: Set<String> = []
+  var preempted: Set<String> = []
 
   /// Signals are broadcast, as fprintd's are. But a client that lost its claim would take the next one's
   /// match for its own, so while there is such a client they go to the claimant alone.
   func emit(_ signal: String, _ arguments: [BusValue], for client: BusClient) {
-    object?.emit(signal, arguments, to: ousted.isEmpty ? nil : client.name)
+    object?.emit(signal, arguments, to: preempted.isEmpty ? nil : client.name)
   }
 }

@@ -1,5 +1,7 @@
 import BiodEventLoop
+import BiodPosix
 import BiodProtocol
+import Glibc
 import Testing
 
 @testable import BiodAuthorization
@@ -100,6 +102,18 @@ private let (alice, bob) = (TestMachine.alice, TestMachine.bob)
     #expect(try await authority.loginMethods(of: alice, for: prompt).finger)
     authority.pendingChanges = [prompt.uid]
     #expect(try await !authority.loginMethods(of: alice, for: prompt).finger)
+  }
+
+  @Test @Loop func theProcessThatChecksAPasswordGetsNoFinger() async throws {
+    let pipe = machine.folder.path + "/pid"
+    try #require(mkfifo(pipe, 0o600) == 0)
+    let check = machine.startLogin(alice, by: .password("slow"))
+    defer { check.cancel() }
+    let pid = try await onOwnThread { try Descriptor(owning: open(pipe, O_RDONLY)).readLine() }
+    let child = Caller(pid: try #require(pid.flatMap { Int32($0) }), uid: 0, interface: .pam(service: "sudo"))
+    child.process = machine.root.process
+    #expect(try await authority.loginMethods(of: alice, for: machine.root).finger)
+    #expect(try await !authority.loginMethods(of: alice, for: child).finger)
   }
 
   @Test @Loop func theOfferComesBeforeTheCueInOneRequest() async throws {

@@ -11,7 +11,7 @@ struct AccountPropertyTests {
     var dice = Dice(seed: 11)
     for serial in 0..<100 {
       let form = dice.registration(serial)
-      let user = try test.accounts.user(Requester(test.accounts.register(form, by: .stranger)))
+      let user = try test.accounts.user(Requester(test.accounts.register(form, by: .anonymous)))
       #expect(user.email == form.email && user.name == form.name && user.hasPassword)
       #expect(try test.accounts.find(form.email.uppercased()) == user.id)
     }
@@ -27,21 +27,21 @@ struct AccountPropertyTests {
     for serial in 0..<100 {
       let form = dice.registration(serial)
       let (id, password) = (
-        try test.accounts.register(form, by: .stranger).user.id, try #require(form.password)
+        try test.accounts.register(form, by: .anonymous).user.id, try #require(form.password)
       )
       for wrong in [
         previous, dice.pick([String(password.dropLast()), password + " ", password.lowercased(), ""]),
       ] {
         #expect(throws: Problem.invalidCredentials) {
-          try test.accounts.signIn(PasswordSignIn(email: form.email, password: wrong), by: .stranger)
+          try test.accounts.signIn(PasswordSignIn(email: form.email, password: wrong), by: .anonymous)
         }
       }
       #expect(throws: Problem.invalidCredentials) {
-        try test.accounts.signIn(PasswordSignIn(email: "x" + form.email, password: password), by: .stranger)
+        try test.accounts.signIn(PasswordSignIn(email: "x" + form.email, password: password), by: .anonymous)
       }
       let typed = dice.pick([form.email, " \(form.email)\r\n", form.email.uppercased()])
       #expect(
-        try test.accounts.signIn(PasswordSignIn(email: typed, password: password), by: .stranger).user.id
+        try test.accounts.signIn(PasswordSignIn(email: typed, password: password), by: .anonymous).user.id
           == id)
       previous = password
     }
@@ -76,7 +76,7 @@ struct AccountPropertyTests {
       var form = dice.registration(serial)
       let (fault, spoil) = dice.pick(spoilers)
       spoil(&form)
-      let problem = #expect(throws: Problem.self) { try test.accounts.register(form, by: .stranger) }
+      let problem = #expect(throws: Problem.self) { try test.accounts.register(form, by: .anonymous) }
       #expect(problem?.faults.map(\.detail) == [fault])
     }
     #expect(try test.accounts.list(after: nil).isEmpty && test.accounts.lettersWaiting() == 0)
@@ -112,7 +112,7 @@ struct AccountPropertyTests {
       for _ in 0...dice.number(below: 5) {
         test.clock.advance(seconds: dice.pick([1, 9, 149, 150, 299]))
         if dice.number(below: 2) == 0 { try test.accounts.keepUp() }
-        grant = try test.accounts.refresh(grant.refreshToken, by: .stranger)
+        grant = try test.accounts.refresh(grant.refreshToken, by: .anonymous)
         #expect(try test.accounts.user(Requester(grant)) == grant.user)
       }
       test.clock.advance(seconds: 300)
@@ -126,13 +126,13 @@ struct AccountPropertyTests {
     for _ in 0..<100 {
       var grants = [try test.newAccount()]
       for index in 0..<dice.number(below: 4) {
-        grants.append(try test.accounts.refresh(grants[index].refreshToken, by: .stranger))
+        grants.append(try test.accounts.refresh(grants[index].refreshToken, by: .anonymous))
       }
       try test.accounts.signOut(Requester(dice.pick(grants.suffix(2))))
       for grant in grants.reversed() {
         #expect(throws: Problem.signInRequired) { try test.accounts.check(Requester(grant)) }
         #expect(throws: Problem.signInRequired) {
-          try test.accounts.refresh(grant.refreshToken, by: .stranger)
+          try test.accounts.refresh(grant.refreshToken, by: .anonymous)
         }
       }
     }
@@ -149,7 +149,7 @@ struct AccountPropertyTests {
       let now = test.clock.now.seconds
       let recent = failures.filter { $0 > now - 900 }
       let problem = #expect(throws: Problem.self) {
-        try test.accounts.signIn(PasswordSignIn(email: "ada@example.com", password: "wrong"), by: .stranger)
+        try test.accounts.signIn(PasswordSignIn(email: "ada@example.com", password: "wrong"), by: .anonymous)
       }
       #expect(problem?.retryAfter == (recent.count < 5 ? nil : Int(recent[0] + 900 - now)))
       if recent.count < 5 { failures.append(now) } else { refusals += 1 }

@@ -40,14 +40,14 @@ struct TestAccounts {
     accounts = Accounts(store: try storage.open(readers: 1, clock: clock.read), policy: policy)
   }
 
-  func newAccount(by requester: Requester = .stranger) throws -> Grant {
+  func newAccount(by requester: Requester = .anonymous) throws -> Grant {
     try accounts.register(
       Registration(email: "\(UUID())@example.org", name: "Ada", password: nil), by: requester)
   }
 }
 
 extension Requester {
-  static let stranger = Requester(address: nil)
+  static let anonymous = Requester(address: nil)
 
   init(_ grant: Grant) { self.init(address: nil, token: grant.accessToken) }
 }

@@ -8,12 +8,19 @@ import Testing
 
 @testable import BiodAuthorization
 
-/// Starts the daemon's loop on a thread of its own, before a suite whose tests run on it. The suite
-/// itself must not be isolated to the loop: tests are discovered before this runs.
-struct OnLoop: SuiteTrait {
+/// Runs each test as a task of the daemon's loop, which it starts on a thread of its own. The suite itself must
+/// not be isolated to the loop: tests are discovered before that runs.
+struct OnLoop: SuiteTrait, TestTrait, TestScoping {
   private static let start: Void? = try? startThread { Loop.run {} }
 
-  func prepare(for test: Test) throws { try #require(Self.start != nil) }
+  let isRecursive = true
+
+  func provideScope(
+    for test: Test, testCase: Test.Case?, performing body: @concurrent @Sendable () async throws -> Void
+  ) async throws {
+    try #require(Self.start != nil)
+    try await withTaskExecutorPreference(Loop.executor) { try await body() }
+  }
 }
 
 /// An `Authority` with a real store, and libfprint's virtual reader. Only the callers' processes and the
@@ -22,6 +29,14 @@ struct OnLoop: SuiteTrait {
   /// Every Debian machine has these two accounts.
   nonisolated static let (alice, bob) = ("daemon", "bin")
   nonisolated static let password = "correct horse"
+  /// Like a PAM stack with `nullok`, it would take an empty password. For "slow" it tells its pid, and waits.
+  private static let passwordCheck = """
+    case $(cat) in
+      "" | "\(password)") ;;
+      slow) echo $$ > "$0/pid" && exec sleep 60 ;;
+      *) exit 1 ;;
+    esac
+    """
   /// libfprint reads the reader's path from the environment, so machines start one at a time.
   private static let starting = Gate()
 
@@ -41,7 +56,7 @@ struct OnLoop: SuiteTrait {
       setenv("FP_VIRTUAL_DEVICE", folder.path + "/reader", 1)
       let authority = Authority(
         store: store, keyFile: keyFile, settings: try DaemonSettings(path: folder.path + "/conf"),
-        passwordCheck: ["/bin/sh", "-c", #"test "$(cat)" = "\#(Self.password)""#], clock: clock.read)
+        passwordCheck: ["/bin/sh", "-c", Self.passwordCheck, folder.path], clock: clock.read)
       try await authority.waitUntilReadersAreFound()
       return authority
     }

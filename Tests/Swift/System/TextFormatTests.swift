@@ -34,7 +34,7 @@ struct TextFormatTests {
 
   @Test(arguments: [
     ("a b", "a b"), ("a # why", "a"), ("pa#ss", "pa#ss"), (#""a # b" # why"#, "a # b"), ("' a '", " a "),
-    (#""a", b # why"#, #""a", b"#), (#""""#, ""),
+    (#""a", b # why"#, #""a", b"#), (#""""#, ""), (#""a" ; why"#, "a"), ("#a", "#a"),
   ])
   func aSettingsValueLosesItsQuotesAndItsComment(written: String, value: String) {
     let values = SettingsFile("name = \(written)\r\n").entries.map { _, entry in

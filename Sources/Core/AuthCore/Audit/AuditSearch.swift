@@ -25,7 +25,7 @@ extension AuditLog {
 
   /// Types have no index, so a page of a rare one may take the whole log to fill. This is the time up to
   /// which `query` has only a few milliseconds of searching to do, or nil if it has no more than that in all.
-  package func horizon(of query: AuditQuery) throws -> Timestamp? {
+  package func batchEnd(of query: AuditQuery) throws -> Timestamp? {
     var anyType = query
     anyType.type = nil
     guard query.type != nil, let (clause, values) = try selection(anyType) else { return nil }

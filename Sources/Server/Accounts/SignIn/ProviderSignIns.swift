@@ -137,13 +137,13 @@ extension Accounts {
   package func signIn(code: String, verifier: String, by requester: Requester) throws -> Grant {
     defer { mailQueued.signal() }
     return try store.write(for: requester) { records in
-      guard let arrival: PendingGrant = try records.ticket(code, as: "arrival", spending: true),
-        arrival.challenge == pkceChallenge(of: verifier)
+      guard let pending: PendingGrant = try records.ticket(code, as: "arrival", spending: true),
+        pending.challenge == pkceChallenge(of: verifier)
       else {
         throw try records.refusing(
           .staleSignIn, as: .providerRejected, nil, "an unknown code, or the wrong verifier")
       }
-      return try admit(arrival.identity, joining: arrival.session, records)
+      return try admit(pending.identity, joining: pending.session, records)
     }
   }
 

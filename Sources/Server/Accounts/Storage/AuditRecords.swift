@@ -24,7 +24,7 @@ extension Records {
     try audit(type, account, device: device, detail + suffix)
   }
 
-  /// Audits a refusal, for the requester to throw.
+  /// Audits a refusal, for the caller to throw.
   func refusing(
     _ problem: Problem, as type: AuditType, _ account: String?, device: String = "", _ detail: String
   ) throws -> Recorded {

@@ -36,7 +36,7 @@ struct Browser {
   subscript(name: String) -> String { fields[name] ?? call.query(name) ?? "" }
 
   var requester: Requester { Requester(address: call.address, token: cookie(.session), isBrowser: true) }
-  var stranger: Requester { Requester(address: call.address, isBrowser: true) }
+  var anonymous: Requester { Requester(address: call.address, isBrowser: true) }
 
   /// Where to go after signing in. It can only be one of our own two pages.
   var next: String {

@@ -11,12 +11,13 @@ extension Pages {
     [
       route("GET", "/auth/{id}", limited: true) { browser in
         let again = (try? accounts.user(browser.requester)) != nil
-        return try leave(&browser, by: browser.stranger, as: .browser(next: browser.next, again: again))
+        return try redirectToProvider(
+          &browser, by: browser.anonymous, as: .browser(next: browser.next, again: again))
       },
       route("GET", "/connect/{id}", limited: true) { browser in
         try browser.requireOwnPage()
         guard browser.cookie(.session) != nil else { throw Problem.signInRequired }
-        return try leave(
+        return try redirectToProvider(
           &browser, by: browser.requester, as: .browser(next: Notice.linked.on("/account"), again: false))
       },
       route("GET", "/callback/{id}", limited: true) { try comeBack(&$0) },
@@ -25,7 +26,7 @@ extension Pages {
     ]
   }
 
-  private func leave(
+  private func redirectToProvider(
     _ browser: inout Browser, by requester: Requester, as recipient: ProviderSignIn.Recipient
   )
     throws -> HTTPResponse
@@ -50,7 +51,7 @@ extension Pages {
     let attempt = try accounts.endSignIn(
       with: provider.id, state: state, cookie: browser.cookie(.providerState), by: requester)
     browser.set(.providerState, to: nil)
-    let outcome = try hear(provider, browser, after: attempt)
+    let outcome = try readAnswer(provider, browser, after: attempt)
     switch (attempt.recipient, outcome) {
     case (.browser(let next, _), .success(let identity)):
       return browser.enter(try accounts.signIn(identity, after: attempt, by: requester), at: next)
@@ -68,9 +69,11 @@ extension Pages {
   }
 
   /// Whatever is not a sign-in is audited.
-  private func hear(_ provider: Provider, _ browser: Browser, after attempt: ProviderSignIn) throws -> Result<
-    Identity, Problem
-  > {
+  private func readAnswer(_ provider: Provider, _ browser: Browser, after attempt: ProviderSignIn) throws
+    -> Result<
+      Identity, Problem
+    >
+  {
     let isCancelled = Self.cancellations.contains(browser["error"])
     do {
       guard browser["error"].isEmpty else {
