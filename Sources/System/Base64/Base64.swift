@@ -11,16 +11,21 @@ package enum Base64 {
 
   private static let padding = UInt8(ascii: "=")
 
-  package func encode(_ bytes: [UInt8]) -> String { String(decoding: characters(for: bytes), as: UTF8.self) }
+  package func encode(_ bytes: [UInt8]) -> String {
+    guard self != .standard else { return Data(bytes).base64EncodedString() }
+    return String(decoding: characters(for: bytes), as: UTF8.self)
+  }
 
   /// Accepts only the canonical encoding.
   package func decode(_ text: ArraySlice<UInt8>) -> [UInt8]? {
     var padded = Array(text)
     swapAlphabet(of: &padded)
-    padded += repeatElement(Self.padding, count: -text.count & 3)
-    guard let bytes = Data(base64Encoded: Data(padded)).map(Array.init), characters(for: bytes)[...] == text
-    else { return nil }
-    return bytes
+    if self != .standard { padded += repeatElement(Self.padding, count: -text.count & 3) }
+    guard let data = Data(base64Encoded: Data(padded)) else { return nil }
+    let bytes = [UInt8](data)
+    // Only the last group of characters can be spelled in two ways.
+    let groups = max(0, bytes.count - 1) / 3
+    return text.dropFirst(groups * 4) == characters(for: Array(bytes[(groups * 3)...]))[...] ? bytes : nil
   }
 
   package func decode(_ text: String) -> [UInt8]? { decode(ArraySlice(text.utf8)) }
