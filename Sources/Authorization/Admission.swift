@@ -40,6 +40,7 @@ extension Authority {
       canReach: { [settings] in
         !isLidShut || $0.isExternal || settings.externalReaders.contains(Name($0.driver))
       })
+    request.prompting = caller.prompting
     request.tell = { caller.report($0.progress) }
     return request
   }

@@ -5,6 +5,16 @@ import BiodProtocol
 
 /// A request for a user's presence, from a caller that has been admitted.
 @Loop package struct Request {
+  /// Whether the caller can ask its user for a passcode or password.
+  package enum Prompting {
+    /// PAM, and fprintd's clients.
+    case always
+    /// A Varlink client, whose `Proof` says whether it does.
+    case optional
+    /// The ssh agent's protocol has no way to.
+    case never
+  }
+
   package let owner: Owner
   /// Who asks and why, for the audit log.
   package let detail: String
@@ -18,6 +28,7 @@ import BiodProtocol
   package let isCallerStopped: @Loop () -> Bool
   /// False for a reader that cannot be reached, such as one under a shut lid.
   package var canReach: @Loop (Reader) -> Bool
+  package var prompting: Prompting = .always
   package var tell: @Loop (Notice) -> Void = { _ in }
 
   package init(

@@ -30,9 +30,11 @@ extension Authority {
 
   package func deleteKey(_ call: DeleteKey, for caller: Caller) async throws -> Nothing {
     let (request, name, proof) = (try await admit(caller, for: call.user), call.key, call.proof ?? .finger)
-    try signer.protection(ofKey: name, of: request.owner).allowChange(by: proof.method)
-    try await withPresence(for: request, to: "delete the key \(name)", by: proof, within: proof.timeLimit) {
-      [self] in
+    let key = Subject(.key(name), try signer.protection(ofKey: name, of: request.owner).allowChange)
+    try key.allow(proof.method)
+    try await withPresence(
+      for: request, to: "delete the key \(name)", by: proof, within: proof.timeLimit, about: key
+    ) { [self] in
       try signer.deleteKey(named: name, given: $0, detail: request.detail)
       windows.close(of: request.owner)
     }
@@ -123,10 +125,9 @@ extension Authority {
   ) async throws -> ReleasedKey {
     try stored.protection.allowUse(by: proof.method)
     if stored.reuse > 0 { await seat.findSession(of: caller) }
-    // The agent protocol has no way to ask for a passcode.
-    let approvable = caller.interface == .ssh && stored.policy == .owner
-    return try await withPresence(for: request, to: action, by: proof, within: limit, approvable: approvable)
-    { [self] in
+    let subject = Subject(.key(stored.name), stored.protection.allowUse)
+    return try await withPresence(for: request, to: action, by: proof, within: limit, about: subject) {
+      [self] in
       let key = try signer.release(stored, given: $0)
       windows.open(for: key, caller: caller)
       return key

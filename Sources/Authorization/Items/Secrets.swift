@@ -20,7 +20,8 @@ extension Authority {
     let (name, proof) = (call.name, call.proof ?? .finger)
     let protection = Protection(of: try keychain.info(name, of: request.owner))
     try protection.allowUse(by: proof.method)
-    let value = try await ask(unless: protection.isOpen, request, to: "read the secret \(name)", by: proof) {
+    let secret = protection.isOpen ? nil : Subject(.secret(name), protection.allowUse)
+    let value = try await ask(about: secret, request, to: "read the secret \(name)", by: proof) {
       [self] in try keychain.value(of: name, of: request.owner, given: $0, detail: request.detail)
     }
     return SecretValue(value: Base64.standard.encode(value))
@@ -56,15 +57,19 @@ extension Authority {
   ) async throws {
     let protection = try keychain.protection(of: name, of: request.owner)
     try protection?.allowChange(by: proof.method)
-    try await ask(
-      unless: protection?.isOpen ?? true, request, to: "\(verb) the secret \(name)", by: proof, body)
+    let secret = protection.flatMap { $0.isOpen ? nil : Subject(.secret(name), $0.allowChange) }
+    try await ask(about: secret, request, to: "\(verb) the secret \(name)", by: proof, body)
   }
 
+  /// With no `secret` to guard, it asks nothing.
   private func ask<Value: Sendable>(
-    unless isOpen: Bool, _ request: Request, to action: String, by proof: Proof,
+    about secret: Subject?, _ request: Request, to action: String, by proof: Proof,
     _ use: @escaping @Loop (consuming Presence?) throws -> Value
   ) async throws -> Value {
-    try await isOpen
-      ? use(nil) : withPresence(for: request, to: action, by: proof, within: proof.timeLimit) { try use($0) }
+    guard let secret else { return try use(nil) }
+    return try await withPresence(for: request, to: action, by: proof, within: proof.timeLimit, about: secret)
+    {
+      try use($0)
+    }
   }
 }

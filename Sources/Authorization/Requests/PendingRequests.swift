@@ -1,23 +1,26 @@
 import BiodAuthCore
 import BiodEnrollment
 import BiodEventLoop
+import BiodPosix
 import BiodProtocol
 
-/// The requests that wait for a finger, so that their user can see who is asking, and say no.
+/// The requests that wait for a finger, so that their user can see who is asking, and answer.
 @Loop final class PendingRequests {
   typealias Finish = @Loop (consuming Presence) throws -> Void
 
   private struct Entry {
-    let request: Request
-    let action: String
-    let approve: Finish?
+    let owner: Owner
+    var shown: WaitingRequest
+    let approve: Finish
     let deny: @Loop (any Error) -> Void
-    var obstacle: String?
+    var isTraced = false
   }
 
   private var entries: [Int: Entry] = [:]
   /// Goes up at each change to an owner's requests.
   private var revisions: [Owner: Int] = [:]
+  /// The process that last said that it is an owner's dialog.
+  private var dialogs: [Owner: (pid: Int32, startTime: UInt64)] = [:]
   private var lastID = 0
   private let changes = Condition()
 
@@ -27,55 +30,95 @@ import BiodProtocol
   }
 
   func add(
-    _ id: Int, _ request: Request, to action: String, approve: Finish?,
+    _ shown: WaitingRequest, of owner: Owner, approve: @escaping Finish,
     deny: @escaping @Loop (any Error) -> Void
   ) {
-    entries[id] = Entry(request: request, action: action, approve: approve, deny: deny)
-    changed(for: request.owner)
+    entries[shown.id] = Entry(owner: owner, shown: shown, approve: approve, deny: deny)
+    changed(for: owner)
+  }
+
+  /// Keeps the reader's news for whoever shows this request.
+  func note(_ id: Int, _ notice: Notice) {
+    update(id) { shown in
+      switch notice {
+      case .touch, .queue, .stage: return shown.reader = notice.progress
+      case .badScan: shown.badScans += 1
+      case .wrongFinger: shown.misses += 1
+      }
+      shown.advice = notice.progress
+    }
   }
 
   /// Says why no finger can answer this request.
   func explain(_ id: Int, _ refusal: Refusal) {
-    entries[id]?.obstacle = refusal.description
-    if let entry = entries[id] { changed(for: entry.request.owner) }
+    update(id) { shown in
+      (shown.obstacle, shown.fingerError) = (refusal.description, refusal.kind)
+      (shown.reader, shown.advice) = (nil, nil)
+      shown.methods.removeAll { $0 == .finger }
+    }
   }
 
   func remove(_ id: Int) {
-    if let entry = entries.removeValue(forKey: id) { changed(for: entry.request.owner) }
+    if let entry = entries.removeValue(forKey: id) { changed(for: entry.owner) }
   }
 
   /// Given the revision last `seen`, it waits for another.
   func list(for owner: Owner, after seen: Int?) async throws -> RequestList {
     try await changes.wait { revisions[owner, default: 0] != seen }
-    let requests = entries.filter { $0.value.request.owner == owner }.sorted { $0.key < $1.key }.map {
-      id, entry in
-      WaitingRequest(
-        id: id, program: entry.request.caller.program, pid: entry.request.caller.pid, action: entry.action,
-        reason: entry.request.reason, obstacle: entry.obstacle, approvable: entry.approve != nil)
-    }
-    return RequestList(requests: requests, revision: revisions[owner, default: 0])
+    let ids = entries.filter { $0.value.owner == owner }.keys.sorted()
+    return RequestList(requests: ids.compactMap(traced), revision: revisions[owner, default: 0])
+  }
+
+  func noteDialog(_ caller: Caller, of owner: Owner) {
+    dialogs[owner] = caller.startTime.map { (caller.pid, $0) }
+  }
+
+  func hasDialog(_ owner: Owner) -> Bool {
+    guard let (pid, startTime) = dialogs[owner] else { return false }
+    return OtherProcess.startTime(of: pid) == startTime && !OtherProcess.isStopped(pid)
   }
 
   func deny(_ id: Int, of owner: Owner) throws {
     try entry(id, of: owner).deny(Refusal(.denied, "The request was denied."))
   }
 
-  func approval(for id: Int, of owner: Owner) throws -> Finish {
-    guard let approve = try entry(id, of: owner).approve else {
+  func approval(for id: Int, of owner: Owner, by proof: Proof) throws -> Finish {
+    let entry = try entry(id, of: owner)
+    guard entry.shown.approvable else {
       throw Refusal(.fingerOnly, "That request takes a finger, or an answer at its own prompt.")
     }
-    return approve
+    guard proof.password != nil || entry.shown.methods.contains(.passcode) else {
+      throw Refusal(.fingerOnly, "That request takes a finger, or the password.")
+    }
+    return entry.approve
+  }
+
+  func changed(for owner: Owner) {
+    revisions[owner, default: 0] += 1
+    changes.broadcast()
+  }
+
+  /// What started a caller is looked up once, and only if somebody watches.
+  private func traced(_ id: Int) -> WaitingRequest? {
+    guard var entry = entries[id], !entry.isTraced else { return entries[id]?.shown }
+    let (programs, terminal) = OtherProcess.ancestry(of: entry.shown.pid)
+    (entry.shown.startedBy, entry.shown.terminal) = (programs.map(\.printable), terminal?.printable)
+    entry.isTraced = true
+    entries[id] = entry
+    return entry.shown
   }
 
   private func entry(_ id: Int, of owner: Owner) throws -> Entry {
-    guard let entry = entries[id], entry.request.owner == owner else {
+    guard let entry = entries[id], entry.owner == owner else {
       throw Refusal(.notFound, "Request \(id) is not waiting. It may have been answered, or run out of time.")
     }
     return entry
   }
 
-  private func changed(for owner: Owner) {
-    revisions[owner, default: 0] += 1
-    changes.broadcast()
+  private func update(_ id: Int, _ change: (inout WaitingRequest) -> Void) {
+    guard var entry = entries[id] else { return }
+    change(&entry.shown)
+    entries[id] = entry
+    changed(for: entry.owner)
   }
 }

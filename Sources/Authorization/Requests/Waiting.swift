@@ -9,7 +9,7 @@ extension Authority {
   /// outlasts a missing or locked reader, since the user can still answer it with `approve`.
   func withPresence<Value: Sendable>(
     for request: Request, to action: String, by proof: Proof, within limit: Duration?,
-    approvable: Bool = false,
+    about subject: Subject? = nil,
     _ use: @escaping @Loop (consuming Presence) throws -> Value
   ) async throws -> Value {
     let result = Promise<Value>()
@@ -22,23 +22,28 @@ extension Authority {
     }
     // No notification for a lock screen, which shows its own, or when no touch is needed.
     let isShown = proof.isFinger && !request.claimant.isLockScreen
-    let id = pending.newID()
+    let shown = describe(request, to: action, subject, by: proof)
+    let id = shown.id
     let checking = Loop.spawn { [self] in
+      var watched = request
+      watched.tell = { [pending] in
+        request.tell($0)
+        pending.note(id, $0)
+      }
       do {
-        let presence = try await checker.check(proof, for: request)
+        let presence = try await checker.check(proof, for: watched)
         try finish(presence)
       } catch {
         let refusal = Refusal(explaining: error)
-        guard approvable, refusal.kind != .wrongFinger, !(error is CallerStopped) else {
-          return result.fail(error)
-        }
+        // After three wrong fingers, only a dialog has somebody in front of it who could go on.
+        guard shown.approvable, !(error is CallerStopped),
+          refusal.kind != .wrongFinger || pending.hasDialog(request.owner)
+        else { return result.fail(error) }
         pending.explain(id, refusal)
       }
     }
     // After the check is queued: if no finger can answer, that is known before a watcher hears of it.
-    if isShown {
-      pending.add(id, request, to: action, approve: approvable ? finish : nil, deny: result.fail)
-    }
+    if isShown { pending.add(shown, of: request.owner, approve: finish, deny: result.fail) }
     let timer = limit.map { Watch(every: $0) { result.fail(TimedOut()) } }
     defer {
       timer?.cancel()
@@ -52,7 +57,18 @@ extension Authority {
   }
 
   package func listRequests(_ call: ListRequests, for caller: Caller) async throws -> RequestList {
-    try await pending.list(for: owner(named: call.user, for: caller), after: call.seen)
+    let owner = try owner(named: call.user, for: caller)
+    if call.dialog == true { pending.noteDialog(caller, of: owner) }
+    let list = try await pending.list(for: owner, after: call.seen)
+    guard list.requests.contains(where: { $0.methods.contains(.passcode) }),
+      checker.obstacles(to: try await admit(caller, for: call.user)).passcode != nil
+    else { return list }
+    let requests = list.requests.map { request in
+      var request = request
+      request.methods.removeAll { $0 == .passcode }
+      return request
+    }
+    return RequestList(requests: requests, revision: list.revision)
   }
 
   /// Answers a waiting request with the approver's own passcode or password.
@@ -61,9 +77,11 @@ extension Authority {
     guard !call.proof.isFinger else {
       throw Refusal(.invalidInput, "Approving takes the passcode or the password.")
     }
-    _ = try pending.approval(for: call.id, of: approver.owner)
+    _ = try pending.approval(for: call.id, of: approver.owner, by: call.proof)
+    // A wrong passcode may have been the last that is allowed.
+    defer { pending.changed(for: approver.owner) }
     let presence = try await checker.check(call.proof, for: approver)
-    try pending.approval(for: call.id, of: approver.owner)(presence)
+    try pending.approval(for: call.id, of: approver.owner, by: call.proof)(presence)
     return Nothing()
   }
 

@@ -1,8 +1,23 @@
 import BiodPosix
 
-// How a waiting request reads, in a notification or a terminal. Each line is safe for a terminal.
+// How a waiting request reads, in the dialog, a notification or a terminal. Each line is safe for a terminal.
 extension WaitingRequest {
+  /// Whoever owns this on the session bus shows the requests that have no prompt of their own.
+  package static let dialogBusName: String = "org.biod.Dialog"
+
   package var headline: String { "\(program) (pid \(pid)) wants to \(action)".printable }
+
+  /// What started the program, without the shells between: "git, in foot (pts/3)".
+  package var origin: String? {
+    let shells = ["sh", "bash", "dash", "zsh", "fish", "ksh", "tcsh"]
+    var programs = startedBy.filter { !shells.contains($0) && $0 != "systemd" }
+    if programs.isEmpty { programs = Array(startedBy.prefix(1)) }
+    // git runs git.
+    let distinct = programs.enumerated().filter { programs.firstIndex(of: $1) == $0 }.map(\.element)
+    let parts = [distinct.prefix(3).joined(separator: ", from "), terminal.map { "in \($0)" } ?? ""]
+    let text = parts.filter { !$0.isEmpty }.joined(separator: ", ")
+    return text.isEmpty ? nil : text.printable
+  }
 
   package var details: [String] {
     let approve = "run: biodctl approve \(id)"

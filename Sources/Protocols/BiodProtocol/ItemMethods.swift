@@ -159,10 +159,12 @@ package struct ListRequests: VarlinkMethod {
 
   package let user: String?
   package let seen: Int?
+  package let dialog: Bool?
 
-  package init(user: String?, seen: Int?) {
+  package init(user: String?, seen: Int?, dialog: Bool? = nil) {
     self.user = user
     self.seen = seen
+    self.dialog = dialog
   }
 }
 

@@ -124,35 +124,3 @@ package struct SecretPage: Codable, Sendable {
     self.next = next
   }
 }
-
-package struct WaitingRequest: Codable, Equatable, Sendable {
-  package let id: Int
-  package let program: String
-  package let pid: Int32
-  package let action: String
-  package let reason: String?
-  package let obstacle: String?
-  package let approvable: Bool
-
-  package init(
-    id: Int, program: String, pid: Int32, action: String, reason: String?, obstacle: String?, approvable: Bool
-  ) {
-    self.id = id
-    self.program = program
-    self.pid = pid
-    self.action = action
-    self.reason = reason
-    self.obstacle = obstacle
-    self.approvable = approvable
-  }
-}
-
-package struct RequestList: Codable, Sendable {
-  package let requests: [WaitingRequest]
-  package let revision: Int
-
-  package init(requests: [WaitingRequest], revision: Int) {
-    self.requests = requests
-    self.revision = revision
-  }
-}

@@ -1,7 +1,14 @@
 /// How the user will show that they are there.
 public struct Proof: Codable, Sendable {
-  /// Any of their fingers, with three tries.
+  /// Any of their fingers, with three tries. Where biod's dialog runs, the user may type the passcode or
+  /// password there instead, if the policy allows it.
   public static let finger: Proof = Proof()
+
+  /// A finger, and nothing that is typed into the dialog.
+  public static let fingerOnly: Proof = Proof(fingerOnly: true)
+
+  /// A finger, for an app that asks for it in a window of its own. The dialog stays away.
+  public static let fingerAtOwnPrompt: Proof = Proof(ownPrompt: true)
 
   /// Their six-digit passcode.
   public static func passcode(_ digits: String) -> Proof { Proof(passcode: digits) }
@@ -14,12 +21,26 @@ public struct Proof: Codable, Sendable {
   /// For a finger: which one, and how many wrong ones to allow.
   package let finger: Finger?
   package let tries: Int?
+  package let fingerOnly: Bool?
+  package let ownPrompt: Bool?
 
-  package init(passcode: String? = nil, password: String? = nil, finger: Finger? = nil, tries: Int? = nil) {
+  package init(
+    passcode: String? = nil, password: String? = nil, finger: Finger? = nil, tries: Int? = nil,
+    fingerOnly: Bool? = nil, ownPrompt: Bool? = nil
+  ) {
     self.passcode = passcode
     self.password = password
     self.finger = finger
     self.tries = tries
+    self.fingerOnly = fingerOnly
+    self.ownPrompt = ownPrompt
+  }
+
+  /// As at a login prompt, six digits are the passcode if there is one, and anything else the password.
+  package init(typed answer: String, mayBePasscode: Bool) {
+    let digits = answer.split(whereSeparator: \.isWhitespace).map(String.init)
+    let isPasscode = mayBePasscode && digits.count == 1 && Passcode.hasShape(digits[0])
+    self.init(passcode: isPasscode ? digits[0] : nil, password: isPasscode ? nil : answer)
   }
 
   package var isFinger: Bool { passcode == nil && password == nil }

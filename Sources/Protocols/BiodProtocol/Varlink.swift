@@ -63,7 +63,7 @@ package struct Nothing: Codable, Sendable {
 }
 
 /// News of a request that is under way.
-public struct RequestProgress: Codable, Sendable {
+public struct RequestProgress: Codable, Equatable, Sendable {
   public enum Event: String, Codable, Sendable {
     /// The reader listens.
     case touch

@@ -56,16 +56,15 @@ extension Invocation {
   }
 
   private func byFinger<Answer>(_ attempt: (Proof) throws -> Answer) throws -> Answer {
-    try discardingTyping { try attempt(.finger) }
+    let isNamed = options["with"] != nil
+    return try discardingTyping { try attempt(Proof(fingerOnly: isNamed, ownPrompt: isInteractive)) }
   }
 
-  /// As at a login prompt, six digits are the passcode if there is one, and anything else the password.
   private func typedProof(after refusal: Refusal?, _ byPasscode: Bool) throws -> Proof? {
     let takesPasscode = try byPasscode && call(GetStatus(user: user)).passcodeObstacle == nil
     if let refusal, isInteractive { Descriptor.errors.show(refusal.description.printable + "\n") }
     guard let answer = try readSecret(takesPasscode ? "Passcode or password" : "Password") else { return nil }
     if let refusal, !isInteractive { Descriptor.errors.show(refusal.description.printable + "\n") }
-    return takesPasscode && Passcode.hasShape(answer.trimmed)
-      ? Proof(passcode: answer.trimmed) : Proof(password: answer)
+    return Proof(typed: answer, mayBePasscode: takesPasscode)
   }
 }

@@ -8,7 +8,9 @@ if (try? ThisProcess.arguments()) != [] {
   ThisProcess.exit(2)
 }
 Loop.run {
-  do { try await Notifier().run() } catch {
+  do { try await Agent().run() } catch {
+    // The dialog does without a session bus.
+    try? ThisProcess.become(sibling: "biod-desktop", arguments: ["--dialog"])
     log("the agent cannot reach the desktop (\(error)); in a terminal, run: biodctl agent --terminal")
     ThisProcess.exit(3)
   }

@@ -54,6 +54,8 @@ def enter():
     # Under sudo these name the user's own folders, where root must leave nothing.
     for name in (
         "DBUS_SYSTEM_BUS_ADDRESS",
+        "DISPLAY",
+        "WAYLAND_DISPLAY",
         "XDG_CACHE_HOME",
         "XDG_CONFIG_HOME",
         "XDG_DATA_HOME",

@@ -47,6 +47,27 @@ package struct OtherProcess: Sendable {
   /// Whether Ctrl-Z or another signal has stopped it.
   package static func isStopped(_ pid: Int32) -> Bool { field(0, of: pid) == "T" }
 
+  /// The programs above a process, nearest first. If it runs in a terminal they end there, and `terminal` names
+  /// the program that provides it, with the device: "foot (pts/3)".
+  package static func ancestry(of pid: Int32) -> (programs: [String], terminal: String?) {
+    var (programs, child, device) = ([String](), pid, statistic(4, of: pid) ?? 0)
+    while programs.count < 16, let parent = statistic(1, of: child).map(Int32.init(clamping:)), parent > 1,
+      let program = OtherProcess(pid: parent)?.program
+    {
+      let parentsDevice = statistic(4, of: parent) ?? 0
+      if device != 0, parentsDevice != device { return (programs, "\(program) (\(terminalName(device)))") }
+      programs.append(program)
+      (child, device) = (parent, parentsDevice)
+    }
+    return (programs, device == 0 ? nil : terminalName(device))
+  }
+
+  /// proc(5) gives the bits of the number, and the kernel's devices.txt the names.
+  private static func terminalName(_ device: UInt64) -> String {
+    let (major, minor) = (device >> 8 & 0xfff, device & 0xff | device >> 12 & 0xfff00)
+    return major == 136 ? "pts/\(minor)" : major == 4 && minor < 64 ? "tty\(minor)" : "a serial line"
+  }
+
   private static func statistic(_ index: Int, of pid: Int32) -> UInt64? {
     field(index, of: pid).flatMap { UInt64($0) }
   }

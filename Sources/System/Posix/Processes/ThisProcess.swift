@@ -41,10 +41,15 @@ package enum ThisProcess {
 
   package static func exit(_ status: Int32) -> Never { Glibc.exit(status) }
 
+  /// Where the program `name` would be installed beside this one.
+  package static func path(ofSibling name: String) -> String {
+    let folder = (Files.linkTarget("/proc/self/exe") ?? "").split(separator: "/").dropLast()
+    return "/" + (folder + [name[...]]).joined(separator: "/")
+  }
+
   /// Becomes the program `name` that is installed beside this one.
   package static func become(sibling name: String, arguments: [String] = []) throws(SystemError) {
-    let folder = (Files.linkTarget("/proc/self/exe") ?? "").split(separator: "/").dropLast()
-    let path = "/" + (folder + [name[...]]).joined(separator: "/")
+    let path = path(ofSibling: name)
     try attempt("run \(path)") { execv(path, ([path] + arguments).map { strdup($0) } + [nil]) }
   }
 
@@ -52,6 +57,12 @@ package enum ThisProcess {
   package static func keepSecrets() throws(SystemError) {
     umask(0o077)
     try attempt("forbid core dumps") { linux_forbid_dumps() }
+  }
+
+  /// For a program that takes passwords, and that the desktop's portals must still be able to identify.
+  package static func forbidCoreFiles() {
+    var none = rlimit()
+    setrlimit(__rlimit_resource_t(RLIMIT_CORE.rawValue), &none)
   }
 
   /// Makes a write to a closed socket, or past a file size limit, an error and not a death.

@@ -7,8 +7,9 @@ extension Command {
   static let agent = Command(
     name: "agent", syntax: "[--terminal]", summary: "Show who is asking, for as long as it runs",
     details: """
-      Each request that waits for your finger becomes a desktop notification with a Deny button. The package
-      starts this with your desktop. With --terminal or --json, it prints them instead.
+      Each request that waits for your finger is shown in biod-desktop's dialog or, without that, as a
+      notification with a Deny button. The packages start this with your desktop. With --terminal or --json,
+      it prints them instead.
       """,
     examples: ["biodctl agent", "biodctl agent --terminal"], flags: ["terminal"]
   ) { run in
@@ -21,14 +22,15 @@ extension Command {
     while true {
       for request in news { try run.finish(request, request.lines) }
       let list = try run.call(ListRequests(user: run.user, seen: shown.revision))
-      news = list.requests.filter { !shown.requests.contains($0) }
+      let told = Set(shown.requests.map(\.lines))
+      news = list.requests.filter { !told.contains($0.lines) }
       shown = list
     }
   }
 
   static let approve = Command(
     name: "approve", syntax: "[NUMBER] [--with passcode|password]",
-    summary: "Approve a waiting ssh request by passcode or password",
+    summary: "Approve a waiting request by passcode or password",
     details: "For when the reader is absent or locked out. NUMBER is needed only if several are waiting.",
     examples: ["biodctl approve"], operands: 0...1, valued: ["with"]
   ) { run in

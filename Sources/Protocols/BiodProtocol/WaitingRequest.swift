@@ -1,0 +1,59 @@
+/// A request that waits for its user. `org.biod.varlink` says what each field means.
+package struct WaitingRequest: Codable, Equatable, Sendable {
+  /// What the request would use or change.
+  package struct Item: Codable, Equatable, Sendable {
+    /// Text, so that a client can show a kind that is newer than itself.
+    package let kind: String
+    package let name: String
+
+    package static func key(_ name: String) -> Item { Item(kind: "key", name: name) }
+
+    package static func secret(_ name: String) -> Item { Item(kind: "secret", name: name) }
+  }
+
+  package enum Method: String, Codable, Sendable {
+    case finger, passcode, password
+  }
+
+  package let id: Int
+  package let program: String
+  package let pid: Int32
+  package let action: String
+  package let item: Item?
+  package let reason: String?
+  package let ownPrompt: Bool
+  package let approvable: Bool
+  package var methods: [Method] = [.finger]
+  package var startedBy: [String] = []
+  package var terminal: String?
+  package var reader: RequestProgress?
+  package var advice: RequestProgress?
+  package var misses: Int = 0
+  package var badScans: Int = 0
+  package var obstacle: String?
+  package var fingerError: Refusal.Kind?
+
+  package init(
+    id: Int, program: String, pid: Int32, action: String, item: Item?, reason: String?, ownPrompt: Bool,
+    approvable: Bool
+  ) {
+    self.id = id
+    self.program = program
+    self.pid = pid
+    self.action = action
+    self.item = item
+    self.reason = reason
+    self.ownPrompt = ownPrompt
+    self.approvable = approvable
+  }
+}
+
+package struct RequestList: Codable, Sendable {
+  package let requests: [WaitingRequest]
+  package let revision: Int
+
+  package init(requests: [WaitingRequest], revision: Int) {
+    self.requests = requests
+    self.revision = revision
+  }
+}
