@@ -49,7 +49,7 @@ let package = Package(
       "biod", in: "biod",
       imports: [
         "BiodAuthorization", "BiodBus", "BiodEventLoop", "BiodPAMClient", "BiodPAMFrames", "BiodPosix",
-        "BiodProtocol",
+        "BiodProtocol", "BiodSSH", "BiodSodium",
       ],
       embedding: [
         "Fprintd/Device.xml", "Fprintd/Manager.xml", "Varlink/org.biod.varlink",
@@ -60,11 +60,13 @@ let package = Package(
       imports: [
         "BiodAuthCore", "BiodBase64", "BiodBiometricBridge", "BiodBus", "BiodChallengeSigner", "BiodDesktop",
         "BiodEnrollment", "BiodEventLoop", "BiodFprint", "BiodPosix", "BiodProtocol", "BiodSQLite",
-        "BiodSodium", "BiodTextFormats",
+        "BiodSSH", "BiodSodium", "BiodTextFormats",
       ]),
     library(
       "BiodChallengeSigner", in: "ChallengeSigner",
-      imports: ["BiodAuthCore", "BiodBase64", "BiodEnrollment", "BiodPosix", "BiodProtocol", "BiodSodium"]),
+      imports: [
+        "BiodAuthCore", "BiodBase64", "BiodEnrollment", "BiodPosix", "BiodProtocol", "BiodSSH", "BiodSodium",
+      ]),
     library(
       "BiodEnrollment", in: "Enrollment",
       imports: [
@@ -99,6 +101,8 @@ let package = Package(
       imports: ["BiodBase64", "BiodPosix", "BiodSodium"]),
     library("BiodProtocol", in: "Protocols/BiodProtocol", imports: ["BiodReports"]),
     library("BiodPAMFrames", in: "Protocols/PAMFrames"),
+    library(
+      "BiodSSH", in: "Protocols/SSH", imports: ["BiodBase64", "BiodPosix", "BiodReports", "BiodSodium"]),
 
     // Libraries for apps.
     library(
@@ -106,7 +110,7 @@ let package = Package(
       imports: ["BiodAccountProtocol", "BiodBase64", "BiodCurl", "BiodKit", "BiodPosix", "BiodSodium"]),
     library(
       "BiodKit", in: "Clients/BiodKit",
-      imports: ["BiodBase64", "BiodPosix", "BiodProtocol", "BiodSodium", "BiodStatements"]),
+      imports: ["BiodBase64", "BiodPosix", "BiodProtocol", "BiodSSH", "BiodSodium", "BiodStatements"]),
 
     // Command lines.
     program(
@@ -224,7 +228,8 @@ if Context.environment["BIOD_FUZZ"] != nil {
       name: "fuzz",
       dependencies: [
         "BiodAccountProtocol", "BiodAccounts", "BiodBase64", "BiodEventLoop", "BiodKit", "BiodPAMFrames",
-        "BiodPAMModule", "BiodPosix", "BiodProtocol", "BiodSodium", "BiodStatements", "BiodTextFormats",
+        "BiodPAMModule", "BiodPosix", "BiodProtocol", "BiodSSH", "BiodSodium", "BiodStatements",
+        "BiodTextFormats",
         "biod",
       ],
       path: "Tests/Fuzz", swiftSettings: settings + [.enableExperimentalFeature("Extern")],

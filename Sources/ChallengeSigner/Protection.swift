@@ -1,4 +1,5 @@
 import BiodAuthCore
+import BiodEnrollment
 import BiodProtocol
 
 /// What a policy asks before an item is used, or changed.
@@ -47,5 +48,13 @@ package struct Protection: Sendable {
     case .finger: method == .finger
     case nil: false
     }
+  }
+}
+
+extension AuthMethod {
+  /// Nil unless it is this owner's presence.
+  init?(of presence: consuming Presence?, for owner: Owner) {
+    guard let presence, presence.owner == owner else { return nil }
+    self = presence.method
   }
 }

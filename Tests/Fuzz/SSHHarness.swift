@@ -1,4 +1,5 @@
-@testable import biod
+import BiodPosix
+import BiodSSH
 
 /// Each input is what a client says to the ssh agent, whose user has no keys.
 struct SSHHarness: Harness {
@@ -11,12 +12,12 @@ struct SSHHarness: Harness {
   init() throws { socket = try startDaemon() + "/ssh-agent.sock" }
 
   func seeds() -> [[UInt8]] {
-    func string(_ text: String) -> [UInt8] { SSHWriter.string(text.utf8) }
+    func string(_ text: String) -> [UInt8] { SSHWriter.string(text) }
     let key = SSHWriter.string(string("ssh-ed25519") + SSHWriter.string([UInt8](repeating: 7, count: 32)))
     let file = Array("SSHSIG".utf8) + string("git")
     let login = string("session") + [50] + string("alice") + string("ssh-connection")
     return [file, login].map { data in
-      let request: [UInt8] = [13] + key + SSHWriter.string(data) + SSHWriter.uint32(0)
+      let request: [UInt8] = [13] + key + SSHWriter.string(data) + [UInt8](uint32: 0)
       return SSHWriter.string([Self.requestIdentities]) + SSHWriter.string(request)
     }
   }

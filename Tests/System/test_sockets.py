@@ -81,6 +81,7 @@ def test_every_declared_method_is_served_and_survives_extreme_values(biod):
     extremes |= dict.fromkeys(
         ["key", "name", "value", "audience", "nonce", "reason", "passcode", "keyID", "passphrase"], "\0"
     )
+    extremes |= dict.fromkeys(["seed", "newName", "certificate"], "\0")
     for method in methods:
         call = {"method": f"org.biod.{method}", "parameters": extremes}
         reply = json.loads(exchange(biod, "biod.sock", json.dumps(call).encode() + b"\0")[:-1])

@@ -1,74 +1,17 @@
 """The agent, with real OpenSSH and git, and its reuse windows."""
 
 import base64
-import os
 import random
-import socket
 import struct
-import subprocess
-from pathlib import Path
 
 import pytest
-from support import pam, sandbox
+from support import pam
 from support.daemon import finish
 from support.reader import connect
+from support.ssh import begin, begin_ssh, by_touch, make_key, must_ask, try_key
 from support.waiting import PATIENCE, eventually
 
 FAILURE = b"\x05"
-
-
-def make_key(daemon, *words):
-    public = daemon.folder / "key.pub"
-    public.write_text(daemon.ctl("key", "create", "github", "--for", "ssh", *words, by="alice").stdout)
-    return public
-
-
-def begin(daemon, *command, by="alice", new_login=False):
-    """Starts a program that uses the agent. A new login has its own kernel and audit session."""
-    environment = os.environ | {"SSH_AUTH_SOCK": str(daemon.runtime / "ssh-agent.sock"), "HOME": f"/run/{by}"}
-    login = ["setsid", "sh", "-c", 'echo 1000 > /proc/self/loginuid; exec "$@"', "sh"] if new_login else []
-    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    return subprocess.Popen(
-        [*login, *sandbox.as_user(by), *command], env=environment, cwd="/", text=True, **pipes
-    )
-
-
-def try_key(daemon, **options):
-    """ssh-add asks for a signature, and verifies it."""
-    return begin(daemon, "ssh-add", "-T", daemon.folder / "key.pub", **options)
-
-
-def by_touch(daemon, process):
-    daemon.reader.touch("one")
-    result = finish(process)
-    assert result.returncode == 0, result
-    eventually(lambda: not daemon.reader.is_open())
-    return result
-
-
-def must_ask(daemon, process):
-    """Checks that the request waits for the user, and denies it."""
-    eventually(lambda: daemon.begin("deny", by="alice").wait() == 0, "the request to wait")
-    assert finish(process).returncode != 0
-
-
-def begin_ssh(daemon, command, *words):
-    """Alice logs in as bob, at a real sshd that serves this one connection and then ends."""
-    Path("/run/sshd").mkdir(exist_ok=True)
-    subprocess.run(["useradd", "--system", "sshd"], capture_output=True)
-    if not (daemon.folder / "host").exists():
-        sandbox.run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", daemon.folder / "host")
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        options = ["-oStrictHostKeyChecking=no", "-oUserKnownHostsFile=/dev/null", "-oBatchMode=yes", *words]
-        ssh = begin(daemon, "ssh", *options, "-p", str(listener.getsockname()[1]), "bob@127.0.0.1", command)
-        with listener.accept()[0] as connection:
-            ssh.server = subprocess.Popen(
-                [sandbox.UNPACKED / "usr/sbin/sshd", "-i", "-f/dev/null", "-h", daemon.folder / "host"]
-                + [f"-oAuthorizedKeysFile={daemon.folder}/key.pub", "-oStrictModes=no"],
-                stdin=connection,
-                stdout=connection,
-            )
-    return ssh
 
 
 def test_a_forwarded_request_takes_a_touch_of_its_own_and_is_shown_as_forwarded(biod):
@@ -201,6 +144,59 @@ def test_a_reuse_window_serves_only_the_login_session_that_opened_it(biod):
         "fpt",
         "fpt reused",
     ]
+
+
+def waiting(daemon, count):
+    def requests():
+        return daemon.ask("ListRequests", user="alice")["parameters"]["requests"]
+
+    eventually(lambda: len(requests()) == count, f"{count} requests to wait")
+    return requests()
+
+
+@pytest.mark.parametrize("answer", ["touch", "password"])
+def test_the_answer_that_opens_a_window_serves_twenty_requests_that_wait(biod, answer):
+    make_key(biod, "--reuse", "300")
+    requests = [try_key(biod) for _ in range(20)]
+    last = waiting(biod, 20)[-1]
+    if answer == "touch":
+        biod.reader.touch("one")
+    else:
+        biod.ctl("approve", str(last["id"]), by="alice", input="correct horse\n")
+    assert [finish(request).returncode for request in requests] == [0] * 20
+    eventually(lambda: not biod.reader.is_open())
+    how = "fpt" if answer == "touch" else "pwd"
+    signed = [event["detail"].split(",")[0] for event in biod.json("audit", "--type", "ssh_signed")]
+    assert sorted(signed) == [how] + [f"{how} reused"] * 19
+    assert "request_abandoned" not in biod.events()
+
+
+@pytest.mark.parametrize("other", ["session", "key", "forwarded", "no window"])
+def test_a_touch_serves_no_waiting_request_that_its_window_would_not(biod, other):
+    public = make_key(biod, "--reuse", "0" if other == "no window" else "300")
+    first = begin_ssh(biod, f"ssh-add -T {public}", "-A") if other == "forwarded" else try_key(biod)
+    waiting(biod, 1)
+    if other == "forwarded":
+        # Its login opens a window. That is closed, so that the next local request waits too.
+        biod.reader.touch("one")
+        eventually(lambda: "forwarded" in waiting(biod, 1)[0]["action"])
+        biod.ctl("key", "set", "github", "--reuse", "299", by="alice")
+        first, second = try_key(biod), first
+        number = waiting(biod, 2)[1]["id"]
+        biod.ctl("approve", str(number), by="alice", input="correct horse\n")
+    else:
+        if other == "key":
+            public = biod.folder / "other.pub"
+            public.write_text(
+                biod.json("key", "create", "b", "--for", "ssh", "--reuse", "9", by="alice")["ssh"]
+            )
+        second = begin(biod, "ssh-add", "-T", public, new_login=other == "session")
+        waiting(biod, 2)
+        biod.reader.touch("one")
+    assert finish(first).returncode == 0
+    must_ask(biod, second)
+    if other == "forwarded":
+        second.server.wait()
 
 
 def test_a_reuse_window_ends_by_itself_however_much_it_is_used(biod):

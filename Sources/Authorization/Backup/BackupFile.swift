@@ -44,7 +44,7 @@ final class BackupWriter: @unchecked Sendable {
   /// An empty message is the last.
   func write(_ message: [UInt8]) throws {
     let box = stream.seal(message, isLast: message.isEmpty)
-    try write(raw: [24, 16, 8, 0].map { UInt8(truncatingIfNeeded: box.count >> $0) } + box)
+    try write(raw: [UInt8](uint32: box.count) + box)
   }
 
   private func write(raw bytes: [UInt8]) throws {

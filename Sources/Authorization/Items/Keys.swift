@@ -1,9 +1,12 @@
 import BiodAuthCore
+import BiodBase64
 import BiodChallengeSigner
 import BiodEnrollment
 import BiodEventLoop
 import BiodPosix
 import BiodProtocol
+import BiodSSH
+import BiodSodium
 
 // Making, using and deleting keys. What can be refused without asking the user is refused first, and
 // `ChallengeSigner` checks again once there is a `Presence`.
@@ -20,6 +23,43 @@ extension Authority {
     return KeyAnswer(key: key.info)
   }
 
+  package func importKey(_ call: ImportKey, for caller: Caller) throws -> KeyAnswer {
+    let owner = try owner(named: call.user, for: caller)
+    try requireFinger(for: call.policy, of: owner)
+    let key = try signer.createKey(
+      named: call.key, for: owner, seed: Base64.standard.decode(call.seed) ?? [], purpose: .ssh,
+      policy: call.policy ?? .owner, reuse: call.reuse ?? 0, detail: caller.describe())
+    return KeyAnswer(key: key.info)
+  }
+
+  package func renameKey(_ call: RenameKey, for caller: Caller) throws -> KeyAnswer {
+    let owner = try owner(named: call.user, for: caller)
+    windows.close(
+      for: try signer.renameKey(named: call.key, to: call.newName, of: owner, detail: caller.describe()))
+    return KeyAnswer(key: try signer.key(named: call.newName, of: owner).info)
+  }
+
+  /// Only a longer reuse window asks the user. A window that is open is no answer to that.
+  package func setKey(_ call: SetKey, for caller: Caller) async throws -> KeyAnswer {
+    let (request, proof) = (try await admit(caller, for: call.user), call.proof ?? .finger)
+    let (key, change) = (try signer.key(named: call.key, of: request.owner), try KeyChange(call))
+    try signer.allow(change, to: key, by: proof.method)
+    let make: @Loop (consuming Presence?) throws -> Void = { [self] in
+      try signer.make(change, to: key, given: $0, detail: request.detail)
+      if let reuse = call.reuse, reuse != key.reuse { windows.close(for: key) }
+    }
+    if let reuse = call.reuse, change.lengthensWindow(of: key) {
+      let action = "let one approval of the key \(key.name) last \(reuse) seconds"
+      let subject = Subject(.key(key.name), key.protection.allowUse)
+      try await withPresence(for: request, to: action, by: proof, within: proof.timeLimit, about: subject) {
+        try make($0)
+      }
+    } else {
+      try make(nil)
+    }
+    return KeyAnswer(key: try signer.key(named: key.name, of: request.owner).info)
+  }
+
   package func getKey(_ call: GetKey, for caller: Caller) throws -> KeyAnswer {
     KeyAnswer(key: try signer.key(named: call.key, of: owner(named: call.user, for: caller)).info)
   }
@@ -32,10 +72,11 @@ extension Authority {
     let (request, name, proof) = (try await admit(caller, for: call.user), call.key, call.proof ?? .finger)
     let key = Subject(.key(name), try signer.protection(ofKey: name, of: request.owner).allowChange)
     try key.allow(proof.method)
+    let meant = try? signer.key(named: name, of: request.owner)
     try await withPresence(
       for: request, to: "delete the key \(name)", by: proof, within: proof.timeLimit, about: key
     ) { [self] in
-      try signer.deleteKey(named: name, given: $0, detail: request.detail)
+      try signer.deleteKey(named: name, meaning: meant, given: $0, detail: request.detail)
       windows.close(of: request.owner)
     }
     return Nothing()
@@ -91,9 +132,18 @@ extension Authority {
     return signature
   }
 
-  /// The caller's own keys for the ssh agent.
+  /// The caller's own keys for the ssh agent, each followed by its certificate.
   package func sshIdentities(of caller: Caller) throws -> [(name: String, blob: [UInt8])] {
-    try sshKeys(of: owner(named: nil, for: caller)).map { ($0.name, $0.publicKey.sshBlob) }
+    try sshKeys(of: owner(named: nil, for: caller)).flatMap { key in
+      [key.publicKey.sshBlob, key.certificate?.blob].compactMap { $0.map { (key.name, $0) } }
+    }
+  }
+
+  /// The public key that `blob` is, or is the caller's certificate for.
+  package func sshPublicKey(in blob: [UInt8], of caller: Caller) throws -> [UInt8]? {
+    if let key = PublicKey(sshBlob: blob) { return key.bytes }
+    return try sshKeys(of: owner(named: nil, for: caller)).first { $0.certificate?.blob == blob }?.publicKey
+      .bytes
   }
 
   /// With no finger, nothing could release such an item, and the first finger would invalidate it.
@@ -107,30 +157,36 @@ extension Authority {
     try signer.keys(of: owner).filter { $0.purpose == .ssh && $0.isUsable }
   }
 
-  /// The key from the caller's reuse window, or else from `release`; and which, for the audit log.
+  /// The key from the caller's reuse window, or else from `release`.
   private func reusing(
-    _ publicKey: [UInt8]?, for caller: Caller, else release: @Loop () async throws -> ReleasedKey
-  ) async throws -> (key: ReleasedKey, how: String) {
+    _ publicKey: [UInt8]?, for caller: Caller, else release: @Loop () async throws -> KeyUse
+  ) async throws -> KeyUse {
     if let publicKey, !windows.isEmpty {
       await seat.findSession(of: caller)
-      if let key = windows.use(publicKey, for: caller) { return (key, key.method.rawValue + " reused") }
+      if let use = windows.use(publicKey, for: caller) { return use }
     }
-    let key = try await release()
-    return (key, key.method.rawValue)
+    return try await release()
   }
 
+  /// Asks the user. A window that opens for the caller meanwhile answers too.
   private func release(
     _ stored: StoredKey, for request: Request, from caller: Caller, to action: String, by proof: Proof,
     within limit: Duration
-  ) async throws -> ReleasedKey {
+  ) async throws -> KeyUse {
     try stored.protection.allowUse(by: proof.method)
     if stored.reuse > 0 { await seat.findSession(of: caller) }
+    let answer = Promise<KeyUse>()
+    let stopWaiting = proof.isFinger ? windows.serve(answer, with: stored, for: caller) : {}
+    defer { stopWaiting() }
+    if answer.isSettled { return try await answer.value() }
     let subject = Subject(.key(stored.name), stored.protection.allowUse)
-    return try await withPresence(for: request, to: action, by: proof, within: limit, about: subject) {
-      [self] in
+    return try await withPresence(
+      for: request, to: action, by: proof, within: limit, about: subject, result: answer
+    ) { [self] in
       let key = try signer.release(stored, given: $0)
+      stopWaiting()
       windows.open(for: key, caller: caller)
-      return key
+      return (key, key.method.rawValue)
     }
   }
 }

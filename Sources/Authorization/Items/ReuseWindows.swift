@@ -3,6 +3,9 @@ import BiodChallengeSigner
 import BiodEventLoop
 import BiodPosix
 
+/// A key to sign with once, and how it was approved, for the audit log.
+typealias KeyUse = (key: ReleasedKey, how: String)
+
 /// Keys that stay unsealed for a while after one approval, each for the login session that got it.
 @Loop final class ReuseWindows {
   private struct Scope: Hashable {
@@ -25,6 +28,8 @@ import BiodPosix
   private static let useLimit = 100_000
 
   private var windows: [Scope: Window] = [:]
+  /// The requests that wait for the user, and that a window would have served.
+  private var waiting: [Scope: [Promise<KeyUse>]] = [:]
 
   var isEmpty: Bool { windows.isEmpty }
 
@@ -35,14 +40,30 @@ import BiodPosix
     windows[scope] = Window(
       key: key, users: [caller.uid, OtherProcess.loginUID(of: caller.pid)], end: .now + length,
       timer: Watch(every: length) { [self] in close(scope) })
+    for answer in waiting[scope] ?? [] where !answer.isSettled { use(scope).map(answer.fulfil) }
   }
 
-  func use(_ publicKey: [UInt8], for caller: Caller) -> ReleasedKey? {
-    guard let scope = scope(publicKey, caller), let window = windows[scope], .now < window.end,
-      window.uses < Self.useLimit
-    else { return nil }
-    windows[scope]?.uses += 1
-    return window.key
+  func use(_ publicKey: [UInt8], for caller: Caller) -> KeyUse? {
+    scope(publicKey, caller).flatMap { use($0) }
+  }
+
+  /// Fulfils `answer` from the caller's window for this key: now, or when one opens. The function that it returns
+  /// ends that.
+  func serve(_ answer: Promise<KeyUse>, with key: StoredKey, for caller: Caller) -> @Loop () -> Void {
+    guard let scope = scope(key.publicKey.bytes, caller) else { return {} }
+    use(scope).map(answer.fulfil)
+    waiting[scope, default: []].append(answer)
+    return { [self] in
+      waiting[scope]?.removeAll { $0 === answer }
+      if waiting[scope]?.isEmpty == true { waiting[scope] = nil }
+    }
+  }
+
+  func close(for key: StoredKey) {
+    for (scope, window) in windows
+    where window.key.stored.owner == key.owner && scope.publicKey == key.publicKey.bytes {
+      close(scope)
+    }
   }
 
   /// Closes those for this user's keys, and those that this user opened.
@@ -60,6 +81,12 @@ import BiodPosix
   }
 
   func closeAll() { for scope in windows.keys { close(scope) } }
+
+  private func use(_ scope: Scope) -> KeyUse? {
+    guard let window = windows[scope], .now < window.end, window.uses < Self.useLimit else { return nil }
+    windows[scope]?.uses += 1
+    return (window.key, window.key.method.rawValue + " reused")
+  }
 
   private func close(_ scope: Scope) { windows.removeValue(forKey: scope)?.timer.cancel() }
 

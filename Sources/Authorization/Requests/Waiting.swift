@@ -7,12 +7,13 @@ import BiodProtocol
 extension Authority {
   /// Shows the request to its user, checks their presence, and hands that to `use`. An approvable request
   /// outlasts a missing or locked reader, since the user can still answer it with `approve`.
+  /// Whoever gives `result` can end the wait by settling it.
   func withPresence<Value: Sendable>(
     for request: Request, to action: String, by proof: Proof, within limit: Duration?,
-    about subject: Subject? = nil,
+    about subject: Subject? = nil, result: Promise<Value>? = nil,
     _ use: @escaping @Loop (consuming Presence) throws -> Value
   ) async throws -> Value {
-    let result = Promise<Value>()
+    let result = result ?? Promise<Value>()
     let finish: PendingRequests.Finish = { presence in
       guard !result.isSettled else { return }
       do { result.fulfil(try use(presence)) } catch {

@@ -3,29 +3,40 @@ import BiodEnrollment
 import BiodProtocol
 import BiodSodium
 
-/// Users' signing keys. A private key is unsealed in one place, and only for a `Presence`.
+/// Users' signing keys. A private key leaves here in one place, and only for a `Presence`.
 package final class ChallengeSigner {
   /// The key that logs a user in. Their first finger or passcode makes it.
   package static let deviceKey: String = "device"
 
-  private let store: Store
-  private let items: ItemStore<StoredKey.Label>
+  let store: Store
+  let items: ItemStore<StoredKey.Label>
+  let certificates: Certificates
 
   package init(store: Store) {
     self.store = store
     items = ItemStore(store: store, kind: "key")
+    certificates = Certificates(store: store)
   }
 
   package func release(_ key: StoredKey, given presence: consuming Presence) throws -> ReleasedKey {
-    // It is read again: while the user was being asked, it may have been deleted, replaced or invalidated.
-    let current = try self.key(named: key.name, of: presence.owner)
+    let key = try current(key, of: presence.owner)
+    try key.protection.allowUse(by: presence.method)
+    return ReleasedKey(try privateHalf(of: key), of: key, by: presence.method)
+  }
+
+  /// Reads a key again: while the user was being asked, it may have been deleted, replaced or invalidated.
+  func current(_ key: StoredKey, of owner: Owner) throws -> StoredKey {
+    let current = try self.key(named: key.name, of: owner)
     guard current.publicKey == key.publicKey else { throw items.notFound(key.name) }
-    try current.protection.allowUse(by: presence.method)
-    let kind = items.contentKind(current.policy)
-    guard let secret = try store.vault.signingKey(of: presence.owner, kind: kind, name: key.name),
-      secret.publicKey == current.publicKey
+    return current
+  }
+
+  func privateHalf(of key: StoredKey) throws -> SigningKey {
+    let kind = items.contentKind(key.policy)
+    guard let secret = try store.vault.signingKey(of: key.owner, kind: kind, name: key.name),
+      secret.publicKey == key.publicKey
     else { throw items.tampered(key.name) }
-    return ReleasedKey(secret, of: current, by: presence.method)
+    return secret
   }
 
   package func key(named name: String, of owner: Owner) throws -> StoredKey {
@@ -48,23 +59,32 @@ package final class ChallengeSigner {
   /// Call this in a transaction that puts another in its place.
   package func removeDeviceKey(of owner: Owner) throws { try items.remove(Self.deviceKey, of: owner) }
 
+  /// With a `seed`, the key is imported.
   package func createKey(
-    named name: String, for owner: Owner, purpose: KeyPurpose, policy: Policy, reuse: Int, detail: String
+    named name: String, for owner: Owner, seed: [UInt8]? = nil, purpose: KeyPurpose, policy: Policy,
+    reuse: Int, detail: String
   ) throws -> StoredKey {
-    try requireNotDevice(name)
+    try requireUnused(name, by: owner)
     guard policy != .open else { throw Refusal(.invalidInput, "A key's policy is owner or finger.") }
-    guard (0...ItemLimits.reuse).contains(reuse) else {
-      throw Refusal(.invalidInput, "A reuse window is 0 to \(ItemLimits.reuse) seconds.")
-    }
-    guard try !store.vault.has(owner, kind: items.kind, name: name) else {
-      throw Refusal(
-        .alreadyExists, "There is a key called \(name) already. Delete it, or choose another name.")
-    }
+    try requireValid(reuse: reuse)
     guard try store.vault.total(of: owner, kind: items.kind).count < ItemLimits.keys else {
       throw Refusal(.limitReached, "A user may have \(ItemLimits.keys) keys. Delete one first.")
     }
-    try create(name, for: owner, purpose: purpose, policy: policy, reuse: reuse, detail: detail)
+    let imported = try seed.map { try newKey(from: $0, for: owner) }
+    try create(
+      name, for: owner, imported: imported, purpose: purpose, policy: policy, reuse: reuse, detail: detail)
     return try key(named: name, of: owner)
+  }
+
+  /// The agent is asked for a key by its public half, so two copies could not have two policies.
+  private func newKey(from seed: [UInt8], for owner: Owner) throws -> SigningKey {
+    guard let key = SigningKey(seed: seed) else {
+      throw Refusal(.invalidInput, "A seed is 32 bytes, in base64.")
+    }
+    if let twin = try keys(of: owner).first(where: { $0.isUsable && $0.publicKey == key.publicKey }) {
+      throw Refusal(.alreadyExists, "That key is here already, called \(twin.name). See: biodctl key list")
+    }
+    return key
   }
 
   /// What it takes to delete this key.
@@ -74,11 +94,17 @@ package final class ChallengeSigner {
     return protection
   }
 
-  package func deleteKey(named name: String, given presence: consuming Presence, detail: String) throws {
+  /// `meant` is the key that had this name when the user was asked, unless it was tampered with.
+  package func deleteKey(
+    named name: String, meaning meant: StoredKey?, given presence: consuming Presence, detail: String
+  ) throws {
     let owner = presence.owner
+    guard (try? key(named: name, of: owner))?.publicKey == meant?.publicKey else {
+      throw items.notFound(name)
+    }
     try protection(ofKey: name, of: owner).allowChange(by: presence.method)
     try store.durably {
-      try items.remove(name, of: owner)
+      try remove(name, of: owner)
       try store.audit.record(.keyDeleted, user: owner.name, device: name, detail: detail)
     }
   }
@@ -88,25 +114,49 @@ package final class ChallengeSigner {
   package func invalidateFingerKeys(of owner: Owner) throws { try items.invalidateFingerItems(of: owner) }
 
   private func create(
-    _ name: String, for owner: Owner, purpose: KeyPurpose, policy: Policy, reuse: Int, detail: String
+    _ name: String, for owner: Owner, imported: SigningKey? = nil, purpose: KeyPurpose, policy: Policy,
+    reuse: Int, detail: String
   ) throws {
-    let key = SigningKey()
+    let key = imported ?? SigningKey()
     let label = StoredKey.Label(
       purpose: purpose, policy: policy, reuse: reuse, publicKey: key.publicKey)
     try store.durably {
       try items.put(label, named: name, for: owner)
       try store.vault.put(key, for: owner, kind: items.contentKind(policy), name: name)
       try store.audit.record(
-        .keyCreated, user: owner.name, device: name, detail: "\(key.publicKey.thumbprint), \(detail)")
+        imported == nil ? .keyCreated : .keyImported, user: owner.name, device: name,
+        detail: "\(key.publicKey.thumbprint), \(detail)")
     }
   }
 
   private func key(_ name: String, _ label: StoredKey.Label, of owner: Owner) throws -> StoredKey {
     let isUsable = try items.isUsable(name, label.policy, of: owner)
-    return StoredKey(owner: owner, name: name, isUsable: isUsable, label: label)
+    let certificate = try label.purpose == .ssh ? certificates.certificate(of: name, of: owner) : nil
+    return StoredKey(
+      owner: owner, name: name, isUsable: isUsable, label: label,
+      certificate: certificate?.publicKey == label.publicKey ? certificate : nil)
   }
 
-  private func requireNotDevice(_ name: String) throws {
+  func remove(_ name: String, of owner: Owner) throws {
+    try items.remove(name, of: owner)
+    try certificates.set(nil, of: name, of: owner)
+  }
+
+  func requireUnused(_ name: String, by owner: Owner) throws {
+    try requireNotDevice(name)
+    guard try !store.vault.has(owner, kind: items.kind, name: name) else {
+      throw Refusal(
+        .alreadyExists, "There is a key called \(name) already. Delete it, or choose another name.")
+    }
+  }
+
+  func requireValid(reuse: Int) throws {
+    guard (0...ItemLimits.reuse).contains(reuse) else {
+      throw Refusal(.invalidInput, "A reuse window is 0 to \(ItemLimits.reuse) seconds.")
+    }
+  }
+
+  func requireNotDevice(_ name: String) throws {
     guard name != Self.deviceKey else {
       throw Refusal(
         .permissionDenied, "The key called device logs you in; it cannot be made, changed or deleted.")

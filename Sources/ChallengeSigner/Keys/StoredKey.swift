@@ -1,5 +1,6 @@
 import BiodAuthCore
 import BiodProtocol
+import BiodSSH
 import BiodSodium
 
 /// A key as it is known without unsealing it.
@@ -7,7 +8,7 @@ package struct StoredKey: Sendable {
   struct Label: ItemLabel {
     let purpose: KeyPurpose
     let policy: Policy
-    let reuse: Int
+    var reuse: Int
     let publicKey: PublicKey
   }
 
@@ -15,6 +16,7 @@ package struct StoredKey: Sendable {
   package let name: String
   package let isUsable: Bool
   let label: Label
+  package let certificate: SSHCertificate?
 
   package var publicKey: PublicKey { label.publicKey }
   package var purpose: KeyPurpose { label.purpose }
@@ -25,7 +27,8 @@ package struct StoredKey: Sendable {
   package var info: KeyInfo {
     KeyInfo(
       name: name, purpose: purpose, policy: policy, reuse: reuse, usable: isUsable, jwk: publicKey.jwk,
-      pem: publicKey.pem, ssh: "\(publicKey.ssh) \(name)")
+      pem: publicKey.pem, ssh: "\(publicKey.ssh) \(name)", certificate: certificate?.line,
+      certificateExpires: certificate?.expires)
   }
 
   package func require(_ wanted: KeyPurpose) throws {

@@ -19,7 +19,7 @@ package final class Keychain {
 
   private static let pageSize = 200
   /// What needs no presence can be done without end, so only this much of it in ten minutes is audited.
-  private static let unattendedEntries = 100
+  static let unattendedEntries = 100
 
   private let store: Store
   private let items: ItemStore<Label>
@@ -49,7 +49,7 @@ package final class Keychain {
   package func value(of name: String, of owner: Owner, given presence: consuming Presence?, detail: String)
     throws -> [UInt8]
   {
-    let method = Self.method(of: presence, for: owner)
+    let method = AuthMethod(of: presence, for: owner)
     let info = try info(name, of: owner)
     try Protection(of: info).allowUse(by: method)
     guard
@@ -67,7 +67,7 @@ package final class Keychain {
     given presence: consuming Presence?,
     detail: String
   ) throws {
-    let method = Self.method(of: presence, for: owner)
+    let method = AuthMethod(of: presence, for: owner)
     let old = try items.protection(name, of: owner)
     try old?.allowChange(by: method)
     let policy = policy ?? old?.policy ?? .owner
@@ -81,7 +81,7 @@ package final class Keychain {
   package func delete(_ name: String, of owner: Owner, given presence: consuming Presence?, detail: String)
     throws
   {
-    let method = Self.method(of: presence, for: owner)
+    let method = AuthMethod(of: presence, for: owner)
     guard let protection = try items.protection(name, of: owner) else { throw items.notFound(name) }
     try protection.allowChange(by: method)
     try change(name, of: owner) { try audit(.secretDeleted, name, of: owner, by: method, detail) }
@@ -96,11 +96,6 @@ package final class Keychain {
 
   /// Call this after removing secrets from the vault by another way.
   package func recount() { usage = [:] }
-
-  private static func method(of presence: consuming Presence?, for owner: Owner) -> AuthMethod? {
-    guard let presence, presence.owner == owner else { return nil }
-    return presence.method
-  }
 
   /// Removes a secret and runs `body`, in one transaction that fails if it leaves the owner over a limit.
   private func change(_ name: String, of owner: Owner, _ body: () throws -> Void) throws {

@@ -55,11 +55,18 @@ public struct Biod: Sendable {
 
   package func call<Method: VarlinkMethod>(_ method: Method) async throws(Refusal) -> Method.Answer {
     let call = DaemonCall(folder: folder)
+    return try await blocking({ try call.run(method, progress: onProgress) }, cancel: call.cancel)
+  }
+
+  /// Runs `work` on a thread of its own.
+  func blocking<Value: Sendable>(
+    _ work: @escaping @Sendable () throws -> Value, cancel: @Sendable () -> Void = {}
+  ) async throws(Refusal) -> Value {
     do {
       return try await withTaskCancellationHandler {
-        try await onOwnThread { try call.run(method, progress: onProgress) }
+        try await onOwnThread(work)
       } onCancel: {
-        call.cancel()
+        cancel()
       }
     } catch {
       throw error as? Refusal ?? Refusal(.unavailable, "\(error)")

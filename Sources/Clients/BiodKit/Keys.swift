@@ -1,5 +1,7 @@
+import BiodBase64
 import BiodPosix
 import BiodSodium
+import FoundationEssentials
 
 extension Biod {
   /// Makes an Ed25519 key. It asks nothing of the user.
@@ -15,6 +17,41 @@ extension Biod {
   ) async throws(Refusal) -> KeyInfo {
     try await call(CreateKey(user: user, key: name, purpose: purpose, policy: policy, reuse: reuseSeconds))
       .key
+  }
+
+  /// Brings in a key for the ssh agent. It asks nothing of the user.
+  ///
+  /// Expect ``Refusal/Kind/passwordRequired`` or ``Refusal/Kind/wrongPassword`` for the passphrase, which takes
+  /// OpenSSH's ssh-keygen. The other parameters are those of ``createKey(named:for:policy:reuseSeconds:)``.
+  @discardableResult
+  public func importKey(
+    _ file: SSHKeyFile, passphrase: String? = nil, named name: String, policy: Policy = .owner,
+    reuseSeconds: Int = 0
+  ) async throws(Refusal) -> KeyInfo {
+    let seed = try await blocking { Base64.standard.encode(try file.seed(passphrase: passphrase)) }
+    return try await call(ImportKey(user: user, key: name, seed: seed, policy: policy, reuse: reuseSeconds))
+      .key
+  }
+
+  /// Gives a key another name, and ends its reuse windows. It asks nothing of the user.
+  @discardableResult
+  public func renameKey(named name: String, to newName: String) async throws(Refusal) -> KeyInfo {
+    try await call(RenameKey(user: user, key: name, newName: newName)).key
+  }
+
+  /// Changes a key's reuse window, and ends those that are open. A longer one takes what using the key takes.
+  @discardableResult
+  public func setReuse(seconds: Int, ofKeyNamed name: String, using proof: Proof = .finger)
+    async throws(Refusal) -> KeyInfo
+  {
+    try await call(SetKey(user: user, proof: proof, key: name, reuse: seconds, certificate: nil)).key
+  }
+
+  /// Gives an ssh key the contents of a `-cert.pub` file, in place of any earlier. Nil removes its certificate.
+  @discardableResult
+  public func setCertificate(_ contents: Data?, ofKeyNamed name: String) async throws(Refusal) -> KeyInfo {
+    let line = try await blocking { try contents.map { try checkedCertificate(Array($0)) } ?? "" }
+    return try await call(SetKey(user: user, proof: nil, key: name, reuse: nil, certificate: line)).key
   }
 
   /// The public half of a key, and how it is protected.

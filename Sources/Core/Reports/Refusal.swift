@@ -25,6 +25,8 @@ public struct Refusal: Error, CustomStringConvertible {
     case alreadyEnrolled = "AlreadyEnrolled"
     /// The user has as many items, or as many bytes of them, as one user may.
     case limitReached = "LimitReached"
+    /// A key file or a certificate is damaged, of a type that biod does not hold, or for another key.
+    case unsuitable = "Unsuitable"
     case weakPasscode = "WeakPasscode"
     /// Every try was a wrong finger.
     case wrongFinger = "WrongFinger"

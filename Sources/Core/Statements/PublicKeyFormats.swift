@@ -23,14 +23,4 @@ extension PublicKey {
     let prefix: [UInt8] = [0x30, 0x2a, 0x30, 0x05, 0x06, 0x03, 0x2b, 0x65, 0x70, 0x03, 0x21, 0x00]
     return "-----BEGIN PUBLIC KEY-----\n\(Base64.standard.encode(prefix + bytes))\n-----END PUBLIC KEY-----"
   }
-
-  package static let sshType: String = "ssh-ed25519"
-
-  /// The key as the SSH protocol carries it (RFC 8709).
-  package var sshBlob: [UInt8] {
-    [Array(Self.sshType.utf8), bytes].flatMap { [0, 0, 0, UInt8($0.count)] + $0 }
-  }
-
-  /// A line for `authorized_keys`.
-  package var ssh: String { Self.sshType + " " + Base64.standard.encode(sshBlob) }
 }

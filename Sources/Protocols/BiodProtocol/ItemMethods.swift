@@ -19,6 +19,59 @@ package struct CreateKey: VarlinkMethod {
   }
 }
 
+package struct ImportKey: VarlinkMethod {
+  package typealias Answer = KeyAnswer
+  package static let name: String = "ImportKey"
+
+  package let user: String?
+  package let key: String
+  package let seed: String
+  package let policy: Policy?
+  package let reuse: Int?
+
+  package init(user: String?, key: String, seed: String, policy: Policy?, reuse: Int?) {
+    self.user = user
+    self.key = key
+    self.seed = seed
+    self.policy = policy
+    self.reuse = reuse
+  }
+}
+
+package struct RenameKey: VarlinkMethod {
+  package typealias Answer = KeyAnswer
+  package static let name: String = "RenameKey"
+
+  package let user: String?
+  package let key: String
+  package let newName: String
+
+  package init(user: String?, key: String, newName: String) {
+    self.user = user
+    self.key = key
+    self.newName = newName
+  }
+}
+
+package struct SetKey: VarlinkMethod {
+  package typealias Answer = KeyAnswer
+  package static let name: String = "SetKey"
+
+  package let user: String?
+  package let proof: Proof?
+  package let key: String
+  package let reuse: Int?
+  package let certificate: String?
+
+  package init(user: String?, proof: Proof?, key: String, reuse: Int?, certificate: String?) {
+    self.user = user
+    self.proof = proof
+    self.key = key
+    self.reuse = reuse
+    self.certificate = certificate
+  }
+}
+
 package struct GetKey: VarlinkMethod {
   package typealias Answer = KeyAnswer
   package static let name: String = "GetKey"

@@ -31,10 +31,14 @@ public struct KeyInfo: Codable, Sendable {
   public let pem: String
   /// The public key as a line for `authorized_keys`.
   public let ssh: String
+  /// An ssh key's certificate, as in a `-cert.pub` file.
+  public let certificate: String?
+  /// When the certificate ends, in seconds since 1970. Nil if it never does.
+  public let certificateExpires: Int?
 
   package init(
     name: String, purpose: KeyPurpose, policy: Policy, reuse: Int, usable: Bool, jwk: [String: String],
-    pem: String, ssh: String
+    pem: String, ssh: String, certificate: String?, certificateExpires: Int?
   ) {
     self.name = name
     self.purpose = purpose
@@ -44,6 +48,8 @@ public struct KeyInfo: Codable, Sendable {
     self.jwk = jwk
     self.pem = pem
     self.ssh = ssh
+    self.certificate = certificate
+    self.certificateExpires = certificateExpires
   }
 }
 

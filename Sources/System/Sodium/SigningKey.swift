@@ -14,6 +14,14 @@ package struct SigningKey: Sendable {
     crypto_sign_keypair(&unused, secret.pointer)
   }
 
+  /// From the 32 bytes that RFC 8032 calls the private key.
+  package init?(seed: [UInt8]) {
+    guard seed.count == crypto_sign_seedbytes() else { return nil }
+    secret = GuardedBytes(count: Self.size)
+    var unused = [UInt8](repeating: 0, count: PublicKey.size)
+    crypto_sign_seed_keypair(&unused, secret.pointer, seed)
+  }
+
   package var publicKey: PublicKey {
     var bytes = [UInt8](repeating: 0, count: PublicKey.size)
     crypto_sign_ed25519_sk_to_pk(&bytes, secret.pointer)

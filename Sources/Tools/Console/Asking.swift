@@ -21,6 +21,18 @@ extension Invocation {
     return secret
   }
 
+  /// At a terminal, a mistake of this kind is shown, and `ask` runs again.
+  package func withThreeTries<Answer>(after mistake: Refusal.Kind, _ ask: () throws -> Answer) throws
+    -> Answer
+  {
+    for _ in 1...2 where isInteractive {
+      do { return try ask() } catch let refusal as Refusal where refusal.kind == mistake {
+        Descriptor.errors.show("\(refusal)\n")
+      }
+    }
+    return try ask()
+  }
+
   /// A visible answer from the terminal. Nil if there is no terminal, or at the end of input.
   package func readAnswer(_ prompt: String) throws -> String? {
     guard isInteractive else { return nil }

@@ -10,18 +10,12 @@ extension Invocation {
 
   /// At a terminal it is typed twice, and a mistake gets two more tries.
   private func newPasscode() throws -> Passcode {
-    func ask() throws -> Passcode {
+    try withThreeTries(after: .weakPasscode) {
       let passcode = try Passcode(requireSecret("New passcode").trimmed)
       guard try !isInteractive || requireSecret("Repeat it").trimmed == passcode.digits else {
         throw Refusal(.weakPasscode, "Passcodes do not match")
       }
       return passcode
     }
-    for _ in 1...2 where isInteractive {
-      do { return try ask() } catch let refusal as Refusal where refusal.kind == .weakPasscode {
-        Descriptor.errors.show("\(refusal)\n")
-      }
-    }
-    return try ask()
   }
 }

@@ -5,7 +5,8 @@ let program = Program(
   name: "biodctl",
   commands: [
     .status, .doctor, .enroll, .delete, .verify, .unlock, .passcodeSet, .passcodeRemove, .sign, .keyCreate,
-    .keyList, .keyShow, .keyDelete, .secretSet, .secretGet, .secretList, .secretDelete, .agent, .approve,
+    .keyImport, .keyList, .keyShow, .keyRename, .keySet, .keyDelete, .secretSet, .secretGet, .secretList,
+    .secretDelete, .agent, .approve,
     .deny, .audit, .auditVerify, .forget, .reassign, .importFprintd, .removeFprintdPrints, .chipList,
     .chipPrune, .chipClear, .backup, .restore, .rotateMasterKey,
     .recoveryKeySave, .recoveryKeyRestore, .account,

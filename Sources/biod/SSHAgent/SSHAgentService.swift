@@ -1,6 +1,9 @@
 import BiodAuthorization
 import BiodEventLoop
+import BiodPosix
 import BiodProtocol
+import BiodSSH
+import BiodSodium
 
 /// `ssh-agent.sock`: the SSH agent protocol's requests to list keys and to sign. Each caller sees its own.
 @Loop struct SSHAgentService {
@@ -14,7 +17,6 @@ import BiodProtocol
 
   /// As OpenSSH's own agent has it.
   private static let sizeLimit = 256 << 10
-  private static let keyType = Array("ssh-ed25519".utf8)
 
   let authority: Authority
 
@@ -45,16 +47,16 @@ import BiodProtocol
     switch message.byte().flatMap(Message.init) {
     case .requestIdentities:
       let keys = try authority.sshIdentities(of: caller)
-      return [Message.identitiesAnswer.rawValue] + SSHWriter.uint32(keys.count)
-        + keys.flatMap { SSHWriter.string($0.blob) + SSHWriter.string($0.name.utf8) }
+      return [Message.identitiesAnswer.rawValue] + [UInt8](uint32: keys.count)
+        + keys.flatMap { SSHWriter.string($0.blob) + SSHWriter.string($0.name) }
     case .signRequest:
       // The flags, which come last, choose a hash for RSA. Like OpenSSH's agent, this only requires them.
-      guard var blob = message.string().map(SSHReader.init), blob.string() == Self.keyType,
-        let key = blob.string(), blob.byte() == nil, let data = message.string(), message.uint32() != nil
+      guard let blob = message.string(), let data = message.string(), message.uint32() != nil,
+        let key = try authority.sshPublicKey(in: blob, of: caller)
       else { return nil }
       let signature = try await authority.sign(ssh: data, with: key, from: caller, reason: reason(for: data))
       return [Message.signResponse.rawValue]
-        + SSHWriter.string(SSHWriter.string(Self.keyType) + SSHWriter.string(signature))
+        + SSHWriter.string(PublicKey.sshBlob(ofSignature: signature))
     case .extensionRequest:
       guard message.string() == Array("session-bind@openssh.com".utf8) else { return nil }
       return bind(message, caller)
@@ -67,7 +69,7 @@ import BiodProtocol
   /// send more of them, so the mark is never lifted. It only takes rights away, so the signature is not checked.
   private func bind(_ message: SSHReader, _ caller: Caller) -> [UInt8]? {
     var message = message
-    let flag = (0..<3).allSatisfy { _ in message.string() != nil } ? message.byte() : nil
+    let flag = message.skip(strings: 3) ? message.byte() : nil
     if flag != 0 { caller.markForwarded() }
     return flag == nil ? nil : [Message.success.rawValue]
   }

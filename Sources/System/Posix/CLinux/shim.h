@@ -15,7 +15,12 @@ struct linux_ucred {
   unsigned uid, gid;
 };
 
+// MFD_CLOEXEC and POSIX_SPAWN_SETSID, hidden likewise.
+static const unsigned linux_memfd_cloexec = 1;
+static const short linux_spawn_setsid = 0x80;
+
 int linux_accept4(int, void *, void *, int) __asm__("accept4");
+int linux_memfd_create(const char *, unsigned) __asm__("memfd_create");
 int linux_setresuid(unsigned, unsigned, unsigned) __asm__("setresuid");
 char *linux_strptime(const char *, const char *, struct tm *) __asm__("strptime");
 

@@ -1,3 +1,4 @@
+import BiodCLinux
 import Glibc
 
 /// An open file descriptor, closed when the last reference to it goes.
@@ -15,6 +16,32 @@ package final class Descriptor: Sendable {
   }
 
   deinit { close(number) }
+
+  /// A private file that is in no folder and on no disk.
+  package static func inMemory(holding bytes: [UInt8]) throws(SystemError) -> Descriptor {
+    let action = "make a file in memory"
+    let file = Descriptor(owning: try attempt(action) { linux_memfd_create("biod", linux_memfd_cloexec) })
+    try attempt(action) { fchmod(file.number, 0o600) }
+    try file.write(bytes)
+    try file.rewind()
+    return file
+  }
+
+  /// Waits until a read of one of `files` would not block, and returns the first such.
+  package static func firstReadable(of files: [Descriptor], within seconds: Int) throws(SystemError)
+    -> Descriptor
+  {
+    var polled = files.map { pollfd(fd: $0.number, events: Int16(POLLIN), revents: 0) }
+    try attempt("wait") { poll(&polled, nfds_t(files.count), Int32(clamping: seconds * 1000)) }
+    guard let index = polled.firstIndex(where: { $0.revents != 0 }) else {
+      throw SystemError(action: "wait", code: EAGAIN)
+    }
+    return files[index]
+  }
+
+  package func makeExecutable() throws(SystemError) {
+    try attempt("make a file executable") { fchmod(number, 0o700) }
+  }
 
   /// One `read(2)`. The result is empty at the end of input.
   package func read(upTo limit: Int) throws(SystemError) -> [UInt8] {

@@ -8,6 +8,11 @@ package enum Files {
     try Descriptor(path: path, flags: O_RDONLY | O_NONBLOCK)
   }
 
+  /// For reading a file that a person names, which may well be a pipe.
+  package static func openWaiting(_ path: String) throws(SystemError) -> Descriptor {
+    try Descriptor(path: path, flags: O_RDONLY)
+  }
+
   package static func read(_ path: String, limit: Int = 1 << 20) throws(SystemError) -> [UInt8] {
     let file = try open(path)
     do { return try file.readAll(limit: limit) } catch {

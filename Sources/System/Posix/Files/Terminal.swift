@@ -25,6 +25,9 @@ private func restoreTerminal(on received: Int32) {
 extension Descriptor {
   package var isTerminal: Bool { isatty(number) == 1 }
 
+  /// Whether this is a terminal, with this process in its foreground.
+  package var isInForeground: Bool { tcgetpgrp(number) == getpgrp() }
+
   /// One line without its LF or CRLF, or nil at the end of input. It reads nothing past the line.
   package func readLine(limit: Int = 1024) throws -> String? {
     var line: [UInt8] = []
@@ -78,18 +81,20 @@ extension Descriptor {
 
   /// Hides and drops what is typed while `body` runs, if this is the terminal of a foreground process.
   package func discardingInput<Value>(_ body: () throws -> Value) throws -> Value {
-    guard tcgetpgrp(number) == getpgrp() else { return try body() }
+    guard isInForeground else { return try body() }
     defer { tcflush(number, TCIFLUSH) }
     return try withoutEcho(body)
   }
 
   private func withoutEcho<Value>(_ body: () throws -> Value) throws -> Value {
-    saved.terminal = number
+    guard saved.terminal < 0 else { return try body() }  // It is off already.
     try attempt("read the terminal") { tcgetattr(number, &saved.settings) }
+    saved.terminal = number
     let stopHandling = handle([SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGTSTP], with: restoreTerminal)
     defer {
       tcsetattr(number, TCSANOW, &saved.settings)
       stopHandling()
+      saved.terminal = -1
     }
     try attempt("hide typing", hideTyping)
     return try body()

@@ -72,18 +72,7 @@ extension ThisProcess {
     -> () -> Bool
   {
     for (name, value) in variables { setenv(name, value, 1) }
-    let words = command.map { strdup($0) }
-    defer { for word in words { free(word) } }
-    var actions = posix_spawn_file_actions_t()
-    posix_spawn_file_actions_init(&actions)
-    defer { posix_spawn_file_actions_destroy(&actions) }
-    posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO)
-    var child = pid_t()
-    let code = posix_spawnp(&child, command.first ?? "", &actions, nil, words + [nil], linux_environment())
-    guard code == 0 else { throw SystemError(action: "run \(command.first ?? "")", code: code) }
-    return { [child] in
-      var status: Int32 = 0
-      return (try? attempt("wait") { waitpid(child, &status, 0) }) != nil && status == 0
-    }
+    let child = try Subprocess(command, descriptors: [nil, .errors])
+    return { child.status() == 0 }
   }
 }

@@ -22,9 +22,12 @@ package enum ThisProcess {
 
   /// Those after the program's own name.
   package static func arguments() throws -> [String] {
-    try zip(1..., (argumentVector.map(Array.init) ?? []).dropFirst()).map { number, word in
-      try String(
-        exactly: Array(UnsafeRawBufferPointer(start: word, count: strlen(word))), what: "Argument \(number)")
+    try zip(1..., rawArguments).map { try String(exactly: $1, what: "Argument \($0)") }
+  }
+
+  package static var rawArguments: [[UInt8]] {
+    (argumentVector.map(Array.init) ?? []).dropFirst().map {
+      Array(UnsafeRawBufferPointer(start: $0, count: strlen($0)))
     }
   }
 

@@ -47,5 +47,8 @@ extension [String] {
 }
 
 extension [UInt8] {
+  /// Four bytes, big-endian.
+  package init(uint32 value: Int) { self = [24, 16, 8, 0].map { UInt8(truncatingIfNeeded: value >> $0) } }
+
   package mutating func append(_ literal: StaticString) { literal.withUTF8Buffer { self += $0 } }
 }

@@ -1,5 +1,6 @@
 import BiodConsole
 import BiodDaemonConsole
+import BiodPosix
 import BiodProtocol
 
 extension Command {
@@ -43,18 +44,12 @@ extension Command {
     try run.finish(key, [key.purpose == .ssh ? key.ssh : run.json(key.jwk)])
   }
 
-  static let keyList = Command(name: "key list", summary: "List your keys", examples: ["biodctl key list"]) {
-    run in
+  static let keyList = Command(
+    name: "key list", syntax: "[--names]", summary: "List your keys", details: Invocation.namesHelp,
+    examples: ["biodctl key list"], flags: ["names"]
+  ) { run in
     let keys = try run.call(ListKeys(user: run.user)).keys
-    try run.finish(
-      keys,
-      keys.map { key in
-        let note =
-          !key.usable ? "invalidated by a change of fingers" : key.reuse > 0 ? "reuse \(key.reuse) s" : ""
-        return
-          (key.name.padded(to: 24) + key.purpose.rawValue.padded(to: 11) + key.policy.rawValue.padded(to: 8)
-          + note).trimmed
-      })
+    try run.finish(keys, keys.map { run.options.has("names") ? $0.name : $0.line })
   }
 
   static let keyShow = Command(
@@ -88,4 +83,21 @@ extension Command {
 
 private enum KeyFormat: String, CaseIterable {
   case jwk, pem, ssh
+}
+
+extension KeyInfo {
+  var line: String {
+    let end = certificateExpires.map { Timestamp(milliseconds: Int64(clamping: $0) &* 1000) }
+    let validity = end.map { ($0 < .now() ? " expired " : " until ") + $0.local } ?? ""
+    let notes =
+      usable
+      ? [reuse > 0 ? "reuse \(reuse) s" : nil, certificate == nil ? nil : "certificate" + validity]
+      : ["invalidated by a change of fingers"]
+    let columns = name.padded(to: 24) + purpose.rawValue.padded(to: 11) + policy.rawValue.padded(to: 8)
+    return (columns + notes.compactMap { $0 }.joined(separator: ", ")).trimmed
+  }
+}
+
+extension Invocation {
+  static let namesHelp = "With --names it prints only the names, one on each line."
 }

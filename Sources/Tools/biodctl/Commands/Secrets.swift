@@ -50,10 +50,12 @@ extension Command {
   }
 
   static let secretList = Command(
-    name: "secret list", summary: "List your secrets, without their values", examples: ["biodctl secret list"]
+    name: "secret list", syntax: "[--names]", summary: "List your secrets, without their values",
+    details: Invocation.namesHelp, examples: ["biodctl secret list"], flags: ["names"]
   ) { run in
     try run.list { (secret: SecretInfo) in
-      secret.name.padded(to: 32) + secret.policy.rawValue
+      guard !run.options.has("names") else { return secret.name }
+      return secret.name.padded(to: 32) + secret.policy.rawValue
         + (secret.usable ? "" : "  invalidated by a change of fingers")
     } pages: { (after: String?) in
       let page = try run.call(ListSecrets(user: run.user, after: after))

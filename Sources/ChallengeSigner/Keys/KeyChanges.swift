@@ -1,0 +1,88 @@
+import BiodAuthCore
+import BiodEnrollment
+import BiodProtocol
+import BiodSSH
+
+/// New settings for a key. What is nil stays as it is.
+package struct KeyChange: Sendable {
+  let reuse: Int?
+  /// `.some(nil)` removes it.
+  let certificate: SSHCertificate??
+
+  package init(_ call: SetKey) throws {
+    reuse = call.reuse
+    certificate = try call.certificate.map { $0.isEmpty ? nil : try SSHCertificate(line: Array($0.utf8)) }
+  }
+
+  package func lengthensWindow(of key: StoredKey) -> Bool { reuse ?? 0 > key.reuse }
+}
+
+// Changing a key's name and settings. Its two halves and its policy never change.
+extension ChallengeSigner {
+  /// Returns the key as it was.
+  package func renameKey(named old: String, to new: String, of owner: Owner, detail: String) throws
+    -> StoredKey
+  {
+    try requireNotDevice(old)
+    let key = try key(named: old, of: owner)
+    try requireUnused(new, by: owner)
+    try store.durably {
+      try items.put(key.label, named: new, for: owner)
+      if key.isUsable {
+        try store.vault.put(privateHalf(of: key), for: owner, kind: items.contentKind(key.policy), name: new)
+      }
+      try remove(old, of: owner)
+      try certificates.set(key.certificate, of: new, of: owner)
+      try record(unattended: .keyRenamed, of: new, of: owner, "was \(old), \(detail)")
+    }
+    return key
+  }
+
+  /// Fails unless someone who is present by `method` may make this change.
+  package func allow(_ change: KeyChange, to key: StoredKey, by method: AuthMethod?) throws {
+    try requireNotDevice(key.name)
+    try change.reuse.map(requireValid(reuse:))
+    if case let certificate?? = change.certificate {
+      try key.require(.ssh)
+      guard certificate.publicKey == key.publicKey else {
+        throw Refusal(
+          .unsuitable,
+          "The certificate is for another key. Have this one signed: biodctl key show \(key.name)")
+      }
+    }
+    guard change.lengthensWindow(of: key) else { return }
+    guard method != nil else { throw Refusal(.unavailable, "The key was changed meanwhile. Try again.") }
+    try key.protection.allowUse(by: method)
+  }
+
+  package func make(
+    _ change: KeyChange, to key: StoredKey, given presence: consuming Presence?, detail: String
+  )
+    throws
+  {
+    let method = AuthMethod(of: presence, for: key.owner)
+    let key = try current(key, of: key.owner)
+    try allow(change, to: key, by: method)
+    var (label, notes) = (key.label, method.map { [$0.rawValue] } ?? [])
+    try store.durably {
+      if let reuse = change.reuse {
+        label.reuse = reuse
+        try items.put(label, named: key.name, for: key.owner)
+        notes.append("reuse \(key.reuse) s to \(reuse) s")
+      }
+      if let certificate = change.certificate {
+        try certificates.set(certificate, of: key.name, of: key.owner)
+        notes.append(certificate == nil ? "certificate removed" : "certificate set")
+      }
+      let detail = (notes + [detail]).joined(separator: ", ")
+      try method == nil
+        ? record(unattended: .keyChanged, of: key.name, of: key.owner, detail)
+        : store.audit.record(.keyChanged, user: key.owner.name, device: key.name, detail: detail)
+    }
+  }
+
+  private func record(unattended type: AuditType, of name: String, of owner: Owner, _ detail: String) throws {
+    try store.audit.record(
+      type, user: owner.name, device: name, detail: detail, burst: Keychain.unattendedEntries)
+  }
+}

@@ -1,0 +1,67 @@
+import BiodBase64
+import BiodConsole
+import BiodDaemonConsole
+import BiodKit
+import BiodPosix
+
+extension Command {
+  static let keyImport = Command(
+    name: "key import", syntax: "NAME FILE [--policy owner|finger] [--reuse SECONDS]",
+    summary: "Bring in an ssh key that servers already know",
+    details: """
+      FILE is OpenSSH's Ed25519 private key, and is left as it is. If it has a passphrase, that is read as a
+      password is. The options are those of key create.
+      """,
+    examples: ["biodctl key import work ~/.ssh/id_ed25519 --reuse 60"], operands: 2...2,
+    valued: ["policy", "reuse"]
+  ) { run in
+    let (name, path) = (run.options.operands[0], run.options.operands[1])
+    let (policy, reuse): (Policy?, Int?) = try (run.choice("policy"), run.number("reuse"))
+    try ThisProcess.keepSecrets()
+    let seed = Base64.standard.encode(try run.seed(of: SSHKeyFile(path: path)))
+    let key = try run.call(ImportKey(user: run.user, key: name, seed: seed, policy: policy, reuse: reuse)).key
+    Descriptor.errors.show(
+      "\(path.printable) is as it was, and signs with no touch for as long as you keep it.\n")
+    try run.finish(key, [key.ssh])
+  }
+
+  static let keyRename = Command(
+    name: "key rename", syntax: "OLD NEW", summary: "Give a key another name",
+    examples: ["biodctl key rename github work"], operands: 2...2
+  ) { run in
+    let (old, new) = (run.options.operands[0], run.options.operands[1])
+    let key = try run.call(RenameKey(user: run.user, key: old, newName: new)).key
+    try run.finish(key, ["The key \(old) is now called \(new)."])
+  }
+
+  static let keySet = Command(
+    name: "key set", syntax: "NAME [--reuse SECONDS] [--certificate FILE] [--no-certificate] [--with METHOD]",
+    summary: "Change a key's reuse window or its certificate",
+    details: """
+      A longer window takes what using the key takes. FILE is OpenSSH's certificate for the key, and replaces
+      any earlier one. The agent offers it beside the key.
+      """,
+    examples: ["biodctl key set work --reuse 120", "biodctl key set work --certificate work-cert.pub"],
+    operands: 1...1, flags: ["no-certificate"], valued: ["reuse", "certificate", "with"]
+  ) { run in
+    let (reuse, path) = (try run.number("reuse"), run.options["certificate"])
+    let removes = run.options.has("no-certificate")
+    guard path == nil ? reuse != nil || removes : !removes else {
+      throw Refusal(.invalidInput, "Give --reuse SECONDS, or one of --certificate FILE and --no-certificate.")
+    }
+    let certificate = try removes ? "" : path.map { try checkedCertificate(readSSHFile($0)) }
+    let old = try run.call(GetKey(user: run.user, key: run.options.operands[0])).key
+    let key = try run.withProof(for: reuse ?? 0 > old.reuse ? old.policy : .open) {
+      try run.call(SetKey(user: run.user, proof: $0, key: old.name, reuse: reuse, certificate: certificate))
+    }.key
+    try run.finish(key, [key.line])
+  }
+}
+
+extension Invocation {
+  fileprivate func seed(of file: SSHKeyFile) throws -> [UInt8] {
+    try withThreeTries(after: .wrongPassword) {
+      try file.seed(passphrase: file.needsPassphrase ? requireSecret("The key's passphrase") : nil)
+    }
+  }
+}
