@@ -37,6 +37,7 @@ let package = Package(
     .executable(name: "biod", targets: ["biod"]),
     .executable(name: "biodctl", targets: ["biodctl"]),
     .executable(name: "biod-agent", targets: ["biod-agent"]),
+    .executable(name: "biod-desktop", targets: ["biod-desktop"]),
     .executable(name: "biod-account", targets: ["biod-account"]),
     .executable(name: "biod-server", targets: ["biod-server"]),
     .library(name: "BiodAccount", targets: ["BiodAccount"]),
@@ -123,6 +124,10 @@ let package = Package(
       ]),
     program(
       "biod-agent", in: "Tools/biod-agent", imports: ["BiodBus", "BiodEventLoop", "BiodKit", "BiodPosix"]),
+    program(
+      "biod-desktop", in: "Tools/biod-desktop",
+      imports: ["BiodEventLoop", "BiodGTK", "BiodKit", "BiodPosix"],
+      embedding: ["styles.css"]),
     library("BiodConsole", in: "Tools/Console", imports: ["BiodPosix", "BiodReports"]),
     library(
       "BiodDaemonConsole", in: "Tools/DaemonConsole",
@@ -157,6 +162,7 @@ let package = Package(
     library(
       "BiodFprint", in: "System/Fprint", imports: ["BiodCFprint", "BiodCGUsb", "BiodEventLoop", "BiodPosix"],
       excluding: ["CFprint", "CGUsb"]),
+    library("BiodGTK", in: "System/GTK", imports: ["BiodCGTK", "BiodEventLoop"], excluding: ["CGTK"]),
     library(
       "BiodHTTPServer", in: "System/HTTPServer", imports: ["BiodCMicroHTTPD", "BiodPosix"],
       excluding: ["CMicroHTTPD"]),
@@ -184,6 +190,9 @@ let package = Package(
     .systemLibrary(
       name: "BiodCGLibText", path: "Sources/System/TextFormats/CGLibText", pkgConfig: "glib-2.0",
       providers: [.apt(["libglib2.0-dev"])]),
+    .systemLibrary(
+      name: "BiodCGTK", path: "Sources/System/GTK/CGTK", pkgConfig: "libadwaita-1",
+      providers: [.apt(["libadwaita-1-dev"])]),
     .systemLibrary(
       name: "BiodCGUsb", path: "Sources/System/Fprint/CGUsb", pkgConfig: "gusb",
       providers: [.apt(["libgusb-dev"])]),

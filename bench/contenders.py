@@ -23,6 +23,18 @@ def prepare_polkit():
     sandbox.run("mount", "-t", "overlay", "-o", f"lowerdir={share}:/usr/share", "overlay", "/usr/share")
 
 
+def private_memory(pid):
+    """In MB: the pages that are the process's own, and not copies of a file's."""
+    rollup = Path(f"/proc/{pid}/smaps_rollup").read_text().split()
+    return int(rollup[rollup.index("Anonymous:") + 1]) / 1000
+
+
+def wake_ups(pid):
+    statuses = Path(f"/proc/{pid}/task").glob("*/status")
+    lines = [line for status in statuses for line in status.read_text().splitlines()]
+    return sum(int(line.split()[1]) for line in lines if "ctxt_switches" in line)
+
+
 class Contender:
     """A fingerprint daemon, with a finger of root's and of alice's enrolled through fprintd's API."""
 
@@ -101,17 +113,10 @@ class Contender:
         eventually(lambda: not self.reader.is_open(), "the reader to close")
 
     def private_memory(self):
-        """In MB: the pages that are the process's own, and not copies of a file's."""
-        rollup = Path(f"/proc/{self.daemon.process.pid}/smaps_rollup").read_text().split()
-        return int(rollup[rollup.index("Anonymous:") + 1]) / 1000
+        return private_memory(self.daemon.process.pid)
 
     def wake_ups(self):
-        lines = [
-            line
-            for status in Path(f"/proc/{self.daemon.process.pid}/task").glob("*/status")
-            for line in status.read_text().splitlines()
-        ]
-        return sum(int(line.split()[1]) for line in lines if "ctxt_switches" in line)
+        return wake_ups(self.daemon.process.pid)
 
     def halt(self):
         self.daemon.process.terminate()

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import keychain
 from contenders import Biod, Fprintd, prepare_polkit
+from dialog import time_dialog
 from features import time_features
 from scale import Machine, compare_scales
 from stalls import time_backup, time_stalls
@@ -78,8 +79,12 @@ def under_load(folder, options):
         time_backup(side, folder / "backup")
 
 
+def on_screen(_folder, options):
+    time_dialog(max(5, options.rounds // 5))
+
+
 def main():
-    parts = {"peers": beside_peers, "scale": at_scale, "stalls": under_load}
+    parts = {"peers": beside_peers, "scale": at_scale, "stalls": under_load, "dialog": on_screen}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=200)
     parser.add_argument("--only", choices=parts)

@@ -8,6 +8,7 @@ from support import sandbox
 from support.daemon import Daemon
 from support.desktop import Desktop
 from support.reader import ImageReader, VirtualReader
+from support.screen import Screen
 from support.tpm import SoftwareTPM
 
 
@@ -83,6 +84,14 @@ def make_desktop(folder):
 def desktop(make_desktop):
     """A private system bus with polkit alone."""
     return make_desktop()
+
+
+@pytest.fixture
+def screen(biod):
+    """Alice's graphical session, on X11."""
+    screen = Screen(biod)
+    yield screen
+    screen.stop()
 
 
 @pytest.fixture

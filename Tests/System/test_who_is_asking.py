@@ -1,47 +1,22 @@
-"""The per-user agent: a notification, or a line, for each waiting request."""
+"""The per-user agent with no dialog: a notification, or a line, for each waiting request."""
 
-import os
 import subprocess
-import sys
 
 import pytest
-from gi.repository import GLib
 from support import pam, sandbox
 from support.daemon import finish
-from support.desktop import MOCK
+from support.notifications import Notifications
 from support.waiting import eventually
-
-NAME, PATH = "org.freedesktop.Notifications", "/org/freedesktop/Notifications"
-
-
-class Notifications:
-    """python-dbusmock's notification server, and alice's agent talking to it."""
-
-    def __init__(self, desktop, daemon):
-        self.connection = desktop.connection
-        session = {"DBUS_SESSION_BUS_ADDRESS": desktop.address}
-        server = [sys.executable, "-m", "dbusmock", "--template", "notification_daemon"]
-        self.processes = [subprocess.Popen(server, env=os.environ | session, stdout=subprocess.DEVNULL)]
-        eventually(lambda: self.connection.has_owner(NAME))
-        agent = [*sandbox.as_user("alice"), sandbox.BIN / "biodctl", "agent"]
-        self.processes.append(subprocess.Popen(agent, env=daemon.client_environment | session))
-
-    def calls(self, method):
-        return [
-            arguments
-            for _, arguments in self.connection.send(NAME, PATH, MOCK, "GetMethodCalls", "s", method)
-        ]
-
-    def press(self, number, action):
-        arguments = [GLib.Variant("u", number), GLib.Variant("s", action)]
-        self.connection.send(NAME, PATH, MOCK, "EmitSignal", "sssav", NAME, "ActionInvoked", "us", arguments)
 
 
 @pytest.fixture
 def screen(biod, make_desktop):
-    notifications = Notifications(make_desktop(polkit=False), biod)
+    """A notification server, with alice's agent talking to it."""
+    notifications = Notifications(make_desktop(polkit=False))
+    command = [*sandbox.as_user("alice"), sandbox.BIN / "biodctl", "agent"]
+    agent = subprocess.Popen(command, env=biod.client_environment | notifications.environment)
     yield notifications
-    for process in notifications.processes:
+    for process in agent, notifications.process:
         process.kill()
         process.wait()
 

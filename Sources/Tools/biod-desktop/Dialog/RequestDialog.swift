@@ -1,0 +1,98 @@
+import BiodEventLoop
+import BiodGTK
+import BiodKit
+import BiodPosix
+
+/// One window for all the requests that have no prompt of their own.
+///
+/// It is built at the start of the session and then hidden, since starting GTK takes longer than a request
+/// should wait. While hidden it sleeps in one call to the daemon.
+@Loop final class RequestDialog {
+  private let application: Application
+  private let biod = Biod()
+  private let view = RequestView()
+  private let typing: TypingGuard
+  private var waiting: [WaitingRequest] = []
+  private var shown: WaitingRequest?
+  /// The request whose passcode or password is being checked.
+  private var checking: Int?
+  /// The last one that was answered here. Whoever did that is looking at this window.
+  private var answered: Int?
+
+  init(in application: Application) {
+    self.application = application
+    typing = TypingGuard(view.window)
+    typing.onChange = { [self] in showGuard() }
+    view.field.onChange { [self] in updateButton() }
+    view.approve.onClick { [self] in approve() }
+    view.cancel.onClick { [self] in deny([shown].compactMap { $0 }) }
+    view.cancelAll.onClick { [self] in deny(waiting) }
+    // The window manager's keys, such as Alt+F4, may have been meant for another window too.
+    view.window.onCloseRequest { [self] in if typing.isOpen, let shown { deny([shown]) } }
+    view.prepare()
+  }
+
+  func run() async throws {
+    try await biod.watchRequests(asDialog: true, retryingAfter: pause) { show($0.filter { !$0.ownPrompt }) }
+  }
+
+  private func show(_ requests: [WaitingRequest]) {
+    let before = shown?.id
+    waiting = requests
+    // A touch approves the request that has the reader, so that is the one to show.
+    shown =
+      requests.first { $0.reader?.event == .touch } ?? requests.first { $0.id == before } ?? requests.first
+    guard let shown else {
+      view.window.isVisible = false
+      view.field.text = ""
+      (checking, answered) = (nil, nil)
+      return
+    }
+    view.show(shown, among: requests.count)
+    guard shown.id != before else { return }
+    // What was typed for one request must not answer another.
+    view.reset()
+    if before == nil || before != answered { typing.restart() }
+    updateButton()
+    if before == nil { view.window.present() }
+  }
+
+  private func showGuard() {
+    view.field.setBusy(!typing.isOpen)
+    guard typing.hasDroppedKeys else { return }
+    // An input method can deliver text without key events.
+    view.field.text = ""
+    view.say(
+      typing.isOpen ? "Your keys were ignored. You can type now." : "Keys are ignored until you pause.")
+  }
+
+  private func updateButton() {
+    view.approve.isSensitive = !view.field.text.isEmpty && checking != shown?.id
+  }
+
+  private func approve() {
+    guard let request = shown, request.approvable, checking != request.id, !view.field.text.isEmpty else {
+      return
+    }
+    let proof = Proof(typed: view.field.text, mayBePasscode: request.methods.contains(.passcode))
+    (checking, answered) = (request.id, request.id)
+    view.field.text = ""
+    view.field.focus()
+    view.say("Checking…")
+    Loop.spawn { [self] in
+      do throws(Refusal) { _ = try await biod.call(Approve(user: nil, id: request.id, proof: proof)) } catch {
+        guard shown?.id == request.id else { return }
+        (checking, answered) = (nil, nil)
+        view.say(error.description.forWindow, isError: true)
+        updateButton()
+      }
+    }
+  }
+
+  private func deny(_ requests: [WaitingRequest]) {
+    answered = shown?.id
+    // The one that has the reader goes last, so that no other gets a turn.
+    let ids = requests.map(\.id).filter { $0 != answered } + [answered].compactMap { $0 }
+    Loop.spawn { [biod] in for id in ids { _ = try? await biod.call(Deny(user: nil, id: id)) } }
+  }
+}
