@@ -44,25 +44,35 @@ import BiodProtocol
       }
       let before = guesses.attempts
       guesses.attempts.fail(at: clock())  // Before the check, so that hanging up does not dodge the delay.
-      do {
-        let isRight = try await askChild(password, of: user)
-        if isRight { guesses.attempts = Attempts() }
-        return isRight
-      } catch {
-        if !Task.isCancelled { guesses.attempts = before }  // A failure of ours is no guess.
+      // The delay stays unless the password was right, or PAM never saw it. Otherwise a stack that passes the
+      // right password, and fails in some other way for a wrong one, could be asked without limit.
+      let child: ChildProcess
+      do { child = try ChildProcess(command + [user], input: Array(password.utf8)) } catch {
+        guesses.attempts = before
         throw error
+      }
+      switch try await outcome(of: child) {
+      case .right:
+        guesses.attempts = Attempts()
+        return true
+      case .wrong: return false
+      case .needsMore:
+        throw Refusal(
+          .unavailable,
+          "The password could not be checked, because PAM also asks for something else, such as a one-time code. "
+            + Refusal.passwordOnlyStack)
+      case .notTried:
+        guesses.attempts = before
+        fallthrough
+      case .failed: throw Refusal(.unavailable, "The password could not be checked. Look at /etc/pam.d/biod.")
       }
     }
   }
 
-  private func askChild(_ password: String, of user: String) async throws -> Bool {
-    let child = try ChildProcess(command + [user], input: Array(password.utf8))
+  private func outcome(of child: ChildProcess) async throws -> PasswordCheck.Outcome {
     children.insert(child.pid)
     defer { children.remove(child.pid) }
     let status = try await withDeadline(.seconds(30)) { try await child.status() }
-    guard status == 0 || status == PasswordCheck.wrongStatus else {
-      throw Refusal(.unavailable, "The password could not be checked. Look at /etc/pam.d/biod.")
-    }
-    return status == 0
+    return status.flatMap(PasswordCheck.Outcome.init) ?? .failed
   }
 }

@@ -36,14 +36,14 @@ do {
   if let user = options["check-password"] {
     let password = String(
       decoding: try Descriptor.input.readAll(limit: PasswordCheck.sizeLimit), as: UTF8.self)
-    guard let isRight = PasswordCheck.accepts(password, of: user, service: "biod") else {
-      throw Refusal(.unavailable, "PAM could not check a password; look at /etc/pam.d/biod")
+    PasswordCheck.run(password, of: user, service: "biod") { outcome, reason in
+      if let reason { log("could not check the password of \(user): \(reason); look at /etc/pam.d/biod") }
+      ThisProcess.exit(outcome.rawValue)
     }
-    ThisProcess.exit(isRight ? 0 : PasswordCheck.wrongStatus)
   }
 } catch {
   log("\(error)")
-  ThisProcess.exit(3)
+  ThisProcess.exit(PasswordCheck.Outcome.notTried.rawValue)
 }
 
 Loop.run { [options] in

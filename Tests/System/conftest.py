@@ -99,3 +99,25 @@ def tpm(folder):
     tpm = SoftwareTPM(folder)
     yield tpm
     tpm.stop()
+
+
+@pytest.fixture
+def password_service():
+    path = Path("/etc/pam.d/biod")
+    original = path.read_text()
+    yield path
+    path.write_text(original)
+
+
+@pytest.fixture
+def stacks(folder):
+    """The folder of PAM's files, with only the service biod in it."""
+    path = folder / "pam.d"
+    path.mkdir()
+    shutil.copy("/etc/pam.d/biod", path)
+    places = [place for place in ("/etc/pam.d", "/usr/lib/pam.d") if Path(place).exists()]
+    for place in places:
+        sandbox.run("mount", "--bind", path, place)
+    yield path
+    for place in places:
+        sandbox.run("umount", "--lazy", place)

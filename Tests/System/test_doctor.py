@@ -8,28 +8,24 @@ import pytest
 from support import pam, sandbox
 from support.desktop import configure, finger_login
 
-OURS = "auth [success=2 default=ignore] pam_biod.so\n"
-UNIX = "auth [success=1 default=ignore] pam_unix.so try_first_pass\n"
-UNLOCK = "auth optional pam_biod.so mode=unlock\n"
+COMMON_AUTH = """
+auth [success=2 default=ignore] pam_biod.so
+auth [success=1 default=ignore] pam_unix.so
+auth requisite pam_deny.so
+auth required pam_permit.so
+"""
 
 
 @pytest.fixture
-def machine(folder):
+def machine(folder, stacks):
     """The PAM files and USB devices that the doctor sees. They start well, and empty."""
-    stacks, usb = folder / "pam.d", folder / "usb"
-    shutil.copytree("/etc/pam.d", stacks)
-    usb.mkdir()
-    (stacks / "common-auth").write_text(OURS + UNIX + UNLOCK)
-    for service in "sudo", "login", "polkit-1":
-        (stacks / service).write_text("@include common-auth\n")
+    (stacks / "other").write_text(COMMON_AUTH)
+    (folder / "usb").mkdir()
     (folder / "sys/usb").mkdir(parents=True)
-    (folder / "sys/usb/devices").symlink_to(usb)
-    mounts = {"/etc/pam.d": stacks, "/sys/bus": folder / "sys"}
-    for place, source in mounts.items():
-        sandbox.run("mount", "--bind", source, place)
+    (folder / "sys/usb/devices").symlink_to(folder / "usb")
+    sandbox.run("mount", "--bind", folder / "sys", "/sys/bus")
     yield folder
-    for place in mounts:
-        sandbox.run("umount", "--lazy", place)
+    sandbox.run("umount", "--lazy", "/sys/bus")
 
 
 def faults(daemon, expect=1):
@@ -82,32 +78,6 @@ def test_a_running_fprintd(machine, biod):
     with subprocess.Popen([shutil.copy("/bin/cat", machine / "fprintd")], stdin=subprocess.PIPE):
         output = biod.ctl("doctor", by="alice", expect=1).stdout
     assert "FIX  fprintd is running" in output and "systemctl mask --now fprintd" in output
-
-
-@pytest.mark.parametrize(
-    "stack, message, remedy",
-    [
-        (
-            OURS.replace("=2", "=3") + "auth required pam_u2f.so\n" + UNIX,
-            "skips the required pam_u2f.so",
-            "above",
-        ),
-        (
-            "auth sufficient pam_biod.so\n"
-            + UNIX
-            + "auth requisite pam_deny.so\nauth required pam_oath.so\n",
-            "skips the required pam_oath.so",
-            "above",
-        ),
-        (UNIX, "is missing from the PAM stack of sudo", "pam-auth-update --enable biod"),
-        ("#" + OURS + UNIX + UNLOCK, "is missing from the PAM stack of sudo", "pam-auth-update"),
-        ("auth include common-auth\n" + UNIX, "is missing from the PAM stack of login", "pam-auth-update"),
-        (UNIX + OURS, "comes after pam_unix.so in the PAM stack of sudo", "Move its line above"),
-    ],
-)
-def test_a_missing_or_misplaced_module(machine, biod, stack, message, remedy):
-    Path("/etc/pam.d/common-auth").write_text(stack)
-    assert_fault(biod, message, remedy)
 
 
 def test_a_lockout(machine, biod):

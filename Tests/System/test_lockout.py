@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 import pytest
 from support import pam, sandbox
@@ -130,25 +129,17 @@ def test_wrong_passwords_are_checked_ever_more_slowly(biod):
     assert third - first > 2
 
 
-@pytest.fixture
-def password_service():
-    path = Path("/etc/pam.d/biod")
-    original = path.read_text()
-    yield path
-    path.write_text(original)
-
-
 @pytest.mark.parametrize(
-    "stack",
+    "stack, status",
     [
-        "auth sufficient pam_rootok.so\naccount required pam_permit.so\n",
-        "auth required pam_unix.so\naccount required pam_deny.so\n",
+        ("auth sufficient pam_rootok.so\naccount required pam_permit.so\n", 3),
+        ("auth required pam_unix.so\naccount required pam_deny.so\n", 1),
     ],
     ids=["never asks", "account refused"],
 )
-def test_a_password_counts_only_if_checked_and_the_account_is_usable(biod, password_service, stack):
+def test_a_password_counts_only_if_checked_and_the_account_is_usable(biod, password_service, stack, status):
     password_service.write_text(stack)
-    biod.ctl("verify", "--with", "password", by="alice", input="correct horse\n", expect=1)
+    biod.ctl("verify", "--with", "password", by="alice", input="correct horse\n", expect=status)
 
 
 def test_a_password_check_takes_no_passcode_even_through_our_own_module(biod, password_service):

@@ -56,3 +56,9 @@ public struct Refusal: Error, CustomStringConvertible {
     self.description = description
   }
 }
+
+extension Refusal {
+  /// The remedy when the daemon's PAM service needs more than a password.
+  package static let passwordOnlyStack: String =
+    "In /etc/pam.d/biod, replace the auth lines with your password module alone, such as: auth required pam_unix.so"
+}

@@ -1,5 +1,6 @@
 """Logins through real libpam, each in a fresh pam-host process."""
 
+import json
 import os
 import signal
 import subprocess
@@ -88,3 +89,19 @@ def assert_password_only(daemon):
     for service in "sudo", "some-service":
         login = Login(daemon, above_unix(daemon), service).expect("prompt", "Password")
         assert login.type("correct horse").result() == SUCCESS
+
+
+def diagnosis(service=None):
+    """What the doctor would fix in the stack of `service`, or of any: each message with its remedy."""
+    command = [sandbox.BIN / "biodctl", "doctor", "--json"]
+    result = subprocess.run(command, env={"BIOD_RUNTIME_DIR": "/run/none"}, capture_output=True)
+    return {
+        finding["message"]: finding["remedy"]
+        for finding in json.loads(result.stdout)
+        if finding["subject"] == "pam" and "remedy" in finding
+        if service is None or service in services_in(finding["message"])
+    }
+
+
+def services_in(message):
+    return message.partition(" the PAM stack of ")[2].split(", ")
