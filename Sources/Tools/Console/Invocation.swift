@@ -9,9 +9,10 @@ package struct Invocation {
   /// Where passwords and answers are read. Nil if there is nowhere.
   package var keyboard: Descriptor? = .input
 
-  package init(_ options: Options) { self.options = options }
+  /// Whose records are meant. Nil is the caller's own.
+  package var user: String?
 
-  package var user: String? { options["user"] }
+  package init(_ options: Options) { (self.options, user) = (options, options["user"]) }
 
   /// Prints `value` under `--json`, and the lines otherwise.
   package func finish(_ value: some Encodable, _ lines: @autoclosure () throws -> [String]) throws {

@@ -28,14 +28,15 @@ package struct Program: Sendable {
     }
   }
 
-  package func run(_ words: [String]) throws {
+  /// `prepare` gets the command's name and its invocation, before the command does.
+  package func run(_ words: [String], prepare: (String, Invocation) throws -> Invocation = { $1 }) throws {
     let asksForHelp = ["help", "--help", "-h"].contains(words.first)
     let words = asksForHelp ? words.dropFirst() + ["--help"] : words
     if words == ["--version"] { return Descriptor.output.show("\(name) \(biodVersion)\n") }
     for count in [2, 1] where words.count >= count {
       let asked = words.prefix(count).joined(separator: " ").lowercased()
       if let command = commands.first(where: { $0.name == asked }) {
-        return try start(command, Array(words.dropFirst(count)))
+        return try start(command, Array(words.dropFirst(count)), prepare)
       }
     }
     guard let first = words.first?.lowercased() else {
@@ -57,7 +58,9 @@ package struct Program: Sendable {
     throw Refusal(.invalidInput, "there is no command \(first.prefix(40)); \(near ?? "see \(name) --help")")
   }
 
-  private func start(_ command: Command, _ words: [String]) throws {
+  private func start(
+    _ command: Command, _ words: [String], _ prepare: (String, Invocation) throws -> Invocation
+  ) throws {
     let usage = "usage: \(name) \(command.name) \(command.syntax)".trimmed
     let options: Options
     do {
@@ -66,7 +69,7 @@ package struct Program: Sendable {
     } catch { throw Refusal(.invalidInput, "\(error); \(usage)") }
     if options.has("help") { return Descriptor.output.show(help(command)) }
     guard command.operands.contains(options.operands.count) else { throw Refusal(.invalidInput, usage) }
-    try command.run(Invocation(options))
+    try command.run(prepare(command.name, Invocation(options)))
   }
 
   private var commonSyntax: String { " [--json]" + common.map { " [--\($0) \($1)]" }.joined() }

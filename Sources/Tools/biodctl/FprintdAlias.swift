@@ -25,7 +25,10 @@ enum FprintdAlias: String {
       throw Refusal(.notFound, "Name the user whose fingers are to go: fprintd-delete USER [-f FINGER]")
     }
     let finger = try options["finger"].flatMap { $0 == "any" ? nil : try run.finger(named: $0) }
-    for user in options.operands.isEmpty ? [nil] : options.operands as [String?] {
+    let users: [String?] =
+      try options.operands.isEmpty
+      ? [self == .enroll ? run.askingWhom(before: "enroll").user : nil] : options.operands
+    for user in users {
       let status = try run.call(GetStatus(user: user))
       guard !status.readers.isEmpty else { throw Refusal(.notFound, "No devices available") }
       switch self {

@@ -26,5 +26,5 @@ program.reportingFailure {
   if let alias = FprintdAlias(rawValue: ThisProcess.calledAs) { return try alias.run(words) }
   if words.first?.lowercased() == "account" { try Command.handOver(Array(words.dropFirst())) }
   if words.prefix(2) == ["help", "account"] { try Command.handOver(words.dropFirst(2) + ["--help"]) }
-  try program.run(words)
+  try program.run(words) { try $1.askingWhom(before: $0) }
 }

@@ -62,6 +62,9 @@ def enter():
         "XDG_STATE_HOME",
     ):
         os.environ.pop(name, None)
+    # With one of these, biodctl asks root whom it means.
+    for name in "SUDO_USER", "DOAS_USER", "PKEXEC_UID":
+        os.environ.pop(name, None)
     os.environ["HOME"] = tempfile.mkdtemp(dir="/run")
 
 

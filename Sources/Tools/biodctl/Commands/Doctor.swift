@@ -13,7 +13,7 @@ extension Command {
     var findings: [Finding] = []
     var status: Status?
     // Whoever runs this through sudo is asking about their own finger.
-    let user = run.user ?? (ThisProcess.effectiveUID == 0 ? ThisProcess.environment("SUDO_USER") : nil)
+    let user = run.user ?? Invocation.userBehindRoot
     do { status = try run.call(GetStatus(user: user)) } catch let refusal as Refusal
       where refusal.kind == .unavailable
     {
