@@ -2,7 +2,7 @@
 PREFIX ?= /usr/local
 export DESTDIR PREFIX
 
-.PHONY: install uninstall install-server uninstall-server deb package-test
+.PHONY: install uninstall install-server uninstall-server deb package-test other-systems-test
 
 # These build only if nothing is built, since root often has no Swift on its PATH.
 install uninstall install-server uninstall-server: $(BUILD)/pam_biod.so
@@ -19,3 +19,7 @@ deb:
 package-test: deb
 	scripts/dependencies package-test
 	$(AS_ROOT) env MIRROR="$(MIRROR)" TEST_ROOT="$(TEST_ROOT)" packaging/test/run .build/biod_*.deb .build/biod-server_*.deb
+
+other-systems-test: all
+	scripts/dependencies other-systems-test
+	packaging/test/other-systems $(BUILD)
