@@ -78,7 +78,7 @@ let package = Package(
       "BiodBiometricBridge", in: "BiometricBridge", imports: ["BiodEventLoop", "BiodFprint", "BiodPosix"]),
     library("BiodDesktop", in: "Desktop", imports: ["BiodBus", "BiodEventLoop", "BiodPosix"]),
 
-    // The PAM module is Embedded Swift, and exports only PAM's two functions.
+    // The PAM module is Embedded Swift, and exports only PAM's functions.
     .target(
       name: "BiodPAMModule", dependencies: ["BiodCPAM"], path: "Sources/PAMModule", exclude: ["exports.map"],
       swiftSettings: [.enableExperimentalFeature("Embedded"), .unsafeFlags(["-wmo", "-Osize"])],

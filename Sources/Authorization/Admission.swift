@@ -29,12 +29,13 @@ extension Authority {
       throw Refusal(.invalidInput, "Keep the reason under 256 bytes.")
     }
     stopWatcher.check()  // So that this request does not wait behind a stopped one.
-    let (isAtMachine, isLidShut) = try await seat.look(at: caller, askingFor: owner)
+    let (isAtMachine, isLidShut) = try await seat.look(at: caller.frontEnd, askingFor: owner)
     var request = Request(
       owner: owner,
       detail: caller.describe(reason: reason),
       caller: (caller.program, caller.pid), reason: reason?.printable,
-      claimant: Claimant(name: caller.name, uid: caller.process?.realUID, isLockScreen: isLockScreen(caller)),
+      claimant: Claimant(
+        name: caller.name, uid: caller.frontEnd.process?.realUID, isLockScreen: isLockScreen(caller)),
       passwordOnly: passwordOnly(caller, owner, isAtMachine: isAtMachine).map { Refusal(.passwordOnly, $0) },
       isCallerStopped: { caller.isStopped },
       canReach: { [settings] in
@@ -54,13 +55,23 @@ extension Authority {
     }
   }
 
+  /// A greeter or a console's login, which starts sessions.
+  func isLoginService(_ caller: Caller) -> Bool {
+    caller.pamService.map { settings.loginServices.contains(Name($0)) } == true && caller.isRunByRoot
+  }
+
   private func passwordOnly(_ caller: Caller, _ owner: Owner, isAtMachine: Bool) -> String? {
     if passwords.isChild(caller.pid) { return "A password check takes only the password." }
     if !isAtMachine { return "Fingers and passcodes are for the person at the machine. Use your password." }
     if SystemUser.isLocked(owner.name) { return "The account is locked. Root can unlock it with passwd -u." }
+    if isLoginService(caller), !seat.hasSession(owner), keyring.opening(of: owner) == .password {
+      return "The first login takes the password, which opens the keyring."
+    }
     // A finger must not approve enrolling another finger. A rule may have polkit ask for an administrator, so
     // this goes by who runs polkit's helper as well as by who is asked for.
-    let isChanging = [owner.uid, caller.process?.realUID].contains { $0.map(pendingChanges.contains) == true }
+    let isChanging = [owner.uid, caller.frontEnd.process?.realUID].contains {
+      $0.map(pendingChanges.contains) == true
+    }
     return caller.pamService == "polkit-1" && isChanging ? "Changing fingers takes the password." : nil
   }
 }

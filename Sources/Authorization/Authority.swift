@@ -27,6 +27,7 @@ import BiodPosix
   let checker: PresenceChecker
   let signer: ChallengeSigner
   let keychain: Keychain
+  let keyring: LoginKeyring
   let verifier: Verifier
   let pending = PendingRequests()
   let windows = ReuseWindows()
@@ -48,6 +49,7 @@ import BiodPosix
     verifier = Verifier(audience: Self.ownAudiences + "login", clock: clock)
     signer = ChallengeSigner(store: store)
     keychain = Keychain(store: store)
+    keyring = LoginKeyring(store: store)
     credentials = CredentialStore(store: store)
     passwords = SystemPassword(command: passwordCheck, clock: clock)
     checker = PresenceChecker(

@@ -21,6 +21,7 @@ import BiodProtocol
   /// Its login session, once `Seat` has looked it up.
   var session: String?
   private(set) var isForwarded = false
+  private var agent: Caller?
 
   /// Nil if the process has gone, or its pid now belongs to another user's.
   lazy var process: OtherProcess? = OtherProcess(pid: pid).flatMap {
@@ -36,8 +37,16 @@ import BiodProtocol
     self.interface = interface
   }
 
-  package static func pam(_ connection: ClientConnection, service: String) -> Caller {
-    Caller(pid: connection.pid, uid: connection.uid, interface: .pam(service: service))
+  /// `agent` is the polkit agent that the caller says it serves. Only a helper that root started is believed: any
+  /// user can start the setuid one, on a socket of their choice.
+  package static func pam(_ connection: ClientConnection, service: String, agent: (pid: Int32, uid: UInt32)?)
+    -> Caller
+  {
+    let caller = Caller(pid: connection.pid, uid: connection.uid, interface: .pam(service: service))
+    if let agent, service == "polkit-1", caller.isRunByRoot {
+      caller.agent = Caller(pid: agent.pid, uid: agent.uid, interface: .varlink)
+    }
+    return caller
   }
 
   package static func varlink(_ connection: ClientConnection) -> Caller {
@@ -53,6 +62,12 @@ import BiodProtocol
 
   /// Root and the daemon's own user may act for anyone, since they can read the master key anyway.
   var isPrivileged: Bool { Self.isPrivileged(uid) }
+
+  /// The same for who ran it, which a setuid program's effective uid does not say.
+  var isRunByRoot: Bool { process.map { Self.isPrivileged($0.realUID) } ?? false }
+
+  /// The process that faces the person, by which the seat is judged.
+  var frontEnd: Caller { agent ?? self }
 
   var isStopped: Bool { process != nil && OtherProcess.isStopped(pid) }
 

@@ -6,14 +6,15 @@ package struct DaemonSettings {
   /// PAM services and programs that take the reader from any other request.
   var lockScreens: Set<Name> = Set(
     [
-      "gdm-fingerprint", "gdm-session-worker", "kde-fingerprint", "kscreenlocker_greet", "hyprlock",
-      "swaylock",
-      "gtklock", "i3lock", "xscreensaver", "cinnamon-screensaver", "mate-screensaver", "xfce4-screensaver",
-      "lightdm", "sddm", "greetd",
+      "cinnamon-screensaver", "cosmic-greeter", "gdm-fingerprint", "gdm-session-worker", "greetd", "gtklock",
+      "hyprlock", "i3lock", "kde", "kde-fingerprint", "kscreenlocker_greet", "lightdm", "mate-screensaver",
+      "sddm",
+      "swaylock", "waylock", "xfce4-screensaver", "xscreensaver",
     ].map(Name.init))
   /// PAM services that, when root runs them outside any session, face the person at the machine.
   var loginServices: Set<Name> = Set(
-    ["login", "gdm-fingerprint", "gdm-password", "lightdm", "sddm", "greetd"].map(Name.init))
+    ["cosmic-greeter", "gdm-fingerprint", "gdm-password", "greetd", "lightdm", "login", "sddm"].map(Name.init)
+  )
   /// libfprint drivers whose readers are outside the case, whatever the firmware says.
   var externalReaders: Set<Name> = []
   /// The TPM that holds the master key, as `systemd-creds` names one, or "none". Nil takes the machine's.

@@ -11,6 +11,15 @@ package struct LoginMethods: Sendable {
   package let areFingersLocked: Bool
   /// Whether the password would end a lockout, of the fingers or of the passcode.
   package let isLockedOut: Bool
+  package let keepsPassword: Bool
+  /// For a lock screen: whether a finger would do but for the shut lid.
+  package let fingerOnceLidOpens: Bool
+}
+
+package struct LoggedIn: Sendable {
+  package let verified: Verified
+  /// For a login service, if the user has chosen that a finger opens their keyring.
+  package let keyringPassword: String?
 }
 
 // Logging in, and ending a lockout.
@@ -20,39 +29,45 @@ extension Authority {
 
   /// Returns only if `user` has shown `proof`. With `offering`, it first says what the user could log in with.
   package func logIn(
-    _ user: String?, by proof: Proof, for caller: Caller, reason: String? = nil, within limit: Duration,
+    _ user: String?, by proof: Proof, for caller: Caller, reason: String? = nil, within limit: Duration?,
     offering: ((LoginMethods) -> Void)? = nil
-  ) async throws -> Verified {
-    let request = try await admit(caller, for: user, reason: reason)
+  ) async throws -> LoggedIn {
+    var request = try await admit(caller, for: user, reason: reason)
     if let offering {
       let (methods, fingerObstacle) = try await methods(for: request)
       offering(methods)
       if let fingerObstacle { throw fingerObstacle }
     }
-    let verdict = try await logIn(request, by: proof, within: limit)
-    return Verified(user: request.owner.name, method: "\(verdict.method)")
+    // A prompt that has been left open must not keep the reader from the next.
+    if limit.map({ $0 > .seconds(30) }) ?? true { request.claimant.yieldsAfter = .seconds(30) }
+    return try await logIn(request, by: proof, within: limit, opensKeyring: isLoginService(caller))
   }
 
   /// Presence releases the user's key, the key signs a fresh challenge, and the signature is verified.
-  func logIn(_ request: Request, by proof: Proof, within limit: Duration?) async throws -> Verdict {
+  func logIn(_ request: Request, by proof: Proof, within limit: Duration?, opensKeyring: Bool = false)
+    async throws -> LoggedIn
+  {
     let owner = request.owner
     if request.claimant.isLockScreen { windows.close(of: owner) }
     let key = try signer.key(named: ChallengeSigner.deviceKey, of: owner)
     return try await withPresence(for: request, to: "confirm that it is you", by: proof, within: limit) {
       [self] presence in
       let device = presence.device
+      let password = opensKeyring ? try keyring.release(given: presence, detail: request.detail) : nil
       let challenge = try verifier.issue(to: owner.id)
       let statement = try signer.release(key, given: presence).statement(answering: challenge, at: clock())
       let verdict = try verifier.verify(statement, from: owner.id, key: key.publicKey)
       try store.audit.record(
         .login, user: owner.name, device: device, detail: "\(verdict.method.rawValue), \(request.detail)")
-      return verdict
+      return LoggedIn(
+        verified: Verified(user: owner.name, method: "\(verdict.method)"), keyringPassword: password)
     }
   }
 
   package func verify(_ call: Verify, for caller: Caller) async throws -> Verified {
     let proof = call.proof ?? .finger
     return try await logIn(call.user, by: proof, for: caller, reason: call.reason, within: proof.timeLimit)
+      .verified
   }
 
   package func loginMethods(of user: String, for caller: Caller) async throws -> LoginMethods {
@@ -69,11 +84,21 @@ extension Authority {
     return Nothing()
   }
 
-  /// The same for a login that the password has decided already, and that does not wait for the check.
-  package func startUnlocking(_ user: String, password: String, for caller: Caller) async throws {
+  /// Checks a password that another PAM module has just accepted or set, if that would end a lockout or renew
+  /// the keyring's copy. A login has been decided already, and does not wait for the check.
+  package func learn(password: String, of user: String, for caller: Caller, waiting: Bool) async throws {
     let request = try await admit(caller, for: user)
-    guard !passwords.isChecking(user) else { return }
-    Loop.spawn { [checker] in _ = try? await checker.check(.password(password), for: request) }
+    let owner = request.owner
+    // A right password would be told from a wrong one at once and without limit, so only root's is compared.
+    let renews = caller.isPrivileged && keyring.needsRenewing(to: password, for: owner)
+    guard waiting || !passwords.isChecking(user), try renews || checker.isLockedOut(credentials.of(owner))
+    else { return }
+    let check = Promise.spawn { [self] in
+      let presence = try await checker.check(.password(password), for: request)
+      guard renews, keyring.opening(of: owner) == .finger else { return }
+      try keyring.keep(password, given: presence, detail: request.detail)
+    }
+    if waiting { try await check.value() }
   }
 
   private func methods(for request: Request) async throws -> (methods: LoginMethods, fingerObstacle: Refusal?)
@@ -83,7 +108,9 @@ extension Authority {
     let (finger, passcode) = checker.obstacles(to: request)
     let methods = LoginMethods(
       finger: finger == nil, passcode: passcode == nil, areFingersLocked: finger?.kind == .lockedOut,
-      isLockedOut: try checker.isLockedOut(credentials.of(request.owner)))
+      isLockedOut: try checker.isLockedOut(credentials.of(request.owner)),
+      keepsPassword: keyring.opening(of: request.owner) == .finger,
+      fingerOnceLidOpens: finger != nil && request.claimant.isLockScreen && isOnlyLidInTheWay(of: request))
     return (methods, finger)
   }
 }

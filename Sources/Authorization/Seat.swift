@@ -71,6 +71,19 @@ import BiodPosix
       || sessions.all.values.contains { $0.isActive && [user, process.realUID].contains($0.uid) }
   }
 
+  /// False without logind.
+  func hasSession(_ owner: Owner) -> Bool { sessions.all.values.contains { $0.uid == owner.uid } }
+
+  /// Returns once the owner's screen has been locked, which `locked` is told, and unlocked again.
+  func waitForUnlock(of owner: Owner, isLocked: Bool, locked: () -> Void) async throws {
+    func hasLockedSession() -> Bool { sessions.all.values.contains { $0.uid == owner.uid && $0.isLocked } }
+    if !isLocked {
+      try await sessions.wait(until: hasLockedSession)
+      locked()
+    }
+    try await sessions.wait { !hasLockedSession() }
+  }
+
   /// Sets the caller's `session`, unless it cannot be known.
   func findSession(of caller: Caller) async {
     guard caller.session == nil, caller.process != nil else { return }

@@ -58,9 +58,12 @@ import BiodEventLoop
 
   /// Waits, for half a second at most, until the state and the sessions are known.
   package func settle() async {
-    try? await withDeadline(.milliseconds(500)) { [self] in
-      try await changes.wait { if case .unknown = state { false } else { !isRefreshing } }
-    }
+    try? await withDeadline(.milliseconds(500)) { [self] in try await wait { true } }
+  }
+
+  /// Waits until the state and the sessions are known, and `isTrue` of them.
+  package func wait(until isTrue: () -> Bool) async throws {
+    try await changes.wait { if case .unknown = state { false } else { !isRefreshing && isTrue() } }
   }
 
   private func become(_ state: State) {
@@ -91,5 +94,6 @@ import BiodEventLoop
     }
     all = new
     onEvent(.changed)
+    changes.broadcast()
   }
 }

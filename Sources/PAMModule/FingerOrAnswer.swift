@@ -1,57 +1,60 @@
 extension Login {
   /// One prompt, and the reader beside it: whichever comes first decides. Nil if the host cannot fork.
-  func fingerOrAnswer(_ offer: Offer, over link: inout DaemonLink?) -> Outcome? {
-    while true {
-      let suspension = Suspension()
-      let outcome = race(offer, over: &link, until: suspension)
-      // The prompt has gone and the reader is free, so a host that is to stop can do so now.
-      suspension.allow(releasingLocks: isSudo)
-      if outcome != .stopped { return outcome }
-    }
+  func fingerOrAnswer(_ offer: Offer, _ request: FingerRequest) -> Outcome? {
+    repeatingAfterStops(request) { race(offer, request, until: $0) }
   }
 
-  private func race(_ offer: Offer, over open: inout DaemonLink?, until suspension: Suspension) -> Outcome? {
-    var background = BackgroundPrompt(prompt(for: offer), in: host, beside: open)
+  private func race(_ offer: Offer, _ request: FingerRequest, until suspension: Suspension) -> Outcome? {
+    func open() -> BackgroundPrompt? {
+      // Under polkit a terminal is the agent's.
+      BackgroundPrompt(
+        prompt(for: offer, isRace: true), in: host, ownsTerminal: !service.isPolkit, beside: request.link)
+    }
+    var background = open()
     guard background != nil else { return nil }
     let interruption = Interruption()
-    var link = open.take() ?? ask(.finger)
+    var isListening = true
     var isCueShown = true  // The prompt is the first cue.
     var emptyAnswers = 0
     while true {
-      while let (reply, message) = link?.next() {
+      while isListening, let (reply, body) = request.next() {
         if reply == .stopped {
-          link = ask(.finger)
+          request.ask()
           continue
         }
         if reply == .cue, isCueShown { continue }
         // A miss or a bad scan says to try again already. After a wait, the person needs a new cue.
         if reply == .cue || reply == .waiting { isCueShown = reply == .cue }
+        let message = reply == .unavailable ? text("The reader has stopped listening; type instead.") : body
         if !message.isEmpty { background?.terminal.endLine() }
-        guard let outcome = relay(reply, message) else { continue }
-        if outcome == .verified || background == nil { return outcome }
-        link = nil  // The prompt stays: half a password may be typed at it.
+        tell(reply, message, isPrompting: true, followsTouch: true)
+        guard let outcome = outcome(of: reply, to: request) else { continue }
+        if outcome == .verified { return outcome }
+        request.withdraw()
+        isListening = false  // The prompt stays: half a password may be typed at it.
       }
-      let typed = background?.socket ?? -1
+      let typing = background?.socket ?? -1
       // The daemon before the prompt, so that a finger which has been accepted is not thrown away.
       let ready = firstReadable(
-        of: [interruption.descriptor, link?.socket ?? -1, typed, suspension.descriptor], until: link?.deadline
-      )
-      if ready == interruption.descriptor { return .interrupted }
+        of: [interruption.descriptor, request.socket, typing, suspension.descriptor],
+        until: isListening ? request.deadline : nil)
+      if ready == interruption.descriptor { return .abandoned }
       if ready == suspension.descriptor { return .stopped }
-      guard ready == typed else { continue }
-      let answer = background?.answer()
-      // Enter alone is not a password. A person is asked again; a locker has nothing more to type.
+      guard ready == typing, let typed = background?.typed() else { continue }
       let canAskAgain =
-        service == text("polkit-1") || background?.terminal.exists == true && service != text("swaylock")
+        agent.map { !$0.isOnTerminal } ?? (background?.terminal.exists == true && !service.repeatsItsAnswer)
       background = nil
-      guard answer?.count == 0, link != nil else {
-        link = nil
-        return submit(answer, given: offer)
+      guard case .answer(let answer) = typed, answer.count == 0, isListening else {
+        request.withdraw()
+        return submit(typed, given: offer)
       }
+      // Enter alone is not a password. A person is asked again; a script or a locker has nothing more to type.
       emptyAnswers += 1
-      if canAskAgain, emptyAnswers < 10 {
-        background = BackgroundPrompt(prompt(for: offer), in: host, beside: link)
-      }
+      if canAskAgain, emptyAnswers < 10 { background = open() }
+      guard background == nil else { continue }
+      request.holdUpPassword()
+      if agent != nil, let cue = request.cue { tell(.cue, cue) }
+      return follow(request, until: suspension)
     }
   }
 }

@@ -1,146 +1,125 @@
 /// One call of `pam_sm_authenticate`. The only way to `verified` is the daemon's `verified` frame.
 struct Login {
   enum Outcome {
-    case verified, exhausted, unavailable, ignored, unanswered, interrupted
+    case verified, exhausted, unavailable, ignored
+    /// The host could not ask.
+    case unasked
+    /// The person gave up: Ctrl-C, Ctrl-D or Cancel.
+    case abandoned
     /// The host was stopped, or is about to be. Whoever gets this asks again.
     case stopped
   }
 
-  /// How long a reader may take to start listening while the password waits behind this module.
-  private static let readerPatience: Int64 = 1800
   /// `unlock` is often the second line of ours in a stack, and both must fit in two seconds.
   private static let unlockPatience: Int64 = 400
 
   let host: Host
-  let service: Text
+  let service: Service
   let user: Text
   let settings: ModuleArguments
+  let agent: PolkitAgent?
 
   init(host: Host, arguments: [Text]) {
     self.host = host
-    service = host.service
+    service = Service(name: host.service)
     user = host.user
-    settings = ModuleArguments(arguments, service: service, complain: host.log)
+    settings = ModuleArguments(
+      arguments, service: service, isNamedFprintd: Host.isModuleNamed("pam_fprintd.so"), complain: host.log)
+    agent = service.isPolkit ? PolkitAgent() : nil
   }
-
-  var isSudo: Bool { service.isAmong("sudo sudo-i") }
 
   func run() -> Outcome {
-    // The daemon checks passwords under this service, and nothing else may stand in for one.
-    if service == text("biod") { return .ignored }
-    if settings.mode == .unlock { return unlock() }
+    if service.isDaemonsOwn { return .ignored }
+    if settings.mode == .unlock { return sendPassword(as: .password, if: [.unlock, .keyring]) }
+    PasscodeFilter.remove(from: host)
+    host.isPasswordTheKeyrings = false
     // Display managers name the local machine as the remote host.
-    let isLocal = host.remoteHost.isEmpty || host.remoteHost == text("localhost") && service != text("sshd")
+    let isLocal =
+      host.remoteHost.isEmpty || host.remoteHost == text("localhost") && service.name != text("sshd")
     guard isLocal, !user.isEmpty else { return .unavailable }
     switch settings.mode {
-    case .finger:
-      var link: DaemonLink?
-      return fingerAlone(over: &link)
-    case .either: return either()
-    case .passcode, .unlock: return passcode(ask(.offer)?.offer() ?? [])
+    case .either where !host.hasThreads: return either()
+    case .either, .prompt: return promptFirst(offer(on: ask(.offer)))
+    case .finger: return fingerAlone(FingerRequest(for: self, besidePassword: service.hasPasswordBeside))
+    case .passcode, .unlock: return passcode(offer(on: ask(.offer)), otherwise: .unavailable)
     }
   }
 
-  func ask(_ kind: Question.Kind, secret: Answer? = nil, patience: Int64 = DaemonLink.patience) -> DaemonLink?
-  {
-    var question = Question(kind, user: user, service: service)
-    question.tries = settings.tries
-    question.seconds = settings.seconds
-    return DaemonLink(folder: settings.runtime, asking: question, secret: secret, patience: patience)
+  /// Gives the daemon the password that another module has checked or set, if it has one of these uses for it.
+  func sendPassword(as kind: Question.Kind, if uses: Offer) -> Outcome {
+    // The keyring's copy says nothing of what the person knows, and must not end the passcode's lockout.
+    if !host.isPasswordTheKeyrings, let password = host.password, password.count > 0,
+      ask(.offer, patience: Self.unlockPatience)?.offer().isDisjoint(with: uses) == false
+    {
+      _ = ask(kind, secret: password, patience: kind == .password ? Self.unlockPatience : nil)?.outcome()
+    }
+    return .ignored
   }
 
-  /// Passes on news of the reader. Returns the outcome if the reply was final.
-  func relay(_ reply: Reply, _ message: Text) -> Outcome? {
-    switch reply {
-    case .heartbeat: break
-    case .cue, .waiting, .advice: host.inform(message)
-    case .miss, .exhausted: host.warn(message)
-    case .verified: return .verified
-    case .stopped: return .stopped
-    case .unavailable, .offer: return .unavailable
-    }
-    return reply == .exhausted ? .exhausted : nil
+  func question(_ kind: Question.Kind) -> Question {
+    var question = Question(kind, user: user, service: service.name)
+    question.seconds = 30
+    if let agent, agent.isOnSocket { (question.agentPID, question.agentUID) = (agent.pid, agent.uid) }
+    return question
   }
 
   /// Six digits are tried as the passcode. Whatever is not accepted is left for the next module.
-  func submit(_ answer: Answer?, given offer: Offer) -> Outcome {
-    guard let answer else { return .unanswered }
-    if offer.contains(.passcode), answer.isSixDigits,
-      let (reply, message) = ask(.passcode, secret: answer)?.outcome(),
-      relay(reply, message) == .verified
-    {
-      return .verified
+  func submit(_ typed: Typed, given offer: Offer) -> Outcome {
+    guard case .answer(let answer) = typed else { return typed.isAbandoned ? .abandoned : .unasked }
+    if offer.contains(.passcode), answer.isSixDigits, let link = ask(.passcode, secret: answer) {
+      let (reply, message) = link.outcome()
+      if reply == .verified {
+        if settings.mode != .either { PasscodeFilter.hide(answer, in: host) }
+        return admit(with: link.keyringPassword)
+      }
+      tell(reply, message)
     }
     host.leave(password: answer)
     return .unavailable
   }
 
-  func prompt(for offer: Offer) -> Text {
-    let ways =
-      !offer.contains(.finger)
-      ? text("Passcode") : offer.contains(.passcode) ? text("Finger, passcode") : text("Finger")
-    // A lock screen shows whose it is. In a terminal, this says who is asking, and for whom.
-    guard settings.mode == .either else { return ways + text(" or password: ") }
-    return text("[") + service + text("] ") + ways + text(" or password for ") + user + text(": ")
+  /// Only for the daemon's `verified` frame.
+  func admit(with keyringPassword: Answer?) -> Outcome {
+    if let keyringPassword { host.leave(password: keyringPassword) } else { host.keepKWalletFromAsking() }
+    host.isPasswordTheKeyrings = keyringPassword != nil
+    return .verified
   }
 
-  /// `link` is a request for a finger that is open already, if there is one.
-  private func fingerAlone(over link: inout DaemonLink?) -> Outcome {
-    while true {
-      let suspension = Suspension()
-      let outcome = (link.take() ?? ask(.finger)).map { follow($0, until: suspension) } ?? .unavailable
-      suspension.allow(releasingLocks: isSudo)
-      if outcome != .stopped { return outcome }
-    }
+  private func ask(_ kind: Question.Kind, secret: Answer? = nil, patience: Int64? = nil) -> DaemonLink? {
+    DaemonLink(folder: settings.runtime, asking: question(kind), secret: secret, patience: patience)
   }
 
-  /// Waits for a finger, with no prompt.
-  private func follow(_ link: DaemonLink, until suspension: Suspension) -> Outcome {
-    var readerDeadline = settings.hasPasswordBeside ? .max : now() + Self.readerPatience
-    var interruption: Interruption?
-    while true {
-      guard let (reply, message) = link.next() else {
-        guard now() < readerDeadline else { return .unavailable }
-        let interrupted = interruption?.descriptor ?? -1
-        let ready = firstReadable(
-          of: [link.socket, interrupted, suspension.descriptor], until: min(link.deadline, readerDeadline))
-        if ready == interrupted { return .interrupted }
-        if ready == suspension.descriptor { return .stopped }
-        continue
-      }
-      if let outcome = relay(reply, message) { return outcome }
-      if reply == .cue || reply == .waiting { readerDeadline = .max }
-      interruption = interruption ?? Interruption()
-    }
+  private func offer(on link: DaemonLink?) -> Offer {
+    (link?.offer() ?? []).subtracting(settings.takesPasscode ? [] : .passcode)
   }
 
-  /// A finger or a typed answer, whichever comes first. A host that cannot fork is asked for them in turn.
+  /// A finger or a typed answer, whichever comes first.
   private func either() -> Outcome {
-    var link = ask(.offerThenFinger)
-    let offer = link?.offer() ?? []
-    var outcome = Outcome.unavailable
+    let request = FingerRequest(for: self, besidePassword: true, asking: .offerThenFinger)
+    let offer = offer(on: request.link)
+    if offer.contains(.finger), let outcome = fingerOrAnswer(offer, request) { return outcome }
+    request.withdraw()
+    return promptFirst(offer)
+  }
+
+  /// No password waits for the reader: only an empty answer goes on to the finger.
+  private func promptFirst(_ offer: Offer) -> Outcome {
     if offer.contains(.fingersLocked) {
-      host.warn(text("Fingers are locked after five wrong tries."))
-      outcome = .exhausted
-    } else if offer.contains(.finger) {
-      if !host.hasThreads, let outcome = fingerOrAnswer(offer, over: &link) { return outcome }
-      outcome = fingerAlone(over: &link)
-      if outcome == .verified || outcome == .interrupted { return outcome }
+      tell(.exhausted, text("Fingers are locked after five wrong tries."))
+      return passcode(offer, otherwise: .exhausted)
     }
-    link = nil
-    return offer.contains(.passcode) ? passcode(offer) : outcome
+    if offer.isDisjoint(with: [.finger, .fingerOnceLidOpens]) {
+      return passcode(offer, otherwise: .unavailable)
+    }
+    let typed = host.ask(prompt(for: offer))
+    guard case .answer(let answer) = typed, service.needsSpaceForEnter ? answer.isBlank : answer.count == 0
+    else { return submit(typed, given: offer) }
+    let outcome = fingerAlone(FingerRequest(for: self, besidePassword: false))
+    if outcome == .verified || outcome == .abandoned || service.repeatsItsAnswer { return outcome }
+    return passcode(offer, otherwise: outcome)
   }
 
-  private func passcode(_ offer: Offer) -> Outcome {
-    offer.contains(.passcode) ? submit(host.ask(prompt(for: .passcode)), given: offer) : .unavailable
-  }
-
-  private func unlock() -> Outcome {
-    if let password = host.password,
-      ask(.offer, patience: Self.unlockPatience)?.offer().contains(.unlock) == true
-    {
-      _ = ask(.unlock, secret: password, patience: Self.unlockPatience)?.outcome()
-    }
-    return .ignored
+  private func passcode(_ offer: Offer, otherwise outcome: Outcome) -> Outcome {
+    offer.contains(.passcode) ? submit(host.ask(prompt(for: .passcode)), given: offer) : outcome
   }
 }

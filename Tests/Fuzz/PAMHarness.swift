@@ -51,9 +51,10 @@ struct PAMHarness: Harness {
       if frame.count > Frame.sizeLimit, reply == .unavailable { return }
       let kind = Reply(rawValue: frame[0]) ?? .unavailable
       try require(reply.rawValue == kind.rawValue, "a reply is of the kind that was sent")
-      try require(body[...] == frame.prefix(Frame.sizeLimit).dropFirst(3), "a body is as it was sent")
+      let sent = reply == .verified ? [] : frame.prefix(Frame.sizeLimit).dropFirst(3)
+      try require(body[...] == sent, "a body is as it was sent, but for a password")
     }
-    try require(link.next()?.reply == .unavailable, "part of a frame is no reply")
+    try require([.gone, .unavailable].contains(link.next()?.reply), "part of a frame is no reply")
   }
 
   /// The whole frames, found without the code under test.

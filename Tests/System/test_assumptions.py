@@ -100,15 +100,14 @@ def test_a_wrong_finger_left_on_a_chip_is_one_miss(make_daemon):
     assert daemon.events().count("invalid_finger") == 1
 
 
-@pytest.mark.parametrize("service, result", [("sudo", pam.INCOMPLETE), ("login", pam.CONV_ERR)])
-def test_only_a_host_that_ends_at_ctrl_c_is_left_a_stack_to_resume(biod, service, result):
-    """libpam would skip the earlier modules at the next call, which login makes for another user."""
+@pytest.mark.parametrize("service", ["sudo", "login"])
+def test_ctrl_c_ends_a_stack_with_no_second_prompt_and_no_host_that_is_not_setuid(biod, service):
     blocking = ["env", "--block-signal=INT"]
-    login = pam.Login(biod, pam.alone(biod, "mode=finger"), service, wrapper=blocking).expect(
+    login = pam.Login(biod, pam.above_unix(biod, "mode=finger"), service, wrapper=blocking).expect(
         "info", "finger"
     )
     login.process.send_signal(signal.SIGINT)
-    assert login.result() == result
+    assert (login.result(), len(login.lines)) == (pam.AUTH_ERR, 1)
 
 
 def test_a_client_that_never_pauses_does_not_keep_a_scan_from_being_cancelled(biod):

@@ -1,5 +1,6 @@
-"""The module's four modes, in a bare host. Each `result()` also checks that nothing was left in the host."""
+"""The module's modes, in a bare host. Each `result()` also checks that nothing was left in the host."""
 
+import contextlib
 import signal
 import socket
 import subprocess
@@ -52,7 +53,7 @@ def test_a_six_digit_password_works_beside_a_passcode(biod):
 
 
 def test_an_empty_answer_goes_on_waiting_for_the_finger(biod):
-    login = pam.Login(biod, pam.alone(biod), "swaylock").expect("prompt").type("")
+    login = pam.Login(biod, pam.alone(biod, "mode=either"), "swaylock").expect("prompt").type("")
     children = f"/proc/{login.process.pid}/task/{login.process.pid}/children"
     eventually(lambda: open(children).read() == "", "the prompt to be answered")
     biod.reader.touch("one")
@@ -67,7 +68,8 @@ def test_the_prompt_outlives_the_fingers_tries(biod):
 
 def test_a_host_with_threads_is_not_forked(biod):
     biod.set_passcode()
-    login = pam.Login(biod, pam.alone(biod, "tries=1"), options=["--thread"]).expect("info", "finger")
+    login = pam.Login(biod, pam.alone(biod, "tries=1"), options=["--thread"])
+    login.expect("prompt", "Enter for the finger").type("").expect("info", "finger")
     biod.reader.touch("stranger")
     login.expect("error").expect("prompt", "Passcode")
     assert open(f"/proc/{login.process.pid}/task/{login.process.pid}/children").read() == ""
@@ -83,12 +85,113 @@ def test_finger_mode_cues_each_of_three_tries_and_never_prompts(biod):
     assert login.result() == pam.MAXTRIES
 
 
-def test_an_unlisted_service_waits_for_a_finger_for_a_short_time(biod):
-    login = pam.Login(biod, pam.alone(biod, "timeout=3600"), "some-service").expect("info", "finger")
+@pytest.mark.parametrize("service", ["i3lock", "sddm", "kde", "cosmic-greeter", "some-service"])
+@pytest.mark.parametrize("answer", ["271828", "correct horse"])
+def test_by_default_a_typed_answer_comes_first_and_never_meets_the_reader(biod, service, answer):
+    biod.set_passcode()
+    login = pam.Login(biod, pam.above_unix(biod), service).expect("prompt", "Passcode or password, or ")
+    assert (login.type(answer).result(), len(login.lines)) == (pam.SUCCESS, 1)
+    assert "request_abandoned" not in biod.events()
+
+
+@pytest.mark.parametrize("service, nothing", [("i3lock", ""), ("kde", ""), ("cosmic-greeter", " ")])
+def test_and_an_empty_one_goes_on_to_the_finger(biod, service, nothing):
+    login = pam.Login(biod, pam.alone(biod), service).expect("prompt").type(nothing).expect("info", "finger")
+    biod.reader.touch("one")
+    assert login.result() == pam.SUCCESS
+
+
+def test_after_the_fingers_tries_the_password_is_asked_for(biod):
+    login = (
+        pam.Login(biod, pam.above_unix(biod, "tries=1"), "lightdm").expect("prompt").type("").expect("info")
+    )
+    biod.reader.touch("stranger")
+    assert login.expect("error").expect("prompt", "Password").type("correct horse").result() == pam.SUCCESS
+
+
+def test_beside_kde_fingerprint_kde_leaves_the_reader_alone(biod):
+    beside = Path("/etc/pam.d/kde-fingerprint")
+    beside.touch()
+    try:
+        login = pam.Login(biod, pam.alone(biod), "kde")
+        assert (login.result(), login.lines) == (pam.AUTHINFO_UNAVAIL, [])
+    finally:
+        beside.unlink()
+
+
+@pytest.mark.parametrize(
+    "service, arguments, seconds",
+    [
+        ("sudo", "", 0),
+        ("kde-fingerprint", "", 0),
+        ("some-service", "mode=finger", 30),
+        ("some-service", "mode=finger timeout=-1", 0),
+        *[(service, "timeout=3600", 3600) for service in ("sudo", "kde-fingerprint", "some-service")],
+        ("some-service", "", 10),
+    ],
+)
+def test_a_finger_has_a_time_limit_only_if_one_is_set_or_the_password_waits(
+    make_daemon, service, arguments, seconds
+):
+    """The test plays the daemon, and reads the limit out of the question."""
+    daemon = make_daemon()
+    daemon.runtime.mkdir()
+    with socket.create_server(str(daemon.runtime / "pam.sock"), family=socket.AF_UNIX) as listener:
+        login = pam.Login(daemon, pam.alone(daemon, arguments), service).type("")
+        while True:
+            with listener.accept()[0] as module:
+                question = module.recv(4096)
+                if question[0] != 1:
+                    break
+                module.send(b"\x45\0\1\1")  # A finger is on offer.
+    assert int.from_bytes(question[4:6]) == seconds
     assert login.result() == pam.AUTHINFO_UNAVAIL
 
 
-@pytest.mark.parametrize("mode", ["either", "finger", "passcode"])
+def test_a_prompt_says_when_the_reader_has_stopped(biod):
+    login = pam.Login(biod, pam.above_unix(biod, "timeout=1")).expect("prompt", "Finger")
+    assert login.expect("info", "stopped listening").type("correct horse").result() == pam.SUCCESS
+
+
+def miss_until_locked_out(biod, service):
+    """Returns the kinds of message that the host was sent, in the first login and in the next."""
+    kinds = []
+    for _ in range(2):
+        login = pam.Login(biod, pam.alone(biod, "tries=9"), service).type("")
+        while not biod.status()["lockedOut"]:
+            with contextlib.suppress(ConnectionError):
+                biod.reader.touch_now("stranger")
+        assert login.result() == pam.MAXTRIES
+        kinds.append({kind for kind, _ in login.lines} - {"prompt"})
+    return kinds
+
+
+@pytest.mark.parametrize(
+    "service, kinds",
+    [
+        ("lightdm", [{"info", "error"}, {"error"}]),
+        ("sddm", [{"info"}, {"info"}]),
+        ("xscreensaver", [set(), set()]),
+        ("gdm-fingerprint", [{"info", "error"}, set()]),
+    ],
+)
+def test_a_host_is_sent_only_the_messages_that_it_can_show(biod, service, kinds):
+    assert miss_until_locked_out(biod, service) == kinds
+
+
+@pytest.mark.parametrize(
+    "arguments, prompt, result",
+    [("", "Finger or", pam.AUTHINFO_UNAVAIL), ("mode=either", "passcode", pam.SUCCESS)],
+)
+def test_under_fprintds_name_it_takes_a_passcode_only_if_a_mode_is_given(biod, arguments, prompt, result):
+    biod.set_passcode()
+    alias = biod.folder / "pam_fprintd.so"
+    alias.symlink_to(biod.programs / "pam_biod.so")
+    login = pam.Login(biod, f"auth required {alias} runtime={biod.runtime} {arguments}\n")
+    assert login.expect("prompt", prompt).type("271828").result() == result
+
+
+@pytest.mark.parametrize("mode", ["either", "finger", "prompt", "passcode"])
 @pytest.mark.parametrize("user", ["bob", "no such user", "\x1b[31m"])
 def test_a_user_with_nothing_enrolled_is_passed_on_in_silence(biod, mode, user):
     """F9"""
@@ -141,12 +244,12 @@ def test_the_module_needs_one_socket_and_nothing_else(biod):
     assert login.result() == pam.SUCCESS
 
 
-def test_the_module_exports_two_symbols_and_needs_no_swift_runtime():
+def test_the_module_exports_only_pams_symbols_and_needs_no_swift_runtime():
     def lines(*command):
         return subprocess.check_output([*command, sandbox.BIN / "pam_biod.so"], text=True).splitlines()
 
     exported = [line.split()[-1] for line in lines("nm", "--dynamic", "--defined-only", "--extern-only")]
-    assert exported == ["pam_sm_authenticate", "pam_sm_setcred"]
+    assert exported == ["pam_sm_authenticate", "pam_sm_chauthtok", "pam_sm_setcred"]
     assert [line for line in lines("ldd") if "swift" in line] == []
 
 

@@ -49,7 +49,7 @@ def test_a_request_that_waits_can_use_its_password_at_once(biod):
 def test_a_hung_client_loses_the_reader_at_its_deadline(biod):
     """F8"""
     with connect(biod.runtime / "pam.sock") as hung:
-        question = b"\3\0\2alice\0some-service\0"  # Three tries, for two seconds.
+        question = b"\3\0\2" + bytes(9) + b"alice\0some-service\0"  # Three tries, for two seconds.
         hung.sendall(bytes([2, 0, len(question)]) + question)
         eventually(biod.reader.is_open)
         second = begin_login(biod)

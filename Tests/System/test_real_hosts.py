@@ -1,8 +1,7 @@
-"""Debian's own sudo, su, login and polkit helper, on a real pty."""
+"""Debian's own sudo, su and login, on a real pty."""
 
 import os
 import re
-import shutil
 import subprocess
 import termios
 from pathlib import Path
@@ -100,11 +99,9 @@ def test_giving_up_at_the_prompt_ends_it_and_frees_the_reader(system, host, key)
     shell = at_prompt(host)
     eventually(system.reader.is_open)
     shell.sendcontrol(key)
-    if key == "d":  # The end of input is for the next module to see too.
-        shell.expect("assword.*: ")
-        shell.waitnoecho()
-        shell.sendcontrol("d")
     eventually(lambda: processes_on(shell) == [str(shell.pid)], "the host to end")
+    shell.expect("(?=ready> )")
+    assert shell.before.split() in ([], ["^C"], "sudo: no password was provided".split())
     eventually(lambda: not system.reader.is_open())
     assert_as_it_was(shell)
 
@@ -213,6 +210,21 @@ def test_scripts_and_askpass_do_not_wait_for_a_finger(system, folder):
     assert sudo("-A", "id", "-u", env=answering).communicate(timeout=20)[0] == "0\n"
 
 
+def test_cancelling_the_askpass_window_ends_sudo(system, folder):
+    process = sudo("-A", "true", env=askpass(folder, "echo asked >&2; exit 1"))
+    assert (process.communicate(timeout=20)[1].count("asked"), process.returncode) == (1, 1)
+
+
+@pytest.mark.parametrize("arguments", ["", "mode=finger"])
+def test_messages_stay_out_of_the_commands_output(system, arguments):
+    Path("/etc/pam.d/common-auth").write_text(pam.above_unix(system, arguments))
+    process = sudo("-S", "echo", "output")
+    system.reader.send("RETRY 1")
+    assert any("too quick" in line for line in process.stderr)
+    system.reader.touch("one")
+    assert (process.stdout.read(), process.wait()) == ("output\n", 0)
+
+
 def test_a_finger_closes_the_askpass_window_and_leaves_piped_input_alone(system, folder):
     shared = folder / "shared"
     shared.mkdir(mode=0o777)
@@ -240,17 +252,3 @@ def test_login_on_a_console(system, answer):
     console.sendline("id -un")
     console.expect_exact("\r\nalice\r\n")
     console.close(force=True)
-
-
-@pytest.mark.parametrize("answer", [None, "271828", "correct horse"])
-def test_polkits_helper(system, answer):
-    helper = shutil.copy(sandbox.UNPACKED / "usr/lib/polkit-1/polkit-agent-helper-1", system.folder)
-    os.chmod(helper, 0o4755)
-    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-    process = subprocess.Popen([*sandbox.as_user("alice"), helper, "alice"], text=True, bufsize=1, **pipes)
-    process.stdin.write("cookie\n")
-    assert process.stdout.readline() == f"PAM_PROMPT_ECHO_OFF [polkit-1] {PROMPT}\n"
-    process.stdin.write(answer + "\n") if answer else system.reader.touch("one")
-    process.wait(20)
-    # It turns to polkitd, of which there is none here, only when PAM has said yes.
-    assert process.stderr.read().startswith("Error getting authority")

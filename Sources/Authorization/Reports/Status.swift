@@ -22,7 +22,8 @@ extension Authority {
       passcode: stored.hasPasscode, lockedOut: checker.areFingersLocked(stored),
       fingerObstacle: obstacles.finger?.description, fingerError: obstacles.finger?.kind,
       passcodeObstacle: obstacles.passcode?.description,
-      changesNeedPassword: !caller.isPrivileged, masterKey: keyFile.place.masterKey,
+      keyring: keyring.opening(of: request.owner), changesNeedPassword: !caller.isPrivileged,
+      masterKey: keyFile.place.masterKey,
       problems: problems,
       findings: try findings(for: request.owner, seeingAll: caller.isPrivileged))
   }
@@ -35,7 +36,9 @@ extension Authority {
           subject: "store", message: "The state folder is not as biod left it.", remedy: refusal.description)
       ]
     }
-    return try [masterKeyFinding(), fprintdFinding(of: seeingAll ? nil : owner.name)].compactMap { $0 }
+    return try [
+      masterKeyFinding(), keyringFinding(for: owner), fprintdFinding(of: seeingAll ? nil : owner.name),
+    ].compactMap { $0 }
       + earlierOwners(of: owner).map { earlier in
         let place =
           earlier.isNamed(owner.name)

@@ -10,11 +10,12 @@ final class BackgroundPrompt {
   /// Readable once there is an answer, or the child has died.
   let socket: Int32
   private let child: pid_t
-  let terminal = SavedTerminal()
+  let terminal: SavedTerminal
   private var signalMask = sigset_t()
 
   /// The child closes its copy of `link`, so that closing the parent's still ends the request.
-  init?(_ prompt: Text, in host: Host, beside link: DaemonLink?) {
+  init?(_ prompt: Text, in host: Host, ownsTerminal: Bool, beside link: DaemonLink?) {
+    terminal = SavedTerminal(isHosts: ownsTerminal)
     var pair: [Int32] = [-1, -1]
     let paired = socketpair(AF_UNIX, Int32(SOCK_SEQPACKET.rawValue | SOCK_CLOEXEC.rawValue), 0, &pair) == 0
     // A signal that ends the host must wait until the terminal is restored. And the host's SIGCHLD
@@ -45,19 +46,22 @@ final class BackgroundPrompt {
     sigprocmask(SIG_SETMASK, &signalMask, nil)
   }
 
-  /// Waits for what was typed. Nil if the host could not ask, or the person gave up.
-  func answer() -> Answer? {
+  /// Waits for the child's one message: an answer with its NUL, another byte if the person gave up, or nothing.
+  func typed() -> Typed {
     let answer = Answer(copying: nil)
     _ = firstReadable(of: [socket], until: nil)
     let count = recv(socket, answer.storage, Answer.capacity + 1, Int32(MSG_DONTWAIT))
-    return count > 0 && answer.storage[count - 1] == 0 ? answer : nil
+    return count <= 0 ? .unasked : answer.storage[count - 1] == 0 ? .answer(answer) : .abandoned
   }
 
   /// The child's whole life. It stays until it is killed, so its pid stays its own.
   private static func ask(_ prompt: Text, in host: Host, for parent: pid_t, over socket: Int32) -> Never {
     guard libc_die_with_parent() == 0, getppid() == parent else { _exit(1) }
-    if let answer = host.ask(prompt) {
+    switch host.ask(prompt) {
+    case .answer(let answer):
       _ = withExtendedLifetime(answer) { send(socket, answer.storage, answer.count + 1, Int32(MSG_NOSIGNAL)) }
+    case .abandoned: _ = send(socket, [UInt8(1)], 1, Int32(MSG_NOSIGNAL))
+    case .unasked: break
     }
     close(socket)
     while true { pause() }
@@ -80,11 +84,6 @@ final class BackgroundPrompt {
 
   private static func children(of pid: pid_t) -> [pid_t] {
     let path = text("/proc/") + Text(number: pid) + text("/task/") + Text(number: pid) + text("/children")
-    let file = libc_open(path.terminated, O_RDONLY)
-    guard file >= 0 else { return [] }
-    defer { close(file) }
-    var list = Text(repeating: 0, count: 1024)
-    let count = max(0, read(file, &list, 1024))
-    return list[..<count].split(separator: 0x20).compactMap { Text($0).number.map { pid_t($0) } }
+    return contents(of: path).split(separator: 0x20).compactMap { Text($0).number.map { pid_t($0) } }
   }
 }

@@ -47,7 +47,32 @@ final class Answer {
 
   var count: Int { strlen(storage) }
 
+  var isBlank: Bool { strspn(storage, text(" ").terminated) == count }
+
   var isSixDigits: Bool { count == 6 && strspn(storage, text("0123456789").terminated) == 6 }
+}
+
+/// The start of a small file, or nothing if it cannot be read.
+func contents(of path: Text) -> Text {
+  let file = libc_open(path.terminated, O_RDONLY)
+  guard file >= 0 else { return [] }
+  defer { close(file) }
+  var bytes = Text(repeating: 0, count: 1024)
+  let count = max(0, read(file, &bytes, 1024))
+  return Text(bytes[..<count])
+}
+
+/// The process at the other end of a Unix socket, as the kernel names it.
+struct Peer {
+  let pid: Int32
+  let uid: UInt32
+
+  init?(of socket: Int32) {
+    var peer: (pid: Int32, uid: UInt32, gid: UInt32) = (0, .max, .max)  // struct ucred
+    var size = socklen_t(MemoryLayout.size(ofValue: peer))
+    guard getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 else { return nil }
+    (pid, uid) = (peer.pid, peer.uid)
+  }
 }
 
 /// Milliseconds on a clock that never jumps.

@@ -3,43 +3,44 @@ import BiodCPAM
 /// One question to the daemon. Closing the link withdraws it.
 final class DaemonLink {
   /// The daemon sends a heartbeat twice a second. One that is silent for this long is frozen.
-  static let patience: Int64 = 1500
+  private static let usualPatience: Int64 = 1500
 
   let socket: Int32
   private(set) var deadline: Int64
+  /// What came with the reply `verified`.
+  private(set) var keyringPassword: Answer?
   private let patience: Int64
-  /// The time that the person has to answer, in milliseconds.
+  /// The time that the person has to answer, in milliseconds. With no limit it is longer than any machine runs.
   private let answerTime: Int64
   /// No heartbeat keeps the link open after this.
   private var lastMoment: Int64
   private var inbox: [UInt8] = []
 
   /// Nil, at once, unless a daemon run by root or by this process's own user takes the question.
-  init?(folder: Text, asking question: Question, secret: Answer? = nil, patience: Int64 = patience) {
+  init?(folder: Text, asking question: Question, secret: Answer? = nil, patience: Int64? = nil) {
     socket = BiodCPAM.socket(
       AF_UNIX, Int32(SOCK_STREAM.rawValue | SOCK_NONBLOCK.rawValue | SOCK_CLOEXEC.rawValue), 0)
-    self.patience = patience
-    deadline = now() + patience
-    answerTime = Int64(question.seconds) * 1000
-    lastMoment = deadline + (question.kind == .finger || question.kind == .passcode ? answerTime : 0)
+    self.patience = patience ?? Self.usualPatience
+    deadline = now() + self.patience
+    answerTime = question.seconds == 0 ? 1 << 50 : Int64(question.seconds) * 1000
+    lastMoment = deadline + ([.finger, .passcode, .newPassword].contains(question.kind) ? answerTime : 0)
+    inbox.reserveCapacity(2 * Frame.sizeLimit)  // So that it never moves, and leaves no copy behind.
     guard connect(to: folder + text("/pam.sock")), isTrusted, send(question, secret) else { return nil }
   }
 
   deinit { if socket >= 0 { close(socket) } }
 
-  /// The next reply, if a whole one has come. A daemon that has gone, or talks nonsense, is unavailable.
+  /// The next reply, if a whole one has come. A daemon that talks nonsense is unavailable.
   func next() -> (reply: Reply, body: Text)? {
     while true {
-      if let frame = Frame(startOf: inbox) {
-        inbox.removeFirst(Frame.length(in: inbox) ?? 0)
-        deadline = min(now() + patience, lastMoment)
-        return (Reply(rawValue: frame.kind) ?? .unavailable, frame.body)
-      }
+      if let length = Frame.length(in: inbox), length <= inbox.count { return take(length) }
       var chunk = [UInt8](repeating: 0, count: 256)
+      defer { explicit_bzero(&chunk, 256) }
       let count = recv(socket, &chunk, 256, 0)
       if count < 0, libc_errno() == EAGAIN, now() < deadline { return nil }
-      guard count > 0, inbox.count < Frame.sizeLimit else { return (.unavailable, []) }
-      inbox += chunk[..<count]
+      guard count > 0 else { return (.gone, []) }
+      guard inbox.count < Frame.sizeLimit else { return (.unavailable, []) }
+      for byte in chunk[..<count] { inbox.append(byte) }
     }
   }
 
@@ -62,6 +63,20 @@ final class DaemonLink {
     return Offer(rawValue: reply == .offer ? body.first ?? 0 : 0)
   }
 
+  private func take(_ length: Int) -> (reply: Reply, body: Text) {
+    defer { inbox.removeFirst(length) }
+    deadline = min(now() + patience, lastMoment)
+    let reply = Reply(rawValue: inbox[0]) ?? .unavailable
+    guard reply == .verified else { return (reply, Frame(startOf: inbox)?.body ?? []) }
+    if length > 3 {
+      let password = Answer(copying: nil)
+      for index in 3..<length { password.storage[index - 3] = CChar(truncatingIfNeeded: inbox[index]) }
+      explicit_bzero(&inbox, length)
+      keyringPassword = password
+    }
+    return (reply, [])
+  }
+
   private func connect(to path: Text) -> Bool {
     var address = sockaddr_un()
     address.sun_family = sa_family_t(AF_UNIX)
@@ -72,12 +87,7 @@ final class DaemonLink {
     }
   }
 
-  private var isTrusted: Bool {
-    var peer: (pid: Int32, uid: UInt32, gid: UInt32) = (0, .max, .max)  // struct ucred
-    var size = socklen_t(MemoryLayout.size(ofValue: peer))
-    return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0
-      && (peer.uid == 0 || peer.uid == geteuid())
-  }
+  private var isTrusted: Bool { Peer(of: socket).map { $0.uid == 0 || $0.uid == geteuid() } ?? false }
 
   /// The frame is built around a blank, so that the secret is copied once and that copy can be wiped.
   private func send(_ question: Question, _ secret: Answer?) -> Bool {

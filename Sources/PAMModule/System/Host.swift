@@ -1,8 +1,37 @@
 import BiodCPAM
 
+/// What came of a prompt.
+enum Typed {
+  case answer(Answer)
+  /// The host refused at once, as `sudo -n` does.
+  case unasked
+  /// The host waited for the person, and then had no answer.
+  case abandoned
+
+  var isAbandoned: Bool { if case .abandoned = self { true } else { false } }
+}
+
 /// The program that called PAM.
 struct Host {
   let handle: OpaquePointer
+
+  static var isSetUID: Bool { getauxval(UInt(AT_SECURE)) != 0 }
+  static var isOutputTerminal: Bool { isatty(STDOUT_FILENO) == 1 }
+
+  static func hasLibrary(_ name: StaticString) -> Bool {
+    dlopen(text(name).terminated, RTLD_LAZY | RTLD_NOLOAD).map(dlclose) != nil
+  }
+
+  static func hasService(_ name: StaticString) -> Bool {
+    [text("/etc/pam.d/"), text("/usr/lib/pam.d/")].contains {
+      access(($0 + text(name)).terminated, F_OK) == 0
+    }
+  }
+
+  /// Whether the host loaded this module under that file name.
+  static func isModuleNamed(_ name: StaticString) -> Bool {
+    bytes(of: libc_own_path()).split(separator: UInt8(ascii: "/")).last?.elementsEqual(text(name)) == true
+  }
 
   var service: Text { bytes(of: item(PAM_SERVICE)) }
   var remoteHost: Text { bytes(of: item(PAM_RHOST)) }
@@ -17,6 +46,17 @@ struct Host {
   /// `PAM_AUTHTOK`, where modules leave the password for each other.
   var password: Answer? { item(PAM_AUTHTOK).map { Answer(copying: $0.assumingMemoryBound(to: CChar.self)) } }
 
+  /// Whether `password` came from the daemon. This lasts from one of the module's lines to the next.
+  var isPasswordTheKeyrings: Bool {
+    get {
+      var mark: UnsafeRawPointer?
+      return pam_get_data(handle, Self.keyringMark.terminated, &mark) == PAM_SUCCESS && mark != nil
+    }
+    nonmutating set {
+      pam_set_data(handle, Self.keyringMark.terminated, newValue ? UnsafeMutableRawPointer(handle) : nil, nil)
+    }
+  }
+
   func leave(password: Answer) {
     _ = withExtendedLifetime(password) { pam_set_item(handle, PAM_AUTHTOK, password.storage) }
   }
@@ -25,11 +65,33 @@ struct Host {
 
   func warn(_ message: Text) { _ = converse(PAM_ERROR_MSG, message) }
 
-  /// Nil if the host could not or would not ask.
-  func ask(_ prompt: Text) -> Answer? { converse(PAM_PROMPT_ECHO_OFF, prompt) }
+  /// A conversation fails in the same way whether or not it asked. One that asked has had to wait.
+  func ask(_ prompt: Text) -> Typed {
+    let waits = libc_times_waited()
+    return converse(PAM_PROMPT_ECHO_OFF, prompt).map(Typed.answer)
+      ?? (libc_times_waited() > waits ? .abandoned : .unasked)
+  }
+
+  /// With no password in the stack, pam_kwallet5 asks for one, even where nobody can answer. It does nothing
+  /// while its own variable is set.
+  func keepKWalletFromAsking() {
+    if password == nil, pam_getenv(handle, Self.kWalletVariable.terminated) == nil {
+      pam_putenv(handle, (Self.kWalletVariable + text("=skip")).terminated)
+    }
+  }
+
+  func letKWalletRun() {
+    guard bytes(of: pam_getenv(handle, Self.kWalletVariable.terminated)) == text("skip") else { return }
+    pam_putenv(handle, Self.kWalletVariable.terminated)
+  }
 
   /// To syslog: standard error may be part of the host's own protocol.
   func log(_ message: Text) { libc_log((text("pam_biod: ") + message).terminated) }
+
+  private static var keyringMark: Text { text("biod.keyring") }
+  private static var kWalletVariable: Text { text("PAM_KWALLET5_LOGIN") }
+
+  var conversation: pam_conv? { item(PAM_CONV)?.load(as: pam_conv.self) }
 
   private func item(_ type: Int32) -> UnsafeRawPointer? {
     var value: UnsafeRawPointer?
@@ -37,9 +99,7 @@ struct Host {
   }
 
   private func converse(_ style: Int32, _ message: Text) -> Answer? {
-    guard let conversation = item(PAM_CONV)?.load(as: pam_conv.self), let call = conversation.conv else {
-      return nil
-    }
+    guard let conversation, let call = conversation.conv else { return nil }
     var response: UnsafeMutablePointer<pam_response>?
     let result = message.terminated.withUnsafeBufferPointer { characters in
       withUnsafePointer(to: pam_message(msg_style: style, msg: characters.baseAddress)) { first in

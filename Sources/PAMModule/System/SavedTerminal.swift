@@ -6,7 +6,12 @@ final class SavedTerminal {
   private var settings = termios()
   private var hasEndedLine = false
 
-  init() {
+  /// A terminal that is not the host's is left alone, as if there were none.
+  init(isHosts: Bool = true) {
+    guard isHosts else {
+      descriptor = -1
+      return
+    }
     // sudo prompts on the controlling terminal, and su on standard input, which may be all it has.
     let controlling = libc_open(text("/dev/tty").terminated, O_RDWR | O_NOCTTY | O_NONBLOCK)
     descriptor = controlling >= 0 || isatty(STDIN_FILENO) == 0 ? controlling : libc_duplicate(STDIN_FILENO)
@@ -38,6 +43,8 @@ final class SavedTerminal {
 
   private var isPrompting: Bool {
     var current = termios()
+    // From the background, a change is the foreground program's. Standard input may have no foreground.
+    guard [-1, getpgrp()].contains(tcgetpgrp(descriptor)) else { return false }
     return tcgetattr(descriptor, &current) == 0 && current.c_lflag != settings.c_lflag
   }
 }

@@ -9,6 +9,7 @@ package struct Status: Codable, Sendable {
   package let fingerObstacle: String?
   package let fingerError: Refusal.Kind?
   package let passcodeObstacle: String?
+  package let keyring: KeyringOpening?
   package let changesNeedPassword: Bool
   package let masterKey: String
   package let problems: [String]
@@ -16,7 +17,8 @@ package struct Status: Codable, Sendable {
 
   package init(
     user: String, readers: [ReaderStatus], fingers: [Finger], passcode: Bool, lockedOut: Bool,
-    fingerObstacle: String?, fingerError: Refusal.Kind?, passcodeObstacle: String?, changesNeedPassword: Bool,
+    fingerObstacle: String?, fingerError: Refusal.Kind?, passcodeObstacle: String?, keyring: KeyringOpening,
+    changesNeedPassword: Bool,
     masterKey: String, problems: [String], findings: [Finding]
   ) {
     self.user = user
@@ -27,6 +29,7 @@ package struct Status: Codable, Sendable {
     self.fingerObstacle = fingerObstacle
     self.fingerError = fingerError
     self.passcodeObstacle = passcodeObstacle
+    self.keyring = keyring
     self.changesNeedPassword = changesNeedPassword
     self.masterKey = masterKey
     self.problems = problems

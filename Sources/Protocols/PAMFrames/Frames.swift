@@ -30,17 +30,28 @@ package struct Frame: Equatable, Sendable {
   package var bytes: [UInt8] { [kind, UInt8(body.count >> 8), UInt8(body.count & 0xff)] + body }
 }
 
-/// From the module. Its body is tries (1 byte), seconds (2 bytes), then user, service and secret with a
-/// NUL between them.
+/// From the module. Its body is tries (1 byte), seconds (2), the wait (1), the agent's pid (4) and uid (4), and
+/// then user, service and secret with a NUL between them.
 package struct Question: Equatable, Sendable {
   package enum Kind: UInt8, Sendable {
     /// What could this user answer with? The reply is `offer`.
     case offer = 1
     case finger, passcode
-    /// Check this password, and end the lockout if it is right.
-    case unlock
+    /// Check this password, and if it is right, end the lockout and renew the keyring's copy.
+    case password
     /// The reply `offer`, and then, if a finger is among what it offers, the replies to `finger`.
     case offerThenFinger
+    /// The same as `password`, but the reply waits for the check.
+    case newPassword
+  }
+
+  /// How long a request for a finger may go on, within its `seconds`.
+  package enum Wait: UInt8, Sendable {
+    case whileReaderIsThere
+    /// For a lock screen that takes the password meanwhile.
+    case untilUnlocked
+    /// The same, from a module that has had the reply `screenLocked` and then lost the daemon.
+    case whileStillLocked
   }
 
   package let kind: Kind
@@ -48,7 +59,12 @@ package struct Question: Equatable, Sendable {
   package let service: [UInt8]
   package var secret: [UInt8] = []
   package var tries: UInt8 = 0
+  /// 0 is no limit.
   package var seconds: UInt16 = 0
+  package var wait: Wait = .whileReaderIsThere
+  /// The polkit agent for which systemd started the host, or 0.
+  package var agentPID: UInt32 = 0
+  package var agentUID: UInt32 = 0
 
   package init(_ kind: Kind, user: [UInt8], service: [UInt8]) {
     self.kind = kind
@@ -57,25 +73,35 @@ package struct Question: Equatable, Sendable {
   }
 
   package init?(_ frame: Frame) {
-    let fields = frame.body.dropFirst(3).split(separator: 0, omittingEmptySubsequences: false)
-    guard let kind = Kind(rawValue: frame.kind), fields.count == 3 else { return nil }
+    let fields = frame.body.dropFirst(12).split(separator: 0, omittingEmptySubsequences: false)
+    guard let kind = Kind(rawValue: frame.kind), fields.count == 3, let wait = Wait(rawValue: frame.body[3])
+    else { return nil }
+    func number(at places: Range<Int>) -> UInt32 { frame.body[places].reduce(0) { $0 << 8 | UInt32($1) } }
     self.init(kind, user: Array(fields[0]), service: Array(fields[1]))
     secret = Array(fields[2])
     tries = frame.body[0]
-    seconds = UInt16(frame.body[1]) << 8 | UInt16(frame.body[2])
+    seconds = UInt16(number(at: 1..<3))
+    self.wait = wait
+    agentPID = number(at: 4..<8)
+    agentUID = number(at: 8..<12)
   }
 
   package var frame: Frame {
-    var body = [tries, UInt8(seconds >> 8), UInt8(seconds & 0xff)]
+    var body = [tries, UInt8(seconds >> 8), UInt8(seconds & 0xff), wait.rawValue]
+    for number in [agentPID, agentUID] {
+      body += [24, 16, 8, 0].map { UInt8(truncatingIfNeeded: number >> $0) }
+    }
     body += user + [0]
     body += service + [0]
     return Frame(kind: kind.rawValue, body: body + secret)
   }
 }
 
-/// From the daemon. Except for `offer`, the body is a sentence for the user, or empty.
+/// From the daemon. Except for `offer` and `verified`, the body is a sentence for the user, or empty.
 package enum Reply: UInt8, Sendable {
-  case heartbeat = 0x40
+  /// logind says that the user's screen is locked.
+  case screenLocked = 0x3f
+  case heartbeat
   /// The reader listens.
   case cue
   /// Another request holds the reader, or an earlier finger is still on it.
@@ -85,12 +111,15 @@ package enum Reply: UInt8, Sendable {
   // The rest are final, but for the `offer` that answers `offerThenFinger`.
   /// The body is one byte of `Offer`.
   case offer
+  /// The body is the password that opens the user's keyring, or empty.
   case verified
   /// The tries ran out, or the user is locked out.
   case exhausted
   case unavailable
   /// The host was stopped, and has lost its place at the reader. It reads this when it resumes, and asks again.
   case stopped
+  /// The daemon is ending. The module says the same to itself of one that has died or frozen.
+  case gone
 
   package func frame(_ body: [UInt8] = []) -> Frame { Frame(kind: rawValue, body: body) }
 }
@@ -101,6 +130,10 @@ package struct Offer: OptionSet, Sendable {
   package static var fingersLocked: Offer { Offer(rawValue: 4) }
   /// The password would end a lockout, of the fingers or of the passcode.
   package static var unlock: Offer { Offer(rawValue: 8) }
+  /// The daemon keeps a copy of the password for the keyring.
+  package static var keyring: Offer { Offer(rawValue: 16) }
+  /// Only the shut lid stands in a finger's way, and this is a lock screen, whose prompt may outlast that.
+  package static var fingerOnceLidOpens: Offer { Offer(rawValue: 32) }
 
   package let rawValue: UInt8
 

@@ -4,7 +4,8 @@ import BiodPosix
 let program = Program(
   name: "biodctl",
   commands: [
-    .status, .doctor, .enroll, .delete, .verify, .unlock, .passcodeSet, .passcodeRemove, .sign, .keyCreate,
+    .status, .doctor, .enroll, .delete, .verify, .unlock, .passcodeSet, .passcodeRemove, .keyringSet, .sign,
+    .keyCreate,
     .keyImport, .keyList, .keyShow, .keyRename, .keySet, .keyDelete, .secretSet, .secretGet, .secretList,
     .secretDelete, .agent, .approve,
     .deny, .audit, .auditVerify, .forget, .reassign, .importFprintd, .removeFprintdPrints, .chipList,

@@ -22,6 +22,8 @@ import BiodProtocol
       }
     } catch is CallerStopped {
       last = Reply.stopped.frame()
+    } catch is CancellationError {
+      last = Reply.gone.frame()
     } catch {
       let refusal = Refusal(explaining: error)
       if [.wrongFinger, .lockedOut].contains(refusal.kind) {
@@ -38,22 +40,31 @@ import BiodProtocol
     guard question.service.count <= 256, let service = String(validating: question.service, as: UTF8.self),
       let secret = String(validating: question.secret, as: UTF8.self)
     else { return Reply.unavailable.frame() }
-    let caller = Caller.pam(connection, service: service)
+    let agent = question.agentPID == 0 ? nil : (Int32(clamping: question.agentPID), question.agentUID)
+    let caller = Caller.pam(connection, service: service, agent: agent)
     caller.report = { connection.send(frame(for: $0).bytes) }
-    let (finger, limit) = (Proof(tries: Int(question.tries)), Duration.seconds(question.seconds))
+    let finger = Proof(tries: Int(question.tries))
+    let limit = question.seconds == 0 ? nil : Duration.seconds(question.seconds)
+    let login: LoggedIn
     switch question.kind {
     case .offer: return frame(for: try await authority.loginMethods(of: user, for: caller))
-    case .unlock:
-      try await authority.startUnlocking(user, password: secret, for: caller)
+    case .password, .newPassword:
+      try await authority.learn(
+        password: secret, of: user, for: caller, waiting: question.kind == .newPassword)
       return Reply.unavailable.frame()
-    case .finger: _ = try await authority.logIn(user, by: finger, for: caller, within: limit)
-    case .passcode: _ = try await authority.logIn(user, by: .passcode(secret), for: caller, within: limit)
+    case .passcode: login = try await authority.logIn(user, by: .passcode(secret), for: caller, within: limit)
     case .offerThenFinger:
-      _ = try await authority.logIn(user, by: finger, for: caller, within: limit) {
+      login = try await authority.logIn(user, by: finger, for: caller, within: limit) {
         connection.send(frame(for: $0).bytes)
       }
+    case .finger where question.wait == .whileReaderIsThere:
+      login = try await authority.logIn(user, by: finger, for: caller, within: limit)
+    case .finger:
+      login = try await authority.unlockScreen(
+        of: user, by: finger, for: caller, within: limit, isLocked: question.wait == .whileStillLocked
+      ) { connection.send(Reply.screenLocked.frame().bytes) }
     }
-    return Reply.verified.frame()
+    return Reply.verified.frame(Array((login.keyringPassword ?? "").utf8))
   }
 
   private func frame(for methods: LoginMethods) -> Frame {
@@ -62,6 +73,8 @@ import BiodProtocol
     if methods.passcode { offer.insert(.passcode) }
     if methods.areFingersLocked { offer.insert(.fingersLocked) }
     if methods.isLockedOut { offer.insert(.unlock) }
+    if methods.keepsPassword { offer.insert(.keyring) }
+    if methods.fingerOnceLidOpens { offer.insert(.fingerOnceLidOpens) }
     return Reply.offer.frame([offer.rawValue])
   }
 

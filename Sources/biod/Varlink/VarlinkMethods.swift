@@ -11,6 +11,7 @@ extension VarlinkCall {
     case Enroll.name: try await authority.enroll(parameters(), for: caller)
     case DeleteFinger.name: try await authority.deleteFinger(parameters(), for: caller)
     case SetPasscode.name: try await authority.setPasscode(parameters(), for: caller)
+    case SetKeyring.name: try await authority.setKeyring(parameters(), for: caller)
     case Forget.name: try await authority.forget(parameters(), for: caller)
     case ImportPrint.name: try await authority.importPrint(parameters(), for: caller)
     case RemoveFprintdPrints.name: try authority.removeFprintdPrints(parameters(), for: caller)

@@ -45,7 +45,8 @@ private let (alice, bob) = (TestMachine.alice, TestMachine.bob)
     #expect(
       await machine.start(remote) { try await authority.enroll(enrol, for: $0) }.refusal() == .passwordOnly)
     let verified = try await authority.logIn(
-      alice, by: .password(TestMachine.password), for: remote, within: .seconds(30))
+      alice, by: .password(TestMachine.password), for: remote, within: .seconds(30)
+    ).verified
     #expect(verified.method == "password")
   }
 

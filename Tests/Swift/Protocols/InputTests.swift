@@ -58,6 +58,9 @@ struct InputTests {
       question.secret = fields[2]
       question.tries = UInt8(dice.number(below: 256))
       question.seconds = UInt16(dice.number(below: 65536))
+      question.wait = .whileStillLocked
+      question.agentPID = UInt32(dice.number(below: 1 << 32))
+      question.agentUID = UInt32(dice.number(below: 1 << 32))
       let bytes = question.frame.bytes
       #expect(Frame(startOf: bytes + dice.bytes(upTo: 9)).flatMap(Question.init) == question)
       #expect(Frame(startOf: Array(bytes.prefix(dice.number(below: bytes.count)))) == nil)

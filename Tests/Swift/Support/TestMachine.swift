@@ -109,7 +109,7 @@ struct OnLoop: SuiteTrait, TestTrait, TestScoping {
     within limit: Duration = .seconds(30)
   ) -> RunningCall<Verified> {
     start(caller(user, over: interface)) { [authority] in
-      try await authority.logIn(user, by: proof, for: $0, within: limit)
+      try await authority.logIn(user, by: proof, for: $0, within: limit).verified
     }
   }
 

@@ -272,10 +272,10 @@ class Logind(Mock):
         self.mock("AddProperty", "ssv", self.MANAGER, "LidClosed", GLib.Variant("b", False))
         self.put_callers_in(None)
 
-    def put_callers_in(self, session):
-        """Makes every process a member of that session, or of none."""
+    def put_callers_in(self, session, but=None):
+        """Makes every process a member of that session, or of none. `but` maps pids to other sessions."""
         refusal = f"raise dbus.exceptions.DBusException('no session', name='{self.NAME}.NoSessionForPID')"
-        code = f"ret = {session!r}" if session else refusal
+        code = f"ret = {but or {}!r}.get(args[0], {session!r})\nif not ret: {refusal}"
         self.mock("AddMethod", "sssss", self.MANAGER, "GetSessionByPID", "u", "o", code)
 
     def add_session(self, user, active=True, remote=False):

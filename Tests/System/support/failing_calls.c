@@ -33,6 +33,7 @@ static int fails(const char *name, int *count, void *caller) {
     return -1;                                                                         \
   }
 
+CALL(access, 0)
 // Linux frees the descriptor even when close fails.
 CALL(close, 1)
 CALL(connect, 0)
@@ -53,6 +54,7 @@ CALL(socketpair, 0)
 CALL(tcdrain, 0)
 CALL(tcflush, 0)
 CALL(tcgetattr, 0)
+CALL(tcgetpgrp, 0)
 CALL(tcsetattr, 0)
 CALL(waitid, 0)
 CALL(waitpid, 0)

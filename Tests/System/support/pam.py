@@ -9,7 +9,7 @@ from pathlib import Path
 
 from . import sandbox
 
-SUCCESS, AUTH_ERR, AUTHINFO_UNAVAIL, MAXTRIES, CONV_ERR, INCOMPLETE = 0, 7, 9, 11, 19, 31
+SUCCESS, AUTH_ERR, AUTHINFO_UNAVAIL, MAXTRIES, CONV_ERR = 0, 7, 9, 11, 19
 
 
 def module(daemon, arguments=""):

@@ -17,6 +17,8 @@ package enum AuditType: String, CaseIterable, Sendable {
   case fingerDeleted = "finger_deleted"
   case passcodeSet = "passcode_set"
   case passcodeRemoved = "passcode_removed"
+  case keyringSet = "keyring_set"
+  case keyringOpened = "keyring_opened"
   case keyCreated = "key_created"
   case keyImported = "key_imported"
   case keyRenamed = "key_renamed"

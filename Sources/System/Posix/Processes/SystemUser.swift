@@ -11,7 +11,10 @@ package enum SystemUser {
   }
 
   /// Whether `passwd -l` has put its mark before the password. Only root can see the mark.
-  package static func isLocked(_ name: String) -> Bool {
-    getspnam(name)?.pointee.sp_pwdp?.pointee == CChar(UInt8(ascii: "!"))
+  package static func isLocked(_ name: String) -> Bool { passwordHash(of: name)?.first == UInt8(ascii: "!") }
+
+  /// Nil for anyone but root, and for an account that is not in the shadow database.
+  package static func passwordHash(of name: String) -> [UInt8]? {
+    getspnam(name)?.pointee.sp_pwdp.map { Array(UnsafeRawBufferPointer(start: $0, count: strlen($0))) }
   }
 }

@@ -24,6 +24,7 @@ extension Command {
         "Passcode",
         [!status.passcode ? "not set" : status.passcodeObstacle == nil ? "set" : "set, but not usable now"]
       ),
+      ("Keyring", [(status.keyring ?? .off).effect]),
       ("Locked out", [status.lockedOut ? "yes (run biodctl unlock)" : "no"]),
       ("Master key", [status.masterKey == "tpm" ? "sealed by the TPM" : "in a private file"]),
       (

@@ -1,0 +1,26 @@
+import BiodAuthCore
+import BiodProtocol
+
+extension Authority {
+  /// Keeping the password takes that password, even from root. The other choices give nobody anything.
+  package func setKeyring(_ call: SetKeyring, for caller: Caller) async throws -> Nothing {
+    let request = try await admit(caller, for: call.user)
+    guard call.opening == .finger else {
+      try keyring.dropPassword(of: request.owner, choosing: call.opening, detail: request.detail)
+      return Nothing()
+    }
+    guard let password = call.password else {
+      throw Refusal(.passwordRequired, "Opening the keyring with a finger takes your password.")
+    }
+    let presence = try await checker.check(.password(password), for: request)
+    try keyring.keep(password, given: presence, detail: request.detail)
+    return Nothing()
+  }
+
+  func keyringFinding(for owner: Owner) -> Finding? {
+    guard keyring.isOutdated(for: owner) else { return nil }
+    return Finding(
+      subject: "keyring", message: "The password has changed, so a finger no longer opens the keyring.",
+      remedy: "Log in with the password once, or run: biodctl keyring set finger")
+  }
+}

@@ -1,0 +1,71 @@
+import BiodAuthCore
+import BiodEnrollment
+import BiodPosix
+import BiodProtocol
+import BiodSodium
+import FoundationEssentials
+
+/// What opens each user's login keyring and, where that is a finger, the password that it releases.
+package struct LoginKeyring {
+  private struct Choice: Codable {
+    let opening: KeyringOpening
+    var password: String?
+    /// A digest of the account's password hash at the time. Another hash means another password.
+    var account: [UInt8]?
+  }
+
+  private static let (kind, name) = ("keyring", "choice")
+
+  private let store: Store
+
+  package init(store: Store) { self.store = store }
+
+  package func opening(of owner: Owner) -> KeyringOpening { choice(of: owner)?.opening ?? .off }
+
+  /// Whether the password has been changed since it was kept.
+  package func isOutdated(for owner: Owner) -> Bool {
+    choice(of: owner).map { $0.password != nil && $0.account != account(of: owner) } ?? false
+  }
+
+  package func needsRenewing(to password: String, for owner: Owner) -> Bool {
+    guard let kept = choice(of: owner)?.password else { return false }
+    return !kept.utf8.elementsEqual(password.utf8) || isOutdated(for: owner)
+  }
+
+  /// `presence` is from the check of that password.
+  package func keep(_ password: String, given presence: consuming Presence, detail: String) throws {
+    let choice = Choice(opening: .finger, password: password, account: account(of: presence.owner))
+    try save(choice, for: presence.owner, detail: detail)
+  }
+
+  package func dropPassword(of owner: Owner, choosing opening: KeyringOpening, detail: String) throws {
+    try save(Choice(opening: opening), for: owner, detail: detail)
+  }
+
+  /// The kept password, unless it is no longer the account's.
+  package func release(given presence: borrowing Presence, detail: String) throws -> String? {
+    let owner = presence.owner
+    guard let password = choice(of: owner)?.password, !isOutdated(for: owner) else { return nil }
+    try store.audit.record(.keyringOpened, user: owner.name, detail: detail)
+    return password
+  }
+
+  /// A record that does not open has been audited, and must cost no login.
+  private func choice(of owner: Owner) -> Choice? {
+    let content = try? store.vault.record(of: owner, kind: Self.kind, name: Self.name)?.content
+    return content.flatMap { try? JSONDecoder().decode(Choice.self, from: Data($0)) }
+  }
+
+  private func account(of owner: Owner) -> [UInt8]? { SystemUser.passwordHash(of: owner.name).map(sha256) }
+
+  private func save(_ choice: Choice, for owner: Owner, detail: String) throws {
+    try store.durably {
+      if choice.opening == .off {
+        try store.vault.remove(for: owner, kind: Self.kind, name: Self.name)
+      } else {
+        try store.vault.put(Array(JSONEncoder().encode(choice)), for: owner, kind: Self.kind, name: Self.name)
+      }
+      try store.audit.record(.keyringSet, user: owner.name, detail: "\(choice.opening.rawValue), \(detail)")
+    }
+  }
+}

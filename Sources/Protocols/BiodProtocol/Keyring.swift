@@ -1,0 +1,23 @@
+/// What opens a user's login keyring, such as GNOME's or KWallet, when they log in without their password.
+package enum KeyringOpening: String, Codable, CaseIterable, Sendable {
+  /// The daemon keeps the password, and gives it to the login.
+  case finger
+  /// The first login takes the password.
+  case password
+  /// Nothing does, so the keyring asks when it is needed.
+  case off
+}
+
+package struct SetKeyring: VarlinkMethod {
+  package static let name: String = "SetKeyring"
+
+  package let user: String?
+  package let opening: KeyringOpening
+  package let password: String?
+
+  package init(user: String?, opening: KeyringOpening, password: String?) {
+    self.user = user
+    self.opening = opening
+    self.password = password
+  }
+}
