@@ -6,6 +6,21 @@ import subprocess
 
 import pytest
 from support import sandbox
+from support.ssh import keygen
+
+KEY_CHANGES = """
+import BiodKit
+import Foundation
+
+let biod = Biod()
+let file = try SSHKeyFile(path: "key")
+for passphrase in [nil, "wrong", "horse staple"] {
+  do { try await biod.importKey(file, passphrase: passphrase, named: "a") } catch { print(error.kind) }
+}
+try await biod.renameKey(named: "a", to: "work")
+try await biod.setReuse(seconds: 60, ofKeyNamed: "work", using: .password("correct horse"))
+try await biod.setCertificate(Data(contentsOf: URL(filePath: "key-cert.pub")), ofKeyNamed: "work")
+"""
 
 
 def add_own_modules(app):
@@ -39,13 +54,18 @@ def test_the_example_builds_from_git_without_libfprint_and_runs(biod, tmp_path):
     dependency = f'.package(url: "file://{repository}", from: "0.1.0")'
     (app / "Package.swift").write_text(manifest.replace('.package(name: "biod", path: "../..")', dependency))
     add_own_modules(app)
+    (app / "Sources/keys").mkdir()
+    (app / "Sources/keys/main.swift").write_text(KEY_CHANGES)
+    with (app / "Package.swift").open("a") as manifest:
+        kit = '.product(name: "BiodKit", package: "biod")'
+        manifest.write(f'package.targets.append(.executableTarget(name: "keys", dependencies: [{kit}]))\n')
     hidden = "for d in libfprint-2 glib-2.0 security; do mount -t tmpfs none /usr/include/$d; done"
     sandbox.run(
         "unshare",
         "--mount",
         "sh",
         "-ec",
-        f"{hidden}; swift build --product notes",
+        f"{hidden}; swift build --product notes; swift build --product keys",
         cwd=app,
         env=os.environ | {"HOME": str(tmp_path)},
     )
@@ -75,3 +95,12 @@ def test_the_example_builds_from_git_without_libfprint_and_runs(biod, tmp_path):
         "Stopped (cancelled): The request was cancelled.",
     ]
     assert "request_abandoned" in biod.events()
+
+    file = keygen(biod.folder / "key", passphrase="horse staple")
+    sandbox.run("ssh-keygen", "-q", "-s", keygen(biod.folder / "authority"), "-I", "alice", f"{file}.pub")
+    command = [*sandbox.as_user("alice"), shutil.copy(app / ".build/debug/keys", biod.folder)]
+    said = subprocess.check_output(command, env=biod.client_environment, cwd=biod.folder, text=True)
+    assert said.split() == ["passwordRequired", "wrongPassword"]
+    key = biod.json("key", "list", by="alice")[-1]
+    assert (key["name"], key["reuse"]) == ("work", 60)
+    assert (biod.folder / "key-cert.pub").read_text().startswith(key["certificate"])

@@ -174,6 +174,11 @@ def test_an_unsuitable_certificate_is_refused_and_changes_nothing(biod):
     }.items():
         words = ["key", "set", "github", "--reuse", "0", "--certificate", file]
         assert cause in biod.ctl(*words, by="alice", expect=1).stderr
+    blob = base64.b64decode(text)
+    with biod.varlink() as call:  # The daemon does not rely on biodctl's check.
+        for wrong in [blob[:length] for length in range(1, len(blob))] + [blob + b"\0"]:
+            line = f"{kind} {base64.b64encode(wrong).decode()}"
+            assert outcome(call("SetKey", user="alice", key="github", certificate=line)) == "Unsuitable"
     assert before in biod.json("key", "list", by="alice")
 
 

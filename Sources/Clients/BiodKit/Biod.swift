@@ -16,8 +16,11 @@ import BiodPosix
 public struct Biod: Sendable {
   /// Hears when to touch the reader, and what came of it. It is called on a background thread.
   public var onProgress: @Sendable (RequestProgress) -> Void = { _ in }
+  /// Called each time the daemon says that a call goes on, with the socket and the seconds that the daemon has for
+  /// its next word. By throwing, it withdraws the request.
+  package var meanwhile: @Sendable (_ socket: Descriptor, _ patience: Int) throws -> Void = { _, _ in }
   let user: String?
-  private let folder: String
+  package let folder: String
 
   /// - Parameters:
   ///   - runtimeDirectory: Where the daemon's socket is. By default `BIOD_RUNTIME_DIR`, or else `/run/biod`.
@@ -54,7 +57,7 @@ public struct Biod: Sendable {
   }
 
   package func call<Method: VarlinkMethod>(_ method: Method) async throws(Refusal) -> Method.Answer {
-    let call = DaemonCall(folder: folder)
+    let call = DaemonCall(to: self)
     return try await blocking({ try call.run(method, progress: onProgress) }, cancel: call.cancel)
   }
 
@@ -77,6 +80,6 @@ public struct Biod: Sendable {
   package func callBlocking<Method: VarlinkMethod>(
     _ method: Method, with file: Descriptor? = nil, progress: (RequestProgress) -> Void = { _ in }
   ) throws(Refusal) -> Method.Answer {
-    try DaemonCall(folder: folder, file: file).run(method, progress: progress)
+    try DaemonCall(to: self, file: file).run(method, progress: progress)
   }
 }

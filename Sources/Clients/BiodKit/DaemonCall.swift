@@ -12,13 +12,13 @@ final class DaemonCall: Sendable {
   /// In seconds. A working daemon sends a heartbeat twice a second, so only a frozen one takes this long.
   private static let patience = 3
 
-  private let path: String
+  private let biod: Biod
   /// Sent with the call.
   private let file: Descriptor?
   private let state = Lock(State.starting)
 
-  init(folder: String, file: Descriptor? = nil) {
-    path = "\(folder)/\(Varlink.socketName)"
+  init(to biod: Biod, file: Descriptor? = nil) {
+    self.biod = biod
     self.file = file
   }
 
@@ -43,6 +43,8 @@ final class DaemonCall: Sendable {
       throw Refusal(.unavailable, "biod does not answer (\(cause)). Run: sudo systemctl restart biod")
     }
   }
+
+  private var path: String { "\(biod.folder)/\(Varlink.socketName)" }
 
   private var isCancelled: Bool { state.withLock { if case .cancelled = $0 { true } else { false } } }
 
@@ -90,6 +92,7 @@ final class DaemonCall: Sendable {
         }
         if let news = reply.parameters.progress { progress(news) }
       }
+      if inbox.isEmpty { try biod.meanwhile(socket, Self.patience) }
     }
     throw Refusal(.unavailable, "biod stopped before it answered. See: journalctl -u biod")
   }

@@ -36,7 +36,7 @@ extension Invocation {
 func refusing(_ body: () throws -> Void) throws {
   do { try body() } catch let problem as Problem {
     let kinds: [Problem.Kind: Refusal.Kind] = [.unavailable: .unavailable, .invalidFields: .invalidInput]
-    throw Refusal(kinds[problem.kind] ?? .notFound, problem.description)
+    throw Failure(problem: problem.kind.rawValue, problem.description, like: kinds[problem.kind] ?? .notFound)
   } catch let error where error is ServerSettings.Mistake || error is HTTPServer.CannotStart {
     throw Refusal(.invalidInput, "\(error)")
   }

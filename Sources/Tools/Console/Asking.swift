@@ -6,9 +6,11 @@ extension Invocation {
   package var isInteractive: Bool { keyboard?.isTerminal == true }
 
   /// A hidden answer from the terminal, or the next line of other input. Nil at the end of input.
-  package func readSecret(_ prompt: String) throws -> String? {
+  /// With no `prompt`, one is on the screen already.
+  package func readSecret(_ prompt: String?) throws -> String? {
     do {
-      return try isInteractive ? keyboard?.readHidden(prompt.printable + ": ") : keyboard?.readLine()
+      return try isInteractive
+        ? keyboard?.readHidden(prompt.map { $0.printable + ": " } ?? "") : keyboard?.readLine()
     } catch let error as SystemError {
       throw Refusal(.invalidInput, "\(error). Give one line of up to 1024 bytes.")
     }

@@ -3,7 +3,7 @@ import BiodReports
 import FoundationEssentials
 
 /// One run of a command: its options, and where its results go.
-package struct Invocation {
+package struct Invocation: Sendable {
   package let options: Options
 
   /// Where passwords and answers are read. Nil if there is nowhere.
@@ -23,7 +23,9 @@ package struct Invocation {
     try Descriptor.output.write(Array(lines.map { $0.printable + "\n" }.joined().utf8))
   }
 
-  package func json(_ value: some Encodable) throws -> String {
+  package func json(_ value: some Encodable) throws -> String { try Self.json(value) }
+
+  static func json(_ value: some Encodable) throws -> String {
     let encoder = JSONEncoder()
     encoder.outputFormatting = [.sortedKeys, .withoutEscapingSlashes]
     let text = String(decoding: try encoder.encode(value), as: UTF8.self)

@@ -8,6 +8,8 @@ extension Invocation {
     let isJSON = options.has("json")
     var after: Cursor?
     var separator = "["
+    // Even after a failure, whose own object then follows.
+    defer { if isJSON, separator != "[" { Descriptor.output.show("]\n") } }
     repeat {
       let page = try pages(after)
       let text = try page.items.map { item in
@@ -17,6 +19,6 @@ extension Invocation {
       try Descriptor.output.write(Array(text.joined().utf8))
       after = page.next
     } while after != nil
-    if isJSON { try print([separator == "[" ? "[]" : "]"]) }
+    if isJSON, separator == "[" { try print(["[]"]) }
   }
 }

@@ -13,18 +13,15 @@ package struct Program: Sendable {
     (self.name, self.commands, self.common, self.epilogue) = (name, commands, common, epilogue)
   }
 
-  /// Runs `body`, and ends the process as its error says: 1 refused, 2 bad usage, 3 unavailable.
+  /// Runs `body`, and ends the process as its error says. Under `--json`, the error is the result too.
   package func reportingFailure(_ body: () throws -> Void) {
     do { try body() } catch {
-      let isBadUsage = error is Options.Mistake || error is NotText
-      let refusal = error as? Refusal ?? Refusal(isBadUsage ? .invalidInput : .unavailable, "\(error)")
-      let speaker = name.prefix { $0 != " " }
-      Descriptor.errors.show("\(speaker): \(refusal.description.printable)\n")
-      switch refusal.kind {
-      case .invalidInput: ThisProcess.exit(2)
-      case .readerUnavailable, .unavailable: ThisProcess.exit(3)
-      default: ThisProcess.exit(1)
+      let failure = Failure(error)
+      Descriptor.errors.show("\(name.prefix { $0 != " " }): \(failure.message.printable)\n")
+      if asksForJSON, let object = try? Invocation.json(["kind": failure.kind, "message": failure.message]) {
+        Descriptor.output.show(object + "\n")
       }
+      ThisProcess.exit(failure.status)
     }
   }
 
@@ -33,12 +30,7 @@ package struct Program: Sendable {
     let asksForHelp = ["help", "--help", "-h"].contains(words.first)
     let words = asksForHelp ? words.dropFirst() + ["--help"] : words
     if words == ["--version"] { return Descriptor.output.show("\(name) \(biodVersion)\n") }
-    for count in [2, 1] where words.count >= count {
-      let asked = words.prefix(count).joined(separator: " ").lowercased()
-      if let command = commands.first(where: { $0.name == asked }) {
-        return try start(command, Array(words.dropFirst(count)), prepare)
-      }
-    }
+    if let (command, rest) = command(for: words) { return try start(command, rest, prepare) }
     guard let first = words.first?.lowercased() else {
       Descriptor.errors.show(overview)
       ThisProcess.exit(2)
@@ -58,15 +50,35 @@ package struct Program: Sendable {
     throw Refusal(.invalidInput, "there is no command \(first.prefix(40)); \(near ?? "see \(name) --help")")
   }
 
+  private func command(for words: [String]) -> (Command, rest: [String])? {
+    for count in [2, 1] where words.count >= count {
+      let asked = words.prefix(count).joined(separator: " ").lowercased()
+      if let command = commands.first(where: { $0.name == asked }) {
+        return (command, Array(words.dropFirst(count)))
+      }
+    }
+    return nil
+  }
+
+  private func options(in words: [String], of command: Command) throws -> Options {
+    try Options(words, flags: command.flags + ["json", "help"], valued: command.valued + common.map(\.key))
+  }
+
+  /// It can tell even from a command line that is wrong.
+  private var asksForJSON: Bool {
+    let words = ThisProcess.rawArguments.map { String(decoding: $0, as: UTF8.self) }
+    let parsed = command(for: words).flatMap { try? options(in: $0.rest, of: $0.0) }
+    return parsed?.has("json") ?? words.prefix { $0 != "--" }.contains("--json")
+  }
+
   private func start(
     _ command: Command, _ words: [String], _ prepare: (String, Invocation) throws -> Invocation
   ) throws {
     let usage = "usage: \(name) \(command.name) \(command.syntax)".trimmed
     let options: Options
-    do {
-      options = try Options(
-        words, flags: command.flags + ["json", "help"], valued: command.valued + common.map(\.key))
-    } catch { throw Refusal(.invalidInput, "\(error); \(usage)") }
+    do { options = try self.options(in: words, of: command) } catch {
+      throw Refusal(.invalidInput, "\(error); \(usage)")
+    }
     if options.has("help") { return Descriptor.output.show(help(command)) }
     guard command.operands.contains(options.operands.count) else { throw Refusal(.invalidInput, usage) }
     try command.run(prepare(command.name, Invocation(options)))

@@ -4,7 +4,12 @@ import BiodPosix
 
 // Calling the daemon from a command.
 extension Invocation {
-  package var daemon: Biod { Biod() }
+  package var daemon: Biod {
+    var biod = Biod()
+    biod.onProgress = { Self.show($0, on: ProgressDisplay()) }
+    biod.meanwhile = { try FingerPrompt.open?.listen(beside: $0, for: $1) }
+    return biod
+  }
 
   /// Calls the daemon, and shows its progress on standard error meanwhile.
   @discardableResult
@@ -13,9 +18,12 @@ extension Invocation {
   {
     let display = ProgressDisplay()
     defer { display.finish() }
-    return try daemon.callBlocking(method, with: file) {
-      display.show($0.message, done: $0.done, of: $0.total)
-    }
+    return try daemon.callBlocking(method, with: file) { Self.show($0, on: display) }
+  }
+
+  private static func show(_ news: RequestProgress, on display: ProgressDisplay) {
+    FingerPrompt.open?.erase()
+    display.show(news.message, done: news.done, of: news.total)
   }
 
   package func finger(named name: String) throws -> Finger {

@@ -23,9 +23,7 @@ struct AccountInvocation {
         .notFound, "No server is known yet. Run: biodctl account register --server URL, or login --server URL"
       )
     }
-    var biod = run.daemon
-    biod.onProgress = { say($0.message) }
-    client = try AccountClient(app: Self.app, server: server, biod: biod)
+    client = try AccountClient(app: Self.app, server: server, biod: run.daemon)
   }
 
   /// The account that `--email` names, or else the last one used.

@@ -25,10 +25,9 @@ program.reportingFailure {
   try ThisProcess.keepSecrets()
   ThisProcess.surviveFailedWrites()
   do { try program.run(ThisProcess.arguments()) } catch let problem as Problem {
-    switch problem.kind {
-    case .invalidRequest: throw Refusal(.invalidInput, problem.description)
-    case .offline, .unavailable: throw Refusal(.unavailable, problem.description)
-    default: throw Refusal(.permissionDenied, problem.description)
-    }
+    let like: [Problem.Kind: Refusal.Kind] = [
+      .invalidRequest: .invalidInput, .offline: .unavailable, .unavailable: .unavailable,
+    ]
+    throw Failure(problem: problem.kind.rawValue, problem.description, like: like[problem.kind] ?? .denied)
   }
 }

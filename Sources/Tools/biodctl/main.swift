@@ -6,7 +6,8 @@ let program = Program(
   commands: [
     .status, .doctor, .enroll, .delete, .verify, .unlock, .passcodeSet, .passcodeRemove, .keyringSet, .sign,
     .keyCreate,
-    .keyImport, .keyList, .keyShow, .keyRename, .keySet, .keyDelete, .secretSet, .secretGet, .secretList,
+    .keyImport, .keyList, .keyShow, .keyRename, .keySet, .keyUse, .keyDelete, .secretSet, .secretGet,
+    .secretList,
     .secretDelete, .agent, .approve,
     .deny, .audit, .auditVerify, .forget, .reassign, .importFprintd, .removeFprintdPrints, .chipList,
     .chipPrune, .chipClear, .backup, .restore, .rotateMasterKey,

@@ -54,7 +54,7 @@ def must_ask(daemon, process):
     assert finish(process).returncode != 0
 
 
-def begin_ssh(daemon, command, *words, trusting=None, agent=None):
+def begin_ssh(daemon, command, *words, trusting=None, agent=None, host="127.0.0.1"):
     """Alice logs in as bob, at a real sshd that serves this one connection and then ends."""
     Path("/run/sshd").mkdir(exist_ok=True)
     subprocess.run(["useradd", "--system", "sshd"], capture_output=True)
@@ -68,7 +68,7 @@ def begin_ssh(daemon, command, *words, trusting=None, agent=None):
             *options,
             "-p",
             str(listener.getsockname()[1]),
-            "bob@127.0.0.1",
+            f"bob@{host}",
             command,
             agent=agent,
         )

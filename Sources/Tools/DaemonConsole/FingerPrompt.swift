@@ -1,0 +1,65 @@
+import BiodConsole
+import BiodPosix
+import BiodProtocol
+
+/// A prompt for the passcode or password that stands while the reader listens. Whichever comes first decides.
+final class FingerPrompt: Sendable {
+  private struct State {
+    var isShown = false
+    /// Its line is nil at the end of input.
+    var typed: Result<String?, any Error>?
+  }
+
+  /// A process has one terminal, and whichever call waits for the finger must watch it.
+  private static let current = Lock<FingerPrompt?>(nil)
+
+  private let run: Invocation
+  private let text: String
+  private let state = Lock(State())
+
+  init(_ text: String, for run: Invocation) { (self.text, self.run) = (text, run) }
+
+  static var open: FingerPrompt? { current.withLock { $0 } }
+
+  /// What ended the wait, if it was not the daemon.
+  var typed: Result<String?, any Error>? { state.withLock { $0.typed } }
+
+  /// Call this with echo off. The prompt appears once a call of `body` waits.
+  func showing<Value>(during body: () throws -> Value) rethrows -> Value {
+    Self.current.withLock { $0 = self }
+    defer {
+      Self.current.withLock { $0 = nil }
+      erase()
+    }
+    return try body()
+  }
+
+  /// Returns when the daemon has more to say, and throws if a line is typed first. Enter alone is no answer.
+  func listen(beside socket: Descriptor, for seconds: Int) throws {
+    guard let keyboard = run.keyboard else { return }
+    while true {
+      if !setShown(true) { Descriptor.errors.show(text + ": ") }
+      // The daemon first, so that a finger which has been accepted is not thrown away.
+      guard try Descriptor.firstReadable(of: [socket, keyboard], within: seconds) === keyboard else { return }
+      let line = Result { try run.readSecret(nil) }
+      setShown(false)
+      if case .success("") = line { continue }
+      state.withLock { $0.typed = line }
+      throw Refusal(.cancelled, "An answer was typed.")
+    }
+  }
+
+  /// Makes room for a message. What is half typed is kept.
+  func erase() {
+    if setShown(false) { Descriptor.errors.show(ProgressDisplay.isLive ? ProgressDisplay.eraseLine : "\n") }
+  }
+
+  /// Returns whether it was.
+  @discardableResult
+  private func setShown(_ isShown: Bool) -> Bool {
+    state.withLock { state in
+      defer { state.isShown = isShown }
+      return state.isShown
+    }
+  }
+}
