@@ -236,7 +236,8 @@ if Context.environment["BIOD_FUZZ"] != nil {
     .executableTarget(
       name: "fuzz",
       dependencies: [
-        "BiodAccountProtocol", "BiodAccounts", "BiodBase64", "BiodEventLoop", "BiodKit", "BiodPAMFrames",
+        "BiodAccountProtocol", "BiodAccounts", "BiodAuthorization", "BiodBase64", "BiodEventLoop", "BiodKit",
+        "BiodPAMFrames",
         "BiodPAMModule", "BiodPosix", "BiodProtocol", "BiodSSH", "BiodSodium", "BiodStatements",
         "BiodTextFormats",
         "biod",

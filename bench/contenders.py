@@ -112,11 +112,32 @@ class Contender:
         """Lets a daemon finish closing the reader, so that the next measurement is of one thing."""
         eventually(lambda: not self.reader.is_open(), "the reader to close")
 
+    def processes(self):
+        """The daemon's folder in /proc, and its children's."""
+        pid = self.daemon.process.pid
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        return [Path(f"/proc/{each}") for each in [pid, *children]]
+
     def private_memory(self):
+<<<<<<< HEAD
         return private_memory(self.daemon.process.pid)
 
     def wake_ups(self):
         return wake_ups(self.daemon.process.pid)
+=======
+        """In MB: the pages that are the processes' own, and not copies of a file's."""
+        rollups = [(process / "smaps_rollup").read_text().split() for process in self.processes()]
+        return sum(int(rollup[rollup.index("Anonymous:") + 1]) for rollup in rollups) / 1000
+
+    def wake_ups(self):
+        lines = [
+            line
+            for process in self.processes()
+            for status in process.glob("task/*/status")
+            for line in status.read_text().splitlines()
+        ]
+        return sum(int(line.split()[1]) for line in lines if "ctxt_switches" in line)
+>>>>>>> 5688aca (Run the readers' drivers in a process of their own)
 
     def halt(self):
         self.daemon.process.terminate()

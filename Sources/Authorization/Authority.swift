@@ -20,7 +20,7 @@ import BiodPosix
   let keyFile: MasterKeyFile
   let settings: DaemonSettings
   let clock: () -> Timestamp
-  let readers = Readers()
+  let readers: Readers
   let seat: Seat
   let credentials: CredentialStore
   let passwords: SystemPassword
@@ -37,12 +37,13 @@ import BiodPosix
 
   /// `passwordCheck` is the command that `SystemPassword` runs.
   init(
-    store: Store, keyFile: MasterKeyFile, settings: DaemonSettings, passwordCheck: [String],
+    store: Store, keyFile: MasterKeyFile, settings: DaemonSettings, passwordCheck: [String], readers: Readers,
     clock: @escaping () -> Timestamp
   ) {
     self.store = store
     self.keyFile = keyFile
     self.settings = settings
+    self.readers = readers
     self.clock = clock
     problems = settings.problems
     seat = Seat(readers: readers, loginServices: settings.loginServices, windows: windows)
@@ -57,10 +58,13 @@ import BiodPosix
   }
 
   /// Opens the store in `folder`, or makes one. If the store or its key is unavailable, this calls `waiting`,
-  /// and returns once they have been put back or restored.
+  /// and returns once they have been put back or restored. `drivers` gives a child that calls `runDrivers`.
   package static func open(
-    folder: String, settings: DaemonSettings, passwordCheck: [String], waiting: (Standby) throws -> Void
+    folder: String, settings: DaemonSettings, passwordCheck: [String],
+    drivers: @escaping @Loop () throws -> LinkedChild,
+    waiting: (Standby) throws -> Void
   ) async throws -> Authority {
+    let readers = Readers(drivers: drivers)
     let keyFile = MasterKeyFile(folder: folder, tpm: TPM(device: settings.tpm))
     try? Files.removeTree(Scratch.path(in: folder))
     let store: Store
@@ -70,7 +74,8 @@ import BiodPosix
       store = try await standby.store()
     }
     return Authority(
-      store: store, keyFile: keyFile, settings: settings, passwordCheck: passwordCheck, clock: Timestamp.now)
+      store: store, keyFile: keyFile, settings: settings, passwordCheck: passwordCheck, readers: readers,
+      clock: Timestamp.now)
   }
 
   /// Call one of these two once it is known whether there is a system bus. Until then nobody gets a finger.

@@ -2,7 +2,8 @@ import BiodEventLoop
 import BiodFprint
 import BiodPosix
 
-/// A fingerprint reader. It stays the same object when it is unplugged and comes back as a new device.
+/// A fingerprint reader. It stays the same object when it comes back as a new device, after it was unplugged
+/// or the drivers' process ended.
 @Loop package final class Reader {
   /// Counts up from 0 in order of first appearance.
   package let number: Int
@@ -19,8 +20,10 @@ import BiodPosix
   /// Listens for the last finger to lift, until anything else wants the reader.
   var liftWatch: Task<Void, Never>?
   private let gate = Gate()
+  private let changes: Condition
 
-  init(_ device: ReaderDevice, number: Int) {
+  init(_ device: ReaderDevice, number: Int, changes: Condition) {
+    self.changes = changes
     self.device = device
     self.number = number
     identity = device.identity
@@ -29,20 +32,21 @@ import BiodPosix
   package var name: String { device.name }
   package var driver: String { device.driver }
   package var isOpen: Bool { device.isOpen }
-  package var isSwipe: Bool { device.isSwipe }
-  package var enrollStages: Int { device.enrollStages }
-  package var canIdentify: Bool { device.canIdentify }
-  package var storesPrints: Bool { device.storesPrints }
-  package var canListPrints: Bool { device.canListPrints }
-  package var canClearPrints: Bool { device.canClearPrints }
-  package var needsFinger: Bool { device.needsFinger }
-  package var feelsFinger: Bool { device.feelsFinger }
+  package var isSwipe: Bool { device.state[.isSwipe] }
+  package var enrollStages: Int { device.state.enrollStages }
+  package var canIdentify: Bool { device.state[.canIdentify] }
+  package var storesPrints: Bool { device.state[.storesPrints] }
+  package var canListPrints: Bool { device.state[.canListPrints] }
+  package var canClearPrints: Bool { device.state[.canClearPrints] }
+  package var refusesDuplicates: Bool { device.state[.refusesDuplicates] }
+  package var needsFinger: Bool { device.state[.needsFinger] }
+  package var feelsFinger: Bool { device.state[.feelsFinger] }
 
   /// Readers that are not on USB are always built in.
   package var isExternal: Bool { usbDevice?.isExternal ?? false }
 
   package var usbDevice: USBDevice? {
-    device.usbPlace.flatMap { place in USBDevice.all().first { ($0.bus, $0.address) == place } }
+    device.state.usbPlace.flatMap { place in USBDevice.all().first { ($0.bus, $0.address) == place } }
   }
 
   /// Keeps the reader open, once something has opened it, until the matching `release`.
@@ -69,14 +73,14 @@ import BiodPosix
 
   func useInTurn<Value>(_ body: @Loop (ReaderDevice) async throws -> Value) async throws -> Value {
     try await gate.pass {
+      try await changes.wait { !isPresent || !self.device.hasEnded }
       guard isPresent else { throw ReaderError.unplugged }
       let device = device
       if !device.isOpen { try await device.open() }
       try Task.checkCancellation()
       isInUse = true
       defer { isInUse = false }
-      guard device.takesImages else { return try await body(device) }
-      return try await HeartbeatThread.during { try await body(device) }
+      return try await body(device)
     }
   }
 
@@ -95,7 +99,7 @@ import BiodPosix
     try await gate.pass {
       let device = device
       // Sleep may unplug a USB reader, and libfprint can never close one that went while suspended.
-      if device.isOpen, device.usbPlace != nil { try? await device.close() }
+      if device.isOpen, device.state.usbPlace != nil { try? await device.close() }
       try? await device.suspend()  // Even a suspend that fails must be paired with a resume.
       try await waking()
       try await device.resume()
@@ -114,6 +118,7 @@ import BiodPosix
   }
 
   func plugIn(_ device: ReaderDevice) {
+    if isPresent { device.mayHoldFinger = self.device.mayHoldFinger }  // Only its driver is new.
     self.device = device
     isPresent = true
   }

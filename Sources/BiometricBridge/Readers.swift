@@ -3,6 +3,9 @@ import BiodFprint
 
 /// Every reader that libfprint finds, through hotplug and sleep.
 @Loop package final class Readers {
+  /// Gives a new process that runs `DriverHost`.
+  package typealias StartDrivers = @Loop () throws -> LinkedChild
+
   /// Waking re-plugs a USB reader. For this long afterwards, a fault is taken to be part of that.
   private static let wakingTime = Duration.seconds(5)
 
@@ -14,18 +17,19 @@ import BiodFprint
   let changes = Condition()
   private(set) var isAsleep = false
   package private(set) var wokeAt: ContinuousClock.Instant?
+  private let drivers: Drivers
   private var isEnumerated = false
   private var sleepers: [Reader] = []
 
-  package init() {
+  /// The drivers start at once, and find the readers while the daemon does other work.
+  package init(drivers start: @escaping StartDrivers) {
     queue = TurnQueue(changes: changes)
-    // Enumerating turns the loop from inside, so it starts from a timer and not from a task.
-    var timer: Watch?
-    timer = Watch(every: .zero) { [self] in
-      timer.take()?.cancel()
-      enumerate()
-    }
+    drivers = Drivers(start)
+    drivers.start(found: add, searched: noteSearched)
   }
+
+  /// What keeps the drivers from running, for `biodctl doctor`.
+  package var problem: String? { drivers.problem }
 
   package var present: [Reader] { known.filter(\.isPresent) }
 
@@ -76,21 +80,26 @@ import BiodFprint
     isAsleep = true
     queue.holder?.interrupt()
     for closing in present.map({ $0.reset() }) { await closing.value }
+    await drivers.stop()
   }
 
-  private func enumerate() {
-    ReaderDevice.enumerate(add)
+  /// A reader stays while the drivers' process starts again, and has gone if the new one does not find it.
+  private func noteSearched() {
     isEnumerated = true
+    for reader in present where reader.device.hasEnded {
+      reader.unplug()
+      changed(reader)
+    }
     changes.broadcast()
   }
 
   private func add(_ device: ReaderDevice) {
-    let returning = known.first { !$0.isPresent && $0.identity == device.identity }
-    let reader = returning ?? Reader(device, number: known.count)
+    let returning = known.first { (!$0.isPresent || $0.device.hasEnded) && $0.identity == device.identity }
+    let reader = returning ?? Reader(device, number: known.count, changes: changes)
     if returning == nil { known.append(reader) } else { reader.plugIn(device) }
-    device.onChange { [self] in changed(reader) }
-    device.onRemoval { [self] in
-      reader.unplug()
+    device.onChange = { [self, unowned device] in
+      guard reader.device === device else { return }
+      if reader.isPresent, device.state[.isRemoved] { reader.unplug() }
       changed(reader)
     }
     changed(reader)

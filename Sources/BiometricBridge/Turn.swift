@@ -52,8 +52,8 @@ import BiodFprint
     readers.queue.leave(self)
   }
 
-  /// Waits for one touch on any reader that has one of `prints`, through sleep, heat and losing the
-  /// turn. `cue` is called each time the readers start to listen, and always before they do.
+  /// Waits for one touch on any reader that has one of `prints`, through sleep, heat, faults and losing
+  /// the turn. `cue` is called each time the readers start to listen, and always before they do.
   package func touch(
     among prints: [Print], on isUsable: (Reader) -> Bool, cue: @escaping @Loop (Reader) -> Void
   ) async throws -> Touch {
@@ -153,7 +153,7 @@ import BiodFprint
     }
     for reader in candidates {
       let gallery = prints.filter { $0.reader == reader.identity }
-      start(on: reader, failed: failed) { [self] id, device in
+      start(on: reader, retries: claimant.patience.retries, failed: failed) { [self] id, device in
         if checksLift || device.mayHoldFinger { try await waitForLift(from: reader, gallery) }
         mustSeeLift = false
         if !isCued { cue(reader) }
@@ -183,7 +183,8 @@ import BiodFprint
   }
 
   private func start(
-    on reader: Reader, failed: @escaping @Loop (any Error) -> Void,
+    on reader: Reader, retries: @escaping (ReaderError) -> Int = { _ in 0 },
+    failed: @escaping @Loop (any Error) -> Void,
     _ body: @escaping @Loop (_ id: Int, ReaderDevice) async throws -> Void
   ) {
     if !held.contains(where: { $0 === reader }) {
@@ -193,7 +194,7 @@ import BiodFprint
     operationCount += 1
     let id = operationCount
     operations[id] = Loop.spawn { [self] in
-      do { try await reader.use { try await body(id, $0) } } catch { failed(error) }
+      do { try await reader.use(retries: retries) { try await body(id, $0) } } catch { failed(error) }
       operations[id] = nil
       readers.changes.broadcast()
     }

@@ -2,7 +2,7 @@ import BiodEventLoop
 
 /// Who wants the readers.
 package struct Claimant: Sendable {
-  /// Which of a reader's faults a request waits out.
+  /// Which of a reader's faults a request waits out. The last also has a reader that fails reset, a few times.
   package enum Patience: Comparable, Sendable {
     case none, heat, heatAndUnplugging
   }

@@ -3,7 +3,8 @@ import BiodEventLoop
 import BiodFprint
 import BiodProtocol
 
-/// Enrols one finger on one reader. Until it has succeeded, nothing that was there has changed.
+/// Enrols one finger on one reader. Until it has succeeded, nothing that was there has changed, but for
+/// the old print of that very finger on a chip that cannot hold it twice.
 @Loop package struct FingerEnrolment {
   package enum Style {
     /// Ends with a touch that must match, since a small image can enrol and then never match itself.
@@ -24,17 +25,30 @@ import BiodProtocol
     self.style = style
   }
 
-  /// `fingers` are those that the user has already. If `save` fails, the new print leaves the chip too.
+  /// `fingers` are those that the user has already, and `forget` is told of one that has had to leave the chip.
+  /// If `save` fails, the new print leaves the chip too.
   package func run(
-    at readers: Readers, beside fingers: [EnrolledFinger], save: @escaping @Loop (Print) throws -> Void
+    at readers: Readers, beside fingers: [EnrolledFinger],
+    forget: @escaping @Loop (EnrolledFinger) throws -> Void, save: @escaping @Loop (Print) throws -> Void
   ) async throws {
     let enrolled = fingers.filter { $0.reader == reader.identity }
+    let old = enrolled.first { $0.finger == finger }
+    var replaced = old?.print.flatMap { Print(serialized: $0) }
     // fprintd's clients enrol a finger again without deleting it first.
-    let others = enrolled.filter { style == .confirmed || $0.finger != finger }
+    let rivals = enrolled.filter { style == .confirmed || $0.finger != finger || reader.refusesDuplicates }
     let turn = request.turn(at: readers)
     defer { turn.end() }
     let print = try await turn.run(on: reader) { device in
-      let print = try await scan(on: device, unlike: others)
+      let print = try await scan(on: device, unlike: rivals) { twin in
+        guard style == .counted, let old, replaced?.isSame(as: twin) == true else {
+          let name = Finger(number: twin.fingerNumber)?.rawValue ?? "another finger"
+          throw Refusal(
+            .alreadyEnrolled, "This finger is already enrolled, as \(name). Use another, or delete it first.")
+        }
+        try await uncancellable { try await device.deleteFromChip(twin) }
+        replaced = nil
+        try forget(old)
+      }
       do {
         if style == .confirmed { try await confirm(print, on: device) }
         try save(print)
@@ -44,13 +58,15 @@ import BiodProtocol
       }
       return print
     }
-    let replaced = enrolled.first { $0.finger == finger }?.print.flatMap { Print(serialized: $0) }
     if let replaced, reader.storesPrints, !replaced.isSame(as: print) {
       try? await turn.run(on: reader) { await discard(replaced, on: $0) }
     }
   }
 
-  private func scan(on device: ReaderDevice, unlike others: [EnrolledFinger]) async throws -> Print {
+  /// If the first touch is one of `others`, `makeWay` must remove that print or throw.
+  private func scan(
+    on device: ReaderDevice, unlike others: [EnrolledFinger], makeWay: (Print) async throws -> Void
+  ) async throws -> Print {
     let checks = style == .counted ? reader.canIdentify : !others.isEmpty
     let before = checks ? 1 : 0
     var total: Int { before + reader.enrollStages + (style == .confirmed ? 1 : 0) }
@@ -58,11 +74,7 @@ import BiodProtocol
     request.tell(.stage(done: 0, total: total))
     if checks {
       let gallery = others.compactMap { $0.print.flatMap { Print(serialized: $0) } }
-      if let twin = try await match(gallery, on: device) {
-        let name = Finger(number: twin.fingerNumber)?.rawValue ?? "another finger"
-        throw Refusal(
-          .alreadyEnrolled, "This finger is already enrolled, as \(name). Use another, or delete it first.")
-      }
+      if let twin = try await match(gallery, on: device) { try await makeWay(twin) }
       request.tell(.stage(done: 1, total: total))
     }
     let print = try await device.enroll(fingerNumber: finger.number, user: request.owner.name) {
@@ -101,8 +113,6 @@ import BiodProtocol
   /// If this fails the print is only stale, and `biodctl chip prune` removes it.
   private func discard(_ print: Print, on device: ReaderDevice) async {
     guard reader.storesPrints else { return }
-    try? await uncancellable {
-      try await withDeadline(.seconds(5)) { try await device.deleteFromChip(print) }
-    }
+    try? await uncancellable { try await device.deleteFromChip(print) }
   }
 }

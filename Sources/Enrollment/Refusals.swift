@@ -30,6 +30,12 @@ extension Refusal {
       self.init(.readerUnavailable, "Sleep or a lock screen took the reader. Try again.")
     case ReaderError.failed(let cause):
       self.init(.readerUnavailable, "The reader failed: \(cause). Try again.")
+    case ReaderError.crashed:
+      self.init(.readerUnavailable, "The reader's driver crashed, and was started again. Try again.")
+    case ReaderError.hung:
+      self.init(.readerUnavailable, "The reader's driver hung, and was started again. Try again.")
+    case ReaderError.timedOut:
+      self.init(.readerUnavailable, "The reader stopped waiting, or did not answer. Try again.")
     case is ReaderError:
       self.init(.readerUnavailable, "The reader gave a wrong answer. Try again, or replug it.")
     case is SlowHash.NoMemory:

@@ -10,11 +10,14 @@ import BiodProtocol
   private let folderLocks: [Descriptor]
   private let settings: DaemonSettings
   private var listeners: [String: Listener] = [:]
+  /// The first process for the readers' drivers.
+  private var drivers: LinkedChild?
   private var authority: Authority?
   private let started = Condition()
   private var dispatch: VarlinkService.Dispatch? { didSet { started.broadcast() } }
 
-  init(_ options: Options) throws {
+  init(_ options: Options, drivers: LinkedChild? = nil) throws {
+    self.drivers = drivers
     state = options["state"] ?? "/var/lib/biod"
     runtime = options["runtime"] ?? Varlink.defaultRuntimeFolder
     settings = try DaemonSettings(path: options["config"])
@@ -45,9 +48,10 @@ import BiodProtocol
     // Under systemd, clients are waiting already. They hear a heartbeat for as long as the TPM takes.
     if UnixSocket.isActivated { try open(Varlink.socketName, varlink.serve) }
     let passwordCheck = ["/proc/self/exe", "--check-password"]
-    let authority = try await Authority.open(folder: state, settings: settings, passwordCheck: passwordCheck)
-    {
-      standby in
+    let authority = try await Authority.open(
+      folder: state, settings: settings, passwordCheck: passwordCheck,
+      drivers: startDrivers
+    ) { standby in
       dispatch = { try await $0.answer(from: standby) }
       // These close each connection at once, which sends a login on to the password.
       for name in ["pam.sock", "ssh-agent.sock"] { try open(name) { _ in standby.retry() } }
@@ -62,6 +66,10 @@ import BiodProtocol
     await wait(atMost: .seconds(2)) { await SystemBus(authority: authority).join(bus) }
     // This socket comes last: once it accepts, every service does.
     try open(Varlink.socketName, varlink.serve)
+  }
+
+  private func startDrivers() throws -> LinkedChild {
+    try drivers.take() ?? LinkedChild(running: ["/proc/self/exe", "--run-drivers"])
   }
 
   private var varlink: VarlinkService {

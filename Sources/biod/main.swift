@@ -1,3 +1,4 @@
+import BiodAuthorization
 import BiodEventLoop
 import BiodPAMClient
 import BiodPosix
@@ -17,7 +18,7 @@ let usage = """
 let options: Options
 do {
   options = try Options(
-    ThisProcess.arguments(), flags: ["help", "version"],
+    ThisProcess.arguments(), flags: ["help", "version", "run-drivers"],
     valued: ["state", "runtime", "config", "check-password"])
   if let extra = options.operands.first { throw Refusal(.invalidInput, "\(extra) is not an option") }
 } catch {
@@ -32,6 +33,8 @@ if options.has("help") || options.has("version") {
 do {
   try ThisProcess.keepSecrets()
   ThisProcess.surviveFailedWrites()
+  // The daemon runs itself this way when the process of the readers' drivers has ended.
+  if options.has("run-drivers") { Authority.runDrivers() }
   // The daemon runs itself this way for each password, so that no PAM module is ever loaded into it.
   if let user = options["check-password"] {
     let password = String(
@@ -46,9 +49,12 @@ do {
   ThisProcess.exit(PasswordCheck.Outcome.notTried.rawValue)
 }
 
-Loop.run { [options] in
+// No driver ever runs in the daemon itself.
+let drivers = try? LinkedChild(forking: Authority.runDrivers)
+
+Loop.run { [options, drivers] in
   do {
-    try await Daemon(options).run()
+    try await Daemon(options, drivers: drivers).run()
     ThisProcess.exit(0)
   } catch {
     log("\(error)")

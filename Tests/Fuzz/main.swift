@@ -1,6 +1,7 @@
 // fuzz NAME CORPUS [LIBFUZZER-OPTION...] fuzzes one parser, and fuzz NAME FILE repeats one input.
 // With no arguments, it lists the names.
 
+import BiodAuthorization
 import BiodPosix
 import Glibc
 
@@ -19,6 +20,7 @@ func runLibFuzzer(
 ) -> Int32
 
 let arguments = CommandLine.arguments
+if arguments.last == "--run-drivers" { Authority.runDrivers() }  // The daemon runs itself.
 guard arguments.count > 2, let chosen = harnesses.first(where: { $0.key == arguments[1] })?.value else {
   for (name, _) in harnesses { print(name) }
   exit(arguments.count == 1 ? 0 : 2)

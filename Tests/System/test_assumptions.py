@@ -111,7 +111,6 @@ def test_ctrl_c_ends_a_stack_with_no_second_prompt_and_no_host_that_is_not_setui
 
 
 def test_a_client_that_never_pauses_does_not_keep_a_scan_from_being_cancelled(biod):
-    """libfprint cancels from an idle source."""
     biod.stop()
     replace_audit_log(biod, [(time, "login_succeeded", "alice") for time in range(500)])
     biod.start()
@@ -167,7 +166,7 @@ def test_a_print_that_the_chip_has_lost_is_not_a_wrong_finger(desktop, make_daem
     assert "invalid_finger" not in daemon.events()
     # Nor does it stand in the way of another finger, which is first compared with the old ones.
     daemon.reader.send(f"ERROR {DATA_NOT_FOUND}")
-    daemon.enroll(name="left-thumb", finger="two")
+    daemon.ctl("enroll", "left-thumb", "--user", "alice", touches=[None] + ["two"] * 6)
     assert finger_login(daemon, touch="two") == pam.SUCCESS
 
 

@@ -230,8 +230,7 @@ def test_a_restore_changes_nothing_if_the_store_opens_while_it_waits(fresh, tpm)
     fresh.ctl("status", expect=3)
     tpm.start()
     tpm.process.send_signal(signal.SIGSTOP)
-    children = Path(f"/proc/{fresh.process.pid}/task/{fresh.process.pid}/children")
-    eventually(lambda: fresh.ctl("status", expect=3) and children.read_text(), "a retry", interval=0.1)
+    eventually(lambda: fresh.ctl("status", expect=3) and len(fresh.children()) > 1, "a retry", interval=0.1)
     call = {"method": "org.biod.RestoreBackup", "parameters": {"passphrase": PHRASE[:-1], "invalidate": True}}
     with must_connect(fresh.runtime / "biod.sock") as connection, file.open() as opened:
         socket.send_fds(connection, [json.dumps(call).encode() + b"\0"], [opened.fileno()])

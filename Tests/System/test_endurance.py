@@ -15,13 +15,14 @@ ALLOWANCE_KB = rounds(400, 128)
 
 
 def footprint(daemon):
-    """Anonymous memory in kB, descriptors and threads, once the reader has closed."""
+    """Anonymous memory in kB, descriptors and threads of both processes, once the reader has closed."""
     eventually(lambda: not daemon.reader.is_open(), "the reader to close")
     with daemon.varlink() as call:
         call("ListRequests")  # By its answer, the daemon has seen the earlier clients go.
-        status = Path(f"/proc/{daemon.process.pid}/smaps_rollup").read_text()
-        threads = list(Path(f"/proc/{daemon.process.pid}/task").iterdir())
-        return int(re.search(r"Anonymous: +(\d+)", status)[1]), daemon.descriptors(), len(threads)
+        both = [Path(f"/proc/{pid}") for pid in (daemon.process.pid, daemon.drivers())]
+        rollups = "".join((process / "smaps_rollup").read_text() for process in both)
+        counts = [sum(len(list((process / kind).iterdir())) for process in both) for kind in ("fd", "task")]
+        return sum(map(int, re.findall(r"Anonymous: +(\d+)", rollups))), *counts
 
 
 def verify(daemon, finger):

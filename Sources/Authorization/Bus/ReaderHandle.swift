@@ -36,6 +36,9 @@ package typealias ReaderError = BiodFprint.ReaderError
 }
 
 extension Authority {
+  /// Makes this the process that runs the readers' drivers for its parent.
+  package nonisolated static func runDrivers() -> Never { DriverHost.run() }
+
   /// Calls `changed` for each reader now, and whenever one comes, goes or changes.
   package func watchReaders(_ changed: @escaping @Loop (ReaderHandle) -> Void) {
     readers.onChange = { [readers] in changed(ReaderHandle(reader: $0, readers: readers)) }

@@ -62,10 +62,10 @@ extension Authority {
     try await audited(request) { [self] in
       try await stopWatcher.cancellingIfStopped(request) { [self] in
         try await withDeadline(Self.enrolmentLimit) { [self] in
-          try await enrolment.run(at: readers, beside: credentials.of(request.owner).fingers) {
-            [self] print in
-            try add(print, as: finger, with: consent, detail: request.detail)
-          }
+          try await enrolment.run(
+            at: readers, beside: credentials.of(request.owner).fingers,
+            forget: { [self] in try remove([$0], with: consent) },
+            save: { [self] in try add($0, as: finger, with: consent, detail: request.detail) })
         }
       }
     }
@@ -93,6 +93,11 @@ extension Authority {
 
   /// Returns how many of them stayed on a chip. The store goes first, so they stop working regardless.
   func delete(_ entries: [EnrolledFinger], with consent: Consent) async throws -> Int {
+    try remove(entries, with: consent)
+    return await chips.erase(entries, for: consent.request)
+  }
+
+  private func remove(_ entries: [EnrolledFinger], with consent: Consent) throws {
     let owner = consent.request.owner
     let change = try change(deleting: entries, of: owner)
     try refuseLoss(by: change, for: owner, unless: consent.mayInvalidate)
@@ -100,7 +105,6 @@ extension Authority {
       try credentials.remove(entries, of: owner, detail: consent.request.detail)
       if change != nil { try invalidateFingerItems(of: owner) }
     }
-    return await chips.erase(entries, for: consent.request)
   }
 
   /// An item may have been made since the person was asked, so this looks again.

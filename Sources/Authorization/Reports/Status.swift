@@ -24,7 +24,7 @@ extension Authority {
       passcodeObstacle: obstacles.passcode?.description,
       keyring: keyring.opening(of: request.owner), changesNeedPassword: !caller.isPrivileged,
       masterKey: keyFile.place.masterKey,
-      problems: problems,
+      problems: problems + [readers.problem].compactMap { $0 },
       findings: try findings(for: request.owner, seeingAll: caller.isPrivileged))
   }
 

@@ -18,9 +18,6 @@ import BiodPosix
   private(set) var isServing = false
   private let socket: Descriptor
   private var hasBeenServed = false
-  private var heartbeat: [UInt8]? {
-    didSet { HeartbeatThread.set(outbox.isEmpty ? heartbeat : nil, for: socket) }
-  }
   private var inbox: [UInt8] = []
   private var outbox: ArraySlice<UInt8> = []
 
@@ -77,14 +74,12 @@ import BiodPosix
     heartbeat: [UInt8]?, _ request: @escaping @Loop () async throws -> Value
   ) async throws -> Value {
     isServing = true
-    self.heartbeat = heartbeat
     let timer = heartbeat.map { heartbeat in
       Watch(every: Self.heartbeatInterval) { [self] in send(outbox.isEmpty ? heartbeat : []) }
     }
     defer {
       timer?.cancel()
       isServing = false
-      self.heartbeat = nil
       hasBeenServed = true
     }
     return try await supervise(request) { task in Watch(socket, for: .hungUp) { task.cancel() } }
@@ -98,8 +93,6 @@ import BiodPosix
   }
 
   private func writeSome() throws(SystemError) {
-    HeartbeatThread.set(nil, for: socket)
-    defer { if outbox.isEmpty { HeartbeatThread.set(heartbeat, for: socket) } }
     do { outbox = outbox.dropFirst(try socket.writeSome(outbox)) } catch {
       if !error.wouldBlock { throw error }
     }

@@ -10,7 +10,7 @@ package struct TimedOut: Error {
 }
 
 /// Lets all else that is ready go first, for a tenth of a second at most. Work that a client can ask for without
-/// end must call this: libfprint cancels a scan only when the loop has nothing else to do.
+/// end must call this.
 @Loop package func giveWay() async throws {
   let turn = Promise<Void>()
   let watches = [Watch(whenIdle: { turn.fulfil(()) }), Watch(every: .milliseconds(100)) { turn.fulfil(()) }]

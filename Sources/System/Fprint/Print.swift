@@ -4,6 +4,8 @@ import BiodEventLoop
 /// An enrolled finger as libfprint holds it: minutiae, or a reference to a print on the reader's chip.
 @Loop package final class Print {
   nonisolated(unsafe) let handle: OpaquePointer
+  /// What it was read from.
+  private var bytes: [UInt8]?
 
   init(taking handle: OpaquePointer) { self.handle = handle }
 
@@ -13,11 +15,13 @@ import BiodEventLoop
       return nil
     }
     self.init(taking: handle)
+    self.bytes = bytes
   }
 
   deinit { g_object_unref(UnsafeMutableRawPointer(handle)) }
 
   package func serialized() throws -> [UInt8] {
+    if let bytes { return bytes }
     var data: UnsafeMutablePointer<guchar>?
     var count: gsize = 0
     _ = try checked { fp_print_serialize(handle, &data, &count, $0) }
@@ -58,7 +62,7 @@ import BiodEventLoop
       && (g_variant_get_int32(fields[0]) == 1 || arePlausible(minutiae: data))
   }
 
-  /// The matcher trusts places and angles, and a wild angle keeps it, and so the daemon, busy for seconds.
+  /// The matcher trusts places and angles, and a wild angle keeps it, and so every reader, busy for seconds.
   private static func arePlausible(minutiae: OpaquePointer?) -> Bool {
     let (place, angle): (ClosedRange<Int32>, ClosedRange<Int32>) = (-4096...16384, -360...360)
     return allChildren(of: minutiae) { _, scans in

@@ -1,63 +1,62 @@
-import BiodCFprint
-import BiodCGUsb
 import BiodEventLoop
-import BiodPosix
 
-/// One `FpDevice`, from plugging in to unplugging, with each of its calls made `async`.
-/// It takes one call at a time; `Reader` sees to that.
+/// One device in the drivers' process, from plugging in until it is unplugged or that process ends.
+/// It takes one call at a time; `Reader` sees to that. A driver that is late with a call has its process killed.
 @Loop package final class ReaderDevice {
-  nonisolated(unsafe) let handle: UnsafeMutablePointer<FpDevice>
+  private struct Call {
+    let finish: @Loop (Result<[[UInt8]], any Error>) -> Void
+    /// Nil unless it is a scan.
+    let hear: (@Loop (DriverMessage) -> Void)?
+    var hasAnswered = false
+    var isCancelled = false
+  }
+
+  /// How long a call that needs no finger may take.
+  private static let callTime = Duration.seconds(10)
+  /// How long a call may go on once it is cancelled.
+  private static let cancelTime = Duration.seconds(2)
+  /// How long a scan may go on after its answer, which is usually until the finger lifts.
+  private static let liftTime = Duration.seconds(10)
+  /// How long the process may be silent during a scan.
+  private static let silentTime = DriverHost.scanningInterval * 3
+
+  package let name: String
+  package let driver: String
+  /// The driver and the device id. A print works on the devices of its identity and no others.
+  package let identity: String
+  package private(set) var state: DeviceState
+  /// Whether its process has ended. The reader comes back as another device.
+  package private(set) var hasEnded: Bool = false
   /// Whether the last finger that it felt may still be there. Only seeing the reader empty ends that.
   package var mayHoldFinger: Bool = false
   /// What it last compared with. A reader can listen only for something.
   package var lastGallery: [Print] = []
+  package var onChange: @Loop () -> Void = {}
+  private let process: DriverProcess
+  private let number: Int
+  private var call: Call?
+  private var timer: Task<Void, Never>?
+  private var wasLastCallCancelled = false
 
-  init(_ handle: UnsafeMutablePointer<FpDevice>) {
-    self.handle = handle
-    g_object_ref(handle)
+  init(_ added: DriverMessage, in process: DriverProcess) {
+    self.process = process
+    number = added.device
+    name = added.text(0)
+    driver = added.text(1)
+    identity = "\(driver)/\(added.text(2))"
+    state = DeviceState(added)
   }
 
-  deinit { g_object_unref(handle) }
+  package var isHot: Bool { state[.isHot] }
+  package var isOpen: Bool { state[.isOpen] }
+  var isGone: Bool { state.isGone && call == nil }
 
-  package var name: String { text(fp_device_get_name(handle)) }
-  package var driver: String { text(fp_device_get_driver(handle)) }
-  /// The driver and the device id. A print works on the devices of its identity and no others.
-  package var identity: String { "\(driver)/\(text(fp_device_get_device_id(handle)))" }
-  package var enrollStages: Int { Int(fp_device_get_nr_enroll_stages(handle)) }
-  package var canIdentify: Bool { has(FP_DEVICE_FEATURE_IDENTIFY) }
-  package var storesPrints: Bool { has(FP_DEVICE_FEATURE_STORAGE) }
-  package var canListPrints: Bool { has(FP_DEVICE_FEATURE_STORAGE_LIST) }
-  package var canClearPrints: Bool { has(FP_DEVICE_FEATURE_STORAGE_CLEAR) }
-  package var needsFinger: Bool { has(FP_FINGER_STATUS_NEEDED) }
-  package var feelsFinger: Bool { has(FP_FINGER_STATUS_PRESENT) }
-  package var isOpen: Bool { fp_device_is_open(handle) != 0 }
-  package var isHot: Bool { fp_device_get_temperature(handle) == FP_TEMPERATURE_HOT }
-  package var isSwipe: Bool { fp_device_get_scan_type(handle) == FP_SCAN_TYPE_SWIPE }
-  /// Whether it delivers images, which libfprint compares.
-  package var takesImages: Bool { has(FP_DEVICE_FEATURE_CAPTURE) }
-
-  /// The bus and address of a USB reader.
-  package var usbPlace: (Int, Int)? {
-    var value = GValue()
-    defer { g_value_unset(&value) }
-    handle.withMemoryRebound(to: GObject.self, capacity: 1) {
-      g_object_get_property($0, "fpi-usb-device", &value)
-    }
-    guard let usb = g_value_get_object(&value)?.assumingMemoryBound(to: GUsbDevice.self) else { return nil }
-    return (Int(g_usb_device_get_bus(usb)), Int(g_usb_device_get_address(usb)))
-  }
-
-  private func has(_ feature: FpDeviceFeature) -> Bool { fp_device_has_feature(handle, feature) != 0 }
-
-  private func has(_ status: FpFingerStatusFlags) -> Bool {
-    fp_device_get_finger_status(handle).rawValue & status.rawValue != 0
-  }
-
-  // A cancelled open or close would leave it unknown whether the device is open, so they run to the end.
-  package func open() async throws { try await call(fp_device_open, fp_device_open_finish) }
-  package func close() async throws { try await call(fp_device_close, fp_device_close_finish) }
-  package func suspend() async throws { try await call(fp_device_suspend, fp_device_suspend_finish) }
-  package func resume() async throws { try await call(fp_device_resume, fp_device_resume_finish) }
+  // A cancelled open or close would leave it unknown whether the device is open, so these run to the end.
+  package func open() async throws { try await make(DriverMessage(.open)) }
+  package func close() async throws { try await make(DriverMessage(.close)) }
+  package func suspend() async throws { try await make(DriverMessage(.suspend)) }
+  package func resume() async throws { try await make(DriverMessage(.resume)) }
+  package func clearChip() async throws { try await make(DriverMessage(.clear)) }
 
   /// For comparing a new finger with the old, where a print that the chip has lost matches nothing.
   package func match(_ gallery: [Print], report: @escaping @Loop (Touch) -> Void) async throws {
@@ -68,147 +67,134 @@ import BiodPosix
   /// finger lifts, and an error in that time changes nothing. Without identify, the reader compares
   /// with the first print only. A chip that has lost a print says so without waiting for a touch.
   package func listen(for gallery: [Print], report: @escaping @Loop (Touch) -> Void) async throws {
-    let identifies = gallery.count != 1 && canIdentify
-    guard identifies || !gallery.isEmpty else { throw ReaderError.notOnChip }
+    guard state[.canIdentify] || !gallery.isEmpty else { throw ReaderError.notOnChip }
     lastGallery = gallery
     var reported = false
-    let data = Callback<MatchReport>.retain { match, scan, error in
-      if let error {
-        guard let advice = BadScan(error) else { return }
-        report(.badScan(advice))
-      } else {
-        // A reader that was given only the first print may still say that it saw one of the others.
-        let unasked = identifies ? [] : gallery.dropFirst()
-        let found = gallery.first { $0.handle == match } ?? unasked.first { same($0.handle, scan) }
-        report(found.map(Touch.match) ?? .noMatch)
-      }
-      reported = true
-    }
-    defer {
-      releaseCallback(data)
-      if reported { noteTouchOver() }
-    }
     do {
-      if identifies {
-        let prints = g_ptr_array_new()
-        defer { g_ptr_array_unref(prints) }
-        for print in gallery { g_ptr_array_add(prints, UnsafeMutableRawPointer(print.handle)) }
-        _ = try await call {
-          fp_device_identify(handle, prints, $0, matchCallback, data, nil, $1, $2)
-        } finish: {
-          fp_device_identify_finish(handle, $0, nil, nil, $1)
-        }
-      } else {
-        _ = try await call {
-          fp_device_verify(handle, gallery.first?.handle, $0, matchCallback, data, nil, $1, $2)
-        } finish: {
-          fp_device_verify_finish(handle, $0, nil, nil, $1)
-        }
+      try await makeCancellable(DriverMessage(.listen, prints: gallery)) { [self] message in
+        guard !reported, let touch = Touch(message, among: gallery) else { return }
+        reported = true
+        call?.hasAnswered = true
+        if call?.isCancelled == false { after(Self.liftTime) { [self] in cancel() } }
+        report(touch)
       }
     } catch {
       if !reported { throw error }
     }
+    if reported { noteTouchOver() }
   }
 
   /// Takes as many touches as the reader wants. `progress` gets the stages done, or why one was not.
   package func enroll(
     fingerNumber: Int, user: String, progress: @escaping @Loop (_ done: Int, BadScan?) -> Void
   ) async throws -> Print {
-    let data = Callback<(Int, GLibError?)>.retain { done, error in
-      progress(done, error.map { BadScan($0) ?? .unclear })
+    defer { noteTouchOver() }
+    let order = DriverMessage(.enroll, numbers: [fingerNumber], items: [Array(user.utf8)])
+    let prints = try await makeCancellable(order) { message in
+      progress(message.number(0) ?? 0, message.number(1).flatMap(BadScan.init(rawValue:)))
     }
-    defer {
-      releaseCallback(data)
-      noteTouchOver()
+    guard let enrolled = prints.first.flatMap({ Print(serialized: $0) }) else {
+      throw ReaderError.failed("the driver returned no print")
     }
-    let template = fp_print_new(handle)
-    fp_print_set_finger(template, FpFinger(rawValue: UInt32(fingerNumber)))
-    fp_print_set_username(template, user)
-    let today = g_date_new()
-    defer { g_date_free(today) }
-    g_date_set_time_t(today, time_t(Timestamp.now().seconds))
-    fp_print_set_enroll_date(template, today)
-    // libfprint takes the floating reference only if the call gets as far as the driver.
-    g_object_ref_sink(UnsafeMutableRawPointer(template))
-    defer { g_object_unref(UnsafeMutableRawPointer(template)) }
-    let print = try await call {
-      fp_device_enroll(handle, template, $0, progressCallback, data, nil, $1, $2)
-    } finish: {
-      fp_device_enroll_finish(handle, $0, $1)
-    }
-    guard let print else { throw ReaderError.failed("the driver returned no print") }
-    let enrolled = Print(taking: print)
     lastGallery = [enrolled]
     return enrolled
   }
 
   package func printsOnChip() async throws -> [Print] {
-    let list = try await call {
-      fp_device_list_prints(handle, $0, $1, $2)
-    } finish: {
-      fp_device_list_prints_finish(handle, $0, $1)
-    }
-    guard let list else { return [] }
-    defer { g_ptr_array_unref(list) }
-    return UnsafeBufferPointer(start: list.pointee.pdata, count: Int(list.pointee.len)).compactMap {
-      OpaquePointer(g_object_ref($0)).map(Print.init(taking:))
-    }
+    try await makeCancellable(DriverMessage(.list)).compactMap { Print(serialized: $0) }
   }
 
   package func deleteFromChip(_ print: Print) async throws {
-    // libfprint reports success for a delete that the driver cannot do.
-    guard has(FP_DEVICE_FEATURE_STORAGE_DELETE) else { throw ReaderError.failed("it cannot delete prints") }
-    _ = try await call {
-      fp_device_delete_print(handle, print.handle, $0, $1, $2)
-    } finish: {
-      fp_device_delete_print_finish(handle, $0, $1)
+    try await makeCancellable(DriverMessage(.delete, prints: [print]))
+  }
+
+  func hear(_ message: DriverMessage) {
+    switch message.kind {
+    case .changed:
+      state = DeviceState(message)
+      onChange()
+    case .done: finish(.success(message.items))
+    case .cancelled: finish(.failure(CancellationError()))
+    case .failed: finish(.failure(ReaderError(message)))
+    case .scanning: if let call, !call.hasAnswered, !call.isCancelled { expectWord(within: Self.silentTime) }
+    default: call?.hear?(message)
     }
   }
 
-  package func clearChip() async throws {
-    try await call(fp_device_clear_storage, fp_device_clear_storage_finish)
+  func noteProcessEnded() {
+    hasEnded = true
+    state.clear([.isOpen, .isHot, .needsFinger, .feelsFinger])
+    finish(.failure(state[.isRemoved] ? ReaderError.unplugged : .crashed))
+    onChange()
   }
 
   /// A swipe ends with the finger off the reader, and libfprint ends a scan of images only once it is off.
   /// A chip may answer and finish under a finger that stays.
   private func noteTouchOver() {
-    mayHoldFinger = !isSwipe && (!takesImages || Task.isCancelled)
+    mayHoldFinger = !state[.isSwipe] && (!state[.takesImages] || wasLastCallCancelled || hasEnded)
   }
 
-  private typealias Handle = UnsafeMutablePointer<FpDevice>?
-  private typealias Cancellable = UnsafeMutablePointer<GCancellable>?
-
-  private func call(
-    _ start: (Handle, Cancellable, GAsyncReadyCallback?, UnsafeMutableRawPointer?) -> Void,
-    _ finish: (Handle, OpaquePointer?, ErrorSlot?) -> gboolean
-  ) async throws {
-    _ = try await call {
-      start(handle, nil, $1, $2)
-    } finish: {
-      finish(handle, $0, $1)
+  /// Cancelling the task cancels the call, which still returns only once the driver has finished with it.
+  @discardableResult
+  private func makeCancellable(_ order: DriverMessage, hear: (@Loop (DriverMessage) -> Void)? = nil)
+    async throws -> [[UInt8]]
+  {
+    try await withTaskCancellationHandler {
+      try Task.checkCancellation()
+      return try await make(order, hear: hear)
+    } onCancel: {
+      Loop.enter { cancel() }
     }
   }
 
-  private func call<Value>(
-    _ start: (Cancellable, GAsyncReadyCallback, UnsafeMutableRawPointer) -> Void,
-    finish: (OpaquePointer?, ErrorSlot) -> Value
-  ) async throws -> Value {
-    do { return try await perform(start, finish: finish) } catch let error as GLibError {
-      throw ReaderError(error)
+  @discardableResult
+  private func make(_ order: DriverMessage, hear: (@Loop (DriverMessage) -> Void)? = nil) async throws
+    -> [[UInt8]]
+  {
+    guard !state.isGone else { throw ReaderError.unplugged }
+    guard !hasEnded else { throw ReaderError.crashed }
+    return try await withUnsafeThrowingContinuation { continuation in
+      call = Call(finish: { continuation.resume(with: $0) }, hear: hear)
+      process.send(order, to: number)
+      expectWord(within: hear == nil ? Self.callTime : Self.silentTime)
+    }
+  }
+
+  private func cancel() {
+    guard call?.isCancelled == false else { return }
+    call?.isCancelled = true
+    process.send(DriverMessage(.cancel), to: number)
+    expectWord(within: Self.cancelTime)
+  }
+
+  private func finish(_ result: Result<[[UInt8]], any Error>) {
+    guard let call = call.take() else { return }
+    timer.take()?.cancel()
+    wasLastCallCancelled = call.isCancelled
+    call.finish(result)
+  }
+
+  private func expectWord(within time: Duration) {
+    after(time) { [self] in
+      finish(.failure(ReaderError.hung))
+      process.end(because: "the driver \(driver) stopped answering")
+    }
+  }
+
+  /// Takes the place of the step that was due.
+  private func after(_ time: Duration, _ step: @escaping @Loop () -> Void) {
+    timer?.cancel()
+    timer = Loop.spawn {
+      try? await pause(for: time)
+      // If it is the daemon that was held up, the answer is waiting to be read.
+      if !Task.isCancelled { try? await giveWay() }
+      if !Task.isCancelled { step() }
     }
   }
 }
 
-private typealias MatchReport = (match: OpaquePointer?, scan: OpaquePointer?, error: GLibError?)
-
-private func same(_ print: OpaquePointer, _ other: OpaquePointer?) -> Bool {
-  other != nil && fp_print_equal(print, other) != 0
-}
-
-private let matchCallback: FpMatchCb = { _, match, scan, data, error in
-  Callback<MatchReport>.call(data, (match, scan, error.map { GLibError($0) }))
-}
-
-private let progressCallback: FpEnrollProgress = { _, done, _, data, error in
-  Callback<(Int, GLibError?)>.call(data, (Int(done), error.map { GLibError($0) }))
+extension DriverMessage {
+  @Loop init(_ kind: Kind, prints: [Print]) throws {
+    self.init(kind, items: try prints.map { try $0.serialized() })
+  }
 }

@@ -41,7 +41,10 @@ import BiodProtocol
   var isFinished: Bool { hasMatched || isReleased }
 
   func open() async throws {
-    try await reader.open()
+    do { try await reader.open() } catch {
+      // A lock screen asks only once, and its verification opens the reader again.
+      guard user.isLockScreen, reader.isAvailable else { throw error }
+    }
     isOpen = true
   }
 

@@ -27,6 +27,8 @@ import BiodEventLoop
       do { return try await service.answer(call) } catch { throw FprintdError.from(error) }
     }
     authority.watchReaders(service.update)
+    // A client that knows a device's path calls it as soon as the name appears.
+    try await authority.waitUntilReadersAreFound()
     // If fprintd has the name, this joins the queue for it and takes over when fprintd ends.
     let isOwner =
       try await bus.call(.bus, "RequestName", [.string(name), .uint32(0)], patience: nil)[0] == .uint32(1)
@@ -38,7 +40,6 @@ import BiodEventLoop
 
   private func answer(_ call: ExportedObject.Call) async throws -> [BusValue] {
     _ = client(named: call.sender)  // It will call a device next, and the bus can be naming it meanwhile.
-    try await authority.waitUntilReadersAreFound()
     let paths = devices.sorted { $0.key < $1.key }.filter(\.value.isListed).map {
       BusValue.path($0.value.path)
     }

@@ -37,6 +37,8 @@ struct OnLoop: SuiteTrait, TestTrait, TestScoping {
       *) exit 1 ;;
     esac
     """
+  /// The drivers run in the daemon's program, which is built beside the tests.
+  private static let daemon = ThisProcess.path(ofSibling: "biod")
   /// libfprint reads the reader's path from the environment, so machines start one at a time.
   private static let starting = Gate()
 
@@ -56,7 +58,8 @@ struct OnLoop: SuiteTrait, TestTrait, TestScoping {
       setenv("FP_VIRTUAL_DEVICE", folder.path + "/reader", 1)
       let authority = Authority(
         store: store, keyFile: keyFile, settings: try DaemonSettings(path: folder.path + "/conf"),
-        passwordCheck: ["/bin/sh", "-c", Self.passwordCheck, folder.path], clock: clock.read)
+        passwordCheck: ["/bin/sh", "-c", Self.passwordCheck, folder.path],
+        readers: Readers { try LinkedChild(running: [Self.daemon, "--run-drivers"]) }, clock: clock.read)
       try await authority.waitUntilReadersAreFound()
       return authority
     }

@@ -6,7 +6,8 @@ import re
 import shutil
 import sqlite3
 import subprocess
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 
 from . import sandbox
 from .reader import connect, must_connect
@@ -20,6 +21,7 @@ class Daemon:
         self.state, self.runtime, self.log = folder / "state", folder / "run", folder / "log"
         self.readers = list(readers)
         self.process = None
+        self.drivers_may_crash = False
         self.wrapper, self.arguments = [], []
         # It never meets the machine's own readers, bus or TPM.
         drivers = ":".join(reader.driver for reader in self.readers) or "none"
@@ -46,6 +48,9 @@ class Daemon:
 
     def start(self):
         assert self.try_start(), self.log.read_text()
+        if "FAKETIME" in self.environment and self.readers:
+            # On a fast clock, requests do not wait for as long as the drivers take to start.
+            eventually(lambda: self.ask("GetStatus")["parameters"].get("readers") != [], "the readers")
         return self
 
     def try_start(self):
@@ -69,11 +74,13 @@ class Daemon:
         return self.log.read_text().splitlines()[-1]
 
     def stop(self):
-        """Fails if the daemon had crashed, or does not end cleanly."""
+        """Fails if the daemon or a driver had crashed, or does not end cleanly."""
         if process := self.process:
             self.process = None
             process.terminate()
             assert process.wait(PATIENCE) == 0, self.log.read_text()
+            if self.log.is_file() and not self.drivers_may_crash:
+                assert "driver crashed" not in self.log.read_text(), self.log.read_text()
 
     def kill(self):
         self.process.kill()
@@ -168,6 +175,25 @@ class Daemon:
         """One Varlink call, on a connection of its own."""
         with self.varlink() as call:
             return call(method, **parameters)
+
+    def children(self):
+        """The name of each child that runs, by pid."""
+        pid, names = self.process.pid, {}
+        for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+            with suppress(OSError):
+                stat = Path(f"/proc/{child}/stat").read_text()
+                name, state = re.search(r"\((.*)\) (.)", stat).groups()
+                if state != "Z":
+                    names[int(child)] = name
+        return names
+
+    def drivers(self):
+        """The pid of the process that runs the readers' drivers, once there is one."""
+
+        def find():
+            return next((pid for pid, name in self.children().items() if name == "biod-drivers"), None)
+
+        return eventually(find, "the drivers' process")
 
     def descriptors(self):
         return len(os.listdir(f"/proc/{self.process.pid}/fd"))

@@ -17,6 +17,13 @@ package enum UnixSocket {
     return socket
   }
 
+  /// Two non-blocking sockets that are connected to each other.
+  package static func pair() throws(SystemError) -> (Descriptor, Descriptor) {
+    var ends: [Int32] = [-1, -1]
+    try attempt("make a pair of sockets") { socketpair(AF_UNIX, stream | nonblocking, 0, &ends) }
+    return (Descriptor(owning: ends[0]), Descriptor(owning: ends[1]))
+  }
+
   /// Whether systemd started this process with listeners.
   package static var isActivated: Bool { ThisProcess.environment("LISTEN_PID") == String(getpid()) }
 

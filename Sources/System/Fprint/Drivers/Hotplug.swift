@@ -2,21 +2,17 @@ import BiodCFprint
 import BiodEventLoop
 
 // Finding devices, and hearing of changes to them.
-extension ReaderDevice {
+extension Driver {
   /// Calls `found` for each device that is there now, and later for each that is plugged in.
-  package static func enumerate(_ found: @escaping @Loop (ReaderDevice) -> Void) {
+  static func enumerate(_ found: @escaping @Loop (Driver) -> Void) {
     let context = fp_context_new()  // It lasts as long as the process.
     connect(context, "device-added") { handle in
-      if let handle { found(ReaderDevice(handle.assumingMemoryBound(to: FpDevice.self))) }
+      if let handle { found(Driver(handle.assumingMemoryBound(to: FpDevice.self))) }
     }
     fp_context_enumerate(context)
   }
 
-  package func onChange(_ body: @escaping @Loop () -> Void) { Self.connect(handle, "notify") { _ in body() } }
-
-  package func onRemoval(_ body: @escaping @Loop () -> Void) {
-    Self.connect(handle, "notify::removed") { _ in body() }
-  }
+  func onChange(_ body: @escaping @Loop () -> Void) { Self.connect(handle, "notify") { _ in body() } }
 
   /// Connects to a signal that has one argument.
   private static func connect(

@@ -1,0 +1,65 @@
+import BiodEventLoop
+
+/// The child process in which libfprint's drivers run, as the daemon sees it. `DriverHost` is its other side.
+///
+/// Drivers crash, free memory twice and forget to answer. Here none of that reaches the process that holds the
+/// master key, and a call that never ends can be ended by killing it.
+@Loop package final class DriverProcess {
+  /// Whether it has found its devices, and has then been given a call.
+  package private(set) var wasUsed: Bool = false
+  package private(set) var isEnumerated: Bool = false
+  private let child: LinkedChild
+  private let link: DriverLink
+  private var devices: [Int: ReaderDevice] = [:]
+  /// With the reason, if the daemon had one, and the promise of its exit.
+  private let ended = Promise<(reason: String?, exit: Promise<Bool>)>()
+
+  /// `found` is called for each device that is there, then `enumerated`, and then `found` for each new one.
+  package init(
+    _ child: LinkedChild, found: @escaping @Loop (ReaderDevice) -> Void,
+    enumerated: @escaping @Loop () -> Void
+  ) {
+    self.child = child
+    link = DriverLink(child.socket)
+    link.start { [self] message in
+      switch message.kind {
+      case .added:
+        let device = ReaderDevice(message, in: self)
+        devices[message.device] = device
+        found(device)
+      case .enumerated:
+        isEnumerated = true
+        enumerated()
+      default:
+        devices[message.device]?.hear(message)
+        if devices[message.device]?.isGone == true { devices[message.device] = nil }
+      }
+    } broken: { [self] in
+      end(because: nil)
+    }
+    link.send(DriverMessage(.enumerate))
+  }
+
+  /// Kills the process, and fails every call that is under way.
+  package func end(because reason: String?) {
+    guard !ended.isSettled else { return }
+    ended.fulfil((reason, child.end()))
+    link.stop()
+    for device in devices.values { device.noteProcessEnded() }
+    devices = [:]
+  }
+
+  /// Returns once it has let go of its devices, with what went wrong. Nil if it left in good order.
+  package func waitUntilEnded() async -> String? {
+    guard let (reason, exit) = try? await ended.value() else { return nil }
+    // A process that is stuck in the kernel does not die at once.
+    var wasOrderly = false
+    await wait(atMost: .seconds(1)) { wasOrderly = (try? await exit.value()) == true }
+    return reason ?? (wasOrderly ? nil : "a reader's driver crashed")
+  }
+
+  func send(_ message: DriverMessage, to device: Int) {
+    wasUsed = isEnumerated
+    link.send(message, about: device)
+  }
+}

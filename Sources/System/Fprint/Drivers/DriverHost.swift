@@ -1,0 +1,119 @@
+import BiodEventLoop
+import BiodPosix
+
+/// The drivers' process: it makes the calls that the daemon sends on its standard input, and reports back.
+/// It has no key and no store. See `DriverProcess`.
+@Loop package final class DriverHost {
+  /// How often it says that a scan is still under way.
+  static let scanningInterval = Duration.seconds(10)
+
+  private let link = DriverLink(.input)
+  private var drivers: [Int: Driver] = [:]
+  /// What the daemon was last told of each.
+  private var states: [Int: DeviceState] = [:]
+  private var calls: [Int: Task<Void, Never>] = [:]
+  private var added = 0
+
+  package nonisolated static func run() -> Never {
+    ThisProcess.setName("biod-drivers")
+    ThisProcess.endOnlyWithParent()
+    Loop.run { DriverHost().start() }
+  }
+
+  private func start() { link.start(hear: hear) { ThisProcess.exitAtOnce(0) } }
+
+  private func enumerate() {
+    // Enumerating turns the loop from inside, so it gets a source of its own, which is blocked meanwhile.
+    var timer: Watch?
+    timer = Watch(every: .zero) { [self] in
+      timer.take()?.cancel()
+      Driver.enumerate(add)
+      link.send(DriverMessage(.enumerated))
+    }
+  }
+
+  private func add(_ driver: Driver) {
+    added += 1
+    let (number, state) = (added, driver.state)
+    (drivers[number], states[number]) = (driver, state)
+    link.send(
+      DriverMessage(.added, numbers: state.numbers, items: driver.names.map { Array($0.utf8) }), about: number
+    )
+    // A finger that is not there is gone again before the driver returns to the loop.
+    let waits = driver.has(.feelsFingerAtEveryStop)
+    driver.onChange { [self] in
+      if waits { Loop.spawn { [self] in announce(number) } } else { announce(number) }
+    }
+  }
+
+  private func announce(_ number: Int) {
+    guard let driver = drivers[number] else { return }
+    let state = driver.state
+    if states.updateValue(state, forKey: number) != state {
+      link.send(DriverMessage(.changed, numbers: state.numbers), about: number)
+    }
+    if state[.isRemoved], state[.isOpen] { leaveIfUnplugging(crashes: driver) }
+    if state.isGone, calls[number] == nil { (drivers[number], states[number]) = (nil, nil) }
+  }
+
+  /// The daemon starts another process, and whoever used another reader listens again.
+  private func leaveIfUnplugging(crashes driver: Driver) {
+    if driver.has(.crashesOnceUnplugged) { ThisProcess.exitAtOnce(0) }
+  }
+
+  private func hear(_ order: DriverMessage) {
+    let number = order.device
+    if order.kind == .enumerate { return enumerate() }
+    if order.kind == .cancel { return calls[number]?.cancel() ?? () }
+    guard let driver = drivers[number] else { return link.send(ReaderError.unplugged.message, about: number) }
+    calls[number] = Loop.spawn { [self] in
+      var (answer, wasUnplugged) = (DriverMessage(.cancelled), false)
+      do {
+        // A driver may have work left over, and would take the new call for the one that it belongs to.
+        try await giveWay()
+        answer = try DriverMessage(.done, prints: await obey(order, with: driver))
+      } catch let error as ReaderError {
+        (answer, wasUnplugged) = (error.message, error == .unplugged)
+      } catch {
+        if !(error is CancellationError) { answer = ReaderError.failed("\(error)").message }
+      }
+      calls[number] = nil
+      announce(number)
+      link.send(answer, about: number)
+      // A transfer can fail before libfprint has heard of the unplugging.
+      if wasUnplugged { leaveIfUnplugging(crashes: driver) }
+    }
+  }
+
+  private func obey(_ order: DriverMessage, with driver: Driver) async throws -> [Print] {
+    func tell(_ message: DriverMessage) { link.send(message, about: order.device) }
+    func prints() throws -> [Print] {
+      try order.items.map { bytes in
+        guard let print = Print(serialized: bytes) else { throw ReaderError.failed("a print is damaged") }
+        return print
+      }
+    }
+    let isScan = order.kind == .listen || order.kind == .enroll
+    let timer = isScan ? Watch(every: Self.scanningInterval) { tell(DriverMessage(.scanning)) } : nil
+    defer { timer?.cancel() }
+    switch order.kind {
+    case .open: try await driver.open()
+    case .close: try await driver.close()
+    case .suspend: try await driver.suspend()
+    case .resume: try await driver.resume()
+    case .clear: try await driver.clearChip()
+    case .list: return try await driver.printsOnChip()
+    case .delete: for print in try prints() { try await driver.deleteFromChip(print) }
+    case .listen:
+      let gallery = try prints()
+      try await driver.listen(for: gallery) { tell($0.message(among: gallery)) }
+    case .enroll:
+      let print = try await driver.enroll(fingerNumber: order.number(0) ?? 0, user: order.text(0)) {
+        tell(DriverMessage(.stage, numbers: [$0] + ($1.map { [$0.rawValue] } ?? [])))
+      }
+      return [print]
+    default: throw ReaderError.failed("\(order.kind) is not a call")
+    }
+    return []
+  }
+}

@@ -1,0 +1,27 @@
+/// A way in which a driver differs from what libfprint documents. Only the table here names a driver.
+enum Quirk {
+  /// Unplugging it while it is open leads to a crash, at the latest when it is closed.
+  case crashesOnceUnplugged
+  /// Deleting a print also deletes every other that has the same user and finger.
+  case deletesByName
+  /// It says that it feels a finger whenever its wait for one ends, also by a cancel or a timeout.
+  case feelsFingerAtEveryStop
+  /// But for a listing's, it has freed each error that it returns.
+  case freesItsErrors
+  /// It fails with a USB timeout after waiting a minute for a finger.
+  case givesUpWaiting
+  /// Identify reports a bad scan as a miss. Verify does not, and also names whichever print the chip matched.
+  case identifyHidesBadScans
+  /// Listing an empty chip fails, saying that it is full.
+  case listsEmptyAsFull
+  /// Its chip will not hold one finger twice. Other such drivers declare that.
+  case refusesDuplicates
+
+  /// As of libfprint 1.94.9 and 1.94.10. What is done about each is harmless once the driver is mended.
+  static let table: [String: Set<Quirk>] = [
+    "egismoc": [.feelsFingerAtEveryStop, .givesUpWaiting],
+    "focaltech_moc": [.deletesByName, .identifyHidesBadScans],
+    "goodixmoc": [.crashesOnceUnplugged],
+    "realtek": [.crashesOnceUnplugged, .freesItsErrors, .listsEmptyAsFull, .refusesDuplicates],
+  ]
+}
