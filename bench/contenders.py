@@ -24,9 +24,9 @@ def prepare_polkit():
 
 
 def private_memory(pid):
-    """In MB: the pages that are the process's own, and not copies of a file's."""
+    """In MB: the pages that are the process's own, and not copies of a file's. A forked child halves some."""
     rollup = Path(f"/proc/{pid}/smaps_rollup").read_text().split()
-    return int(rollup[rollup.index("Anonymous:") + 1]) / 1000
+    return int(rollup[rollup.index("Pss_Anon:") + 1]) / 1000
 
 
 def wake_ups(pid):
@@ -112,32 +112,15 @@ class Contender:
         """Lets a daemon finish closing the reader, so that the next measurement is of one thing."""
         eventually(lambda: not self.reader.is_open(), "the reader to close")
 
-    def processes(self):
-        """The daemon's folder in /proc, and its children's."""
-        pid = self.daemon.process.pid
-        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-        return [Path(f"/proc/{each}") for each in [pid, *children]]
+    def pids(self):
+        """The daemon's, and its children's."""
+        return [self.daemon.process.pid, *self.daemon.children()]
 
     def private_memory(self):
-<<<<<<< HEAD
-        return private_memory(self.daemon.process.pid)
+        return sum(map(private_memory, self.pids()))
 
     def wake_ups(self):
-        return wake_ups(self.daemon.process.pid)
-=======
-        """In MB: the pages that are the processes' own, and not copies of a file's."""
-        rollups = [(process / "smaps_rollup").read_text().split() for process in self.processes()]
-        return sum(int(rollup[rollup.index("Anonymous:") + 1]) for rollup in rollups) / 1000
-
-    def wake_ups(self):
-        lines = [
-            line
-            for process in self.processes()
-            for status in process.glob("task/*/status")
-            for line in status.read_text().splitlines()
-        ]
-        return sum(int(line.split()[1]) for line in lines if "ctxt_switches" in line)
->>>>>>> 5688aca (Run the readers' drivers in a process of their own)
+        return sum(map(wake_ups, self.pids()))
 
     def halt(self):
         self.daemon.process.terminate()
