@@ -44,13 +44,24 @@ package struct DaemonSettings {
     case .setting(let setting):
       let key = setting.name
       let items = SettingsFile.items(in: setting.value).flatMap { $0.split(separator: ";").map(String.init) }
+      let words = setting.value.prefix { $0 != "#" }.split(whereSeparator: \.isWhitespace)
+      // Taken for a list, a comment would give a lock screen's or a login's rights to each of its words.
+      if words.dropFirst().contains(where: { $0.hasPrefix(";") }) {
+        return "Start a comment with #, and part names with spaces or commas."
+      }
+      if ["lock-screens", "login-services", "external-readers"].contains(key),
+        let odd = items.first(where: { !Self.isName($0) })
+      {
+        return "\(odd.prefix(40)) is not a name. Give it with no folder, and no punctuation round it."
+      }
       // PAM puts a service's name in lower case, but a program's stays as it is.
       let names = items.flatMap { [Name($0), Name($0.lowercased())] }
       switch key {
       case "lock-screens": lockScreens.formUnion(names)
       case "login-services": loginServices.formUnion(names)
       case "external-readers": externalReaders.formUnion(names)
-      case "tpm" where !items.isEmpty: tpm = items.joined()
+      // A software TPM's address can hold commas.
+      case "tpm" where !items.isEmpty && words.count == 1: tpm = items.joined(separator: ",")
       case "tpm": return "Give tpm a device, such as /dev/tpmrm0, or none."
       default:
         return
@@ -58,5 +69,12 @@ package struct DaemonSettings {
       }
       return nil
     }
+  }
+
+  /// A dot may start a name, as it does those of programs that Nix wraps.
+  private static func isName(_ item: String) -> Bool {
+    let ends = [item.trimmingPrefix(".").first, item.last]
+    return !item.contains { "/=".contains($0) }
+      && ends.allSatisfy { $0?.isLetter == true || $0?.isNumber == true }
   }
 }

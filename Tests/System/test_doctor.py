@@ -133,6 +133,21 @@ def test_settings_are_read_as_people_write_them(make_daemon, text, counts):
     assert takes_the_reader(daemon, "mylock") == counts
 
 
+def test_a_value_that_would_be_misread_is_named(make_daemon):
+    remedies = {
+        "lock-screens = mylock.": "mylock. is not a name",
+        "lock-screens = /usr/bin/mylock": "no folder",
+        "lock-screens = \u201cmylock\u201d": "no punctuation",
+        "lock-screens = other ; not mylock": "Start a comment with #",
+        "tpm = none please": "Give tpm a device",
+    }
+    daemon = configure(make_daemon("device"), "\n".join(remedies)).start()
+    daemon.enroll()
+    for problem, remedy in zip(daemon.status()["problems"], remedies.values(), strict=True):
+        assert remedy in problem
+    assert not takes_the_reader(daemon, "mylock")
+
+
 def test_a_default_file_that_cannot_be_read_is_reported_and_costs_no_login(make_daemon):
     Path("/etc/biod.conf").mkdir()
     try:
