@@ -46,7 +46,16 @@ cp packaging/selinux/biod.* .build/selinux
 make -C .build/selinux -f %{_datadir}/selinux/devel/Makefile biod.pp
 
 %install
-make install install-server DESTDIR=%{buildroot} %{folders} %{stacks}
+# Each package holds what its target installs. rpm compresses the man pages afterwards.
+mkdir -p %{buildroot}
+for target in install install-server; do
+  rm -rf .build/staged
+  make $target DESTDIR="$PWD/.build/staged" %{folders} %{stacks}
+  find .build/staged ! -type d -printf '/%%P\n' | sed -E -e '\|/man/|s|$|*|' \
+    -e 's|^/etc/biod-server.conf|%%verify(not group) &|' \
+    -e 's,.*/etc/(biod|pam.d/),%%config(noreplace) &,' >.build/$target.files
+  cp -a .build/staged/. %{buildroot}
+done
 install -D -m 644 .build/selinux/biod.pp %{buildroot}%{selinux_module}
 install -D -m 644 -t %{buildroot}%{_datadir}/licenses/biod LICENSE
 install -D -m 644 -t %{buildroot}%{_datadir}/doc/biod README.md docs/*.md
@@ -93,38 +102,10 @@ systemd-sysusers %{_prefix}/lib/sysusers.d/biod-server.conf && chgrp biod-server
 %postun server
 [ $1 = 0 ] || systemctl try-restart biod-server.service || :
 
-%files
+%files -f .build/install.files
 %license %{_datadir}/licenses/biod
 %doc %{_datadir}/doc/biod
-%config(noreplace) %{_sysconfdir}/biod.conf
-%config(noreplace) %{_sysconfdir}/pam.d/biod
-%{_sysconfdir}/shadow-maint/userdel-post.d/biod
-%{_sbindir}/biod
-%{_bindir}/biodctl
-%{_bindir}/biod-account
-%{_bindir}/biod-agent
-%{_bindir}/fprintd-*
-%{_libdir}/security/pam_*.so
-%{_prefix}/lib/systemd/system/biod.*
-%{_prefix}/lib/systemd/system/biod-import.service
-%{_prefix}/lib/systemd/user/biod-agent.service
-%{_prefix}/lib/udev/rules.d/72-biod.rules
-%{_datadir}/bash-completion/completions/biodctl
-%{_datadir}/dbus-1/*/*
-%{_datadir}/fish/vendor_completions.d/biodctl.fish
-%{_datadir}/metainfo/*
-%{_datadir}/polkit-1/actions/org.biod.policy
-%{_datadir}/zsh/site-functions/_biodctl
-%{_mandir}/man1/*
-%{_mandir}/man5/biod.conf.5*
-%{_mandir}/man8/biod.8*
-%{_mandir}/man8/pam_*
 %{selinux_module}
 
-%files server
+%files server -f .build/install-server.files
 %license %{_datadir}/licenses/biod
-%config(noreplace) %verify(not group) %{_sysconfdir}/biod-server.conf
-%{_sbindir}/biod-server
-%{_prefix}/lib/systemd/system/biod-server.service
-%{_prefix}/lib/sysusers.d/biod-server.conf
-%{_mandir}/man[58]/biod-server.*
