@@ -125,6 +125,16 @@ def test_the_doctor_leads_from_a_sufficient_line_on_arch_to_the_right_one(biod, 
     assert pam.diagnosis("sudo") == {}
 
 
+def test_on_fedora_six_digits_do_not_pass_round_the_security_key(biod, runnable):
+    biod.set_passcode()
+    stack = "".join(lines(FEDORA))
+    assert typing(biod, runnable(stack, key="failure"), "271828") != pam.SUCCESS
+    assert typing(biod, runnable(stack), "correct horse") == pam.SUCCESS
+    assert touching(biod, runnable(stack)) == pam.SUCCESS
+    asked = stack.replace("pam_fprintd.so", "pam_fprintd.so mode=prompt")
+    assert typing(biod, runnable(asked, key="failure"), "271828") == pam.SUCCESS
+
+
 def test_on_fedora_the_doctor_names_the_key_that_a_finger_skips(stacks):
     (stacks / "login").write_text("".join(lines(FEDORA)))
     [message] = pam.diagnosis("login")
@@ -152,3 +162,23 @@ def test_the_password_ends_a_lockout(biod, runnable, stacks, system):
     biod.lock_out()
     assert typing(biod, stack, "correct horse") == pam.SUCCESS
     eventually(lambda: not biod.status()["lockedOut"], "the lockout to end")
+
+
+@pytest.mark.parametrize("system", ["arch", "fedora"])
+def test_the_keyrings_password_follows_a_change(biod, runnable, stacks, system):
+    biod.ctl("keyring", "set", "finger", by="alice", input="correct horse\n")
+    if system == "arch":
+        [ours] = re.findall(r"\| `(password .*)` \|", PAGE)
+        stack = f"password required pam_unix.so sha512\n{ours}\n"
+    else:
+        custom_fedora(stacks)
+        (stacks / "system-auth").write_text("password sufficient pam_unix.so sha512\n")
+        (stacks / "postlogin").write_text(runnable((stacks / "postlogin").read_text()))
+        stack = "password substack system-auth\npassword substack postlogin\n"
+    (stacks / "chpasswd").write_text(runnable(stack))
+    try:
+        sandbox.run("chpasswd", input="alice:another horse", text=True)
+        assert "keyring" not in str(biod.status()["findings"])
+    finally:
+        sandbox.run("chpasswd", "--crypt-method", "SHA512", input="alice:correct horse", text=True)
+    assert "keyring" in str(biod.status()["findings"])

@@ -44,11 +44,7 @@ struct PAMTrial {
     }
     guard passwords.isEmpty || circumstances.contains(where: passwordLogsIn) else { return [.passwordFails] }
     let skipped = requirements { fingerLogin(failing: $0) != nil }.map(Fault.skips)
-    // pam_fprintd.so with no mode does not prompt.
-    let line = stack.lines[ours]
-    let prompts =
-      !line.arguments.contains("mode=finger")
-      && (line.module == "pam_biod.so" || line.arguments.contains { $0.hasPrefix("mode=") })
+    let prompts = !stack.lines[ours].arguments.contains("mode=finger")
     let next = stack.lines[ours...].first(where: \.asksEveryone)
     return skipped + [next].compactMap { $0 }.filter { prompts && $0.asksAgain }.map(Fault.asksTwice)
   }
