@@ -3,9 +3,14 @@ PREFIX ?= /usr/local
 export DESTDIR PREFIX
 
 .PHONY: install uninstall install-server uninstall-server deb package-test other-systems-test
+.PHONY: install-desktop uninstall-desktop
 
 # These build only if nothing is built, since root often has no Swift on its PATH.
-install uninstall install-server uninstall-server: $(BUILD)/pam_biod.so
+install uninstall: $(BUILD)/pam_biod.so
+	packaging/install $@ $(BUILD)
+	$(if $(filter no,$(DESKTOP)),,packaging/install $@-desktop $(BUILD))
+
+install-server uninstall-server install-desktop uninstall-desktop: $(BUILD)/pam_biod.so
 	packaging/install $@ $(BUILD)
 
 $(BUILD)/pam_biod.so:

@@ -59,7 +59,8 @@ def test_the_example_builds_from_git_without_libfprint_and_runs(biod, tmp_path):
     with (app / "Package.swift").open("a") as manifest:
         kit = '.product(name: "BiodKit", package: "biod")'
         manifest.write(f'package.targets.append(.executableTarget(name: "keys", dependencies: [{kit}]))\n')
-    hidden = "for d in libfprint-2 glib-2.0 security; do mount -t tmpfs none /usr/include/$d; done"
+    headers = "libfprint-2 glib-2.0 gtk-4.0 libadwaita-1 security"
+    hidden = f"for d in {headers}; do mount -t tmpfs none /usr/include/$d; done"
     sandbox.run(
         "unshare",
         "--mount",

@@ -212,7 +212,7 @@ def test_the_longest_request_fits_a_small_screen_with_large_text_in_the_dark_sty
     )
     dialog = screen.window(TITLE)
     ready_field(dialog, "Password")
-    assert dialog.find("Cancel", "label").size()[1] > 30
+    assert dialog.find("It says", "label").size()[1] > 30
     assert all(side <= room for side, room in zip(dialog.size(), Screen.SIZE, strict=True))
     assert screen.picture().convert("L").getpixel((12, 12)) < 80
     screen.type("correct horse\n")

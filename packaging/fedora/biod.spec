@@ -15,7 +15,7 @@ License:        MIT
 
 %if %{with compile}
 BuildRequires:  libfprint-devel libgusb-devel pam-devel libsodium-devel sqlite-devel libcurl-devel libidn2-devel
-BuildRequires:  libjose-devel libmicrohttpd-devel libpq-devel openssl-devel zxcvbn-c-devel
+BuildRequires:  libjose-devel libmicrohttpd-devel libpq-devel openssl-devel zxcvbn-c-devel libadwaita-devel
 %endif
 BuildRequires:  libfprint make python3 selinux-policy-devel systemd-udev
 Requires:       dbus pam polkit systemd
@@ -28,6 +28,15 @@ Conflicts:      fprintd fprintd-pam
 biod logs users in by finger, passcode or password, locks fingers after five
 wrong tries, and keeps prints sealed on disk. It serves the D-Bus API of
 fprintd, and takes over the fingers that were enrolled with fprintd.
+
+%package desktop
+Summary:        Dialog and settings window for the biod fingerprint daemon
+Requires:       biod = %{version}-%{release}
+Requires:       adwaita-icon-theme /usr/bin/pkexec
+
+%description desktop
+When ssh, git or an app asks for a key or a secret, a dialog says who is asking.
+The settings window manages fingers, the passcode, keys, secrets and the backup.
 
 %package server
 Summary:        Account server for signing in by finger
@@ -48,12 +57,12 @@ make -C .build/selinux -f %{_datadir}/selinux/devel/Makefile biod.pp
 %install
 # Each package holds what its target installs. rpm compresses the man pages afterwards.
 mkdir -p %{buildroot}
-for target in install install-server; do
+for target in install install-desktop install-server; do
   rm -rf .build/staged
-  make $target DESTDIR="$PWD/.build/staged" %{folders} %{stacks}
+  make $target DESTDIR="$PWD/.build/staged" DESKTOP=no %{folders} %{stacks}
   find .build/staged ! -type d -printf '/%%P\n' | sed -E -e '\|/man/|s|$|*|' \
     -e 's|^/etc/biod-server.conf|%%verify(not group) &|' \
-    -e 's,.*/etc/(biod|pam.d/),%%config(noreplace) &,' >.build/$target.files
+    -e 's,.*/etc/(biod|pam.d/|xdg/),%%config(noreplace) &,' >.build/$target.files
   cp -a .build/staged/. %{buildroot}
 done
 install -D -m 644 .build/selinux/biod.pp %{buildroot}%{selinux_module}
@@ -106,6 +115,8 @@ systemd-sysusers %{_prefix}/lib/sysusers.d/biod-server.conf && chgrp biod-server
 %license %{_datadir}/licenses/biod
 %doc %{_datadir}/doc/biod
 %{selinux_module}
+
+%files desktop -f .build/install-desktop.files
 
 %files server -f .build/install-server.files
 %license %{_datadir}/licenses/biod

@@ -11,6 +11,9 @@ public enum Finger: String, CaseIterable, Codable, Sendable {
   case rightRing = "right-ring-finger"
   case rightLittle = "right-little-finger"
 
+  /// The order in which to suggest them.
+  package static let usualOrder: [Finger] = [.rightIndex, .leftIndex, .rightThumb, .leftThumb] + allCases
+
   /// Takes a name as people type it: "Right Index", "right_index" and "right-index-finger" are one.
   package init?(typed text: String) {
     let name = text.lowercased().split { $0.isWhitespace || $0 == "-" || $0 == "_" }.joined(separator: "-")

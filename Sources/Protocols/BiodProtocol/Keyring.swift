@@ -6,6 +6,15 @@ package enum KeyringOpening: String, Codable, CaseIterable, Sendable {
   case password
   /// Nothing does, so the keyring asks when it is needed.
   case off
+
+  /// For a sentence that starts "The keyring".
+  package var effect: String {
+    switch self {
+    case .finger: "opens with your finger"
+    case .password: "opens with the password, which your first login takes"
+    case .off: "asks for the password when it is needed"
+    }
+  }
 }
 
 package struct SetKeyring: VarlinkMethod {

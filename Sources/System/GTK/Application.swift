@@ -33,8 +33,4 @@ import BiodEventLoop
 
   /// Called when the program is started again.
   package func onActivate(_ body: @escaping @Loop () -> Void) { on("activate", body) }
-
-  package func copyToClipboard(_ text: String) {
-    gdk_clipboard_set_text(gdk_display_get_clipboard(gdk_display_get_default()), text)
-  }
 }

@@ -46,7 +46,10 @@ import BiodEventLoop
 
 /// One line of input. Enter presses the window's default button.
 @Loop package final class Field: Widget {
+  package let isSecret: Bool
+
   package init(_ text: String = "", isSecret: Bool = false) {
+    self.isSecret = isSecret
     super.init(isSecret ? gtk_password_entry_new() : gtk_entry_new())
     if isSecret { gtk_password_entry_set_show_peek_icon(c(), 1) }
     gtk_text_set_activates_default(input.c(), 1)

@@ -13,7 +13,7 @@ import BiodEventLoop
     g_object_get_property(
       Object(UnsafeMutableRawPointer(gtk_settings_get_default())).c(), "gtk-xft-dpi", &dots)
     let scale = max(1, Double(g_value_get_int(&dots)) / (96 * 1024))
-    gtk_window_set_default_size(c(), Int32(680 * (1 + scale) / 2), Int32(580 * (1 + scale) / 2))
+    gtk_window_set_default_size(c(), Int32(680 * (1 + scale) / 2), Int32(540 * (1 + scale) / 2))
     adw_preferences_window_set_search_enabled(c(), 0)
     named(title).close(on: "<Control>w|<Control>q")
   }
@@ -81,8 +81,8 @@ package struct Row: Equatable {
     }
     let notes = note.map { [Label($0).styled("dim-label", "numeric").centred()] } ?? []
     for suffix in notes as [Widget] + actions.map(\.button) { adw_action_row_add_suffix(row.c(), suffix.c()) }
-    row.named(title).describe(as: [subtitle, note ?? ""].filter { !$0.isEmpty }.joined(separator: ", "))
-    return row
+    row.describe(as: [subtitle, note ?? ""].filter { !$0.isEmpty }.joined(separator: ", "))
+    return row.named(title)
   }
 }
 
@@ -101,11 +101,13 @@ package struct Row: Equatable {
     adw_preferences_group_set_header_suffix(c(), suffix.styled("beside-title").c())
   }
 
-  /// Leading rows that are unchanged stay, and so does the focus if it is in one.
+  /// Leading rows that are unchanged stay, and the focus stays at its place in the list.
   package func show(_ rows: [Row]) {
     let kept = zip(shown, rows).prefix { $0.row == $1 }.count
+    let focused = shown[kept...].firstIndex { $0.widget.holdsFocus }
     for (_, widget) in shown[kept...] { adw_preferences_group_remove(c(), widget.c()) }
     shown[kept...] = ArraySlice(rows[kept...].map { ($0, $0.widget) })
     for (_, widget) in shown[kept...] { adw_preferences_group_add(c(), widget.c()) }
+    if let focused { shown.prefix(focused + 1).last?.widget.focus() }
   }
 }

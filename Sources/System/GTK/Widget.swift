@@ -18,6 +18,12 @@ import BiodEventLoop
     set { gtk_widget_set_focusable(c(), newValue.c) }
   }
 
+  /// Whether it or something in it has its window's focus, even while another window has the keyboard.
+  var holdsFocus: Bool {
+    guard let root = gtk_widget_get_root(c()), let focus = gtk_root_get_focus(root) else { return false }
+    return UnsafeMutableRawPointer(focus) == raw || gtk_widget_is_ancestor(focus, c()) != 0
+  }
+
   package func focus() { gtk_widget_grab_focus(c()) }
 
   /// Adds CSS classes: libadwaita's, or the application's.
@@ -52,8 +58,16 @@ import BiodEventLoop
     return self
   }
 
+  /// What a screen reader says after the name.
   package func describe(as description: String) {
-    update(GTK_ACCESSIBLE_PROPERTY_DESCRIPTION, to: description)
+    g_object_set_data_full(c(), "biod-description", g_strdup(description), g_free)
+    overrideDescription(with: nil)
+  }
+
+  /// Nil brings back the description that it was given.
+  func overrideDescription(with text: String?) {
+    let own = g_object_get_data(c(), "biod-description")?.assumingMemoryBound(to: CChar.self)
+    update(GTK_ACCESSIBLE_PROPERTY_DESCRIPTION, to: text ?? own.map { String(cString: $0) } ?? "")
   }
 
   /// Tells a screen reader whether it is ready for input.

@@ -9,6 +9,14 @@ import BiodEventLoop
     case click
   }
 
+  /// The widget whose description was last announced.
+  private var announcer: Widget?
+
+  override init(_ object: UnsafeMutableRawPointer) {
+    super.init(object)
+    on("notify::focus-widget") { [weak self] in self?.forgetAnnouncement() }
+  }
+
   /// A dialog with no title bar, as large as its content. Escape asks to close it.
   package convenience init(dialog title: String, over parent: Window? = nil, _ content: Widget) {
     self.init(adw_window_new())
@@ -48,6 +56,8 @@ import BiodEventLoop
 
   package func destroy() { gtk_window_destroy(c()) }
 
+  package func copyToClipboard(_ text: String) { gdk_clipboard_set_text(gtk_widget_get_clipboard(c()), text) }
+
   package func setDefault(_ button: Button) { gtk_window_set_default_widget(c(), button.c()) }
 
   /// The window stays until it is hidden or destroyed.
@@ -75,12 +85,16 @@ import BiodEventLoop
   /// Has a screen reader say `text`. GTK has a call for that only from 4.14, but readers also speak a new
   /// description of the widget that has the focus.
   package func announce(_ text: String) {
-    guard var widget = gtk_window_get_focus(c()).map({ Widget($0) }) else { return describe(as: text) }
+    forgetAnnouncement()
+    guard var widget = gtk_window_get_focus(c()).map({ Widget($0) }), !text.isEmpty else { return }
     if g_type_check_instance_is_a(widget.c(), gtk_text_get_type()) != 0 {
       widget = Widget(gtk_widget_get_parent(widget.c()))
     }
-    widget.describe(as: text)
+    widget.overrideDescription(with: text)
+    announcer = widget
   }
+
+  private func forgetAnnouncement() { announcer.take()?.overrideDescription(with: nil) }
 
   /// `keys` is as in "<Control>w|Escape".
   func close(on keys: String) {

@@ -12,3 +12,13 @@ extension String {
 
   var capitalised: String { prefix(1).uppercased() + dropFirst() }
 }
+
+extension Policy {
+  var title: String {
+    switch self {
+    case .owner: "Finger, passcode or password"
+    case .finger: "Finger only"
+    case .open: "Given without asking"
+    }
+  }
+}

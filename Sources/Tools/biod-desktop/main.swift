@@ -35,6 +35,7 @@ func run(_ program: @escaping @Loop () async throws -> Void) -> Never {
 }
 
 switch try? ThisProcess.arguments() {
+case []?: run { try await SettingsWindow(in: start("org.biod.Settings")).run() }
 case ["--dialog"]?: run { try await RequestDialog(in: start(WaitingRequest.dialogBusName)).run() }
 case ["--version"]?: Descriptor.output.show("biod-desktop \(biodVersion)\n")
 case ["--help"]?, ["-h"]?: Descriptor.output.show(usage)

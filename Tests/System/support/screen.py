@@ -6,6 +6,8 @@ import shutil
 import subprocess
 from functools import cached_property
 
+from gi.repository import GLib
+
 from . import sandbox
 from .desktop import PROPERTIES, BusError, Desktop, run_until
 from .waiting import PATIENCE, eventually
@@ -16,10 +18,11 @@ ROLES = {
     11: "choice", 16: "dialog", 27: "image", 29: "label", 32: "row", 37: "tab", 40: "password", 43: "button",
     61: "text", 62: "button", 79: "text",
 }  # fmt: skip
+LEAVES = "button", "image", "label", "password", "tab", "text"
 STATES = {"busy": 3, "focused": 12, "sensitive": 24}
 
 
-def until(probe, what):
+def until(probe, what, patience=PATIENCE):
     """Like `eventually`, for a tree whose nodes come and go."""
 
     def attempt():
@@ -28,7 +31,7 @@ def until(probe, what):
         except BusError:
             return None
 
-    return eventually(attempt, what, interval=0.02)
+    return eventually(attempt, what, patience, interval=0.02)
 
 
 class Node:
@@ -37,13 +40,22 @@ class Node:
     def __init__(self, screen, service, path):
         self.screen, self.place = screen, (service, path)
 
-    def call(self, interface, method, *arguments):
-        return self.screen.bus.connection.send(*self.place, f"{ATSPI}.{interface}", method, *arguments)
+    def send(self, interface, method, signature=None, *arguments):
+        """Blocking, which is several times as fast: a walk makes thousands of calls."""
+        values = signature and GLib.Variant(f"({signature})", arguments)
+        try:
+            reply = self.screen.bus.connection.bus.call_sync(
+                *self.place, interface, method, values, None, 0, -1
+            )
+        except GLib.Error as error:
+            raise BusError(error) from None
+        return reply.get_child_value(0).unpack() if reply.n_children() else None
+
+    def call(self, interface, *call):
+        return self.send(f"{ATSPI}.{interface}", *call)
 
     def property(self, name):
-        return self.screen.bus.connection.send(
-            *self.place, PROPERTIES, "Get", "ss", f"{ATSPI}.Accessible", name
-        )
+        return self.send(PROPERTIES, "Get", "ss", f"{ATSPI}.Accessible", name)
 
     def name(self):
         return self.property("Name")
@@ -60,7 +72,7 @@ class Node:
 
     def walk(self):
         yield self
-        for child in self.children():
+        for child in [] if self.role in LEAVES else self.children():
             yield from child.walk()
 
     def labels(self):
@@ -209,8 +221,10 @@ class Screen:
     def window(self, name):
         return until(lambda: next((each for each in self.windows() if each.name() == name), None), repr(name))
 
-    def wait_until_closed(self, name):
-        until(lambda: name not in [window.name() for window in self.windows()], f"{name!r} to close")
+    def wait_until_closed(self, name, patience=PATIENCE):
+        until(
+            lambda: name not in [window.name() for window in self.windows()], f"{name!r} to close", patience
+        )
 
     def xdotool(self, *words):
         return subprocess.check_output(["xdotool", *map(str, words)], env=self.environment, timeout=PATIENCE)
@@ -227,6 +241,10 @@ class Screen:
 
     def keys(self, *keys):
         self.xdotool("key", *keys)
+
+    def tab_to(self, node):
+        """It is slow enough that the focus has moved before the next look."""
+        eventually(lambda: node.has("focused") or self.keys("Tab"), "Tab to reach it", interval=0.1)
 
     def type(self, text):
         """A newline is the Enter key."""

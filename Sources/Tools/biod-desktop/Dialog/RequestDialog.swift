@@ -29,6 +29,8 @@ import BiodPosix
     view.cancelAll.onClick { [self] in deny(waiting) }
     // The window manager's keys, such as Alt+F4, may have been meant for another window too.
     view.window.onCloseRequest { [self] in if typing.isOpen, let shown { deny([shown]) } }
+    // A second start of the dialog has nothing to show.
+    application.onActivate {}
     view.prepare()
   }
 

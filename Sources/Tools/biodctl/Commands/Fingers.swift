@@ -18,9 +18,8 @@ extension Command {
     let named = words.isEmpty ? nil : try run.finger(named: words.joined(separator: " "))
     let reader = try run.number("reader")
     let status = try run.call(GetStatus(user: run.user))
-    let usual: [Finger] = [.rightIndex, .leftIndex, .rightThumb, .leftThumb] + Finger.allCases
     let taken = status.readers.first { [nil, $0.number].contains(reader) && !$0.underShutLid }?.fingers
-    guard let finger = named ?? usual.first(where: { taken?.contains($0) != true }) else {
+    guard let finger = named ?? Finger.usualOrder.first(where: { taken?.contains($0) != true }) else {
       throw Refusal(.alreadyEnrolled, "All ten fingers are enrolled. Delete one first.")
     }
     _ = try run.changingFingers(of: status) {

@@ -22,16 +22,6 @@ extension Command {
   }
 }
 
-extension KeyringOpening {
-  var effect: String {
-    switch self {
-    case .finger: "opens with your finger"
-    case .password: "opens with the password, which your first login takes"
-    case .off: "asks for the password when it is needed"
-    }
-  }
-}
-
 extension Invocation {
   /// For the first enrolment, which has succeeded whatever comes of this.
   func offerKeyringChoice(to user: String) {

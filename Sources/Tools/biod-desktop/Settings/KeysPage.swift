@@ -1,0 +1,95 @@
+import BiodEventLoop
+import BiodGTK
+import BiodKit
+import BiodPosix
+
+/// Keys, and the names of secrets. No secret's value comes into this program.
+@Loop final class KeysPage: Page {
+  /// A user may have 20,000, which is too many rows.
+  private static let secretsOnShow = 100
+
+  private let window: PreferencesWindow
+  private let biod = Biod()
+  private lazy var keys = Group(
+    "Keys", "Their private halves never leave biod.",
+    actions: [
+      Row.Action("Import…") { [self] in await change { await $0.importKey() } },
+      Row.Action("Create…") { [self] in await change { await $0.create() } },
+    ])
+  private let search = Field()
+  private lazy var secrets = Group("Secrets", "What apps and scripts keep here.", control: search)
+  private var allSecrets: [SecretInfo] = []
+
+  init(in window: PreferencesWindow) {
+    self.window = window
+    search.setPlaceholder("Find a secret")
+    search.isVisible = false
+    search.onChange { [self] in showSecrets() }
+  }
+
+  var groups: [Group] { [keys, secrets] }
+
+  func load() async throws {
+    let rows = try await biod.keys().map(row)
+    keys.show(rows.isEmpty ? [Row("No keys yet")] : rows)
+    allSecrets = try await biod.secrets()
+    search.isVisible = allSecrets.count > 10 || !search.text.isEmpty
+    showSecrets()
+  }
+
+  private func showSecrets() {
+    let wanted = search.text.trimmed.lowercased()
+    let found = allSecrets.filter { wanted.isEmpty || $0.name.lowercased().firstRange(of: wanted) != nil }
+    var rows = found.prefix(Self.secretsOnShow).map(row)
+    if found.isEmpty {
+      rows = [Row(allSecrets.isEmpty ? "No secrets yet" : "No secret has that in its name")]
+    }
+    if found.count > rows.count {
+      rows.append(Row("\(found.count - rows.count) more", "Search to find them"))
+    }
+    secrets.show(rows)
+  }
+
+  private func row(for key: KeyInfo) -> Row {
+    let name = key.name.printable
+    let copy = Row.Action("Copy the public key of \(name)", icon: Icon.copy) { [self] in
+      // The row may be older than a key that was made again under its name.
+      guard let key = try? await biod.key(named: key.name) else { return await refresh() }
+      window.copyToClipboard(key.purpose == .ssh ? key.ssh : key.pem)
+      window.toast("Copied the public key")
+    }
+    let edit = Row.Action("Edit the key \(name)", icon: "document-edit-symbolic") { [self] in
+      await change { await $0.edit(key) }
+    }
+    let delete = Row.Action("Delete the key \(name)", icon: Icon.delete) { [self] in
+      await change { await $0.delete("key", key.name) { try await $0.deleteKey(named: key.name, using: $1) } }
+    }
+    let use = Row.Action("Use the key \(name) for ssh or git", icon: "network-server-symbolic") { [self] in
+      await change { await $0.use(key) }
+    }
+    let notes = [
+      key.purpose == .ssh ? "For ssh and git" : "For signing in",
+      key.policy == .owner ? nil : key.policy.title,
+      key.reuse > 0 ? "Reused for \(key.reuse) s" : nil, key.certificate == nil ? nil : "Has a certificate",
+    ]
+    let isFixed = key.name == "device"
+    return Row(
+      name, key.usable ? notes.compactMap { $0 }.joined(separator: " · ") : Self.unusable,
+      actions: isFixed ? [copy] : [copy] + (key.purpose == .ssh ? [use] : []) + [edit, delete])
+  }
+
+  private func row(for secret: SecretInfo) -> Row {
+    let name = secret.name
+    let delete = Row.Action("Delete the secret \(name.printable)", icon: Icon.delete) { [self] in
+      await change { await $0.delete("secret", name) { try await $0.deleteSecret(named: name, using: $1) } }
+    }
+    return Row(name.printable, secret.usable ? secret.policy.title : Self.unusable, actions: [delete])
+  }
+
+  private static let unusable = "Unusable, since your fingers have changed"
+
+  private func change(_ ask: @Loop (KeySheets) async -> String?) async {
+    let news = await ask(KeySheets(window: window))
+    await finish(news != nil, news ?? "", in: window)
+  }
+}

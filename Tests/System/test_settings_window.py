@@ -1,0 +1,265 @@
+"""The settings window, on a virtual display with the real daemon, through the accessibility tree."""
+
+import os
+import shutil
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from support import sandbox
+from support.screen import Screen
+from support.waiting import eventually
+
+TITLE, PASSWORD = "Fingers and Keys", {"Password": sandbox.PASSWORDS["alice"]}
+
+
+def open_page(screen, name=None):
+    screen.start(sandbox.BIN / "biod-desktop")
+    window = screen.window(TITLE)
+    window.shows("Right index finger")
+    if name:
+        window.find(name, "tab").call("Action", "DoAction", "i", 0)
+    return window
+
+
+def sheet(window, button, title):
+    window.press(button)
+    form = window.screen.window(title)
+    assert form.unnamed_controls() == []
+    return form
+
+
+def choose(form, present, last):
+    """Goes to the last option of a list, with the keyboard."""
+    form.screen.tab_to(form.find(present, "button"))
+    form.screen.keys("space")
+    form.shows(last)
+    form.screen.keys("End", "Return")
+    form.find(last, "button")
+
+
+def choose_file(window, button, title, path):
+    window.press(button)
+    window.screen.wait_for_keyboard(title)
+    window.screen.keys("ctrl+l", "ctrl+a")
+    window.screen.type(str(path))
+
+    # The chooser ignores Enter until it has read the folder.
+    for _ in range(5):
+        window.screen.keys("Return")
+        with suppress(AssertionError):
+            return window.screen.wait_until_closed(title, patience=3)
+    raise AssertionError("the file chooser did not take the name")
+
+
+def test_enrolling_shows_its_progress_and_asks_before_it_invalidates(biod, screen):
+    biod.ctl("secret", "set", "vault", "--policy", "finger", by="alice", input="x")
+    window = open_page(screen)
+    form = sheet(window, "Add Finger…", "Add a finger")
+    form.fill({"Password": "wrong"}).press("Enrol")
+    form.shows("unusable for good: secret vault")
+    assert form.focused().name() == "Cancel"
+    form.press("Enrol Anyway")
+    screen.hears("Incorrect password")
+    form.fill(PASSWORD).press("Enrol Anyway")
+    form.shows("your left index finger")
+    for done in range(1, 7):
+        biod.reader.touch("two")
+        screen.hears(f"({done} of 7)")
+    form.find("Fingerprint, 85 % enrolled", "image")
+    biod.reader.touch("two")
+    window.find("Left index finger", "row")
+    sheet(window, "Delete right index finger", "Delete your right index finger?").fill(PASSWORD).press(
+        "Delete"
+    )
+    screen.hears("Deleted")
+    assert biod.status()["fingers"] == ["left-index-finger"]
+
+    form = sheet(window, "Add Finger…", "Add a finger")
+    form.fill(PASSWORD).press("Enrol")
+    eventually(biod.reader.is_open)
+    form.press("Cancel")
+    eventually(lambda: not biod.reader.is_open(), "the reader to be let go")
+
+
+def test_the_keyboard_alone_sets_a_passcode_and_ends_a_lockout_with_large_dark_text(biod, screen):
+    biod.lock_out()
+    screen.configure(text_scale=2, dark=True)
+    window = open_page(screen)
+    window.shows("Fingers are locked")
+    assert all(side <= room for side, room in zip(window.size(), Screen.SIZE, strict=True))
+
+    def press(button, title):
+        screen.wait_for_keyboard(TITLE)
+        screen.tab_to(window.find(button, "button"))
+        screen.keys("Return")
+        screen.wait_for_keyboard(title)
+
+    press("Unlock…", "Unlock your fingers")
+    screen.type("correct horse\n")
+    screen.hears("Unlocked")
+    assert not biod.status()["lockedOut"]
+    press("Set Passcode…", "Set a passcode")
+    screen.type("correct horse\t123456\t123456\n")
+    screen.hears("cannot be sequential")
+    screen.keys("Escape")
+    press("Set Passcode…", "Set a passcode")
+    screen.type("correct horse\t271828\t271828\n")
+    screen.hears("Passcode set")
+    assert window.focused().name() == "Passcode"
+    sheet(window, "Remove passcode", "Remove the passcode?").fill(PASSWORD).press("Remove")
+    eventually(lambda: not biod.status()["passcode"])
+
+    press("Choose…", "What opens your keyring?")
+    choose(screen.window("What opens your keyring?"), "Its own prompt, when it is needed", "Your finger")
+    screen.window("What opens your keyring?").press("Save")
+    screen.hears("takes your password")
+    screen.type("correct horse\n")
+    screen.hears("opens with your finger")
+    assert biod.status()["keyring"] == "finger"
+
+    # A second start goes to the window that is there.
+    first = screen.processes[-1]
+    assert screen.start(sandbox.BIN / "biod-desktop").wait() == 0
+    screen.wait_for_keyboard(TITLE)
+    screen.keys("ctrl+w")
+    assert first.wait() == 0
+
+
+def test_keys_are_made_copied_imported_renamed_and_deleted(biod, screen):
+    def keys():
+        return {key["name"]: key for key in biod.json("key", "list", by="alice")}
+
+    name = "<b>work</b> &amp; _more"
+    biod.ctl("secret", "set", "token", by="alice", input="hunter2")
+    window = open_page(screen, "Keys")
+    window.shows("token")
+    sheet(window, "Create…", "Create a key").fill({"Name": name}).press("Create")
+    window.press(f"Copy the public key of {name}")
+    assert name in window.labels()
+    screen.hears("Copied")
+    pasted = subprocess.check_output(["xclip", "-o", "-selection", "clipboard"], env=screen.environment)
+    assert pasted.decode() == keys()[name]["ssh"]
+
+    file = screen.folder / "id_old"
+    sandbox.run(*sandbox.as_user("alice"), "ssh-keygen", "-qt", "ed25519", "-a1", "-N", "open up", "-f", file)
+    choose_file(window, "Import…", "Choose a private key", file)
+    form = screen.window("Import a key")
+    form.fill({"Its passphrase": "shut"}).press("Import")
+    form.shows("not the key's passphrase")
+    form.fill({"Its passphrase": "open up"}).press("Import")
+    form = sheet(window, "Edit the key id_old", "Edit the key id_old").fill({"Name": "home"})
+    sandbox.run(*sandbox.as_user("alice"), "ssh-keygen", "-qs", file, "-P", "open up", "-Ime", f"{file}.pub")
+    screen.wait_for_keyboard("Edit the key id_old")
+    choose(form, "None", "Choose a file…")
+    choose_file(form, "Save", "Choose a certificate", f"{file}-cert.pub")
+    assert "Has a certificate" in window.find("home", "row").property("Description")
+    assert keys()["home"]["ssh"].split()[1] == file.with_suffix(".pub").read_text().split()[1]
+
+    form = sheet(window, "Use the key home for ssh or git", "Use the key home")
+    form.fill({"Log in to these hosts": " one.test, two.test"}).press("Use")
+    screen.hears("in use")
+    config = subprocess.check_output(["grep", "-rh", "", screen.folder / ".ssh"], text=True)
+    assert "two.test" in config and f"{biod.runtime}/ssh-agent.sock" in config
+
+    # With no finger and no dialog the password is asked for here, and otherwise in the dialog.
+    biod.lock_out()
+    form = sheet(window, "Delete the key home", "Delete the key home?")
+    form.press("Delete")
+    form.fill(PASSWORD).press("Delete")
+    screen.hears("Key deleted")
+    screen.start_dialog()
+    sheet(window, "Delete the secret token", "Delete the secret token?").press("Delete")
+    screen.window("Approval needed").shows("wants to delete the secret token")
+    biod.reader.touch("one")
+    window.shows("No secrets yet")
+    assert sorted(keys()) == sorted(["device", name]) and window.unnamed_controls() == []
+
+
+def test_history_is_newest_first_and_secrets_can_be_found_among_many(biod, screen):
+    with biod.varlink() as call:
+        for number in range(110):
+            call("SetSecret", user="alice", name=f"s{number:03}", value="eA==")
+    biod.enroll("bob", finger="two")
+    biod.ctl("verify", by="alice", touches=["stranger", "one"])
+    window = open_page(screen, "History")
+    window.shows("older entries")
+    rows = [node for node in window.walk() if node.role == "row" and ":" in node.property("Description")]
+    assert [row.name() for row in rows] == ["Confirmed that it was you", "Wrong finger"] + [
+        "Secret stored"
+    ] * 48
+    assert "by finger, biodctl" in rows[0].property("Description")
+    window.press("Show More")
+    window.shows("s012,")
+    window.find("Keys", "tab").call("Action", "DoAction", "i", 0)
+    window.find("10 more", "row")
+    window.fill({"Find a secret": " S109"}).find("s109", "row")
+    biod.stop()
+    window.find("Login", "tab").call("Action", "DoAction", "i", 0)
+    window.find("This cannot be shown", "row")
+
+
+@pytest.fixture
+def allow(biod, screen, make_desktop):
+    """The real pkexec and polkitd, with the installed policy. It yields a function that allows one action."""
+    root, bus = biod.folder / "root", make_desktop(polkit=False)
+    variables = {"DESTDIR": str(root), "BINDIR": str(sandbox.BIN)}
+    sandbox.run(
+        sandbox.PROJECT / "packaging/install", "install-desktop", sandbox.BIN, env=os.environ | variables
+    )
+    shutil.copy(sandbox.UNPACKED / "usr/bin/pkexec", root)
+    (root / "pkexec").chmod(0o4755)
+    screen.environment |= {"PATH": f"{root}:{os.defpath}", "SHELL": "/bin/sh"}
+    # pkexec empties its environment, so the bus and the daemon must be at their usual places in the sandbox.
+    links = {Path("/run/dbus/system_bus_socket"): biod.folder / "bus", Path("/run/biod"): biod.runtime}
+    for link, target in links.items():
+        link.parent.mkdir(exist_ok=True)
+        link.symlink_to(target)
+    Path("/etc/pam.d/polkit-1").write_text("account required pam_permit.so\nsession required pam_permit.so\n")
+    rules = Path("/etc/polkit-1/rules.d/00-test.rules")
+    rules.parent.mkdir(parents=True, exist_ok=True)
+    rules.write_text(
+        f"polkit.addRule(function (action) {{ polkit.spawn(['/bin/test', '-e', '{root}/' + action.id]);"
+        "return polkit.Result.YES; });"
+    )
+    subprocess.run(["useradd", "--system", "polkitd"], capture_output=True)
+    overlay = f"mount -t overlay -o lowerdir={root}/usr/share:/usr/share overlay /usr/share"
+    polkitd = f"{overlay}; exec {sandbox.UNPACKED}/usr/lib/polkit-1/polkitd --no-debug"
+    screen.processes.append(
+        subprocess.Popen(["unshare", "-m", "sh", "-ec", polkitd], env=os.environ | bus.environment)
+    )
+    eventually(lambda: bus.connection.has_owner("org.freedesktop.PolicyKit1"), "polkitd")
+    yield lambda action: (root / action).touch()
+    for path in *links, rules:
+        path.unlink()
+
+
+def test_it_shows_what_doctor_finds_and_backs_up_and_restores_through_pkexec(biod, screen, allow):
+    window = open_page(screen, "System")
+    findings = biod.json("doctor", by="alice", expect=1)
+    window.shows(findings[0]["message"])
+    labels = window.labels()
+    assert [each for each in findings if {each["message"], each.get("remedy", "Checks")} - set(labels)] == []
+
+    file, passphrase = screen.folder / "saved", "a long passphrase, ünïcode too"
+    choose_file(window, "Back Up…", "Save the backup", file)
+    form = screen.window("Choose a passphrase")
+    form.fill({"Passphrase": passphrase, "Repeat it": "another"}).press("Back Up")
+    form.shows("do not match")
+    form.fill({"Repeat it": passphrase}).press("Back Up")
+    form.shows("did not allow it")
+    assert not file.exists()
+    allow("org.biod.backup")
+    form.press("Back Up")
+    screen.hears("Backup saved")
+
+    biod.ctl("key", "create", "later", by="alice")
+    allow("org.biod.restore")
+    choose_file(window, "Restore…", "Choose a backup", file)
+    form = screen.window("Restore this backup?")
+    form.fill({"Passphrase": "another"}).press("Restore")
+    form.shows("The passphrase is wrong")
+    form.fill({"Passphrase": passphrase}).press("Restore")
+    screen.hears("Backup restored")
+    assert [key["name"] for key in biod.json("key", "list", by="alice")] == ["device"]
