@@ -38,6 +38,7 @@ let package = Package(
     .executable(name: "biodctl", targets: ["biodctl"]),
     .executable(name: "biod-agent", targets: ["biod-agent"]),
     .executable(name: "biod-desktop", targets: ["biod-desktop"]),
+    .executable(name: "biod-uhid", targets: ["biod-uhid"]),
     .executable(name: "biod-account", targets: ["biod-account"]),
     .executable(name: "biod-server", targets: ["biod-server"]),
     .library(name: "BiodAccount", targets: ["BiodAccount"]),
@@ -49,8 +50,8 @@ let package = Package(
     program(
       "biod", in: "biod",
       imports: [
-        "BiodAuthorization", "BiodBus", "BiodEventLoop", "BiodPAMClient", "BiodPAMFrames", "BiodPosix",
-        "BiodProtocol", "BiodSSH", "BiodSodium",
+        "BiodAuthorization", "BiodBus", "BiodCBOR", "BiodCTAP", "BiodEventLoop", "BiodPAMClient",
+        "BiodPAMFrames", "BiodPosix", "BiodProtocol", "BiodSSH", "BiodSodium",
       ],
       embedding: [
         "Fprintd/Device.xml", "Fprintd/Manager.xml", "Varlink/org.biod.varlink",
@@ -59,14 +60,15 @@ let package = Package(
     library(
       "BiodAuthorization", in: "Authorization",
       imports: [
-        "BiodAuthCore", "BiodBase64", "BiodBiometricBridge", "BiodBus", "BiodChallengeSigner", "BiodDesktop",
-        "BiodEnrollment", "BiodEventLoop", "BiodFprint", "BiodPosix", "BiodProtocol", "BiodSQLite",
-        "BiodSSH", "BiodSodium", "BiodTextFormats",
+        "BiodAuthCore", "BiodBase64", "BiodBiometricBridge", "BiodBus", "BiodCTAP", "BiodChallengeSigner",
+        "BiodDesktop", "BiodEnrollment", "BiodEventLoop", "BiodFprint", "BiodPosix", "BiodProtocol",
+        "BiodSQLite", "BiodSSH", "BiodSodium", "BiodTextFormats",
       ]),
     library(
       "BiodChallengeSigner", in: "ChallengeSigner",
       imports: [
-        "BiodAuthCore", "BiodBase64", "BiodEnrollment", "BiodPosix", "BiodProtocol", "BiodSSH", "BiodSodium",
+        "BiodAuthCore", "BiodBase64", "BiodCTAP", "BiodCrypto", "BiodEnrollment", "BiodPosix", "BiodProtocol",
+        "BiodSSH", "BiodSodium",
       ]),
     library(
       "BiodEnrollment", in: "Enrollment",
@@ -101,6 +103,8 @@ let package = Package(
       "BiodAccountProtocol", in: "Protocols/AccountProtocol",
       imports: ["BiodBase64", "BiodPosix", "BiodSodium"]),
     library("BiodProtocol", in: "Protocols/BiodProtocol", imports: ["BiodReports"]),
+    library(
+      "BiodCTAP", in: "Protocols/CTAP", imports: ["BiodCBOR", "BiodCrypto", "BiodPosix", "BiodSodium"]),
     library("BiodPAMFrames", in: "Protocols/PAMFrames"),
     library(
       "BiodSSH", in: "Protocols/SSH", imports: ["BiodBase64", "BiodPosix", "BiodReports", "BiodSodium"]),
@@ -128,6 +132,7 @@ let package = Package(
       "biod-desktop", in: "Tools/biod-desktop",
       imports: ["BiodEventLoop", "BiodGTK", "BiodKit", "BiodPosix"],
       embedding: ["styles.css"]),
+    program("biod-uhid", in: "Tools/biod-uhid", imports: ["BiodPosix", "BiodUHID"]),
     library("BiodConsole", in: "Tools/Console", imports: ["BiodPosix", "BiodReports"]),
     library(
       "BiodDaemonConsole", in: "Tools/DaemonConsole",
@@ -156,6 +161,8 @@ let package = Package(
     // Wrappers of C libraries, each with its C module in a folder inside it.
     library("BiodBase64", in: "System/Base64"),
     library("BiodBus", in: "System/Bus", imports: ["BiodCGLib", "BiodEventLoop", "BiodPosix"]),
+    library("BiodCBOR", in: "System/CBOR", imports: ["BiodCCBOR"], excluding: ["CCBOR"]),
+    library("BiodCrypto", in: "System/Crypto", imports: ["BiodCCrypto"], excluding: ["CCrypto"]),
     library("BiodCurl", in: "System/Curl", imports: ["BiodCCurl", "BiodPosix"], excluding: ["CCurl"]),
     library(
       "BiodEventLoop", in: "System/EventLoop", imports: ["BiodCGLib", "BiodPosix"], excluding: ["CGLib"]),
@@ -179,7 +186,10 @@ let package = Package(
     library(
       "BiodTextFormats", in: "System/TextFormats", imports: ["BiodCGLibText", "BiodPosix"],
       excluding: ["CGLibText"]),
+    library("BiodUHID", in: "System/UHID", imports: ["BiodCUHID", "BiodPosix"], excluding: ["CUHID"]),
     library("BiodZxcvbn", in: "System/Zxcvbn", imports: ["BiodCZxcvbn"], excluding: ["CZxcvbn"]),
+    .systemLibrary(name: "BiodCCBOR", path: "Sources/System/CBOR/CCBOR"),
+    .systemLibrary(name: "BiodCCrypto", path: "Sources/System/Crypto/CCrypto"),
     .systemLibrary(name: "BiodCCurl", path: "Sources/System/Curl/CCurl"),
     .systemLibrary(
       name: "BiodCFprint", path: "Sources/System/Fprint/CFprint", pkgConfig: "libfprint-2",
@@ -206,6 +216,7 @@ let package = Package(
       providers: [.apt(["libpq-dev"])]),
     .systemLibrary(name: "BiodCSQLite", path: "Sources/System/SQLite/CSQLite"),
     .systemLibrary(name: "BiodCSodium", path: "Sources/System/Sodium/CSodium"),
+    .systemLibrary(name: "BiodCUHID", path: "Sources/System/UHID/CUHID"),
     .systemLibrary(name: "BiodCZxcvbn", path: "Sources/System/Zxcvbn/CZxcvbn"),
 
     // Tests. Those that drive the built programs are in Tests/System.
@@ -236,8 +247,8 @@ if Context.environment["BIOD_FUZZ"] != nil {
     .executableTarget(
       name: "fuzz",
       dependencies: [
-        "BiodAccountProtocol", "BiodAccounts", "BiodAuthorization", "BiodBase64", "BiodEventLoop", "BiodKit",
-        "BiodPAMFrames",
+        "BiodAccountProtocol", "BiodAccounts", "BiodAuthorization", "BiodBase64", "BiodCBOR", "BiodCTAP",
+        "BiodEventLoop", "BiodKit", "BiodPAMFrames",
         "BiodPAMModule", "BiodPosix", "BiodProtocol", "BiodSSH", "BiodSodium", "BiodStatements",
         "BiodTextFormats",
         "biod",

@@ -51,7 +51,7 @@ extension Authority {
     switch caller.interface {
     case .pam(let service): settings.lockScreens.contains(Name(service))
     case .bus: settings.lockScreens.contains(Name(caller.program))
-    case .varlink, .ssh: false
+    case .varlink, .ssh, .ctap, .passkeyDevice: false
     }
   }
 

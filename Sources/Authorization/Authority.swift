@@ -28,6 +28,7 @@ import BiodPosix
   let signer: ChallengeSigner
   let keychain: Keychain
   let keyring: LoginKeyring
+  let passkeys: Passkeys
   let verifier: Verifier
   let pending = PendingRequests()
   let windows = ReuseWindows()
@@ -51,10 +52,12 @@ import BiodPosix
     signer = ChallengeSigner(store: store)
     keychain = Keychain(store: store)
     keyring = LoginKeyring(store: store)
+    passkeys = Passkeys(store: store)
     credentials = CredentialStore(store: store)
     passwords = SystemPassword(command: passwordCheck, clock: clock)
     checker = PresenceChecker(
       credentials: credentials, readers: readers, passwords: passwords, audit: store.audit, clock: clock)
+    keyFile.database.onChange = seat.sessions.recheck
   }
 
   /// Opens the store in `folder`, or makes one. If the store or its key is unavailable, this calls `waiting`,

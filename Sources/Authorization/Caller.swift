@@ -8,7 +8,9 @@ import BiodProtocol
   enum Interface: Equatable {
     /// The PAM service's name is as the caller gives it, and is not verified.
     case pam(service: String)
-    case varlink, ssh
+    case varlink, ssh, ctap
+    /// Whatever the user runs that has opened the virtual security key. Its process is not known.
+    case passkeyDevice
     /// Only `BusClient` makes such a caller, and polkit decides what it may do.
     case bus
   }
@@ -16,7 +18,7 @@ import BiodProtocol
   /// Tells the caller how its request is going.
   package var report: @Loop (RequestProgress) -> Void = { _ in }
   let pid: Int32
-  let uid: UInt32
+  package let uid: UInt32
   let interface: Interface
   /// Its login session, once `Seat` has looked it up.
   var session: String?
@@ -57,6 +59,12 @@ import BiodProtocol
     Caller(pid: connection.pid, uid: connection.uid, interface: .ssh)
   }
 
+  package static func ctap(_ connection: ClientConnection) -> Caller {
+    Caller(pid: connection.pid, uid: connection.uid, interface: .ctap)
+  }
+
+  static func passkeyDevice(of uid: UInt32) -> Caller { Caller(pid: 0, uid: uid, interface: .passkeyDevice) }
+
   /// Says that ssh passes on these requests from another machine. It cannot be undone.
   package func markForwarded() { isForwarded = true }
 
@@ -73,11 +81,13 @@ import BiodProtocol
 
   var pamService: String? { if case .pam(let service) = interface { service } else { nil } }
 
-  var program: String { process?.program.printable ?? "a program" }
+  var program: String {
+    process?.program.printable ?? (interface == .passkeyDevice ? "A browser or app" : "a program")
+  }
 
   var userName: String { SystemUser.name(of: uid) ?? "" }
 
-  var name: String { "\(program) (pid \(pid))" }
+  var name: String { pid == 0 ? program : "\(program) (pid \(pid))" }
 
   /// For the audit log.
   func describe(reason: String? = nil) -> String {

@@ -103,6 +103,7 @@ extension Authority {
 
   private func methods(for request: Request) async throws -> (methods: LoginMethods, fingerObstacle: Refusal?)
   {
+    if request.claimant.isLockScreen { windows.close(of: request.owner) }
     // A reader that is slow to be found must not hold up the prompt.
     try await readers.waitUntilFound(atMost: .seconds(1))
     let (finger, passcode) = checker.obstacles(to: request)

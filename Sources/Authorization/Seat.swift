@@ -56,6 +56,7 @@ import BiodPosix
   }
 
   private func isSeated(_ caller: Caller, _ logind: Logind) async -> Bool {
+    if caller.interface == .passkeyDevice { return activeUsers.contains(caller.uid) }
     guard let process = caller.process else { return false }
     let path: String?
     do { path = try await logind.sessionPath(of: caller.pid) } catch { return false }
@@ -71,17 +72,23 @@ import BiodPosix
       || sessions.all.values.contains { $0.isActive && [user, process.realUID].contains($0.uid) }
   }
 
+  /// In order of uid. There are none without logind.
+  var activeUsers: [UInt32] { sessions.all.values.filter(\.isActive).compactMap(\.uid).sorted() }
+
+  func hasLockedSession(of uid: UInt32?) -> Bool {
+    sessions.all.values.contains { $0.uid == uid && $0.isLocked }
+  }
+
   /// False without logind.
   func hasSession(_ owner: Owner) -> Bool { sessions.all.values.contains { $0.uid == owner.uid } }
 
   /// Returns once the owner's screen has been locked, which `locked` is told, and unlocked again.
   func waitForUnlock(of owner: Owner, isLocked: Bool, locked: () -> Void) async throws {
-    func hasLockedSession() -> Bool { sessions.all.values.contains { $0.uid == owner.uid && $0.isLocked } }
     if !isLocked {
-      try await sessions.wait(until: hasLockedSession)
+      try await sessions.wait { hasLockedSession(of: owner.uid) }
       locked()
     }
-    try await sessions.wait { !hasLockedSession() }
+    try await sessions.wait { !hasLockedSession(of: owner.uid) }
   }
 
   /// Sets the caller's `session`, unless it cannot be known.

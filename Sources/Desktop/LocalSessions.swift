@@ -66,6 +66,9 @@ import BiodEventLoop
     try await changes.wait { if case .unknown = state { false } else { !isRefreshing && isTrue() } }
   }
 
+  /// Has those who `wait` look again, since something else that they test has changed.
+  package func recheck() { changes.broadcast() }
+
   private func become(_ state: State) {
     self.state = state
     changes.broadcast()

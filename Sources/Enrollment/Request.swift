@@ -24,7 +24,7 @@ import BiodProtocol
   package let reason: String?
   package var claimant: Claimant
   /// Why only the password will do, if that is so.
-  package let passwordOnly: Refusal?
+  package var passwordOnly: Refusal?
   package let isCallerStopped: @Loop () -> Bool
   /// False for a reader that cannot be reached, such as one under a shut lid.
   package var canReach: @Loop (Reader) -> Bool

@@ -1,4 +1,5 @@
 import BiodAuthorization
+import BiodCTAP
 import BiodEventLoop
 import BiodPosix
 import BiodProtocol
@@ -55,6 +56,7 @@ import BiodProtocol
       dispatch = { try await $0.answer(from: standby) }
       // These close each connection at once, which sends a login on to the password.
       for name in ["pam.sock", "ssh-agent.sock"] { try open(name) { _ in standby.retry() } }
+      try open("ctap.sock", packetSize: HID.reportSize) { _ in standby.retry() }
       try open(Varlink.socketName, varlink.serve)
     }
     self.authority = authority
@@ -62,6 +64,8 @@ import BiodProtocol
     }
     try open("pam.sock", PAMService(authority: authority).serve)
     try open("ssh-agent.sock", SSHAgentService(authority: authority).serve)
+    try open("ctap.sock", packetSize: HID.reportSize, CTAPService(authority: authority).serve)
+    try open("uhid.sock", packetSize: HID.reportSize, CTAPService(authority: authority).serveDevice)
     // A bus that hangs must not delay the other services.
     await wait(atMost: .seconds(2)) { await SystemBus(authority: authority).join(bus) }
     // This socket comes last: once it accepts, every service does.
@@ -80,8 +84,11 @@ import BiodProtocol
     }
   }
 
-  private func open(_ name: String, _ serve: @escaping @Loop (ClientConnection) async throws -> Void) throws {
-    listeners[name] = try listeners[name] ?? Listener(path: "\(runtime)/\(name)", serve: serve)
+  private func open(
+    _ name: String, packetSize: Int? = nil, _ serve: @escaping @Loop (ClientConnection) async throws -> Void
+  ) throws {
+    listeners[name] =
+      try listeners[name] ?? Listener(path: "\(runtime)/\(name)", packetSize: packetSize, serve: serve)
     listeners[name]?.serve = serve
   }
 }

@@ -8,7 +8,7 @@ import Glibc
 let harnesses: KeyValuePairs<String, any Harness.Type> = [
   "pam": PAMHarness.self, "varlink": VarlinkHarness.self, "ssh": SSHHarness.self,
   "statement": StatementHarness.self, "email": EmailHarness.self, "form": FormHarness.self,
-  "origin": OriginHarness.self,
+  "origin": OriginHarness.self, "cbor": CBORHarness.self, "hid": HIDHarness.self,
 ]
 
 typealias Test = @convention(c) (UnsafePointer<UInt8>?, Int) -> Int32

@@ -74,16 +74,18 @@ def test_every_declared_method_is_served_and_survives_extreme_values(biod):
         "user": "nobody",
         "finger": "left-thumb",
         "prints": [],
+        "opening": "finger",
         "print": "RlAzAA==",
         "proof": {"tries": -(2**63)},
     }
-    extremes |= dict.fromkeys(["reader", "since", "until", "id", "reuse", "seen"], 2**63 - 1)
+    extremes |= dict.fromkeys(["reader", "since", "until", "id", "reuse", "seen", "account"], 2**63 - 1)
     extremes |= dict.fromkeys(
         ["key", "name", "value", "audience", "nonce", "reason", "passcode", "keyID", "passphrase"], "\0"
     )
     extremes |= dict.fromkeys(["seed", "newName", "certificate"], "\0")
     for method in methods:
-        call = {"method": f"org.biod.{method}", "parameters": extremes}
+        own = {"id": "\0"} if method == "DeletePasskey" else {}
+        call = {"method": f"org.biod.{method}", "parameters": extremes | own}
         reply = json.loads(exchange(biod, "biod.sock", json.dumps(call).encode() + b"\0")[:-1])
         assert reply.get("error", "org.biod.").startswith("org.biod."), (method, reply)
 

@@ -13,6 +13,7 @@ import BiodProtocol
     var shown: WaitingRequest
     let approve: Finish
     let deny: @Loop (any Error) -> Void
+    let choose: (Int) -> Void
     var isTraced = false
   }
 
@@ -31,9 +32,9 @@ import BiodProtocol
 
   func add(
     _ shown: WaitingRequest, of owner: Owner, approve: @escaping Finish,
-    deny: @escaping @Loop (any Error) -> Void
+    deny: @escaping @Loop (any Error) -> Void, choose: @escaping (Int) -> Void
   ) {
-    entries[shown.id] = Entry(owner: owner, shown: shown, approve: approve, deny: deny)
+    entries[shown.id] = Entry(owner: owner, shown: shown, approve: approve, deny: deny, choose: choose)
     changed(for: owner)
   }
 
@@ -80,6 +81,15 @@ import BiodProtocol
 
   func deny(_ id: Int, of owner: Owner) throws {
     try entry(id, of: owner).deny(Refusal(.denied, "The request was denied."))
+  }
+
+  func choose(_ account: Int, for id: Int, of owner: Owner) throws {
+    let entry = try entry(id, of: owner)
+    guard entry.shown.accounts?.indices.contains(account) == true else {
+      throw Refusal(.invalidInput, "Request \(id) has no account \(account); they count from 0.")
+    }
+    entry.choose(account)
+    update(id) { $0.chosen = account }
   }
 
   func approval(for id: Int, of owner: Owner, by proof: Proof) throws -> Finish {

@@ -2,12 +2,15 @@ import BiodAuthCore
 import BiodEnrollment
 import BiodProtocol
 
-/// The key or secret that a request is about, and its policy's rule for what the request does to it.
+/// The key, secret or site that a request is about, and its policy's rule for what the request does to it.
 struct Subject {
-  let item: WaitingRequest.Item
+  let item: WaitingRequest.Item?
   let allow: (AuthMethod?) throws -> Void
+  /// A site's accounts. If there are several, `choose` is told which of them the person means.
+  var accounts: [String] = []
+  var choose: (Int) -> Void = { _ in }
 
-  init(_ item: WaitingRequest.Item, _ allow: @escaping (AuthMethod?) throws -> Void) {
+  init(_ item: WaitingRequest.Item?, _ allow: @escaping (AuthMethod?) throws -> Void) {
     self.item = item
     self.allow = allow
   }
@@ -18,7 +21,7 @@ extension Caller {
     switch interface {
     case .pam, .bus: .always
     case .varlink: .optional
-    case .ssh: .never
+    case .ssh, .ctap, .passkeyDevice: .never
     }
   }
 }
@@ -41,6 +44,7 @@ extension Authority {
       id: pending.newID(), program: request.caller.program, pid: request.caller.pid, action: action,
       item: subject?.item, reason: request.reason, ownPrompt: ownPrompt, approvable: allows(.password))
     shown.methods += (allows(.passcode) ? [.passcode] : []) + (shown.approvable ? [.password] : [])
+    shown.accounts = subject?.accounts
     return shown
   }
 }

@@ -44,7 +44,9 @@ extension Authority {
       }
     }
     // After the check is queued: if no finger can answer, that is known before a watcher hears of it.
-    if isShown { pending.add(shown, of: request.owner, approve: finish, deny: result.fail) }
+    if isShown {
+      pending.add(shown, of: request.owner, approve: finish, deny: result.fail) { subject?.choose($0) }
+    }
     let timer = limit.map { Watch(every: $0) { result.fail(TimedOut()) } }
     defer {
       timer?.cancel()
@@ -83,6 +85,11 @@ extension Authority {
     defer { pending.changed(for: approver.owner) }
     let presence = try await checker.check(call.proof, for: approver)
     try pending.approval(for: call.id, of: approver.owner, by: call.proof)(presence)
+    return Nothing()
+  }
+
+  package func chooseAccount(_ call: ChooseAccount, for caller: Caller) throws -> Nothing {
+    try pending.choose(call.account, for: call.id, of: owner(named: call.user, for: caller))
     return Nothing()
   }
 

@@ -14,6 +14,8 @@ import BiodSodium
   let name: String
   /// The database and SQLite's log of it.
   let paths: [String]
+  /// Called after each change that was flushed to disk, and when another store has been opened.
+  var onChange: @Loop () -> Void = {}
   private let keyFiles: KeyFiles
   private var connection: SQLiteDatabase?
   private var identities: [FileFacts.Identity?] = []
@@ -40,6 +42,7 @@ import BiodSodium
     connection = opened
     identities = paths.map { FileFacts(path: $0)?.identity }
     facts.database = FileFacts(path: name)
+    onChange()
   }
 
   func close() {
@@ -99,7 +102,10 @@ import BiodSodium
     lastChange = change
     scheduleCheckpoint()
     // A flush is slow enough for the folder to be replaced during it.
-    if durable { try requireInPlace() }
+    if durable {
+      try requireInPlace()
+      onChange()
+    }
     return result
   }
 

@@ -9,11 +9,16 @@ package struct WaitingRequest: Codable, Equatable, Sendable {
     package static func key(_ name: String) -> Item { Item(kind: "key", name: name) }
 
     package static func secret(_ name: String) -> Item { Item(kind: "secret", name: name) }
+
+    package static func site(_ name: String) -> Item { Item(kind: "site", name: name) }
   }
 
   package enum Method: String, Codable, Sendable {
     case finger, passcode, password
   }
+
+  /// How many of a site's accounts are shown, newest first. A browser can still offer the others.
+  package static let accountLimit: Int = 50
 
   package let id: Int
   package let program: String
@@ -24,6 +29,8 @@ package struct WaitingRequest: Codable, Equatable, Sendable {
   package let ownPrompt: Bool
   package let approvable: Bool
   package var methods: [Method] = [.finger]
+  package var accounts: [String]?
+  package var chosen: Int?
   package var startedBy: [String] = []
   package var terminal: String?
   package var reader: RequestProgress?

@@ -17,15 +17,18 @@ import BiodPosix
   package var file: Descriptor?
   private(set) var isServing = false
   private let socket: Descriptor
-  private var hasBeenServed = false
+  private let packetSize: Int?
+  private var hasBeenServed: Bool
   private var inbox: [UInt8] = []
   private var outbox: ArraySlice<UInt8> = []
 
   /// The round of the loop in which each user last had a message taken.
   private static var lastTaken: [UInt32: Int] = [:]
 
-  init(_ socket: Descriptor) throws {
+  init(_ socket: Descriptor, packetSize: Int?) throws {
     self.socket = socket
+    self.packetSize = packetSize
+    hasBeenServed = packetSize != nil  // It stands for a device, which may be open long before it is used.
     (pid, uid) = try UnixSocket.peer(of: socket)
   }
 
@@ -53,6 +56,11 @@ import BiodPosix
         try await wait(for: .readable, until: deadline)
       }
     }
+  }
+
+  /// The next packet, whatever its size, or nil if the client has no more.
+  package func receivePacket() async throws -> [UInt8]? {
+    try await receive(limit: 4096) { $0.isEmpty ? nil : $0.count }
   }
 
   /// Sends what the socket will take now, and keeps the rest for `flush`.
@@ -93,7 +101,11 @@ import BiodPosix
   }
 
   private func writeSome() throws(SystemError) {
-    do { outbox = outbox.dropFirst(try socket.writeSome(outbox)) } catch {
+    do {
+      repeat {
+        outbox = outbox.dropFirst(try socket.writeSome(outbox.prefix(packetSize ?? .max)))
+      } while packetSize != nil && !outbox.isEmpty
+    } catch {
       if !error.wouldBlock { throw error }
     }
     if outbox.isEmpty { outbox = [] }

@@ -5,6 +5,7 @@ import BiodPosix
   /// An error from this closes that connection, and concerns nobody else.
   package var serve: @Loop (ClientConnection) async throws -> Void
   private let path: String
+  private let packetSize: Int?
   private let socket: Descriptor
   private let isInherited: Bool
   private let clients = Clients.shared
@@ -12,11 +13,15 @@ import BiodPosix
   private var resting: Task<Void, Never>?
   private var accepted = 0
 
-  package init(path: String, serve: @escaping @Loop (ClientConnection) async throws -> Void) throws {
+  /// With a `packetSize`, the socket carries packets of that size, and not a stream.
+  package init(
+    path: String, packetSize: Int? = nil, serve: @escaping @Loop (ClientConnection) async throws -> Void
+  ) throws {
     let inherited = UnixSocket.inherited(at: path)
     self.path = path
+    self.packetSize = packetSize
     self.serve = serve
-    socket = try inherited ?? UnixSocket.listen(at: path)
+    socket = try inherited ?? UnixSocket.listen(at: path, packets: packetSize != nil)
     isInherited = inherited != nil
     listen()
   }
@@ -42,7 +47,7 @@ import BiodPosix
     }
     accepted &+= 1
     if accepted.isMultiple(of: 16) { rest(until: giveWay) }
-    guard let connection = try? ClientConnection(client) else { return }
+    guard let connection = try? ClientConnection(client, packetSize: packetSize) else { return }
     let (user, id) = (clients.user(of: connection), ObjectIdentifier(self))
     guard clients.makeRoom(for: user, at: id) else { return }
     let task = Loop.spawn { [self] in

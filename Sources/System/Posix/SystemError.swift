@@ -12,7 +12,7 @@ package struct SystemError: Error, CustomStringConvertible {
 
 /// Runs a call that answers -1 and sets `errno`, again for as long as a signal interrupts it.
 @discardableResult
-func attempt<Value: BinaryInteger>(
+package func attempt<Value: BinaryInteger>(
   _ action: @autoclosure () -> String, _ call: () -> Value
 ) throws(SystemError) -> Value {
   while true {

@@ -8,7 +8,7 @@ let program = Program(
     .keyCreate,
     .keyImport, .keyList, .keyShow, .keyRename, .keySet, .keyUse, .keyDelete, .secretSet, .secretGet,
     .secretList,
-    .secretDelete, .agent, .approve,
+    .secretDelete, .passkeyList, .passkeyDelete, .agent, .approve,
     .deny, .audit, .auditVerify, .forget, .reassign, .importFprintd, .removeFprintdPrints, .chipList,
     .chipPrune, .chipClear, .backup, .restore, .rotateMasterKey,
     .recoveryKeySave, .recoveryKeyRestore, .account,

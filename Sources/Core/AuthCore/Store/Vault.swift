@@ -38,11 +38,21 @@ package final class Vault {
   package func records(of owner: Owner, kind: String, after: String = "", limit: Int = .max) throws
     -> [Record]
   {
-    let sql = "SELECT name, box FROM sealed WHERE \(Self.ofKind) AND name > ? ORDER BY name LIMIT ?"
-    return try database.query(sql, address(owner, kind, after) + [.integer(Int64(limit))]) {
-      ($0.text(0), $0.blob(1))
-    }
-    .map { name, box in Record(name: name, content: open(box, owner, kind, name, with: key.open)) }
+    try records(
+      of: owner, kind: kind, "name > ? ORDER BY name LIMIT ?", [.text(after), .integer(Int64(limit))])
+  }
+
+  /// Those whose names are `prefix` and then ASCII.
+  package func records(of owner: Owner, kind: String, startingWith prefix: String) throws -> [Record] {
+    try records(of: owner, kind: kind, "name > ? AND name < ?", [.text(prefix), .text(prefix + "\u{7f}")])
+  }
+
+  private func records(of owner: Owner, kind: String, _ condition: String, _ values: [Value]) throws
+    -> [Record]
+  {
+    let sql = "SELECT name, box FROM sealed WHERE \(Self.ofKind) AND \(condition)"
+    return try database.query(sql, address(owner, kind) + values) { ($0.text(0), $0.blob(1)) }
+      .map { name, box in Record(name: name, content: open(box, owner, kind, name, with: key.open)) }
   }
 
   package func record(of owner: Owner, kind: String, name: String) throws -> Record? {

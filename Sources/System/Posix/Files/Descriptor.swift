@@ -15,6 +15,10 @@ package final class Descriptor: Sendable {
     self.init(owning: try attempt("open \(path)") { open(path, flags | O_CLOEXEC, 0o600) })
   }
 
+  package convenience init(readingAndWriting path: String) throws(SystemError) {
+    try self.init(path: path, flags: O_RDWR)
+  }
+
   deinit { close(number) }
 
   /// A private file that is in no folder and on no disk.
@@ -27,7 +31,7 @@ package final class Descriptor: Sendable {
     return file
   }
 
-  /// Waits until a read of one of `files` would not block, and returns the first such.
+  /// Waits until a read of one of `files` would not block, and returns the first such. A negative time is no limit.
   package static func firstReadable(of files: [Descriptor], within seconds: Int) throws(SystemError)
     -> Descriptor
   {

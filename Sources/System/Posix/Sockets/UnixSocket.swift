@@ -1,15 +1,15 @@
 import BiodCLinux
 import Glibc
 
-/// Stream sockets in the file system.
+/// Sockets in the file system. They carry a stream, or with `packets` whole messages.
 package enum UnixSocket {
-  private static let stream = Int32(SOCK_STREAM.rawValue | SOCK_CLOEXEC.rawValue)
   private static let nonblocking = Int32(SOCK_NONBLOCK.rawValue)
 
   /// A non-blocking listener that anyone may connect to. It replaces whatever was at `path`.
-  package static func listen(at path: String) throws(SystemError) -> Descriptor {
+  package static func listen(at path: String, packets: Bool = false) throws(SystemError) -> Descriptor {
     let action = "listen on \(path)"
-    let socket = Descriptor(owning: try attempt(action) { Glibc.socket(AF_UNIX, stream | nonblocking, 0) })
+    let socket = Descriptor(
+      owning: try attempt(action) { Glibc.socket(AF_UNIX, type(packets) | nonblocking, 0) })
     unlink(path)
     try withAddress(path, action) { bind(socket.number, $0, $1) }
     try attempt(action) { chmod(path, 0o666) }
@@ -20,7 +20,7 @@ package enum UnixSocket {
   /// Two non-blocking sockets that are connected to each other.
   package static func pair() throws(SystemError) -> (Descriptor, Descriptor) {
     var ends: [Int32] = [-1, -1]
-    try attempt("make a pair of sockets") { socketpair(AF_UNIX, stream | nonblocking, 0, &ends) }
+    try attempt("make a pair of sockets") { socketpair(AF_UNIX, type(false) | nonblocking, 0, &ends) }
     return (Descriptor(owning: ends[0]), Descriptor(owning: ends[1]))
   }
 
@@ -45,9 +45,11 @@ package enum UnixSocket {
 
   /// A blocking connection on which connecting, and each read and write, gives up after `seconds`.
   /// With 0, they never do.
-  package static func connect(to path: String, patience seconds: Int) throws(SystemError) -> Descriptor {
+  package static func connect(to path: String, patience seconds: Int, packets: Bool = false)
+    throws(SystemError) -> Descriptor
+  {
     let action = "connect to \(path)"
-    let socket = Descriptor(owning: try attempt(action) { Glibc.socket(AF_UNIX, stream, 0) })
+    let socket = Descriptor(owning: try attempt(action) { Glibc.socket(AF_UNIX, type(packets), 0) })
     var limit = timeval(tv_sec: seconds, tv_usec: 0)
     for option in [SO_RCVTIMEO, SO_SNDTIMEO] {
       try attempt(action) {
@@ -95,6 +97,10 @@ package enum UnixSocket {
     var size = socklen_t(MemoryLayout<linux_ucred>.size)
     try attempt("name the peer") { getsockopt(socket.number, SOL_SOCKET, SO_PEERCRED, &peer, &size) }
     return (peer.pid, peer.uid)
+  }
+
+  private static func type(_ packets: Bool) -> Int32 {
+    Int32((packets ? SOCK_SEQPACKET : SOCK_STREAM).rawValue | SOCK_CLOEXEC.rawValue)
   }
 
   private static func boundPath(of number: Int32) -> String? {

@@ -54,7 +54,7 @@ extension Command {
 
   static let forget = Command(
     name: "forget", syntax: "[NAME] [--yes]",
-    summary: "Remove all of a user's fingers, passcode, keys and secrets",
+    summary: "Remove all of a user's fingers, passcode, keys, passkeys and secrets",
     details: """
       Root may give the user's NAME, even after the account has gone. For yourself it takes your password
       and, on a terminal, asks first unless you say --yes. The user's prints in fprintd's folder go
@@ -65,7 +65,7 @@ extension Command {
     let user = run.options.operands.first ?? run.user
     let status = try run.call(GetStatus(user: user))
     if user == nil, run.isInteractive {
-      try run.confirm("Remove every finger, key and secret of \(status.user) for good?")
+      try run.confirm("Remove every finger, key, passkey and secret of \(status.user) for good?")
     }
     let deleted = try run.call(Forget(user: user, password: run.passwordForChange(status)))
     try run.finish(

@@ -1,0 +1,72 @@
+import BiodCTAP
+import BiodChallengeSigner
+import BiodEnrollment
+import BiodPosix
+import BiodProtocol
+
+// Asking the person about passkeys.
+extension Authority {
+  /// Whether the caller's user has a finger or a passcode, without which there is no authenticator.
+  package func canUsePasskeys(_ caller: Caller) -> Bool {
+    let stored = try? credentials.of(owner(named: nil, for: caller))
+    return stored.map { !$0.fingers.isEmpty || $0.hasPasscode } ?? false
+  }
+
+  /// Verifies the user for a request that is yet to come.
+  package func grant(_ permissions: Permissions, at site: Site?, to caller: Caller) async throws
+    -> PasskeyGrant
+  {
+    let touch: PasskeyTouch
+    if permissions.contains(.manage) {
+      touch = try await ask(caller, to: "list and delete your passkeys", at: site)
+    } else if let site, permissions.contains(.register) {
+      touch = try await askToRegister(caller, at: site, account: nil)
+    } else if let site {
+      let found = try passkeys.discoverable(atSite: site.hash, of: owner(named: nil, for: caller))
+      touch = try await askToSignIn(caller, at: site, with: found)
+    } else {
+      touch = try await ask(caller, to: "confirm that it is you", at: nil)
+    }
+    // Whoever agreed to show a list has not agreed to a sign-in.
+    return PasskeyGrant(permissions.contains(.manage) ? .manage : permissions, by: touch)
+  }
+
+  /// For a client that lets the person choose among several security keys by touching one.
+  package func select(for caller: Caller) async throws {
+    _ = try await ask(caller, to: "use biod as your security key", at: nil)
+  }
+
+  func askToRegister(_ caller: Caller, at site: Site, account: SiteAccount?) async throws -> PasskeyTouch {
+    guard !site.isDummy else { return try await ask(caller, to: "use biod as your security key", at: site) }
+    return try await ask(
+      caller, to: "make a passkey for \(site.id)", at: site, accounts: account.map { [$0] } ?? [])
+  }
+
+  func askToSignIn(_ caller: Caller, at site: Site, with choices: [Passkey]) async throws -> PasskeyTouch {
+    try await ask(
+      caller, to: "sign in to \(site.id)", at: site, accounts: choices.map(\.account), choices: choices)
+  }
+
+  func ask(
+    _ caller: Caller, to action: String, at site: Site?, accounts: [SiteAccount] = [],
+    choices: [Passkey] = [],
+    takingOnlyPassword: Bool = false
+  ) async throws -> PasskeyTouch {
+    guard canUsePasskeys(caller) else { throw CTAPError.denied }
+    var request = try await admit(caller, for: nil)
+    let refusal = Refusal(.passwordOnly, "This takes your password.")
+    if takingOnlyPassword { request.passwordOnly = refusal }
+    var chosen: Passkey?
+    var subject = Subject(site.flatMap { $0.isDummy ? nil : .site($0.id.printable) }) {
+      if takingOnlyPassword, $0 != .password { throw refusal }
+    }
+    subject.accounts = accounts.prefix(WaitingRequest.accountLimit).map(\.label.printable)
+    subject.choose = { chosen = choices.dropFirst($0).first }
+    let limit = Proof.finger.timeLimit
+    return try await withPresence(
+      for: request, to: action.printable, by: .finger, within: limit, about: subject
+    ) {
+      PasskeyTouch(presence: PasskeyPresence($0, for: site), chosen: chosen)
+    }
+  }
+}

@@ -1,0 +1,54 @@
+package struct PasskeyInfo: Codable, Equatable, Sendable {
+  package let id: String
+  package let site: String
+  package let account: String
+  package let discoverable: Bool
+  package let created: String
+
+  package init(id: String, site: String, account: String, discoverable: Bool, created: String) {
+    (self.id, self.site, self.account, self.discoverable, self.created) = (
+      id, site, account, discoverable, created
+    )
+  }
+}
+
+package struct PasskeyList: Codable, Sendable {
+  package let passkeys: [PasskeyInfo]
+  package let next: String?
+
+  package init(passkeys: [PasskeyInfo], next: String?) { (self.passkeys, self.next) = (passkeys, next) }
+}
+
+package struct ListPasskeys: VarlinkMethod {
+  package typealias Answer = PasskeyList
+  package static let name: String = "ListPasskeys"
+
+  package let user: String?
+  package let after: String?
+
+  package init(user: String?, after: String?) { (self.user, self.after) = (user, after) }
+}
+
+package struct DeletePasskey: VarlinkMethod {
+  package static let name: String = "DeletePasskey"
+
+  package let user: String?
+  package let proof: Proof?
+  package let id: String
+
+  package init(user: String?, proof: Proof?, id: String) {
+    (self.user, self.proof, self.id) = (user, proof, id)
+  }
+}
+
+package struct ChooseAccount: VarlinkMethod {
+  package static let name: String = "ChooseAccount"
+
+  package let user: String?
+  package let id: Int
+  package let account: Int
+
+  package init(user: String?, id: Int, account: Int) {
+    (self.user, self.id, self.account) = (user, id, account)
+  }
+}

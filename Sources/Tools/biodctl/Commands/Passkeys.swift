@@ -1,0 +1,27 @@
+import BiodConsole
+import BiodDaemonConsole
+import BiodPosix
+import BiodProtocol
+
+extension Command {
+  static let passkeyList = Command(
+    name: "passkey list", summary: "List your passkeys: id, site and account",
+    examples: ["biodctl passkey list"]
+  ) { run in
+    try run.list({ (passkey: PasskeyInfo) in "\(passkey.id)  \(passkey.site)  \(passkey.account)" }) {
+      after in
+      let page = try run.call(ListPasskeys(user: run.user, after: after))
+      return (page.passkeys, page.next)
+    }
+  }
+
+  static let passkeyDelete = Command(
+    name: "passkey delete", syntax: "ID [--with METHOD]", summary: "Delete a passkey for good",
+    details: "ID is as passkey list shows it. The site is not told, so remove the passkey there too.",
+    examples: ["biodctl passkey delete AaN5pvbur7mlOHnK0x3Qq7y1c2VkLg9T"], operands: 1...1, valued: ["with"]
+  ) { run in
+    let id = run.options.operands[0].trimmed
+    _ = try run.withProof { try run.call(DeletePasskey(user: run.user, proof: $0, id: id)) }
+    try run.finish(["deleted": id], ["Deleted the passkey."])
+  }
+}

@@ -1,0 +1,161 @@
+import BiodAuthorization
+import BiodCBOR
+import BiodCTAP
+import BiodEventLoop
+import BiodProtocol
+import BiodSodium
+
+/// CTAP 2.1's commands, for one connection: it decodes each, calls `Authority`, and encodes the answer.
+@Loop final class Authenticator {
+  private enum Command: UInt8 {
+    case makeCredential = 0x01
+    case getAssertion
+    case getInfo = 0x04
+    case clientPIN = 0x06
+    case reset, getNextAssertion
+    case manageCredentials = 0x0a
+    case select
+    /// The same as `manageCredentials`, by the number that libfido2 uses.
+    case manageCredentialsPreview = 0x41
+  }
+
+  /// The rest of an answer that comes in parts. Any other request ends it.
+  enum Sequel {
+    case accounts(SignIn)
+    /// The subcommand that fetches each.
+    case list(ArraySlice<CBOR>, subcommand: Int)
+  }
+
+  let authority: Authority
+  let caller: Caller
+  var sequel: Sequel?
+  private var lastChannel: UInt32?
+  private var token: (key: [UInt8], version: PINProtocol, grant: PasskeyGrant)?
+  private var agreement: KeyAgreement?
+
+  init(_ authority: Authority, for caller: Caller) {
+    self.authority = authority
+    self.caller = caller
+  }
+
+  var isSilent: Bool { authority.isSeatLocked(for: caller) }
+
+  /// The status byte, and then any CBOR.
+  func answer(_ request: [UInt8], on channel: UInt32) async -> [UInt8] {
+    let earlier = channel == lastChannel ? sequel : nil
+    (sequel, lastChannel) = (nil, channel)
+    do {
+      return try await [0]
+        + (caller.repeatingAfterStops { try await run(request, after: earlier) }?.encoded ?? [])
+    } catch {
+      return [CTAPError(error).rawValue]
+    }
+  }
+
+  /// The grant behind the token with which a client has made `proof` of `message`.
+  func grant(shownBy proof: TokenProof, of message: [UInt8]) throws -> PasskeyGrant {
+    guard let token, token.version == proof.version else { throw CTAPError.invalidToken }
+    try proof.version.verify(proof.mac, of: message, key: token.key)
+    return token.grant
+  }
+
+  private func run(_ request: [UInt8], after earlier: Sequel?) async throws -> CBOR? {
+    guard let command = request.first.flatMap(Command.init) else { throw CTAPError.invalidCommand }
+    let fields = try Fields(encoded: Array(request.dropFirst()))
+    switch command {
+    case .getInfo: return info
+    case .clientPIN: return try await clientPIN(fields)
+    case .makeCredential:
+      let call = try MakeCredential(fields)
+      let grant = try await grant(ifShownBy: call.proof, of: call.clientDataHash)
+      return try await authority.register(call, with: grant, for: caller).asAttestation
+    case .getAssertion: return try await getAssertion(GetAssertion(fields))
+    case .getNextAssertion:
+      guard case .accounts(let signIn) = earlier else { throw CTAPError.notAllowed }
+      sequel = earlier
+      return try signIn.next().cbor()
+    case .manageCredentials, .manageCredentialsPreview: return try await manage(fields, after: earlier)
+    case .select: try await authority.select(for: caller)
+    case .reset:
+      try await authority.deleteAllPasskeys(for: caller)
+      (token, agreement) = (nil, nil)
+    }
+    return nil
+  }
+
+  private var info: CBOR {
+    let options: [CBOR: CBOR] = [
+      "rk": true, "up": true, "uv": .bool(authority.canUsePasskeys(caller)), "plat": false, "credMgmt": true,
+      "pinUvAuthToken": true, "makeCredUvNotRqd": true,
+    ]
+    let algorithms = Algorithm.allCases.map {
+      CBOR.map(["alg": .integer($0.rawValue), "type": "public-key"])
+    }
+    let (listLimit, idLimit, byFinger): (CBOR, CBOR, CBOR) = (64, 64, 2)
+    return .map([
+      1: .array(["FIDO_2_0", "FIDO_2_1"]), 2: .array(["credProtect", "hmac-secret"]), 3: .bytes(aaguid),
+      4: .map(options), 5: .integer(HID.sizeLimit), 6: .array([2, 1]), 7: listLimit, 8: idLimit,
+      9: .array(["usb"]), 10: .array(algorithms), 0x12: byFinger,
+    ])
+  }
+
+  private func getAssertion(_ call: GetAssertion) async throws -> CBOR {
+    let grant = try await grant(ifShownBy: call.proof, of: call.clientDataHash)
+    let salts = try call.secretRequest.map { try Salts($0, keyAgreement()) }
+    let signIn = try await authority.signIn(call, salts: salts, with: grant, for: caller)
+    sequel = .accounts(signIn)
+    return try signIn.next().cbor(count: signIn.count > 1 ? signIn.count : nil, wasChosen: signIn.wasChosen)
+  }
+
+  /// An empty proof asks only for a touch.
+  private func grant(ifShownBy proof: TokenProof?, of message: [UInt8]) async throws -> PasskeyGrant? {
+    guard proof?.mac.isEmpty == true else { return try proof.map { try grant(shownBy: $0, of: message) } }
+    try await authority.select(for: caller)
+    throw CTAPError.pinNotSet
+  }
+
+  /// There is no PIN: the passcode goes to biod's own dialog, and never to a client.
+  private func clientPIN(_ fields: Fields) async throws -> CBOR {
+    let (getKeyAgreement, getToken, getTriesLeft) = (2, 6, 7)
+    switch try fields.required(2, \.integer) {
+    case getKeyAgreement:
+      _ = try PINProtocol(fields.required(1, \.integer))
+      return .map([1: try keyAgreement().coseKey()])
+    case getToken: return try await newToken(fields)
+    // Each request has three tries, and at 0 a client would give up, though the password never runs out.
+    case getTriesLeft: return .map([5: 3])
+    default: throw CTAPError.invalidSubcommand
+    }
+  }
+
+  private func newToken(_ fields: Fields) async throws -> CBOR {
+    let version = try PINProtocol(fields.required(1, \.integer))
+    let permissions = Permissions(rawValue: try fields.required(9, \.integer))
+    let site = try fields.optional(10, \.text).map { try Site(id: $0) }
+    let shared = try keyAgreement().secret(with: fields.requiredFields(3), version)
+    guard permissions.rawValue > 0 else { throw CTAPError.invalidParameter }
+    guard permissions.isDisjoint(with: .unsupported) else { throw CTAPError.unauthorizedPermission }
+    let (grant, key) = (try await authority.grant(permissions, at: site, to: caller), randomBytes(32))
+    token = (key, version, grant)
+    return .map([2: .bytes(try shared.encrypt(key))])
+  }
+
+  private func keyAgreement() throws -> KeyAgreement {
+    let made = try agreement ?? KeyAgreement()
+    agreement = made
+    return made
+  }
+}
+
+extension CTAPError {
+  fileprivate init(_ error: any Error) {
+    if let known = error as? CTAPError {
+      self = known
+    } else if error is CancellationError {
+      self = .cancelled
+    } else {
+      let kind = Refusal(explaining: error).kind
+      self = kind == .timedOut ? .timeout : kind == .unavailable ? .other : .denied
+    }
+  }
+}

@@ -1,0 +1,32 @@
+import BiodAuthorization
+import BiodCTAP
+import BiodEventLoop
+import BiodPosix
+
+/// The two sockets on which biod is a security key. Each packet is one HID report.
+@Loop struct CTAPService {
+  let authority: Authority
+
+  /// `ctap.sock`: each connection is a key of its caller's own.
+  func serve(_ connection: ClientConnection) async throws {
+    try await HIDConnection(connection, Authenticator(authority, for: .ctap(connection))).run()
+  }
+
+  /// `uhid.sock`, for biod-uhid. The first packet starts with the uid of the user whose device it is to make,
+  /// and the connection ends when that device is to go.
+  func serveDevice(_ connection: ClientConnection) async throws {
+    let user = try await connection.serve(heartbeat: nil) {
+      try await authority.deviceUser(for: .ctap(connection))
+    }
+    connection.send([UInt8](uint32: Int(user.uid)) + repeatElement(0, count: HID.reportSize - 4))
+    let end = Promise<Void>()
+    let tasks = [
+      Loop.spawn {
+        end.fulfil((try? await HIDConnection(connection, Authenticator(authority, for: user)).run()) ?? ())
+      },
+      Loop.spawn { end.fulfil((try? await authority.waitUntilDeviceIsLost(by: user)) ?? ()) },
+    ]
+    defer { for task in tasks { task.cancel() } }
+    try await end.value()
+  }
+}

@@ -1,0 +1,314 @@
+"""biod as a security key, through python-fido2 and libfido2's tools."""
+
+import base64
+import json
+import os
+import subprocess
+import threading
+
+import pytest
+from cryptography.exceptions import InvalidSignature
+from fido2.attestation import PackedAttestation
+from fido2.cose import CoseKey
+from fido2.ctap import CtapError
+from fido2.ctap2 import ClientPin, CredentialManagement
+from fido2.ctap2.pin import PinProtocolV1, PinProtocolV2
+from fido2.utils import sha256, websafe_encode
+from support.ctap import Key, Site, as_terminal, refused
+from support.waiting import eventually
+
+HASH = bytes(32)
+REGISTER, SIGN_IN, MANAGE = 1, 2, 4
+
+
+@pytest.fixture
+def key(biod):
+    key = Key(biod)
+    yield key
+    key.device.close()
+
+
+def make(key, site="example.org", account="alice", algorithm=-7, **options):
+    user, algorithms = (
+        {"id": account.encode()[:64], "name": account},
+        [{"type": "public-key", "alg": algorithm}],
+    )
+    return key.ctap.make_credential(HASH, {"id": site}, user, algorithms, **options)
+
+
+def named(attestation):
+    return [{"type": "public-key", "id": attestation.auth_data.credential_data.credential_id}]
+
+
+def token(key, permissions, site="example.org", protocol=PinProtocolV2):
+    """The options with which a request shows a new token."""
+    secret = ClientPin(key.ctap, protocol()).get_uv_token(permissions, site)
+    return {"pin_uv_param": protocol().authenticate(secret, HASH), "pin_uv_protocol": protocol.VERSION}
+
+
+def manager(key, site=None):
+    return CredentialManagement(key.ctap, PinProtocolV2(), ClientPin(key.ctap).get_uv_token(MANAGE, site))
+
+
+def listed(biod, user="alice"):
+    return [(entry["site"], entry["account"]) for entry in biod.json("passkey", "list", by=user)]
+
+
+@pytest.mark.parametrize("verification", ["required", "discouraged"])
+@pytest.mark.parametrize("discoverable", ["required", "discouraged"])
+def test_a_registration_and_a_sign_in_each_take_one_touch(biod, key, verification, discoverable):
+    site = Site(key)
+    credential = site.register(verification=verification, resident_key_requirement=discoverable)
+    assert key.touches == 1
+    (response,) = site.sign_in(None if discoverable == "required" else [credential], verification)
+    assert (key.touches, response.response.authenticator_data.counter) == (2, 0)
+    assert [request["action"] for request in key.shown] == [
+        "make a passkey for example.org",
+        "sign in to example.org",
+    ]
+    assert [event for event in biod.events() if "passkey" in event] == ["passkey_created", "passkey_signed"]
+
+
+@pytest.mark.parametrize("algorithm", [-7, -8])
+@pytest.mark.parametrize("protocol", [PinProtocolV1, PinProtocolV2])
+def test_each_algorithm_and_protocol(key, algorithm, protocol):
+    made = make(key, algorithm=algorithm, **token(key, REGISTER, protocol=protocol))
+    PackedAttestation().verify(made.att_stmt, made.auth_data, HASH)
+    signed = key.ctap.get_assertion(
+        "example.org", HASH, named(made), **token(key, SIGN_IN, protocol=protocol)
+    )
+    signed.verify(HASH, CoseKey.parse(made.auth_data.credential_data.public_key))
+    assert (signed.auth_data.flags, key.touches) == (0x05, 2)
+
+
+def test_libfido2s_tools_register_sign_in_and_list(key):
+    def run(*command, lines=()):
+        done = subprocess.run(
+            command, input="".join(f"{line}\n" for line in lines), text=True, capture_output=True
+        )
+        assert done.returncode == 0, done
+        return done.stdout.splitlines()
+
+    challenge, account = (base64.b64encode(os.urandom(32)).decode() for _ in range(2))
+    with as_terminal(key) as device:
+        made = run("fido2-cred", "-M", "-r", device, lines=[challenge, "example.org", "alice", account])
+        _, *public_key = run("fido2-cred", "-V", lines=made)
+        signed = run("fido2-assert", "-G", "-r", "-t", "uv=true", device, lines=[challenge, "example.org"])
+        assert "example.org" in run("fido2-token", "-L", "-r", device)[0]
+    (key.daemon.folder / "public.pem").write_text("\n".join(public_key))
+    run("fido2-assert", "-V", "-p", "-v", key.daemon.folder / "public.pem", lines=signed[:4])
+    assert key.touches == 3
+
+
+def test_with_several_accounts_the_browser_chooses_unless_the_person_has(biod, key):
+    site = Site(key)
+    for account in "work", "home", "work":
+        site.register(account)
+    assert [response.response.user_handle for response in site.sign_in()] == [b"work", b"home"]
+    assert (key.touches, key.shown[-1]["accounts"]) == (4, ["work", "home"])
+
+    def choose(request):
+        assert "error" in biod.ask("ChooseAccount", user="alice", id=request["id"], account=2)
+        biod.ask("ChooseAccount", user="alice", id=request["id"], account=1)
+        biod.reader.touch("one")
+
+    key.answer = choose
+    for options in dict, lambda: token(key, SIGN_IN):
+        (signed,) = key.ctap.get_assertions("example.org", HASH, **options())
+        assert (signed.user["id"], signed.user_selected) == (b"home", True)
+
+
+def test_a_tokens_touch_counts_once_and_for_its_site_alone(key):
+    for site in "example.org", "example.net":
+        make(key, site, options={"rk": True})
+    shown = token(key, SIGN_IN)
+    with refused("PIN_AUTH_INVALID"):
+        key.ctap.get_assertion("example.net", HASH, **shown)
+    with refused("PIN_AUTH_INVALID"):
+        make(key, **shown)
+    with refused("PIN_AUTH_INVALID"):
+        key.ctap.get_assertion("example.org", b"\1" * 32, **shown)
+    assert key.ctap.get_assertion("example.org", HASH, options={"up": False}, **shown).auth_data.flags == 0
+    assert (key.ctap.get_assertion("example.org", HASH, **shown).auth_data.flags, key.touches) == (0x05, 3)
+    with refused("PIN_AUTH_INVALID"):
+        key.ctap.get_assertion("example.org", HASH, **shown)
+
+
+def test_a_touch_for_no_site_or_for_a_list_signs_nothing(key):
+    make(key, options={"rk": True})
+    key.ctap.get_assertion("example.org", HASH, **token(key, SIGN_IN, site=None))
+    assert (key.touches, key.shown[-1]["action"]) == (3, "sign in to example.org")
+    shown = token(key, SIGN_IN | MANAGE)
+    with refused("PIN_AUTH_INVALID"):
+        key.ctap.get_assertion("example.org", HASH, **shown)
+
+
+def test_a_probe_takes_no_touch_and_gets_no_signature_of_the_passkeys(biod, key):
+    made = make(key)
+    probe = key.ctap.get_assertion("example.org", HASH, named(made), options={"up": False})
+    assert (probe.credential, probe.auth_data.flags, key.touches) == (named(made)[0], 0, 1)
+    with pytest.raises(InvalidSignature):
+        probe.verify(HASH, CoseKey.parse(made.auth_data.credential_data.public_key))
+
+
+@pytest.mark.parametrize("level, by_id, by_site", [(1, True, True), (2, True, False), (3, False, False)])
+def test_cred_protect_hides_a_passkey_from_a_client_without_verification(key, level, by_id, by_site):
+    made = make(key, options={"rk": True}, extensions={"credProtect": level})
+
+    def is_found(allowed):
+        try:
+            return bool(key.ctap.get_assertion("example.org", HASH, allowed, options={"up": False}))
+        except CtapError as error:
+            assert error.code == CtapError.ERR.NO_CREDENTIALS
+            return False
+
+    assert (made.auth_data.extensions, is_found(named(made)), is_found(None)) == (
+        {"credProtect": level},
+        by_id,
+        by_site,
+    )
+    assert key.ctap.get_assertion("example.org", HASH, options={"uv": True}).auth_data.flags == 0x05
+
+
+def test_the_prf_is_steady_and_differs_by_salt_passkey_and_verification(key):
+    site = Site(key)
+    first, second = (site.register(account, extensions={"prf": {}}) for account in ("one", "two"))
+
+    def prf(credential, salt, verification="required"):
+        (response,) = site.sign_in([credential], verification, extensions={"prf": {"eval": {"first": salt}}})
+        return response.client_extension_results.prf.results.first
+
+    secrets = [prf(first, b"a"), prf(first, b"b"), prf(second, b"a"), prf(first, b"a", "discouraged")]
+    assert (len(set(secrets)), prf(first, b"a")) == (4, secrets[0])
+
+
+def test_no_passkey_serves_another_site_or_user(biod, key):
+    made = make(key, options={"rk": True})
+    biod.enroll("bob")
+    bobs = Key(biod, "bob")
+    for client, site in (key, "example.net"), (bobs, "example.org"):
+        for allowed in named(made), None:
+            with refused("NO_CREDENTIALS"):
+                client.ctap.get_assertion(site, HASH, allowed)
+    assert (listed(biod, "bob"), manager(bobs).enumerate_rps()) == ([], [])
+    biod.ctl("passkey", "delete", websafe_encode(named(made)[0]["id"]), by="bob", expect=1)
+    bobs.device.close()
+
+
+def test_an_excluded_passkey_is_told_only_after_a_touch(biod, key):
+    made = make(key)
+    with refused("CREDENTIAL_EXCLUDED"):
+        make(key, exclude_list=named(made))
+    assert (key.touches, len(listed(biod))) == (2, 1)
+
+
+def test_asking_only_for_a_touch_stores_nothing_and_shows_no_site(biod, key):
+    for site in ".dummy", "make.me.blink":
+        make(key, site)
+    with refused("PIN_NOT_SET"):
+        make(key, pin_uv_param=b"", pin_uv_protocol=1)
+    key.ctap.selection()
+    assert {(request["action"], request.get("item")) for request in key.shown} == {
+        ("use biod as your security key", None)
+    }
+    assert (key.touches, listed(biod)) == (4, [])
+
+
+@pytest.mark.parametrize("proof", [{"passcode": "271828"}, {"password": "correct horse"}])
+def test_with_the_fingers_locked_the_dialog_takes_the_passcode_or_password(biod, key, proof):
+    biod.set_passcode()
+    biod.lock_out()
+    key.answer = lambda request: biod.ask("Approve", user="alice", id=request["id"], proof=proof)
+    Site(key).register()
+
+
+def test_denying_cancelling_and_hanging_up_each_free_the_reader(biod, key):
+    key.answer = lambda request: biod.ask("Deny", user="alice", id=request["id"])
+    with refused("OPERATION_DENIED"):
+        make(key)
+    cancel = threading.Event()
+    key.answer = lambda request: eventually(biod.reader.is_open) and cancel.set()
+    with refused("KEEPALIVE_CANCEL"):
+        make(key, event=cancel)
+    eventually(lambda: not biod.reader.is_open())
+    key.answer = lambda request: eventually(biod.reader.is_open) and key.wire.connection.shutdown(2)
+    with pytest.raises(IndexError):
+        make(key)
+    eventually(lambda: not biod.reader.is_open())
+    assert listed(biod) == []
+
+
+def test_a_client_lists_renames_and_deletes(biod, key):
+    for site, account in ("example.org", "one"), ("example.org", "two"), ("example.net", "one"):
+        make(key, site, account, options={"rk": True})
+    make(key, "ssh:")
+    passkeys = manager(key)
+    assert passkeys.get_metadata() == {1: 3, 2: 1996}
+    assert sorted(entry[3]["id"] for entry in passkeys.enumerate_rps()) == ["example.net", "example.org"]
+    two, one = passkeys.enumerate_creds(sha256(b"example.org"))
+    passkeys.update_user_info(two[7], {"id": b"two", "name": "second"})
+    passkeys.delete_cred(one[7])
+    assert sorted(listed(biod)) == [("example.net", "one"), ("example.org", "second"), ("ssh:", "alice")]
+    elsewhere = manager(key, "example.net")
+    for attempt in elsewhere.enumerate_rps, lambda: elsewhere.delete_cred(two[7]):
+        with refused("PIN_AUTH_INVALID"):
+            attempt()
+
+
+def test_biodctl_deletes_one_after_a_touch(biod, key):
+    made = make(key)
+    (entry,) = biod.json("passkey", "list", by="alice")
+    assert entry["id"] == websafe_encode(named(made)[0]["id"])
+    biod.ctl("passkey", "delete", entry["id"], by="alice", touches=["one"])
+    with refused("NO_CREDENTIALS"):
+        key.ctap.get_assertion("example.org", HASH, named(made))
+
+
+def test_a_reset_takes_the_password_in_biods_own_dialog(biod, key):
+    biod.set_passcode()
+    make(key)
+    eventually(lambda: not biod.reader.is_open())
+
+    def answer(request):
+        assert (request["methods"], biod.reader.is_open()) == (["password"], False)
+        assert "error" in biod.ask("Approve", user="alice", id=request["id"], proof={"passcode": "271828"})
+        assert len(listed(biod)) == 1
+        biod.ask("Approve", user="alice", id=request["id"], proof={"password": "correct horse"})
+
+    key.answer = answer
+    key.ctap.reset()
+    assert listed(biod) == []
+
+
+def test_names_stay_text_and_are_sealed(biod, key):
+    make(key, "ex\x1b[2Jample\u202e.org", "al\nice" + "\u00e9" * 100, options={"rk": True})
+    shown = json.dumps(key.shown, ensure_ascii=False) + biod.ctl("passkey", "list", by="alice").stdout.rstrip(
+        "\n"
+    )
+    assert "ex?[2Jample?.org" in shown and "al?ice" + "\u00e9" * 29 + '"' in shown and shown.isprintable()
+    assert not any(b"ample" in content for content in biod.files().values())
+
+
+def test_a_passkey_outlasts_a_kill_a_new_finger_a_rotation_and_a_restore(biod, key):
+    site = Site(key)
+    site.register()
+    biod.kill()
+    biod.start().enroll(name="left-thumb", finger="two")
+    biod.ctl("rotate-master-key")
+    passphrase, backup = "a long enough passphrase for it\n", biod.folder / "backup"
+    biod.ctl("backup", backup, input=passphrase)
+    biod.ctl("forget", "--user", "alice")
+    assert listed(biod) == []
+    biod.ctl("restore", backup, "--yes", input=passphrase)
+    again = Site(after := Key(biod))
+    again.credentials = site.credentials
+    again.sign_in()
+    after.device.close()
+
+
+def test_without_a_finger_or_passcode_there_is_no_verification_and_no_passkey(fresh):
+    key = Key(fresh)
+    assert key.ctap.info.options["uv"] is False
+    with refused("OPERATION_DENIED"):
+        make(key)
+    key.device.close()
