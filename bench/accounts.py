@@ -14,6 +14,7 @@ from pathlib import Path
 from accents import time_accents
 from glewlwyd import Glewlwyd
 from load import bearers, get
+from moving import time_moves
 from population import Populated
 from support import sandbox
 from support.daemon import Daemon
@@ -66,6 +67,7 @@ def beside_glewlwyd(folder, options):
             Glewlwyd(folder / f"glewlwyd-{engine}", new()) as theirs,
         ):
             at_least(2, f"Token check, on {engine}", *rates(options, ours.checks, theirs.checks))
+            at_least(2, f"Issuing a JWT, on {engine}", *rates(options, ours.jwts, theirs.jwts))
             at_least(2, f"Token refresh, on {engine}", *rates(options, ours.refreshes, theirs.refreshes))
 
 
@@ -211,6 +213,7 @@ def main():
         "sign-in": sign_ins,
         "load": under_load,
         "scale": at_scale,
+        "move": partial(time_moves, DISK),
         "accents": time_accents,
         "commands": command_line,
     }

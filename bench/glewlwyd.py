@@ -7,7 +7,10 @@ import sqlite3
 import subprocess
 from contextlib import closing
 
+import jwt
 import requests
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, PublicFormat
 from load import Load
 from support import sandbox
 from support.postgres import query
@@ -45,6 +48,14 @@ PLUGIN = {
     "subject-type": "public",
     "introspection-revocation-allowed": True,
     "introspection-revocation-auth-scope": ["g_profile"],
+}
+KEY = Ed25519PrivateKey.generate()
+# A second instance, which signs as biod-server does. Its cheapest grant keeps the refresh token.
+SIGNING_PLUGIN = PLUGIN | {
+    "jwt-type": "eddsa",
+    "key": KEY.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()).decode(),
+    "cert": KEY.public_key().public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo).decode(),
+    "refresh-token-one-use": "never",
 }
 
 
@@ -112,7 +123,8 @@ class Glewlwyd:
         self.script(f"""
             {indexes}
             INSERT INTO g_plugin_module_instance (gpmi_module, gpmi_name, gpmi_parameters)
-              VALUES ('oidc', 'oidc', '{json.dumps(PLUGIN)}');
+              VALUES ('oidc', 'oidc', '{json.dumps(PLUGIN)}'),
+                ('oidc', 'eddsa', '{json.dumps(SIGNING_PLUGIN)}');
             INSERT INTO g_user (gu_username, gu_name, gu_email, gu_enabled) VALUES {users};
             INSERT INTO g_user_password (gu_id, guw_password)
               SELECT g_user.gu_id, guw_password FROM g_user, g_user_password WHERE gu_username <> 'admin';
@@ -129,9 +141,9 @@ class Glewlwyd:
             except requests.ConnectionError:
                 return False
 
-        def grant(user):
+        def grant(user, plugin="oidc"):
             form = {"grant_type": "password", "username": user, "password": "password", "scope": "g_profile"}
-            answer = http.post(self.url + "/api/oidc/token", data=form, timeout=PATIENCE)
+            answer = http.post(f"{self.url}/api/{plugin}/token", data=form, timeout=PATIENCE)
             assert answer.ok, (answer, answer.text, self.log.read_text())
             return answer.json()
 
@@ -139,7 +151,11 @@ class Glewlwyd:
             http.trust_env = False
             eventually(answers, "glewlwyd to start", interval=0.05)
             grants = [grant(f"user{number}") for number in range(USERS)]
+            signed = [grant(f"user{number}", "eddsa") for number in range(USERS)]
         self.script("ANALYZE")
+        jwt.decode(signed[0]["access_token"], KEY.public_key(), ["EdDSA"], {"verify_aud": False})
+        forms = [f"grant_type=refresh_token&refresh_token={grant['refresh_token']}" for grant in signed]
+        self.jwts = Load(self.url, "post", ["/api/eddsa/token", FORM], forms, "access_token")
         # Of its checks that see a revocation, introspection is the fastest: /userinfo also loads the user.
         asker = [FORM, "Bearer " + grants[0]["access_token"]]
         forms = [f"token_type_hint=access_token&token={grant['access_token']}" for grant in grants]

@@ -55,6 +55,13 @@ function kinds.post(path, content_type, authorization)
   return function(item) return wrk.format("POST", path, headers, item) end
 end
 
+-- An item is a bearer token.
+function kinds.post_as(path, content_type, body)
+  return function(item)
+    return wrk.format("POST", path, { ["Content-Type"] = content_type, Authorization = "Bearer " .. item }, body)
+  end
+end
+
 -- An item is a refresh token, which its successor replaces.
 function kinds.refresh(path, content_type, form, field)
   local headers, pattern = { ["Content-Type"] = content_type }, '"' .. field .. '": ?"(.-)"'

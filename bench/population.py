@@ -65,6 +65,8 @@ class Populated(Server):
 
         self.access_tokens = [session["accessToken"] for session in sessions]
         self.checks = get(self.url, "/v1/session", bearers(self.access_tokens), "@example.com")
+        asking = ["/v1/tokens", "application/json", '{"audience":"https://api.example.org"}']
+        self.jwts = Load(self.url, "post_as", asking, self.access_tokens, '"token":"eyJhbGciOiJFZERTQSIs')
         form = ["/v1/session/refresh", "application/json", '{"refreshToken":"%s"}', "refreshToken"]
         tokens = [session["refreshToken"] for session in sessions]
         self.refreshes = Load(self.url, "refresh", form, tokens, "accessToken")

@@ -122,6 +122,10 @@ public final class AccountClient: AccountService {
     try await blocking { try $0.keeper.backendToken() }
   }
 
+  public func accessToken(audience: String) async throws(Problem) -> String {
+    try await blocking { try $0.keeper.token(for: Audience(audience)) }
+  }
+
   public func noteActivity() { keeper.noteActivity() }
 
   @discardableResult

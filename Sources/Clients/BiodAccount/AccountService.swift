@@ -49,6 +49,10 @@ public protocol AccountService: Sendable {
   /// and can change nothing.
   func accessToken() async throws(Problem) -> String
 
+  /// A JWT for the backend at the URL `audience`, which checks it against the server's `/.well-known/jwks.json`.
+  /// It lasts five minutes. Call this for each request: the server is asked only when the last one is near its end.
+  func accessToken(audience: String) async throws(Problem) -> String
+
   /// Call this at each key press or click; it is cheap. Without it the session ends at the idle limit.
   func noteActivity()
 

@@ -83,6 +83,11 @@ public final class InMemoryAccountService: AccountService {
 
   public func accessToken() throws(Problem) -> String { try session().token }
 
+  /// It is no JWT, and differs for each audience.
+  public func accessToken(audience: String) throws(Problem) -> String {
+    try Audience(audience).url + "#" + session().token
+  }
+
   /// No time passes here; see ``expireSession()``.
   public func noteActivity() {}
 

@@ -25,6 +25,7 @@ final class SessionKeeper: Sendable {
   /// `held` is only ever locked for a moment; `turn`, for as long as the network takes.
   private let held = Lock(Held())
   private let turn = Lock(())
+  private let jwts = KeptJWTs()
 
   init(
     link: ServerLink, keychain: TokenKeychain?, known: KnownAccounts,
@@ -100,6 +101,27 @@ final class SessionKeeper: Sendable {
           .unavailable, "\(link.origin) has no tokens for backends. Its operator must upgrade it.")
       }
       return token
+    }
+  }
+
+  /// Offline, the last one serves until it expires.
+  func token(for audience: Audience) throws -> String {
+    try withSession { session in
+      if let kept = jwts.token(for: audience, in: session, at: now, lasting: 60) { return kept }
+      do {
+        let asked = now
+        let answer: AudienceToken = try authorized(&session) {
+          try link.call("POST", "tokens", ["audience": audience.url], token: $0)
+        }
+        jwts.keep(answer, for: audience, in: session, askedAt: asked)
+        return answer.token
+      } catch let problem as Problem {
+        guard problem.isOutage, let kept = jwts.token(for: audience, in: session, at: now, lasting: 0) else {
+          throw problem.kind != .notFound
+            ? problem : Problem(.unavailable, "\(link.origin) issues no JWTs. Its operator must upgrade it.")
+        }
+        return kept
+      }
     }
   }
 

@@ -83,14 +83,12 @@ public struct Statement: Codable, Equatable, Sendable {
   }
 
   package func signed(with key: SigningKey) throws -> String {
-    let header = #"{"alg":"EdDSA","typ":"JWT","kid":"\#(key.publicKey.thumbprint)"}"#
     // Every login makes one, and `JSONEncoder` took longer over the whole than Ed25519 does to sign it.
     let methods = amr.map { #""\#($0.rawValue)""# }.joined(separator: ",")
     let claims =
       try
       #"{"aud":\#(quoted(aud)),"nonce":\#(quoted(nonce)),"iat":\#(iat),"exp":\#(exp),"amr":[\#(methods)]}"#
-    let body = Base64.url.encode(Array(header.utf8)) + "." + Base64.url.encode(Array(claims.utf8))
-    return body + "." + Base64.url.encode(key.sign(Array(body.utf8)))
+    return key.jwt(claims: Array(claims.utf8))
   }
 
   private func quoted(_ text: String) throws -> String {

@@ -50,7 +50,7 @@ public struct Problem: Error, Equatable, Sendable, CustomStringConvertible {
   /// What is wrong with one field of a form.
   public struct Fault: Codable, Equatable, Sendable {
     public enum Field: String, Codable, Sendable {
-      case email, name, password, confirmation, current
+      case email, name, password, confirmation, current, audience
     }
 
     public let field: Field

@@ -43,11 +43,14 @@ struct Router: Sendable {
 
   private let routes: [String: [Route]]
   private let addresses: Addresses
+  private let crossOrigin: CrossOrigin
   private let pages: Pages
   private let lost: Route
 
   /// The counts go on from those of the `earlier` router.
-  init(_ routes: [Route], addresses: Addresses, pages: Pages, after earlier: Router?) {
+  init(
+    _ routes: [Route], addresses: Addresses, crossOrigin: CrossOrigin, pages: Pages, after earlier: Router?
+  ) {
     let routes = routes.map { route in
       var route = route
       route.meter = earlier?.meters.first { $0.labels == route.meter.labels } ?? route.meter
@@ -55,7 +58,7 @@ struct Router: Sendable {
     }
     self.routes = Dictionary(grouping: routes, by: \.path)
     lost = earlier?.lost ?? Route("other", "unknown") { _ in throw Problem.noSuchAddress }
-    (self.addresses, self.pages) = (addresses, pages)
+    (self.addresses, self.crossOrigin, self.pages) = (addresses, crossOrigin, pages)
   }
 
   var meters: [Meter] { routes.sorted { $0.key < $1.key }.flatMap(\.value).map(\.meter) + [lost.meter] }
@@ -68,6 +71,11 @@ struct Router: Sendable {
     let method = asked == "HEAD" ? "GET" : asked
     let route = candidates.first { $0.method == method } ?? lost
     let call = Call(request: request, address: addresses.client(of: request), id: id)
+    let sharing = crossOrigin.headers(for: call, at: path)
+    if var permission = crossOrigin.preflight(call, for: candidates) {
+      permission.headers += sharing
+      return permission
+    }
     var response: HTTPResponse
     do {
       guard !request.hasTooManyHeaders else { throw Self.tooManyHeaders }
@@ -87,6 +95,7 @@ struct Router: Sendable {
         response.headers.append(("Allow", candidates.map(\.method).joined(separator: ", ")))
       }
     }
+    response.headers += sharing
     let seconds = (.now - start) / .seconds(1)
     route.meter.add(status: response.status, seconds: seconds)
     // A token check that passes is the bulk of the traffic, and says nothing.

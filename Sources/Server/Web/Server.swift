@@ -21,7 +21,8 @@ package final class Server: Sendable {
       let pages = Pages(accounts: accounts, providers: providers, name: name)
       router = Router(
         API(accounts: accounts, providers: providers, name: name).routes + pages.routes + routes,
-        addresses: configuration.addresses, pages: pages, after: earlier?.router)
+        addresses: configuration.addresses, crossOrigin: configuration.crossOrigin, pages: pages,
+        after: earlier?.router)
     }
   }
 

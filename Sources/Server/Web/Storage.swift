@@ -6,7 +6,7 @@ import BiodSQLite
 
 /// Where the accounts are: SQLite in the state folder, or PostgreSQL. The master key is in the folder either way.
 package struct Storage: Sendable {
-  private static let fileName = "accounts.db"
+  static let fileName = "accounts.db"
   private static let dumpName = "accounts.pgdump"
   /// All that a backup's folder may hold while it is being written.
   package static let backupFiles: [String] = [
@@ -41,7 +41,7 @@ package struct Storage: Sendable {
     guard postgresURL == nil || !hasFile else {
       throw ServerSettings.Mistake(
         description:
-          "\(folder) holds accounts in SQLite, which would not move to PostgreSQL. Use another --state folder, or move this one away."
+          "\(folder) holds accounts in SQLite. To take them to PostgreSQL, run biod-server move-to-postgresql; to start without them, use another --state folder."
       )
     }
     try Files.makeFolder(folder, mode: 0o700)
@@ -50,6 +50,9 @@ package struct Storage: Sendable {
       guard let postgresURL else {
         let database = try SQLiteDatabase(
           path: file, migrations: migrations, upgrades: upgrades, patience: .seconds(5))
+        guard Files.exists(file) else {
+          throw DatabaseError("\(file) has just been moved to PostgreSQL; check the setting database")
+        }
         // In KiB. Each connection has its own, and drops it whenever another writes, so more is only memory.
         try database.run("PRAGMA cache_size = -1000")
         return database

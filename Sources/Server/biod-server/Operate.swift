@@ -116,6 +116,17 @@ extension Command {
       ["rotated": true], ["Rotated. Copy \(run.stateFolder)/master.key to every other instance."])
   }
 
+  static let rotateSigningKey = Command(
+    name: "rotate-signing-key", syntax: "[--revoke]", summary: "Replace the key that signs JWTs",
+    details: """
+      The new key is published now, and signs from ten minutes on, so that no valid token fails. If the key has
+      leaked, --revoke replaces it at once: its tokens fail as soon as a backend fetches the keys again.
+      """, examples: ["biod-server rotate-signing-key"], flags: ["revoke"]
+  ) { run in
+    let start = try run.open().rotateSigningKey(revoking: run.options.has("revoke")).universal
+    try run.finish(["signsFrom": start], ["Rotated. Every instance signs with the new key from \(start)."])
+  }
+
   static let backup = Command(
     name: "backup", syntax: "DIR", summary: "Save the database and its key in a new folder",
     details: """

@@ -6,7 +6,7 @@ let program = Program(
   commands: [
     .serve, .accountList, .accountInvite, .accountLock, .accountUnlock, .accountDelete, .audit, .auditVerify,
     .auditPrune,
-    .rotateMasterKey, .backup,
+    .rotateMasterKey, .rotateSigningKey, .backup, .moveToPostgreSQL,
   ],
   common: ["state": "DIR", "config": "FILE"],
   epilogue: """
@@ -17,8 +17,8 @@ let program = Program(
       --listen HOST:PORT   where to listen (127.0.0.1:8484)
       --config FILE        settings (/etc/biod-server.conf, if there is one)
 
-    The other commands work while servers run. Exit status: 0 done, 1 refused or not found, 2 bad usage or
-    settings, 3 database or key unavailable.
+    The other commands work while servers run, except for move-to-postgresql. Exit status: 0 done, 1 refused
+    or not found, 2 bad usage or settings, 3 database or key unavailable.
     """)
 
 program.reportingFailure {

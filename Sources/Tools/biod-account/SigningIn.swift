@@ -27,13 +27,27 @@ extension Command {
   }
 
   static let token = Command(
-    name: "token", summary: "Print a bearer token for a backend",
-    details: "The backend checks it with the server's GET /v1/session. It can change nothing in the account.",
-    examples: [#"curl -H "Authorization: Bearer $(biodctl account token)" https://api.example.org/"#]
+    name: "token", syntax: "[--audience URL]", summary: "Print a bearer token for a backend",
+    details: """
+      It can change nothing in the account. The backend checks it with the server's GET /v1/session. With
+      --audience it is a JWT for that backend alone, which lasts five minutes and is checked against the server's
+      /.well-known/jwks.json.
+      """,
+    examples: [
+      #"curl -H "Authorization: Bearer $(biodctl account token)" https://api.example.org/"#,
+      "biodctl account token --audience https://api.example.org",
+    ], valued: ["audience"]
   ) { run in
+    let audience: String?
+    do { audience = try run.options["audience"].map { try Audience($0).url } } catch {
+      throw Refusal(.invalidInput, "\(error)")
+    }
     let command = try AccountInvocation(run)
     try command.resume()
-    let token = try command.wait { try await $0.accessToken() }
+    let token = try command.wait {
+      guard let audience else { return try await $0.accessToken() }
+      return try await $0.accessToken(audience: audience)
+    }
     try run.finish(["token": token], [token])
   }
 

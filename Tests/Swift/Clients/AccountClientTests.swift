@@ -170,6 +170,28 @@ final class AccountClientTests {
     #expect(try await status(of: client.accessToken()) == 200)
   }
 
+  @Test func aJWTIsKeptUntilItsLastMinuteOrOfflineUntilItExpiresAndOnlyForItsSession() async throws {
+    try start(idleSeconds: 3600)
+    let (client, audience) = (try newClient(), "https://api.example.org")
+    try await client.register(form)
+    let first = try await client.accessToken(audience: audience)
+    #expect(try await client.accessToken(audience: "https://other.example.org") != first)
+    clock.advance(seconds: 230)
+    #expect(try await client.accessToken(audience: audience) == first)
+    clock.advance(seconds: 10)
+    let second = try await client.accessToken(audience: audience)
+    #expect(second != first)
+    clock.advance(seconds: 1)
+    try await client.signIn(email: form.email, password: form.password ?? "")
+    let third = try await client.accessToken(audience: audience)
+    #expect(third != second)
+    goOffline()
+    clock.advance(seconds: 290)
+    #expect(try await client.accessToken(audience: audience) == third)
+    clock.advance(seconds: 10)
+    await #expect(throws: Problem.offline) { try await client.accessToken(audience: audience) }
+  }
+
   @Test func aSessionEndedElsewhereIsNoticedAndTokensInMemoryAreNotResumed() async throws {
     try start()
     let (client, other) = (try newClient(), try newClient())

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import urlsplit
 
+import jwt
 import pexpect
 import pytest
 from support import sandbox
@@ -121,6 +122,17 @@ def test_the_printed_token_passes_the_check_and_can_change_nothing(biod, server)
     assert server.check(session)["email"] == EMAIL
     Device(server, session, refused="not-allowed")
     server.call("DELETE", "account", session=session, refused="not-allowed")
+
+
+def test_with_an_audience_the_token_is_a_jwt_for_it_alone(biod, plain):
+    register(biod, plain)
+    audience = "https://api.example.org"
+    token = account(biod, "token", "--audience", audience).stdout.strip()
+    [key] = jwt.PyJWKSet.from_dict(plain.request("GET", "/.well-known/jwks.json").json()).keys
+    claims = jwt.decode(token, key.key, ["EdDSA"], audience=audience, issuer=plain.url)
+    assert claims["sub"] == whoami(biod)["id"]
+    for bad in "", "a.example":
+        assert "audience must be a URL" in account(biod, "token", "--audience", bad, expect=2).stderr
 
 
 def test_a_session_that_an_earlier_version_kept_gives_a_backends_token_too(biod, plain):

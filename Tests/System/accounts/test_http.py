@@ -49,7 +49,12 @@ def test_the_document_and_the_server_have_the_same_routes(plain):
     described = {(method.upper(), path) for path, methods in document["paths"].items() for method in methods}
     source = "".join(path.read_text() for path in (sandbox.PROJECT / "Sources/Server/Web").rglob("*.swift"))
     assert (
-        set(re.findall(r'Route\("(\w+)", "(/v1/[^"]*|/healthz|/metrics|/openapi.json)"', source)) == described
+        set(
+            re.findall(
+                r'Route\("(\w+)", "(/v1/[^"]*|/healthz|/metrics|/openapi.json|/.well-known/[^"]*)"', source
+            )
+        )
+        == described
     )
 
 

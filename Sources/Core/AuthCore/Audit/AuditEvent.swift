@@ -54,6 +54,7 @@ package enum AuditType: String, CaseIterable, Sendable {
   case accountInvited = "account_invited"
   case invitationWithdrawn = "invitation_withdrawn"
   case auditPruned = "audit_pruned"
+  case signingKeyRotated = "signing_key_rotated"
   case nameChanged = "name_changed"
   case emailChanged = "email_changed"
   case emailVerified = "email_verified"

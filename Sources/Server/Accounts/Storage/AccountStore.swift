@@ -21,6 +21,8 @@ package final class AccountStore: Sendable {
   private let readers: Pool<StoreConnection>
   /// Since the last probe that passed.
   let hasWriteFailed = Atomic(false)
+  /// The key that signed the last JWT. Unsealing it takes a write, since a failure is audited.
+  let lastSigningKey = Lock<(name: String, key: SigningKey)?>(nil)
 
   /// `folder` holds the master key. Without `upgrades`, the store is good only for a backup.
   package init(

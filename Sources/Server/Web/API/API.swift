@@ -39,7 +39,7 @@ struct API: Sendable {
   let providers: [Provider]
   let name: String
 
-  var routes: [Route] { signingIn + session + account + general }
+  var routes: [Route] { signingIn + session + audiences + account + general }
 
   private var general: [Route] {
     let info = ServerInfo(

@@ -8,6 +8,7 @@ struct Configuration: Sendable {
   var policy: Accounts.Policy
   let identity: HTTPServer.Identity?
   let addresses: Addresses
+  let crossOrigin: CrossOrigin
   let mailer: Mailer
   let providers: [Provider]
 
@@ -21,6 +22,7 @@ struct Configuration: Sendable {
     let text = { String(decoding: try settings.server.file($0), as: UTF8.self) }
     identity = try settings.servesTLS ? (text("tls-certificate"), text("tls-key")) : nil
     addresses = try Addresses(settings, origin: origin, port: port, clock: clock)
+    crossOrigin = try CrossOrigin(settings)
     mailer = try Mailer(settings, origin: origin, folder: folder)
     providers = try settings.sections.filter { $0.title.hasPrefix("provider ") }.map {
       try Provider($0, origin: origin, clock: clock)

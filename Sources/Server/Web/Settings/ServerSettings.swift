@@ -14,7 +14,7 @@ package struct ServerSettings: Sendable {
       "name", "listen", "public-url", "database", "tls-certificate", "tls-key", "trusted-proxies",
       "metrics-from",
       "address-limit", "idle-seconds", "password-length", "password-symbol", "registration", "guests",
-      "audit-days",
+      "audit-days", "cors-origins",
     ],
     "mail": ["url", "user", "password", "from"],
     "provider": [
