@@ -17,7 +17,7 @@ import BiodPosix
   init(_ handle: UnsafeMutablePointer<FpDevice>) {
     self.handle = handle
     g_object_ref(handle)
-    quirks = Quirk.table[text(fp_device_get_driver(handle))] ?? []
+    quirks = Quirk.of(driver: text(fp_device_get_driver(handle)))
     usb = Self.property("fpi-usb-device", of: handle) { value in
       let usb = g_value_get_object(value)?.assumingMemoryBound(to: GUsbDevice.self)
       return usb.map { [Int(g_usb_device_get_bus($0)), Int(g_usb_device_get_address($0))] } ?? []
@@ -149,8 +149,10 @@ import BiodPosix
       }
       guard let print else { throw ReaderError.failed("the driver returned no print") }
       return Print(taking: print)
-    } catch let error as ReaderError where error == Self.noReason && stagesDone >= enrollStages {
-      throw ReaderError.duplicate  // The chip looks for the finger after the last stage.
+    } catch let error as ReaderError where error == Self.noReason {
+      if stagesDone >= enrollStages { throw ReaderError.duplicate }  // That is checked after the last stage.
+      throw ReaderError.failed(
+        "its driver gives no reason; the chip may be full, or have this finger already")
     }
   }
 

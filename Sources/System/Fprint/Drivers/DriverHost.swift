@@ -52,13 +52,14 @@ import BiodPosix
     if states.updateValue(state, forKey: number) != state {
       link.send(DriverMessage(.changed, numbers: state.numbers), about: number)
     }
-    if state[.isRemoved], state[.isOpen] { leaveIfUnplugging(crashes: driver) }
+    if state[.isRemoved] { leaveIfOpenOnUSB(state) }
     if state.isGone, calls[number] == nil { (drivers[number], states[number]) = (nil, nil) }
   }
 
-  /// The daemon starts another process, and whoever used another reader listens again.
-  private func leaveIfUnplugging(crashes driver: Driver) {
-    if driver.has(.crashesOnceUnplugged) { ThisProcess.exitAtOnce(0) }
+  /// Several drivers crash when they close a reader that has been unplugged, so none is asked to. The daemon
+  /// starts another process, and whoever used another reader listens again.
+  private func leaveIfOpenOnUSB(_ unplugged: DeviceState) {
+    if unplugged[.isOpen], unplugged.usbPlace != nil { ThisProcess.exitAtOnce(0) }
   }
 
   private func hear(_ order: DriverMessage) {
@@ -81,7 +82,7 @@ import BiodPosix
       announce(number)
       link.send(answer, about: number)
       // A transfer can fail before libfprint has heard of the unplugging.
-      if wasUnplugged { leaveIfUnplugging(crashes: driver) }
+      if wasUnplugged { leaveIfOpenOnUSB(driver.state) }
     }
   }
 

@@ -1,7 +1,7 @@
+import BiodCFprint
+
 /// A way in which a driver differs from what libfprint documents. Only the table here names a driver.
 enum Quirk {
-  /// Unplugging it while it is open leads to a crash, at the latest when it is closed.
-  case crashesOnceUnplugged
   /// Deleting a print also deletes every other that has the same user and finger.
   case deletesByName
   /// It says that it feels a finger whenever its wait for one ends, also by a cancel or a timeout.
@@ -17,11 +17,17 @@ enum Quirk {
   /// Its chip will not hold one finger twice. Other such drivers declare that.
   case refusesDuplicates
 
-  /// As of libfprint 1.94.9 and 1.94.10. What is done about each is harmless once the driver is mended.
-  static let table: [String: Set<Quirk>] = [
-    "egismoc": [.feelsFingerAtEveryStop, .givesUpWaiting],
-    "focaltech_moc": [.deletesByName, .identifyHidesBadScans],
-    "goodixmoc": [.crashesOnceUnplugged],
-    "realtek": [.crashesOnceUnplugged, .freesItsErrors, .listsEmptyAsFull, .refusesDuplicates],
-  ]
+  /// As of libfprint 1.94.10. What is done about each is safe with a driver that has been mended.
+  static func of(driver: String) -> Set<Quirk> {
+    switch driver {
+    case "egismoc": [.feelsFingerAtEveryStop, .givesUpWaiting]
+    case "focaltech_moc": [.deletesByName, .identifyHidesBadScans]
+    case "fpcmoc" where isLibraryOld: [.freesItsErrors]  // Until 1.94.6.
+    case "realtek": [.freesItsErrors, .listsEmptyAsFull, .refusesDuplicates]
+    default: []
+    }
+  }
+
+  /// Whether libfprint is older than 1.94.7, which added this type. No call gives its version.
+  private static var isLibraryOld: Bool { g_type_from_name("FpiDeviceRealtek") == 0 }
 }
