@@ -1,5 +1,7 @@
 """libfprint's drivers for the common match-on-chip readers, on mocked chips."""
 
+import signal
+
 import pytest
 from support import pam
 from support.chips import CHIPS
@@ -38,6 +40,13 @@ def enrol(desktop, daemon, finger="one", name="right-index-finger"):
     client.call("EnrollStop")
     client.call("Release")
     return result
+
+
+def stop_and_speed_up(daemon):
+    daemon.stop()
+    preloaded = daemon.environment["LD_PRELOAD"]
+    speed_up(daemon, 20).environment["LD_PRELOAD"] += f" {preloaded}"
+    return daemon
 
 
 def cued(login):
@@ -108,10 +117,7 @@ def test_scans_are_cancelled_without_a_new_process(desktop, daemon):
 @on("egismoc")
 def test_a_verification_outlasts_the_minute_that_the_driver_waits(desktop, daemon):
     enrol(desktop, daemon)
-    daemon.stop()
-    preloaded = daemon.environment["LD_PRELOAD"]
-    speed_up(daemon, 20).environment["LD_PRELOAD"] += f" {preloaded}"
-    daemon.start()
+    stop_and_speed_up(daemon).start()
     client = desktop.claim()
     client.listen()
     for listens in True, False, True:
@@ -150,3 +156,15 @@ def test_a_cancel_between_two_stages_of_an_enrolment_frees_the_reader(desktop, d
     stopped()
     assert log_in(daemon, "one") == pam.SUCCESS
     assert "fpcmoc stopped answering" in daemon.log.read_text()
+
+
+@on("goodixmoc")
+def test_a_driver_that_hangs_while_it_finds_its_reader_is_left_out_and_tried_again(daemon):
+    stop_and_speed_up(daemon)
+    pam.stop(daemon.reader.process)
+    try:
+        assert daemon.try_start() and daemon.status()["readers"] == []
+        eventually(lambda: "hung at its start" in daemon.log.read_text(), "the process to be killed")
+    finally:
+        daemon.reader.process.send_signal(signal.SIGCONT)
+    eventually(lambda: daemon.status()["readers"], "the reader to be found")
