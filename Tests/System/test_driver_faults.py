@@ -115,6 +115,7 @@ def test_a_lock_screen_keeps_its_path_its_claim_and_its_verification(desktop, st
 
 def test_a_crash_ends_an_enrolment_and_leaves_the_old_print(biod):
     enrolment = biod.begin("enroll", "right-index", "--user", "alice")
+    assert "your right index" in enrolment.stderr.readline()
     biod.reader.touch("two")
     crash(biod)
     assert "driver crashed" in finish(enrolment).stderr
@@ -205,6 +206,13 @@ def test_a_lock_screen_on_the_bus_outlasts_five_reader_errors_and_hears_of_the_s
     assert locker.heard() == []
     daemon.reader.send(f"ERROR {GARBLED}")
     assert locker.next() == ("VerifyStatus", "verify-disconnected", True)
+
+
+def test_a_lock_screen_on_pam_hears_nothing_of_a_reader_error(biod):
+    login = pam.Login(biod, pam.alone(biod), "kde-fingerprint").expect("info", "finger")
+    fail_scan(biod)
+    biod.reader.touch("one")
+    assert (login.result(), len(login.lines)) == (pam.SUCCESS, 1)
 
 
 def test_a_lock_screens_claim_outlasts_a_reader_that_will_not_open(desktop, start):

@@ -58,7 +58,8 @@ def test_a_print_that_does_not_match_itself_is_not_kept(make_daemon):
 
 def test_an_interrupted_enrolment_leaves_the_old_print(biod):
     enrolment = biod.begin("enroll", "right-index", "--user", "alice")
-    for _ in range(3):
+    for done in range(3):
+        assert any(line.startswith(f"[{done}/") for line in enrolment.stderr)
         biod.reader.touch("two")
     enrolment.kill()
     finish(enrolment)
