@@ -142,6 +142,7 @@ def test_many_requests_make_one_dialog_and_a_password_answers_the_one_on_show(bi
 
 
 def test_what_takes_only_a_finger_gets_no_field_and_the_callers_words_stay_text(biod, screen):
+    biod.set_passcode()
     biod.ctl("secret", "set", "vault", "--policy", "finger", by="alice", input="x")
     screen.start_dialog()
     reason = "<b>Pay</b> &amp; \u202e_now"
@@ -158,7 +159,10 @@ def test_what_takes_only_a_finger_gets_no_field_and_the_callers_words_stay_text(
         finish(request)
         screen.wait_until_closed(TITLE)
     request = biod.begin("secret", "delete", "vault", by="alice")
-    screen.window(TITLE).fill({"Password": "correct horse"}).press("Approve")
+    dialog = screen.window(TITLE)
+    reply = biod.ask("Approve", user="alice", id=waiting(biod)[0]["id"], proof={"passcode": "271828"})
+    assert reply["error"] == "org.biod.FingerOnly" and waiting(biod)[0]["methods"] == ["finger", "password"]
+    dialog.fill({"Password": "correct horse"}).press("Approve")
     assert finish(request).returncode == 0
 
 

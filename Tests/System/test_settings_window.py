@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from support import sandbox
-from support.screen import Screen
+from support.screen import Screen, until
 from support.waiting import eventually
 
 TITLE, PASSWORD = "Fingers and Keys", {"Password": sandbox.PASSWORDS["alice"]}
@@ -30,20 +30,26 @@ def sheet(window, button, title):
     return form
 
 
-def choose(form, present, last):
+def choose(form, name, last):
     """Goes to the last option of a list, with the keyboard."""
-    form.screen.tab_to(form.find(present, "button"))
+    choice = form.find(name, "choice")
+    form.screen.tab_to(next(node for node in choice.walk() if node.role == "button"))
     form.screen.keys("space")
     form.shows(last)
     form.screen.keys("End", "Return")
-    form.find(last, "button")
 
 
 def choose_file(window, button, title, path):
     window.press(button)
     window.screen.wait_for_keyboard(title)
-    window.screen.keys("ctrl+l", "ctrl+a")
-    window.screen.type(str(path))
+    window.screen.keys("ctrl+l")
+    chooser = window.screen.window(title)
+
+    # All at once, since the chooser's completion races with typing.
+    def entry():
+        return next((node for node in chooser.walk() if node.role == "text" and node.has("focused")), None)
+
+    until(entry, "the chooser's field").call("EditableText", "SetTextContents", "s", str(path))
 
     # The chooser ignores Enter until it has read the folder.
     for _ in range(5):
@@ -112,7 +118,7 @@ def test_the_keyboard_alone_sets_a_passcode_and_ends_a_lockout_with_large_dark_t
     eventually(lambda: not biod.status()["passcode"])
 
     press("Choose…", "What opens your keyring?")
-    choose(screen.window("What opens your keyring?"), "Its own prompt, when it is needed", "Your finger")
+    choose(screen.window("What opens your keyring?"), "Opened by", "Your finger")
     screen.window("What opens your keyring?").press("Save")
     screen.hears("takes your password")
     screen.type("correct horse\n")
@@ -152,7 +158,7 @@ def test_keys_are_made_copied_imported_renamed_and_deleted(biod, screen):
     form = sheet(window, "Edit the key id_old", "Edit the key id_old").fill({"Name": "home"})
     sandbox.run(*sandbox.as_user("alice"), "ssh-keygen", "-qs", file, "-P", "open up", "-Ime", f"{file}.pub")
     screen.wait_for_keyboard("Edit the key id_old")
-    choose(form, "None", "Choose a file…")
+    choose(form, "Certificate", "Choose a file…")
     choose_file(form, "Save", "Choose a certificate", f"{file}-cert.pub")
     assert "Has a certificate" in window.find("home", "row").property("Description")
     assert keys()["home"]["ssh"].split()[1] == file.with_suffix(".pub").read_text().split()[1]

@@ -66,6 +66,7 @@ import BiodEventLoop
 
   /// Nil brings back the description that it was given.
   func overrideDescription(with text: String?) {
+    gtk_accessible_reset_relation(c(), GTK_ACCESSIBLE_RELATION_DESCRIBED_BY)
     let own = g_object_get_data(c(), "biod-description")?.assumingMemoryBound(to: CChar.self)
     update(GTK_ACCESSIBLE_PROPERTY_DESCRIPTION, to: text ?? own.map { String(cString: $0) } ?? "")
   }

@@ -86,6 +86,7 @@ import BiodEventLoop
   /// description of the widget that has the focus.
   package func announce(_ text: String) {
     forgetAnnouncement()
+    if gtk_window_get_focus(c()) == nil { gtk_widget_child_focus(c(), GTK_DIR_TAB_FORWARD) }
     guard var widget = gtk_window_get_focus(c()).map({ Widget($0) }), !text.isEmpty else { return }
     if g_type_check_instance_is_a(widget.c(), gtk_text_get_type()) != 0 {
       widget = Widget(gtk_widget_get_parent(widget.c()))

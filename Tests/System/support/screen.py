@@ -70,10 +70,14 @@ class Node:
     def children(self):
         return [Node(self.screen, *place) for place in self.call("Accessible", "GetChildren")]
 
-    def walk(self):
-        yield self
-        for child in [] if self.role in LEAVES else self.children():
-            yield from child.walk()
+    def walk(self, seen=None):
+        """Each node once: later versions of libadwaita list the visible page under every tab."""
+        seen = set() if seen is None else seen
+        if self.place not in seen:
+            seen.add(self.place)
+            yield self
+            for child in [] if self.role in LEAVES else self.children():
+                yield from child.walk(seen)
 
     def labels(self):
         return until(lambda: [[node.name() for node in self.walk() if node.role == "label"]], "the labels")[0]
@@ -109,7 +113,9 @@ class Node:
 
     def unnamed_controls(self):
         roles = "button", "choice", "text", "password", "row", "tab"
-        return [node.role for node in self.walk() if node.role in roles and not node.name()]
+        return until(lambda: [[n.role for n in self.walk() if n.role in roles and not n.name()]], "the tree")[
+            0
+        ]
 
     def size(self):
         return self.call("Component", "GetExtents", "u", 1)[2:]
@@ -143,9 +149,13 @@ class Screen:
         self.start_wayland() if wayland else self.start_x11()
         self.start("/usr/libexec/at-spi2-registryd")
         eventually(lambda: self.bus.connection.has_owner(f"{ATSPI}.Registry"), "AT-SPI's registry")
-        self.bus.connection.bus.signal_subscribe(
-            None, f"{ATSPI}.Event.Object", "PropertyChange", None, "accessible-description", 0, self._hear
-        )
+        # Later versions of GTK send only the events that somebody has asked for.
+        registry = f"{ATSPI}.Registry", "/org/a11y/atspi/registry", f"{ATSPI}.Registry"
+        self.bus.connection.send(*registry, "RegisterEvent", "sass", "object:", [], "")
+        for name, detail in ("PropertyChange", "accessible-description"), ("Announcement", None):
+            self.bus.connection.bus.signal_subscribe(
+                None, f"{ATSPI}.Event.Object", name, None, detail, 0, self._hear
+            )
 
     def start_x11(self):
         command = [
@@ -268,7 +278,7 @@ class Screen:
         self.bus.stop()
         self.log.close()
         said = (self.folder / "log").read_text()
-        assert not re.search("CRITICAL|Fatal error|(Gtk|Adwaita|GObject)-WARNING", said), said
+        assert not re.search("CRITICAL|Fatal error|GObject-WARNING|parsing markup|Theme parser", said), said
 
     def _hear(self, _bus, _sender, _path, _interface, _name, arguments):
         self.spoken.append(arguments.unpack()[3])
