@@ -148,7 +148,8 @@ let package = Package(
     library(
       "BiodAccounts", in: "Server/Accounts",
       imports: [
-        "BiodAccountProtocol", "BiodAuthCore", "BiodBase64", "BiodIDNA", "BiodPosix", "BiodSQL", "BiodSQLite",
+        "BiodAccountProtocol", "BiodAuthCore", "BiodBase64", "BiodFIDO2", "BiodIDNA", "BiodPosix", "BiodSQL",
+        "BiodSQLite",
         "BiodSodium", "BiodTextFormats", "BiodZxcvbn",
       ]),
     library(
@@ -156,7 +157,10 @@ let package = Package(
       imports: [
         "BiodAccounts", "BiodAuthCore", "BiodBase64", "BiodCurl", "BiodHTTPServer", "BiodJOSE", "BiodPosix",
         "BiodPostgres", "BiodSQLite", "BiodSodium", "BiodTextFormats",
-      ], embedding: ["API/openapi.json", "Pages/icon.svg", "Pages/site.css", "Pages/site.js"]),
+      ],
+      embedding: [
+        "API/openapi.json", "Pages/icon.svg", "Pages/passkeys.js", "Pages/site.css", "Pages/site.js",
+      ]),
 
     // Wrappers of C libraries, each with its C module in a folder inside it.
     library("BiodBase64", in: "System/Base64"),
@@ -166,6 +170,7 @@ let package = Package(
     library("BiodCurl", in: "System/Curl", imports: ["BiodCCurl", "BiodPosix"], excluding: ["CCurl"]),
     library(
       "BiodEventLoop", in: "System/EventLoop", imports: ["BiodCGLib", "BiodPosix"], excluding: ["CGLib"]),
+    library("BiodFIDO2", in: "System/FIDO2", imports: ["BiodCFIDO2"], excluding: ["CFIDO2"]),
     library(
       "BiodFprint", in: "System/Fprint", imports: ["BiodCFprint", "BiodCGUsb", "BiodEventLoop", "BiodPosix"],
       excluding: ["CFprint", "CGUsb"]),
@@ -191,6 +196,7 @@ let package = Package(
     .systemLibrary(name: "BiodCCBOR", path: "Sources/System/CBOR/CCBOR"),
     .systemLibrary(name: "BiodCCrypto", path: "Sources/System/Crypto/CCrypto"),
     .systemLibrary(name: "BiodCCurl", path: "Sources/System/Curl/CCurl"),
+    .systemLibrary(name: "BiodCFIDO2", path: "Sources/System/FIDO2/CFIDO2"),
     .systemLibrary(
       name: "BiodCFprint", path: "Sources/System/Fprint/CFprint", pkgConfig: "libfprint-2",
       providers: [.apt(["libfprint-2-dev"])]),

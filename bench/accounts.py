@@ -122,10 +122,14 @@ def sign_ins(folder, options):
         def rate(load):
             return lambda: (load.rate(options.seconds), server.settle())[0]
 
-        loads = server.device_sign_ins, server.password_sign_ins(emails, PASSWORD)
+        loads = {"Device sign-in": server.device_sign_ins, "Passkey sign-in": server.passkey_sign_ins()}
+        passwords = server.password_sign_ins(emails, PASSWORD)
+        device, passkey, password = medians(options.rounds, *map(rate, [*loads.values(), passwords]))
         heading("device", "password")
-        at_least(20, "A whole sign-in", *medians(options.rounds, *map(rate, loads)))
-        report_costs(server, {"Device sign-in": server.device_sign_ins})
+        at_least(20, "A whole sign-in", device, password)
+        heading("passkey", "password")
+        report("A whole sign-in, by an ES256 passkey", passkey, password, "/s")
+        report_costs(server, loads)
 
 
 def under_load(folder, options):

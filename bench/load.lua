@@ -6,6 +6,9 @@ ffi.cdef([[
   int sodium_init(void);
   int sodium_hex2bin(char *, size_t, const char *, size_t, const char *, size_t *, const char **);
   char *sodium_bin2base64(char *, size_t, const char *, size_t, int variant);
+  int crypto_hash_sha256(char *, const char *, unsigned long long);
+  void *d2i_ECPrivateKey(void *, const char **, long);
+  int ECDSA_sign(int, const char *, int, char *, unsigned *, void *key);
   int crypto_sign_detached(char *, void *, const char *, unsigned long long, const char *key);
 ]])
 local sodium = ffi.load("libsodium.so.23")
@@ -82,6 +85,36 @@ function kinds.device()
     return wrk.format("POST", "/v1/sign-in/device", JSON, proof)
   end, function(body)
     nonce = not nonce and body:match('"nonce":"(.-)"')
+    return nonce
+  end
+end
+
+local function sha256(bytes)
+  sodium.crypto_hash_sha256(buffer, bytes, #bytes)
+  return ffi.string(buffer, 32)
+end
+
+-- An item is a passkey's id, its user handle, and its P-256 key in DER and hex. The token is the form's.
+function kinds.passkey(token)
+  local crypto, keys, size = ffi.load("libcrypto.so.3"), {}, ffi.new("unsigned[1]")
+  local headers = { ["Content-Type"] = "application/x-www-form-urlencoded", Cookie = "biod-form=" .. token }
+  local data = sha256("localhost") .. "\5\0\0\0\0"
+  for _, item in ipairs(items) do
+    local hex = item:match("%S+$")
+    sodium.sodium_hex2bin(buffer, 1024, hex, #hex, nil, nil, nil)
+    keys[item] = crypto.d2i_ECPrivateKey(nil, ffi.new("const char *[1]", { buffer }), #hex / 2)
+  end
+  return function(item)
+    if not nonce then return wrk.format("POST", "/sign-in/passkey/challenge", headers, "csrf=" .. token) end
+    local id, holder = item:match("(%S+) (%S+)")
+    local client = ('{"type":"webauthn.get","challenge":"%s","origin":"http://localhost:%s"}'):format(nonce, wrk.port)
+    crypto.ECDSA_sign(0, sha256(data .. sha256(client)), 32, buffer, size, keys[item])
+    local signature = base64(ffi.string(buffer, size[0]))
+    local form = "csrf=%s&id=%s&userHandle=%s&clientDataJSON=%s&authenticatorData=%s&signature=%s"
+    return wrk.format("POST", "/sign-in/passkey", headers,
+      form:format(token, id, holder, base64(client), base64(data), signature))
+  end, function(body)
+    nonce = not nonce and body:match('"challenge":"(.-)"')
     return nonce
   end
 end

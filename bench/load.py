@@ -23,7 +23,7 @@ class Load:
 
     def run(self, seconds, connections):
         # wrk does not say which connection an answer came on, so a chain of requests needs its own thread.
-        threads = connections if self.kind in ("refresh", "device") else 1
+        threads = connections if self.kind in ("refresh", "device", "passkey") else 1
         with tempfile.NamedTemporaryFile("w") as items:
             print(*self.items, sep="\n", file=items, flush=True)
             wrk = ["wrk", f"-t{threads}", f"-c{connections}", f"-d{seconds}", "--timeout=60", "-s", SCRIPT]

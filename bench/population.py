@@ -9,6 +9,7 @@ from pathlib import Path
 
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, PublicFormat
 from load import Load, bearers, get
+from support.passkeys import Passkey, text
 from support.server import Device, Server
 from support.waiting import eventually
 
@@ -72,6 +73,19 @@ class Populated(Server):
         self.refreshes = Load(self.url, "refresh", form, tokens, "accessToken")
         keys = [f"{device.id} {sodium_key(device.key)}" for device in devices]
         self.device_sign_ins = Load(self.url, "device", [], keys, "accessToken")
+
+    def passkey_sign_ins(self):
+        """Gives each account an ES256 passkey."""
+
+        def add(token):
+            passkey = Passkey(self).add({"accessToken": token})
+            key = passkey.key.private_bytes(Encoding.DER, PrivateFormat.TraditionalOpenSSL, NoEncryption())
+            return f"{text(passkey.credential)} {passkey.holder} {key.hex()}"
+
+        with ThreadPoolExecutor(4) as pool:
+            keys = list(pool.map(add, self.access_tokens))
+        eventually(lambda: not self.sql("SELECT 1 FROM outbox LIMIT 1"), "the mail to go out", 120, 0.1)
+        return Load(self.url, "passkey", ["x" * 43], keys, '"next"')
 
     def password_sign_ins(self, emails, password, text="accessToken", status=200):
         forms = [json.dumps({"email": email, "password": password}) for email in emails]

@@ -133,6 +133,14 @@ extension AccountClient {
     try await tell("DELETE", "sessions/\(Self.pathPart(id))")
   }
 
+  /// The account's passkeys, which are added and used on the server's own pages.
+  public func passkeys() async throws(Problem) -> [Passkey] { try await ask("GET", "passkeys") }
+
+  /// Stops one from signing in, and ends its sessions.
+  public func revokePasskey(_ id: String) async throws(Problem) {
+    try await tell("DELETE", "passkeys/\(Self.pathPart(id))")
+  }
+
   private func requireOwn(_ link: MailedLink) throws(Problem) {
     guard link.origin.isSameServer(as: origin) else {
       throw Problem(.notFound, "That link is for \(link.origin), and your server is \(origin).")

@@ -47,6 +47,19 @@ public struct Device: Codable, Equatable, Sendable {
   }
 }
 
+/// A passkey that signs in on the server's own pages.
+public struct Passkey: Codable, Equatable, Sendable {
+  public let id: String
+  public let name: String
+  public let added: String
+  /// Nil until it has signed in.
+  public package(set) var lastUsed: String?
+
+  package init(id: String, name: String, added: String) {
+    (self.id, self.name, self.added) = (id, name, added)
+  }
+}
+
 /// What a client needs to know before anyone has signed in.
 public struct ServerInfo: Codable, Sendable {
   public struct Provider: Codable, Sendable {

@@ -70,8 +70,8 @@ public enum LinkPurpose: String, CaseIterable, Codable, Sendable {
   case join
 
   package static let clearingWarning: String = """
-    This email is not verified yet, so signing in by link removes the account's password, devices and \
-    providers. To keep them, sign in another way and use the verification link instead.
+    This email is not verified yet, so signing in by link removes the account's password, devices, \
+    passkeys and providers. To keep them, sign in another way and use the verification link instead.
     """
 
   /// In seconds.

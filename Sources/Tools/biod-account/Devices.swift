@@ -67,6 +67,21 @@ extension Command {
     try await $0.revokeDevice($1)
   }
 
+  static let passkeyList = Command(
+    name: "passkey list", summary: "List the passkeys that sign in on the server's pages",
+    examples: ["biodctl account passkey list"]
+  ) { run in
+    let command = try AccountInvocation(run)
+    try command.resume()
+    let passkeys = try command.wait { try await $0.passkeys() }
+    if passkeys.isEmpty { say("No passkey yet. Add one at \(command.client.origin)/account") }
+    try run.finish(passkeys, passkeys.map { "\($0.id)  \($0.name.padded(to: 24))\($0.added.prefix(10))" })
+  }
+
+  static let passkeyRevoke = revoke("passkey", "Stop a passkey from signing in, and end its sessions") {
+    try await $0.revokePasskey($1)
+  }
+
   static let sessionList = Command(
     name: "session list", summary: "List where you are signed in", examples: ["biodctl account session list"]
   ) { run in

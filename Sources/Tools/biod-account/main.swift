@@ -7,7 +7,8 @@ let program = Program(
   name: "biodctl account",
   commands: [
     .register, .login, .whoami, .token, .logout, .deviceEnable, .deviceDisable, .deviceList, .deviceRevoke,
-    .sessionList, .sessionRevoke, .open, .verify, .passwordChange, .passwordReset, .passwordRemove, .twoStep,
+    .passkeyList, .passkeyRevoke, .sessionList, .sessionRevoke, .open, .verify, .passwordChange,
+    .passwordReset, .passwordRemove, .twoStep,
     .nameChange, .emailChange, .connect, .disconnect, .delete,
   ],
   common: ["server": "URL"],

@@ -37,7 +37,7 @@ def test_a_page_weighs_under_30_kb_with_all_it_loads_and_loads_nothing_from_else
     for path in "/sign-in", "/sign-up", "/account":
         page = visitor.get(path)
         loaded = set(re.findall(r'<(?:link|script|img)[^>]*(?:href|src)="(.*?)"', page.text))
-        assert len(loaded) == 3 and all(url.startswith("/assets/") for url in loaded)
+        assert len(loaded) >= 3 and all(url.startswith("/assets/") for url in loaded)
         assert len(page.content) + sum(len(visitor.get(url).content) for url in loaded) < 30_000
 
 
@@ -52,7 +52,8 @@ def test_a_form_from_another_site_changes_nothing(plain):
         ]
         assert all(answer.status_code == 400 and "form has expired" in answer.text for answer in answers)
     assert Visitor(plain).send("POST", "/sign-in", data={"csrf": ""} | fields).status_code == 400
-    assert plain.check(visitor.session) and device.sign_in() and len(plain.mails()) <= 1
+    assert plain.check(visitor.session) and device.sign_in()
+    assert len(plain.all_mail()) == 2  # The verification link, and the notice of the device.
 
 
 def test_another_site_cannot_clear_the_cookie_and_a_new_sign_in_ends_the_old_session(plain):

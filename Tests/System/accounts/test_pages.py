@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from selenium.webdriver.common.keys import Keys
 from support.browser import Chromium
+from support.passkeys import Passkey
 from support.server import EMAIL, NAME, NEW_PASSWORD, PASSWORD, Device
 
 pytestmark = pytest.mark.timeout(300)
@@ -145,6 +146,50 @@ def test_google_and_apple_sign_in_and_can_be_cancelled(make_server, browser, ind
     browser.choose("Continue", "Bo Apple")
 
 
+def add_passkey(server, browser):
+    """From the default address, which is no host name."""
+    browser.open(server.url)
+    browser.choose("Use a passkey at localhost", "Sign in with a passkey")
+    sign_in(browser)
+    browser.choose("Add a passkey", "A name to know it by")
+    browser.fill({"A name to know it by": " "})
+    browser.choose("Create the passkey", "Please enter a name")
+    assert browser.evaluate("document.activeElement.ariaInvalid") == "true" and browser.violations() == []
+    browser.fill({"A name to know it by": "Laptop"})
+    browser.choose("Create the passkey", "Your passkey is ready.")
+
+
+@with_script
+def test_a_passkey_is_added_signs_in_and_is_revoked(plain, browser, clock):
+    plain.register()
+    with browser.authenticator(autofill=False) as authenticator:
+        add_passkey(plain, browser)
+        browser.choose("Add a passkey", "A name to know it by")
+        browser.choose("Create the passkey", "has a passkey for your account already")
+        clock.move(200)
+        browser.driver.refresh()
+        clock.move(200)
+        browser.choose("Create the passkey", "please log in again first")
+        authenticator("setUserVerified", isUserVerified=False)
+        browser.choose("Sign in with a passkey", "no passkey could be used")
+        assert browser.violations() == []
+        authenticator("setUserVerified", isUserVerified=True)
+        browser.choose("Sign in with a passkey", "A name to know it by")
+        browser.choose("Back to your account", "last used")
+        browser.choose("Revoke Laptop", "No passkeys yet")
+        browser.choose("Sign out", "You have signed out.")
+        browser.choose("Sign in with a passkey", "That passkey is not registered here.")
+
+
+@with_script
+def test_a_passkey_signs_in_from_the_browsers_autofill(plain, browser):
+    plain.register()
+    with browser.authenticator(autofill=True):
+        add_passkey(plain, browser)
+        browser.choose("Sign out", "last used")
+    assert plain.events()[-2:] == ["signed_out", "login_succeeded"]
+
+
 @with_script
 def test_the_rules_tick_off_as_one_types_and_fields_carry_hints_for_password_managers(plain, browser):
     browser.open(plain.url + "/sign-up")
@@ -156,7 +201,7 @@ def test_the_rules_tick_off_as_one_types_and_fields_carry_hints_for_password_man
     hints = "[...document.querySelectorAll('.field input')].map(field => field.autocomplete)"
     assert browser.evaluate(hints) == ["name", "username", "new-password", "new-password"]
     browser.open(plain.url + "/sign-in")
-    assert browser.evaluate(hints) == ["username", "current-password"]
+    assert browser.evaluate(hints) == ["username webauthn", "current-password"]
 
 
 @with_script
@@ -183,7 +228,8 @@ def test_every_page_meets_wcag_in_light_and_dark_and_fits_a_phone_with_large_tex
 ):
     """BIOD_SCREENSHOTS names a folder for pictures of each."""
     server = make_server().configure("name = Riverside Clinic\n" + scripted.settings() + apple).start()
-    Device(server, server.register()).sign_in()
+    Device(server, session := server.register()).sign_in()
+    Passkey(server).add(session).sign_in()
     looks = {
         "light": {},
         "dark": {"prefers_color_scheme": "dark"},
@@ -227,3 +273,7 @@ def test_every_page_meets_wcag_in_light_and_dark_and_fits_a_phone_with_large_tex
     examine("name", "/account/name")
     examine("email", "/account/email")
     examine("verify", verification)
+    examine("passkey-elsewhere", "/account/passkey")
+    examine("sign-in-passkey", f"http://localhost:{server.port}/sign-in?next=/account/passkey")
+    sign_in(browser, then="A name to know it by")
+    examine("passkey")

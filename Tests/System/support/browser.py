@@ -2,6 +2,7 @@
 
 import importlib.util
 import re
+from contextlib import contextmanager
 from pathlib import Path
 
 from selenium import webdriver
@@ -43,6 +44,21 @@ class Chromium:
 
     def devtools(self, command, **parameters):
         return self.driver.execute_cdp_cmd(command, parameters)
+
+    @contextmanager
+    def authenticator(self, autofill):
+        """Chromium's virtual one. It answers autofill at once, so pages see that only if it is wanted."""
+        self.devtools("WebAuthn.enable")
+        features = ["hasResidentKey", "hasUserVerification", "isUserVerified"]
+        options = {"protocol": "ctap2", "transport": "internal"} | dict.fromkeys(features, True)
+        made = self.devtools("WebAuthn.addVirtualAuthenticator", options=options)
+        source = "" if autofill else "PublicKeyCredential.isConditionalMediationAvailable = async () => false"
+        script = self.devtools("Page.addScriptToEvaluateOnNewDocument", source=source)
+        try:
+            yield lambda command, **values: self.devtools(f"WebAuthn.{command}", **made, **values)
+        finally:
+            self.devtools("Page.removeScriptToEvaluateOnNewDocument", **script)
+            self.devtools("WebAuthn.disable")
 
     def look(self, width=1000, text=16, **media):
         """Sets the window's width, the reader's text size, and media features such as forced_colors."""

@@ -4,6 +4,7 @@ import BiodPosix
 /// What a mail with no link tells an account's owner.
 package enum MailNotice: String, Codable, Sendable {
   case passwordChanged, passwordRemoved, twoStepChanged, deviceAdded, providerAdded, nameChanged, emailChanged
+  case passkeyAdded
   /// In place of a link, to an account that signs in only through a provider.
   case useProvider
 }

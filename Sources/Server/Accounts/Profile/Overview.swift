@@ -5,6 +5,7 @@ import BiodPosix
 package struct Overview {
   package let user: User
   package let devices: [Device]
+  package let passkeys: [Passkey]
   package let sessions: [SessionInfo]
   package let history: [AuditEvent]
 }
@@ -15,7 +16,8 @@ extension Accounts {
     let overview = try read(inSessionOf: requester) { session, records in
       let account = try account(of: session, records)
       return try Overview(
-        user: account.user, devices: account.devices, sessions: sessions(beside: session, records),
+        user: account.user, devices: account.devices, passkeys: account.passkeys,
+        sessions: sessions(beside: session, records),
         history: history(of: account, records))
     }
     try reportAltered(overview.history, to: requester)

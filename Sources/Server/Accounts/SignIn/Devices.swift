@@ -103,7 +103,7 @@ extension Accounts {
       account.id, device: proof.device, "\(flaw)")
   }
 
-  /// Saves the account without those devices, and ends their sessions.
+  /// Saves the account without those devices and passkeys, and ends their sessions.
   func revokeDevices(of account: inout Account, _ records: Records, where isMeant: (_ id: String) -> Bool)
     throws
   {
@@ -111,7 +111,12 @@ extension Accounts {
       try records.endSessions(of: account.id) { $0.device == device.id }
       try records.audit(.deviceRevoked, account.id, device: device.id, device.name)
     }
+    for passkey in account.passkeys where isMeant(passkey.id) {
+      try records.endSessions(of: account.id) { $0.device == passkey.id }
+      try records.audit(.passkeyRevoked, account.id, device: passkey.id, passkey.name)
+    }
     account.credentials.devices.removeAll { isMeant($0.device.id) }
+    account.credentials.passkeys?.removeAll { isMeant($0.passkey.id) }
     try records.save(&account)
   }
 

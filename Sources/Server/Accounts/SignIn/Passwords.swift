@@ -39,7 +39,7 @@ extension Accounts {
       var account = found
       guard account.user.hasPassword == user.hasPassword else { throw Problem.signInRequired }
       try replacePassword(of: &account, with: hash, keepingDevice: kept ?? session.device, records)
-      let device = account.devices.first?.id ?? ""
+      let device = account.devices.first?.id ?? account.passkeys.first?.id ?? ""
       try records.audit(.passwordChanged, account.id, device: device)
       try notify(account, .passwordChanged, records)
       return try startSession(account, by: "password", device: device, records)
@@ -98,7 +98,7 @@ extension Accounts {
     return try hasher.hash(password)
   }
 
-  /// Whoever had the old password is left no session, device or mailed link.
+  /// Whoever had the old password is left no session, device, passkey or mailed link.
   func replacePassword(
     of account: inout Account, with hash: String?, keepingDevice kept: String = "", _ records: Records
   )

@@ -13,6 +13,7 @@ struct Account {
   struct Credentials: Codable {
     var passwordHash: String?
     var devices: [DeviceKey] = []
+    var passkeys: [StoredPasskey]?
     var identities: [Identity.Name] = []
     /// The last identity at each issuer that is no longer connected.
     var formerIdentities: [Identity.Name]?
@@ -31,6 +32,12 @@ struct Account {
   var id: String { user.id }
   var mailbox: Mailbox? { user.email.flatMap(Mailbox.init) }
   var devices: [Device] { credentials.devices.map(\.device) }
+  var passkeys: [Passkey] { storedPasskeys.map(\.passkey) }
+
+  var storedPasskeys: [StoredPasskey] {
+    get { credentials.passkeys ?? [] }
+    set { credentials.passkeys = newValue }
+  }
 
   /// A guest with no device, whose session is all that they have.
   var hasNoWayToSignIn: Bool { user.guest && credentials.devices.isEmpty }
@@ -56,15 +63,15 @@ struct Account {
 
   /// Everything by which the account can be found.
   fileprivate var handles: [Handle] {
-    (mailbox.map { [.email($0)] } ?? [])
-      + devices.map { .device($0.id) }
-      + credentials.identities.map(Handle.identity)
+    let keys: [Handle] = devices.map { .device($0.id) } + storedPasskeys.map { .passkey($0.credential) }
+    return (mailbox.map { [.email($0)] } ?? []) + keys + credentials.identities.map(Handle.identity)
   }
 }
 
 enum Handle: Equatable {
   case email(Mailbox)
   case device(String)
+  case passkey(String)
   case identity(Identity.Name)
 }
 
@@ -118,12 +125,17 @@ extension Records {
       try audit(.twoStepChanged, account.id, "off, since a step is gone")
     }
     try save(account.user, "account", "user", of: Owner(account: account.id))
-    try save(credentials, "account", "credentials", of: Owner(account: account.id))
+    try saveCredentials(of: account)
     try markLastingSessions(of: account)
     try database.run("DELETE FROM handle WHERE account = ?", [.text(account.id)])
     for handle in account.handles {
       try database.run("INSERT INTO handle VALUES (?, ?)", [stored(handle), .text(account.id)])
     }
+  }
+
+  /// Enough where no way to sign in has come or gone.
+  func saveCredentials(of account: Account) throws {
+    try save(account.credentials, "account", "credentials", of: Owner(account: account.id))
   }
 
   func lock(_ id: String, because reason: String) throws {
@@ -146,6 +158,7 @@ extension Records {
     switch handle {
     case .email(let mailbox): .blob(digest("email", mailbox.ascii))
     case .device(let id): .blob(digest("device", id))
+    case .passkey(let id): .blob(digest("passkey", id))
     case .identity(let name): .blob(digest("identity", name.issuer, name.subject))
     }
   }

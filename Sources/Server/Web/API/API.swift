@@ -162,6 +162,10 @@ struct API: Sendable {
       Route("DELETE", "/v1/providers/{id}") {
         try .json(accounts.disconnect(provider: $0.id, by: $0.requester))
       },
+      Route("GET", "/v1/passkeys") { try .json(accounts.passkeys($0.requester)) },
+      Route("DELETE", "/v1/passkeys/{id}") { call in
+        try .done { try accounts.revokePasskey(call.id, by: call.requester) }
+      },
       Route("GET", "/v1/devices") { try .json(accounts.devices($0.requester)) },
       Route("POST", "/v1/devices") { try .json(accounts.addDevice($0.json(), by: $0.requester), 201) },
       Route("DELETE", "/v1/devices/{id}") { call in

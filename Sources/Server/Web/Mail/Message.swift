@@ -45,6 +45,7 @@ extension Letter {
       case .passwordRemoved: "Your password was removed"
       case .twoStepChanged: "Your two-step sign-in was changed"
       case .deviceAdded: "A device was added to your account"
+      case .passkeyAdded: "A passkey was added to your account"
       case .providerAdded: "A sign-in provider was added to your account"
       case .nameChanged: "Your name was changed"
       case .emailChanged: "Your email address was changed"

@@ -16,6 +16,7 @@ extension Pages {
       route("GET", "/account") { try account($0) },
       action("/account/verification", .sent) { try accounts.resendVerification(by: $0.requester) },
       action("/account/devices/{id}", .revoked) { try accounts.revokeDevice($0.call.id, by: $0.requester) },
+      action("/account/passkeys/{id}", .revoked) { try accounts.revokePasskey($0.call.id, by: $0.requester) },
       action("/account/sessions/{id}", .revoked) { try accounts.revokeSession($0.call.id, by: $0.requester) },
       action("/account/providers/{id}", .revoked) {
         _ = try accounts.disconnect(provider: $0.call.id, by: $0.requester)
@@ -30,6 +31,17 @@ extension Pages {
         "\($0.name)", "By \($0.method.rawValue) · added \(time($0.added))",
         browser.form("/account/devices/\($0.id)", button: "Revoke\(unseen(" " + $0.name))", isQuiet: true))
     }
+    let passkeyRows =
+      account.passkeys.map {
+        row(
+          "\($0.name)", "Added \(time($0.added))\($0.lastUsed.map { " · last used \(time($0))" })",
+          browser.form("/account/passkeys/\($0.id)", button: "Revoke\(unseen(" " + $0.name))", isQuiet: true))
+      } + [
+        row(
+          account.passkeys.isEmpty ? "No passkeys yet" : "Another passkey",
+          "Sign in on these pages with your finger, face or PIN.",
+          #"<a class="button quiet" href="/account/passkey">Add\#(unseen(" a passkey"))</a>"#)
+      ]
     let sessionRows = account.sessions.prefix(Self.sessionsShown).map { session in
       let title =
         account.devices.first { $0.id == session.device }?.name ?? (session.browser ? "Web browser" : "App")
@@ -49,6 +61,7 @@ extension Pages {
       "Your account", for: browser, isWide: true,
       """
       \(section("Profile", profile(account.user, browser)))
+      \(section("Passkeys", passkeyRows))
       \(section("Devices", deviceRows, ifEmpty: "No devices yet. Turn on fingerprint sign-in in the app, and its machine will appear here."))
       \(section("Sessions", sessionRows))
       \(section("History", Array(events.prefix(8))))

@@ -38,9 +38,10 @@ struct Browser {
   var requester: Requester { Requester(address: call.address, token: cookie(.session), isBrowser: true) }
   var anonymous: Requester { Requester(address: call.address, isBrowser: true) }
 
-  /// Where to go after signing in. It can only be one of our own two pages.
+  /// Where to go after signing in. It can only be one of our own three pages.
   var next: String {
     let (asked, verify) = (self["next"], "/verify?token=")
+    guard asked != "/account/passkey" else { return asked }
     return asked.hasPrefix(verify) && Base64.url.decode(String(asked.dropFirst(verify.count))) != nil
       ? asked : "/account"
   }

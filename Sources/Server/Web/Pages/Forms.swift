@@ -16,16 +16,21 @@ extension Browser {
     #"<input type="hidden" name="\#(name)" value="\#(value)">"#
   }
 
-  func emailField(_ value: String? = nil) -> HTML {
+  /// With `offersPasskeys`, the browser lists them among its suggestions.
+  func emailField(_ value: String? = nil, offersPasskeys: Bool = false) -> HTML {
     field(
       .email, "Email",
-      #"type="email" autocomplete="username" inputmode="email" autocapitalize="none" spellcheck="false" value="\#(value ?? self["email"])""#
+      #"type="email" autocomplete="username\#(if: offersPasskeys, " webauthn")" inputmode="email" autocapitalize="none" spellcheck="false" value="\#(value ?? self["email"])""#
     )
   }
 
   func nameField(_ value: String? = nil) -> HTML {
     field(
       .name, "Full name", #"autocomplete="name" autocapitalize="words" value="\#(value ?? self["name"])""#)
+  }
+
+  var passkeyNameField: HTML {
+    field(.name, "A name to know it by", #"autocomplete="off" enterkeyhint="go" value="Passkey""#)
   }
 
   func passwordField(_ name: Problem.Fault.Field = .password, _ label: String = "Password") -> HTML {

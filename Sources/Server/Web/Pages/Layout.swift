@@ -8,11 +8,13 @@ struct Layout: Sendable {
   static let assets = [
     "site.css": ("text/css; charset=utf-8", PackageResources.site_css),
     "site.js": ("text/javascript; charset=utf-8", PackageResources.site_js),
+    "passkeys.js": ("text/javascript; charset=utf-8", PackageResources.passkeys_js),
     "icon.svg": ("image/svg+xml", PackageResources.icon_svg),
   ]
   /// In the assets' URLs, so that browsers may keep them for good.
   private static let edition = Base64.url.encode(
     Array(sha256(assets.sorted { $0.key < $1.key }.flatMap(\.value.1)).prefix(6)))
+  static let passkeyScript: HTML = #"<script src="/assets/passkeys.js?\#(edition)" defer></script>"#
   private static let policy = """
     default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; \
     form-action 'self'; frame-ancestors 'none'; base-uri 'none'

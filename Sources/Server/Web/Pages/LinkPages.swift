@@ -90,7 +90,7 @@ extension Pages {
     return page(
       "Choose a new password", for: browser,
       """
-      <p>For <strong>\(user.email ?? "")</strong>. Every session will end, and devices and providers will need adding again.</p>
+      <p>For <strong>\(user.email ?? "")</strong>. Every session will end, and devices, passkeys and providers will need adding again.</p>
       \(browser.form("/reset", button: "Save and sign in", fields))
       """)
   }

@@ -8,7 +8,7 @@ struct Pages: Sendable {
   /// What a redirect may ask the next page to say. The URL holds only the name, so nobody can put words on a page.
   enum Notice: String {
     case welcome, verified, renamed, confirmNew, sent, revoked, changed, linked, signedOut, expired, needed,
-      recent, cancelled
+      recent, cancelled, passkeyAdded
 
     var text: String {
       switch self {
@@ -20,6 +20,7 @@ struct Pages: Sendable {
       case .revoked: "It has been removed from your account."
       case .changed: "Your password has been changed, and every other session has ended."
       case .linked: "You can now sign in with that provider too."
+      case .passkeyAdded: "Your passkey is ready. Next time, choose it to sign in."
       case .signedOut: "You have signed out."
       case .expired: Problem.sessionExpired.description
       case .needed: Problem.signInRequired.description
@@ -43,10 +44,11 @@ struct Pages: Sendable {
   }
 
   var routes: [Route] {
-    signInRoutes + linkRoutes + accountRoutes + profileRoutes + signUpRoutes + providerRoutes + [
-      route("GET", "/") { .seeOther($0.cookie(.session) == nil ? "/sign-in" : "/account") },
-      Route("GET", "/assets/{id}") { try Layout.asset($0.id) },
-    ]
+    signInRoutes + linkRoutes + accountRoutes + profileRoutes + signUpRoutes + providerRoutes + passkeyRoutes
+      + [
+        route("GET", "/") { .seeOther($0.cookie(.session) == nil ? "/sign-in" : "/account") },
+        Route("GET", "/assets/{id}") { try Layout.asset($0.id) },
+      ]
   }
 
   /// A plain page with a way forward.

@@ -55,11 +55,11 @@ extension Pages {
     return page(
       user.hasPassword ? "Change your password" : "Set a password", for: browser,
       """
-      <p>Every other session will end, and your devices will need enabling again.</p>
+      <p>Every other session will end, and your other devices and passkeys will need adding again.</p>
       \(browser.form("/account/password", button: "Save password", fields))
       \(Self.wayBack)
       """)
   }
 
-  private static let wayBack: HTML = #"<p class="aside"><a href="/account">Back to your account</a></p>"#
+  static let wayBack: HTML = #"<p class="aside"><a href="/account">Back to your account</a></p>"#
 }

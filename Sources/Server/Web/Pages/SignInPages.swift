@@ -23,7 +23,7 @@ extension Pages {
   func signIn(_ browser: Browser, verifying: (email: String, token: String)? = nil) -> HTTPResponse {
     let next = verifying.map { "/verify?token=\($0.token)" } ?? browser.next
     let fields: HTML =
-      "\(browser.hidden("next", next))\(browser.emailField(verifying?.email))\(browser.passwordField())"
+      "\(browser.hidden("next", next))\(browser.emailField(verifying?.email, offersPasskeys: true))\(browser.passwordField())"
     return page(
       "Sign in", for: browser,
       """
@@ -31,7 +31,7 @@ extension Pages {
       \(browser.form("/sign-in", button: "Sign in", fields))
       <p class="links"><a href="/forgot">Forgot your password?</a></p>
       \(if: verifying == nil || !providers.isEmpty, #"<p class="or">or</p>"#)
-      <div class="choices">\(providerLinks(next: next))\(if: verifying == nil, #"<a class="button quiet" href="/email-link">Email me a sign-in link</a>"#)</div>
+      <div class="choices">\(passkeySignIn(browser, next: next))\(providerLinks(next: next))\(if: verifying == nil, #"<a class="button quiet" href="/email-link">Email me a sign-in link</a>"#)</div>
       <p class="aside">New here? <a href="/sign-up">Create an account</a></p>
       """)
   }

@@ -38,9 +38,14 @@ function showAnswer(html) {
   document.querySelector("main").replaceWith(page.querySelector("main"));
   document.title = page.title;
   localizeTimes();
+  dispatchEvent(new Event("answered"));
   const start = ["[aria-invalid]", ".alert", "h1"].map((query) => document.querySelector(query)).find(Boolean);
   if (start.matches("h1")) start.tabIndex = -1;
   start.focus();
+}
+
+function setBusy(form, isBusy) {
+  form.ariaBusy = form.querySelector(":scope > button").ariaDisabled = String(isBusy);
 }
 
 // The form is sent from here, so that what was typed outlasts a network error.
@@ -48,10 +53,8 @@ async function send(event) {
   const form = event.target;
   event.preventDefault();
   if (form.ariaBusy === "true") return;
-  const button = form.querySelector(":scope > button");
-  const setBusy = (isBusy) => (form.ariaBusy = button.ariaDisabled = String(isBusy));
   form.querySelector(".offline")?.remove();
-  setBusy(true);
+  setBusy(form, true);
   try {
     const answer = await fetch(form.action, {
       method: "POST",
@@ -64,7 +67,7 @@ async function send(event) {
     if (!html.includes("<main")) throw new Error("a proxy answered");
     showAnswer(html);
   } catch {
-    setBusy(false);
+    setBusy(form, false);
     offerRetry(form);
   }
 }
