@@ -8,9 +8,16 @@ from support.postgres import Postgres
 from timing import heading, report
 
 
+class Scattered(Populated):
+    """As with true accounts, the order of the rows on disk is not that of their keys."""
+
+    def stride(self, _):
+        return 2654435761  # Odd, so that no key comes twice.
+
+
 def move(folder, disk, accounts):
     """Seconds, and peak resident MB."""
-    with Populated(folder / f"move-{accounts}", None, 10, accounts) as server, Postgres(disk) as postgres:
+    with Scattered(folder / f"move-{accounts}", None, 10, accounts) as server, Postgres(disk) as postgres:
         server.stop()
         size = (server.state / "accounts.db").stat().st_size / 1e6
         server.database = postgres.new_database()

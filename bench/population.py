@@ -118,14 +118,18 @@ class Populated(Server):
         else:
             with closing(sqlite3.connect(self.state / "accounts.db", isolation_level=None)) as database:
                 database.create_function("int8send", 1, lambda number: number.to_bytes(8))
-                database.executescript("PRAGMA journal_mode = OFF; PRAGMA cache_size = -100000")
+                database.executescript("PRAGMA journal_mode = OFF; PRAGMA cache_size = -1000000")
                 for statement in statements:
                     database.execute(statement)
                 database.execute("PRAGMA journal_mode = WAL")
         assert self.sql("SELECT count(*) FROM account") == [(self.total,)]
 
+    def stride(self, count):
+        """From one copy's keys to the next's. In rising order they are quick to insert."""
+        return 2**32 // (count + 1)
+
     def copying(self, table, model, count):
-        place = f"n * {2**32 // (count + 1)}::bigint" if self.database else f"n * {2**32 // (count + 1)}"
+        place = f"(n * CAST({self.stride(count)} AS BIGINT) % {2**32})"
         digits = f"lpad(to_hex({place}), 8, '0')" if self.database else f"printf('%08x', {place})"
         blob = "BYTEA" if self.database else "BLOB"
         changed = {key: f'{digits} || substr("{key}", 1, 28)' for key in KEYS[table]}
