@@ -11,6 +11,7 @@ import jwt
 import pytest
 import requests
 from support import sandbox
+from support.browser import Visitor
 from support.server import EMAIL, NEW_PASSWORD, Device, backend
 from support.waiting import PATIENCE, eventually
 
@@ -118,6 +119,14 @@ def test_each_way_of_signing_in_has_its_amr(plain):
     reset = {"token": plain.ask_for_link("reset", EMAIL), "password": NEW_PASSWORD}
     assert methods(plain.call("POST", "sign-in/reset", reset)) == ["otp"]
     assert methods(plain.stranger()) == []
+
+
+def test_a_providers_sign_in_has_its_amr_too(make_server, independent):
+    server = make_server().configure(independent.settings("staff")).start()
+    independent.add_user("grace", email="grace@example.com", email_verified=True)
+    visitor = Visitor(server)
+    visitor.get(independent.authorize(visitor.get("/auth/staff").headers["Location"], "grace"))
+    assert claims(token(server, visitor.session), keys(server))["amr"] == ["fed"]
 
 
 def test_a_jwt_is_no_session_token_and_only_a_live_sessions_own_token_gets_one(plain, clock):

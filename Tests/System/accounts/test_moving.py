@@ -179,6 +179,20 @@ def test_a_copy_that_differs_in_one_row_is_undone(stopped, target, fault):
     assert not tables(target) and (stopped.state / "accounts.db").exists()
 
 
+def test_a_row_that_its_index_has_lost_stops_the_move(stopped, target):
+    # The index gets the pages of one that has only some of the rows.
+    with closing(sqlite3.connect(stopped.state / "accounts.db")) as source:
+        source.executescript("""
+            CREATE INDEX part ON sealed ("user", uid, kind, name) WHERE name <> '700';
+            PRAGMA writable_schema = ON;
+            UPDATE sqlite_master SET rootpage = (SELECT rootpage FROM sqlite_master WHERE name = 'part')
+              WHERE name = 'sqlite_autoindex_sealed_1';
+            DELETE FROM sqlite_master WHERE name = 'part'
+            """)
+    assert "damaged table, sealed" in aim(stopped, target).operate(MOVE, expect=3).stderr
+    assert not tables(target)
+
+
 def test_what_stands_in_the_way_is_named_before_anything_is_copied(stopped, target, make_server):
     assert "database = postgresql://" in stopped.operate(MOVE, expect=2).stderr
     assert "--state" in make_server(target).operate(MOVE, expect=1).stderr
