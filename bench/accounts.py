@@ -223,7 +223,7 @@ def main():
     }
     engines = {"sqlite": "SQLite", "postgres": "PostgreSQL"}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=parts, nargs="+", default=parts)
+    parser.add_argument("--only", choices=parts, nargs="+", help="by default, all but move")
     parser.add_argument("--engine", choices=engines, help="for peer and scale; both, unless one is named")
     parser.add_argument("--quick", action="store_true", help="one short round, and a tenth of the accounts")
     options = parser.parse_args()
@@ -232,7 +232,7 @@ def main():
         (1, 1, 100, 100_000) if options.quick else (3, 2, 1000, 1_000_000)
     )
     sandbox.enter()
-    for part in options.only:
+    for part in options.only or [name for name in parts if name != "move"]:
         with tempfile.TemporaryDirectory(dir=DISK) as folder:
             parts[part](Path(folder), options)
 
