@@ -1,9 +1,10 @@
 # Installing and packaging; see docs/install.md. packaging/install reads these from its environment.
 PREFIX ?= /usr/local
 export DESTDIR PREFIX
+DESKTOP_ROOT := $(or $(TEST_ROOT),/var/tmp/biod-desktop-test)
 
 .PHONY: install uninstall install-server uninstall-server deb package-test other-systems-test
-.PHONY: install-desktop uninstall-desktop
+.PHONY: install-desktop uninstall-desktop desktop-test
 
 # These build only if nothing is built, since root often has no Swift on its PATH.
 install uninstall: $(BUILD)/pam_biod.so
@@ -28,3 +29,9 @@ package-test: deb
 other-systems-test: all
 	scripts/dependencies other-systems-test
 	packaging/test/other-systems $(BUILD)
+
+desktop-test: deb
+	scripts/dependencies desktop-test
+	$(AS_ROOT) env MIRROR="$(MIRROR)" Tests/Desktop/make-root $(DESKTOP_ROOT)
+	$(AS_ROOT) env ACCEL="$(ACCEL)" /usr/bin/python3 -B -m pytest Tests/Desktop --machine=$(DESKTOP_ROOT) \
+	  $$(printf -- '--package=%s ' .build/biod_*.deb .build/biod-desktop_*.deb) $(PYTEST_FLAGS)
