@@ -16,6 +16,7 @@ from glewlwyd import Glewlwyd
 from load import bearers, get
 from moving import time_moves
 from population import Populated
+from rotating import time_rotation
 from support import sandbox
 from support.daemon import Daemon
 from support.postgres import Postgres
@@ -218,6 +219,7 @@ def main():
         "load": under_load,
         "scale": at_scale,
         "move": partial(time_moves, DISK),
+        "rotation": partial(time_rotation, databases),
         "accents": time_accents,
         "commands": command_line,
     }

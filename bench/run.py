@@ -9,8 +9,8 @@ import keychain
 from contenders import Biod, Fprintd, prepare_polkit
 from dialog import time_dialog
 from features import time_features
-from scale import Machine, compare_scales
-from stalls import time_backup, time_stalls
+from scale import Machine, compare_scales, time_log
+from stalls import time_commands, time_stalls
 from support import sandbox
 from timing import heading, medians, race, report
 
@@ -76,7 +76,12 @@ def at_scale(folder, options):
 def under_load(folder, options):
     with Machine(folder / "loaded", users=1000, days=1000) as side:
         time_stalls(side, options.rounds)
-        time_backup(side, folder / "backup")
+        time_commands(side, folder / "backup")
+
+
+def with_long_log(folder, options):
+    with Machine(folder / "long", users=2, days=1000) as large, Machine(folder / "empty", 2, 0) as empty:
+        time_log(large, empty, max(5, options.rounds // 10))
 
 
 def on_screen(_folder, options):
@@ -84,7 +89,13 @@ def on_screen(_folder, options):
 
 
 def main():
-    parts = {"peers": beside_peers, "scale": at_scale, "stalls": under_load, "dialog": on_screen}
+    parts = {
+        "peers": beside_peers,
+        "scale": at_scale,
+        "log": with_long_log,
+        "stalls": under_load,
+        "dialog": on_screen,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=200)
     parser.add_argument("--only", choices=parts)

@@ -1,12 +1,15 @@
 """A machine with 1,000 users and 1,000,000 audit entries, beside one with two users and one day's entries."""
 
 import random
+import subprocess
 import time
 
 from contenders import Biod
+from support import sandbox
+from support.desktop import configure
 from support.history import replace_audit_log
 from support.memory import peak_memory
-from timing import heading, race, report, timed
+from timing import heading, medians, race, report, timed
 
 DAY = 86_400_000
 ENTRIES_A_DAY = 1000
@@ -33,6 +36,7 @@ class Machine(Biod):
         )
         self.halt()
         replace_audit_log(self.daemon, events)
+        configure(self.daemon, "audit-days = 36500")
         self.start()
 
     def audit(self, expect, **query):
@@ -49,6 +53,11 @@ class Machine(Biod):
             elapsed = timed(read)
         assert len(events) == expect and all(event["detail"] for event in events), len(events)
         return elapsed
+
+    def biodctl(self, *words):
+        command = [sandbox.BIN / "biodctl", *words]
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        return timed(lambda: subprocess.run(command, env=self.environment, check=True, **quiet))
 
     def memory_to_verify(self):
         self.halt()
@@ -79,3 +88,13 @@ def compare_scales(large, small, rounds):
         "at most 3 MB more",
         of_large - of_small <= 3,
     )
+
+
+def time_log(large, empty, rounds):
+    """The two have the same users, and so the same records."""
+    heading("printing", "verifying")
+    printing, verifying = medians(3, lambda: large.biodctl("audit"), lambda: large.biodctl("audit", "verify"))
+    report("The whole audit log", printing, verifying, "ms", "within 1.5x", printing / verifying <= 1.5)
+    heading("long log", "no log")
+    long, short = race(rounds, lambda side: side.biodctl("rotate-master-key"), large, empty)
+    report("biodctl rotate-master-key", long, short, "ms", "within 2x", long / short <= 2)

@@ -1,4 +1,4 @@
-"""What can hold the daemon's one thread: the largest calls, a flood on the bus, and a backup."""
+"""What can hold the daemon's one thread: the largest calls, a flood on the bus, and long commands."""
 
 import contextlib
 import json
@@ -6,7 +6,9 @@ import subprocess
 import sys
 import time
 
+from support import sandbox
 from support.desktop import FLOOD, FPRINT
+from support.history import add_records
 from support.reader import must_connect
 from timing import heading, medians, report, timed
 
@@ -70,12 +72,48 @@ def time_stalls(side, rounds):
     )
 
 
-def time_backup(side, file):
-    heading("whole", "login")
-    for command in "backup", "restore":
+def time_commands(side, file):
+    """On a store with 20,000 secrets, and 32 MiB in records of the largest size."""
+    with side.daemon.varlink() as call:
+        for number in range(20_000):
+            reply = call(
+                "SetSecret",
+                user=("root", "alice")[number % 2],
+                name=f"app/{number}",
+                policy="open",
+                value="AAAA",
+            )
+            assert "error" not in reply, reply
+    side.halt()
+    add_records(side.daemon, "alice", 32, size=1 << 20)
+    side.start()
+    [usual] = medians(21, lambda: (side.settle(), side.login())[1])
+    halfway = time.strftime("%F", time.gmtime(side.one_day["since"] / 1000))
+    commands = {
+        "secret list": [],
+        "audit": [],
+        "audit --json": [],
+        "audit --type locked_out": [],
+        "audit verify": [],
+        "rotate-master-key": [],
+        "backup": [file, "--yes"],
+        "restore": [file, "--yes"],
+        "audit prune": ["--before", halfway, "--yes"],
+    }
+    heading("whole", "delay")
+    for command, more in commands.items():
         start = time.perf_counter()
-        process = side.daemon.begin(command, file, "--yes", input="a phrase\n")
-        slowest = max(logins_while(side, process))
-        assert process.returncode == 0, process.stderr.read()
-        title = f"biodctl {command}, of {file.stat().st_size / 1e6:.0f} MB; and the slowest login"
-        report(title, (time.perf_counter() - start) * 1000, slowest, "ms")
+        with subprocess.Popen(
+            [sandbox.BIN / "biodctl", *command.split(), *more],
+            env=side.environment,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        ) as process:
+            with contextlib.suppress(BrokenPipeError):
+                process.stdin.write(b"a phrase\n")
+                process.stdin.close()
+            delay = max(logins_while(side, process)) - usual
+        assert process.returncode == 0, command
+        whole = (time.perf_counter() - start) * 1000
+        report(f"biodctl {command}; and the slowest login", whole, delay, "ms", "at most 50 ms", delay <= 50)

@@ -6,8 +6,12 @@ import BiodProtocol
 
 // Who may ask what of whom.
 extension Authority {
-  /// The owner that `caller` means, if it may act for them. A nil `name` is the caller's own user.
   func owner(named name: String?, for caller: Caller) throws -> Owner {
+    try Self.owner(named: name, for: caller)
+  }
+
+  /// The owner that `caller` means, if it may act for them. A nil `name` is the caller's own user.
+  static func owner(named name: String?, for caller: Caller) throws -> Owner {
     guard let name = name ?? SystemUser.name(of: caller.uid) else {
       throw Refusal(
         .permissionDenied, "uid \(caller.uid) has no user name in UTF-8. Give it one in the user database.")

@@ -18,6 +18,7 @@ import BiodPosix
   package var problems: [String]
   let store: Store
   let keyFile: MasterKeyFile
+  let upkeep: Upkeep
   let settings: DaemonSettings
   let clock: () -> Timestamp
   let readers: Readers
@@ -57,21 +58,26 @@ import BiodPosix
     passwords = SystemPassword(command: passwordCheck, clock: clock)
     checker = PresenceChecker(
       credentials: credentials, readers: readers, passwords: passwords, audit: store.audit, clock: clock)
+    upkeep = Upkeep(store: store, keyFile: keyFile, days: settings.auditDays, clock: clock)
     keyFile.database.onChange = seat.sessions.recheck
+    keyFile.database.afterUse = { [weak upkeep] in upkeep?.runIfDue() }
   }
 
   /// Opens the store in `folder`, or makes one. If the store or its key is unavailable, this calls `waiting`,
-  /// and returns once they have been put back or restored. `drivers` gives a child that calls `runDrivers`.
+  /// and returns once they have been put back or restored. If it must wait for the TPM, it calls
+  /// `unsealing` first. `drivers` gives a child that calls `runDrivers`.
   package static func open(
     folder: String, settings: DaemonSettings, passwordCheck: [String],
     drivers: @escaping @Loop () throws -> LinkedChild,
-    waiting: (Standby) throws -> Void
+    unsealing: (Unsealing) throws -> Void, waiting: (Standby) throws -> Void
   ) async throws -> Authority {
     let readers = Readers(drivers: drivers)
     let keyFile = MasterKeyFile(folder: folder, tpm: TPM(device: settings.tpm))
     try? Files.removeTree(Scratch.path(in: folder))
     let store: Store
-    do { store = try await keyFile.openStore(mayCreate: true) } catch let fault as MasterKeyFile.Unavailable {
+    do {
+      store = try await keyFile.openStore(mayCreate: true) { try unsealing(Unsealing(keyFile.database)) }
+    } catch let fault as MasterKeyFile.Unavailable {
       let standby = Standby(keyFile: keyFile, fault: fault)
       try waiting(standby)
       store = try await standby.store()

@@ -1,3 +1,4 @@
+import BiodAuthCore
 import BiodPosix
 import BiodTextFormats
 
@@ -19,6 +20,8 @@ package struct DaemonSettings {
   var externalReaders: Set<Name> = []
   /// The TPM that holds the master key, as `systemd-creds` names one, or "none". Nil takes the machine's.
   var tpm: String?
+  /// For how many days in use the audit log is kept. Nil is the usual number.
+  var auditDays: Int?
   package private(set) var problems: [String] = []
 
   /// A file that was named must be readable. The default one may be missing, or even unreadable.
@@ -63,9 +66,17 @@ package struct DaemonSettings {
       // A software TPM's address can hold commas.
       case "tpm" where !items.isEmpty && words.count == 1: tpm = items.joined(separator: ",")
       case "tpm": return "Give tpm a device, such as /dev/tpmrm0, or none."
+      case "audit-days":
+        let range = AuditLog.possibleDays
+        guard items.count == 1, let days = Int(items[0]), range.contains(days) else {
+          auditDays = range.upperBound  // Whatever was meant, it may be longer than the default.
+          return
+            "Give audit-days a number from \(range.lowerBound) to \(range.upperBound). Until then nothing is pruned."
+        }
+        auditDays = days
       default:
         return
-          "There is no setting \(key.prefix(40)); use lock-screens, login-services, external-readers or tpm."
+          "There is no setting \(key.prefix(40)); use lock-screens, login-services, external-readers, tpm or audit-days."
       }
       return nil
     }

@@ -59,11 +59,16 @@ import BiodSodium
       let isThere = prints.contains { $0.finger == entry.finger && $0.user.map(owner.isNamed) == true }
       return isThere ? nil : "it is not on this reader's chip"
     }
-    return try credentials.allFingers().compactMap { owner, entry in
-      obstacle(to: entry, of: owner).map {
-        UnusableFinger(user: owner.name, finger: entry.finger, reason: $0)
+    var unusable: [UnusableFinger] = []
+    for (index, owner) in try credentials.owners().enumerated() {
+      unusable += try credentials.of(owner).fingers.compactMap { entry in
+        obstacle(to: entry, of: owner).map {
+          UnusableFinger(user: owner.name, finger: entry.finger, reason: $0)
+        }
       }
+      if index % 32 == 31 { try await giveWay() }
     }
+    return unusable
   }
 
   /// Deletes the prints with these ids, except any that a user has enrolled.

@@ -18,9 +18,11 @@ import FoundationEssentials
     return stored
   }
 
+  func owners() throws -> [Owner] { try store.vault.owners() }
+
   /// Every user's fingers.
   package func allFingers() throws -> [(owner: Owner, entry: EnrolledFinger)] {
-    try store.vault.owners().flatMap { owner in try of(owner).fingers.map { (owner, $0) } }
+    try owners().flatMap { owner in try of(owner).fingers.map { (owner, $0) } }
   }
 
   package func add(_ print: Print, as finger: Finger, for owner: Owner, detail: String) throws {

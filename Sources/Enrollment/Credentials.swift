@@ -49,6 +49,14 @@ package struct Credentials: Sendable {
     fingers.sort { $0.finger.number < $1.finger.number }
   }
 
+  /// What the names of the records say, which anyone who can write to the database may have chosen.
+  package static func enrolled(by owner: Owner, in store: SealedStore) throws -> (
+    finger: Bool, passcode: Bool
+  ) {
+    let names = try store.names(of: owner, kind: kind)
+    return (names.contains { $0 != passcodeName && $0 != lockoutName }, names.contains(passcodeName))
+  }
+
   /// Those on one reader: all of them, or only `finger`.
   @Loop package func fingers(_ finger: Finger?, on reader: Reader) -> [EnrolledFinger] {
     fingers.filter { $0.reader == reader.identity && [nil, $0.finger].contains(finger) }

@@ -52,7 +52,13 @@ import BiodProtocol
     let authority = try await Authority.open(
       folder: state, settings: settings, passwordCheck: passwordCheck,
       drivers: startDrivers
-    ) { standby in
+    ) { unsealing in
+      let early = EarlyPAMService(unsealing) { [self] in
+        try await started.wait { dispatch != nil }
+        return self.authority
+      }
+      try open("pam.sock", early.serve)
+    } waiting: { standby in
       dispatch = { try await $0.answer(from: standby) }
       // These close each connection at once, which sends a login on to the password.
       for name in ["pam.sock", "ssh-agent.sock"] { try open(name) { _ in standby.retry() } }

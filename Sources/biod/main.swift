@@ -18,7 +18,7 @@ let usage = """
 let options: Options
 do {
   options = try Options(
-    ThisProcess.arguments(), flags: ["help", "version", "run-drivers"],
+    ThisProcess.arguments(), flags: ["help", "version", "run-drivers", "hash-passphrase"],
     valued: ["state", "runtime", "config", "check-password"])
   if let extra = options.operands.first { throw Refusal(.invalidInput, "\(extra) is not an option") }
 } catch {
@@ -35,6 +35,10 @@ do {
   ThisProcess.surviveFailedWrites()
   // The daemon runs itself this way when the process of the readers' drivers has ended.
   if options.has("run-drivers") { Authority.runDrivers() }
+  if options.has("hash-passphrase") {
+    try Authority.hashPassphrase()
+    ThisProcess.exit(0)
+  }
   // The daemon runs itself this way for each password, so that no PAM module is ever loaded into it.
   if let user = options["check-password"] {
     let password = String(

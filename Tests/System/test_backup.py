@@ -8,7 +8,6 @@ import shutil
 import signal
 import socket
 import subprocess
-from pathlib import Path
 
 import pytest
 from support import pam, sandbox
@@ -323,12 +322,9 @@ def test_what_is_stored_during_a_backup_is_served_and_the_backup_is_of_one_momen
     assert names == stored[: len(names)] and len(names) < len(stored)
 
 
-def peak_after_hashing(daemon, command):
-    """Argon2id's 256 MiB would hide the rest, so the peak is taken afresh at the first report of progress."""
+def peak_during(daemon, command):
     process = daemon.begin(command, daemon.folder / "backup", "--yes", input=PHRASE)
-    next(line for line in process.stderr if "KiB" in line)
-    Path(f"/proc/{daemon.process.pid}/clear_refs").write_text("5")
-    assert 10 <= process.stderr.read().count("KiB") <= 20 and finish(process).returncode == 0
+    assert 10 <= process.stderr.read().count("KiB") <= 21 and finish(process).returncode == 0
     return peak_memory(daemon)
 
 
@@ -341,5 +337,5 @@ def test_a_large_store_takes_the_memory_of_a_small_one(fresh):
             for name in range(count):
                 call("SetSecret", name=str(name), policy="open", value=value)
         fresh.restart()
-        peaks.append(max(peak_after_hashing(fresh, command) for command in ("backup", "restore")))
-    assert peaks[1] - peaks[0] < 10
+        peaks.append(max(peak_during(fresh, command) for command in ("backup", "restore")))
+    assert peaks[1] - peaks[0] < 10 and peaks[1] < 200  # Argon2id's 256 MiB are another process's.

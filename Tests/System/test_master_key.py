@@ -1,11 +1,14 @@
 """The master key: in a TPM (swtpm), recovered, rotated, and in memory."""
 
 import base64
+import signal
 from pathlib import Path
 
 import pytest
 from support import pam, sandbox
 from support.daemon import finish
+from support.history import add_records, records_under, replace_audit_log, seal_entry, seal_link
+from support.reader import connect
 from support.tpm import use
 from support.waiting import eventually
 
@@ -151,10 +154,71 @@ def test_a_tpm_that_is_only_late_needs_no_recovery(biod, tpm):
     eventually(lambda: finish(biod.begin("status")).returncode == 0)
 
 
-def test_after_rotation_the_old_key_opens_nothing(biod):
+@pytest.fixture
+def unsealing(biod, tpm):
+    """A daemon that has just started, and whose TPM answers only once the test calls this fixture's value."""
+    use(biod, tpm.device)
+    biod.set_passcode()
+    raw_key(biod)
+    biod.stop()
+    tpm.reboot()
+    pam.stop(tpm.process)
+    biod.launch()
+    eventually(lambda: connect(biod.runtime / "pam.sock"), "pam.sock").close()
+    yield lambda: tpm.process.send_signal(signal.SIGCONT)
+    tpm.process.send_signal(signal.SIGCONT)
+
+
+def waiting_at_sudo(daemon):
+    login = pam.Login(daemon, pam.above_unix(daemon))
+    said = dict([login.next(), login.next()])  # The prompt is another process's, so either may come first.
+    assert "Finger" in said["prompt"] and "starting" in said["info"]
+    return login
+
+
+def test_while_the_tpm_is_slow_the_password_is_taken_and_a_finger_waits_for_it(biod, unsealing):
+    beside = waiting_at_sudo(biod)
+    prompting = pam.Login(biod, pam.above_unix(biod), "some-service").expect("prompt", "inger")
+    for typing in prompting, waiting_at_sudo(biod):
+        assert typing.type("correct horse").result() == pam.SUCCESS
+    for user, stack in ("bob", pam.above_unix(biod)), ("alice", pam.above_unix(biod, "mode=finger")):
+        other = pam.Login(biod, stack, user=user).expect("prompt", "Password")
+        assert other.type(sandbox.PASSWORDS[user]).result() == pam.SUCCESS
+    # That took longer than the module waits for a silent daemon.
+    unsealing()
+    beside.expect("info", "finger")
+    biod.reader.touch("one")
+    assert beside.result() == pam.SUCCESS
+
+
+def test_while_the_tpm_is_slow_enter_alone_waits_for_the_finger(biod, unsealing):
+    login = pam.Login(biod, pam.alone(biod), "some-service").expect("prompt", "inger")
+    login.type("").expect("info", "starting")
+    assert pam.Login(biod, pam.alone(biod, "mode=finger")).result() == pam.AUTHINFO_UNAVAIL
+    unsealing()
+    login.expect("info", "finger")
+    biod.reader.touch("one")
+    assert login.result() == pam.SUCCESS
+
+
+def test_an_offer_that_was_made_without_the_key_admits_nobody(biod, tpm, unsealing):
+    assert pam.Login(biod, pam.alone(biod), by="bob").result() == pam.AUTHINFO_UNAVAIL
+    stack = pam.alone(biod, "mode=passcode")
+    late, early = (pam.Login(biod, stack).expect("prompt", "asscode") for _ in range(2))
+    assert early.type("271828").result() == pam.AUTHINFO_UNAVAIL
+    biod.sql("DELETE FROM sealed WHERE name = 'lockout'")
+    waiting = waiting_at_sudo(biod)
+    unsealing()
+    assert "stopped listening" in waiting.next()[1]
+    assert waiting.type("correct horse").result() == pam.SUCCESS
+    biod.ctl("unlock", by="alice", input="correct horse\n")
+    assert late.type("271828").result() == pam.SUCCESS
+
+
+def test_after_rotation_the_old_key_opens_no_record(biod):
     keys = fill(biod)
     old = biod.files()["master.key"]
-    boxes = biod.sql("SELECT box FROM sealed UNION ALL SELECT box FROM audit")
+    boxes = biod.sql("SELECT box FROM sealed UNION ALL SELECT box FROM anchor")
     biod.ctl("rotate-master-key", by="alice", expect=1)
     biod.ctl("rotate-master-key")
     assert_whole(biod, keys)
@@ -163,6 +227,64 @@ def test_after_rotation_the_old_key_opens_nothing(biod):
     biod.ctl("recovery-key", "restore", input=base64.b64encode(old).decode(), expect=1)
     biod.restart()
     assert_whole(biod, keys)
+
+
+@pytest.mark.parametrize("digested", [False, True])
+def test_a_rotation_rewrites_no_audit_entry(fresh, digested):
+    def listing(daemon):
+        return finish(daemon.begin("audit")).stdout.splitlines()
+
+    fresh.stop()
+    replace_audit_log(fresh, [(time, "login_succeeded", "alice") for time in range(1200)], digested)
+    rows, events = fresh.sql("SELECT * FROM audit"), listing(fresh.start())
+    for _ in range(2):
+        fresh.ctl("rotate-master-key")
+    assert fresh.sql("SELECT * FROM audit")[:1200] == rows and listing(fresh)[:1200] == events
+    assert len(events) == 1200 and "ALTERED" not in str(events)
+    assert fresh.json("audit", "verify") == {"entries": 1202}
+
+
+def test_an_old_key_can_neither_change_an_entry_nor_add_one(biod):
+    old = biod.files()["master.key"]
+    biod.ctl("rotate-master-key")
+    *_, (*_, before), (*last, box) = biod.sql("SELECT * FROM audit ORDER BY id")
+    following = last[0] + 1, *last[1:]
+    added = seal_entry(old, b"added", box[-16:], *following)
+    biod.sql("INSERT INTO audit VALUES (?, ?, ?, ?, ?, ?)", *following, added)
+    assert "detail" not in biod.json("audit")[-1]
+    biod.sql("DELETE FROM audit WHERE id = ?", following[0])
+    biod.ctl("audit", "verify")
+    # The key's holder could keep the entry's tag. To the same effect, the head is given the new one.
+    changed = seal_entry(old, b"changed", before[-16:], *last)
+    biod.sql("UPDATE audit SET box = ? WHERE id = ?", changed, last[0])
+    head = seal_link(biod.files()["master.key"], "audit head", last[0], changed[-16:])
+    biod.stop()
+    biod.sql("REPLACE INTO anchor VALUES (?, ?)", *head)
+    assert biod.start().json("audit")[-1]["detail"] == "changed"
+    assert "altered at entry 1." in biod.ctl("audit", "verify", expect=1).stderr
+
+
+@pytest.mark.parametrize("ending", ["none", "hang-up", "kill"])
+def test_a_large_store_is_used_during_its_rotation_which_ends_even_if_interrupted(biod, ending):
+    keys = fill(biod)
+    biod.stop()
+    add_records(biod, "alice", 400)
+    old = biod.files()["master.key"]
+    # Slow writes keep it between its first step and its last.
+    with biod.start().injecting("pwrite64:delay_exit=20ms"):
+        rotation = biod.begin("rotate-master-key")
+        eventually(lambda: biod.sql("SELECT 1 FROM anchor WHERE name = 'previous key'"), "the key to change")
+        assert biod.json("secret", "list", by="alice")[0]["usable"]
+        assert records_under(biod, old)[0] > 0
+        if ending == "kill":
+            biod.kill()
+        elif ending == "hang-up":
+            rotation.kill()
+    assert (finish(rotation).returncode == 0) == (ending == "none")
+    assert_whole(biod if biod.process else biod.start(), keys)
+    eventually(lambda: not biod.sql("SELECT 1 FROM anchor WHERE name = 'previous key'"), "the last step")
+    opened, count = records_under(biod, biod.files()["master.key"])
+    assert opened == count > 400
 
 
 def test_a_rotation_says_that_the_saved_key_is_void_until_the_next_is_saved(biod):

@@ -12,7 +12,10 @@ from pathlib import Path
 
 import jwt
 import pytest
+from fido2.utils import websafe_decode
+from fido2.webauthn import AttestedCredentialData
 from support import pam
+from support.ctap import Key
 from support.daemon import finish, outcome
 from support.desktop import finger_login
 from support.waiting import eventually
@@ -22,8 +25,8 @@ CONTENTS = json.loads((STORE / "contents.json").read_text())
 SECRETS = {"empty": b"", "mail": b"hunter2", "tökén": bytes(range(256)) * 20, "vault": b"by finger"}
 
 
-def check_audit(daemon):
-    assert daemon.json("audit")[: len(CONTENTS["audit"])] == CONTENTS["audit"]
+def check_audit(daemon, contents=CONTENTS):
+    assert daemon.json("audit")[: len(contents["audit"])] == contents["audit"]
     assert "security_alert_tampering" not in daemon.events()
     daemon.ctl("audit", "verify")
 
@@ -83,3 +86,22 @@ def test_the_first_versions_store_opens_whole(make_daemon, way):
         daemon.ctl("rotate-master-key")
     for check in check_credentials, check_lockouts, check_keys, check_secrets, check_audit:
         check(daemon)
+
+
+@pytest.mark.parametrize("is_rotated", [False, True])
+def test_a_store_of_format_2_opens_whole(make_daemon, is_rotated):
+    """It is the first version's, with a passkey and a keyring's password, rotated twice and pruned."""
+    daemon, store = make_daemon("device"), STORE.with_name("daemon-2")
+    contents = json.loads((store / "contents.json").read_text())
+    daemon.put_back({name: (store / name).read_bytes() for name in ("biod.db", "master.key")})
+    assert daemon.start().json("audit", "verify") == {"entries": len(contents["audit"])}
+    if is_rotated:
+        daemon.ctl("rotate-master-key")
+    for check in check_credentials, check_lockouts, check_keys, check_secrets:
+        check(daemon)
+    assert daemon.status("root")["keyring"] == "finger"
+    assert daemon.json("passkey", "list") == contents["passkeys"]
+    key, credential = Key(daemon, "root"), AttestedCredentialData(websafe_decode(contents["credential"]))
+    key.ctap.get_assertion("example.org", bytes(32)).verify(bytes(32), credential.public_key)
+    key.device.close()
+    check_audit(daemon, contents)

@@ -66,7 +66,12 @@ def test_the_log_is_read_by_user_type_and_date(biod):
     assert biod.json("audit", "--since", events[2]["time"], "--until", events[3]["time"]) == events[2:4]
     assert biod.json("audit", "--until", str(datetime.date.today())) == events
     assert biod.json("audit", "--until", "2001-01-01") == []
-    assert len(biod.ctl("audit").stdout.splitlines()) == len(events)
+    lines = biod.ctl("audit").stdout.splitlines()
+    local = datetime.datetime.fromisoformat(events[-1]["time"]).astimezone()
+    assert len(lines) == len(events)
+    assert (
+        lines[-1] == f"{local:%F %T}  alice     login_succeeded    virtual_device/0: {events[-1]['detail']}"
+    )
 
 
 def test_audit_verify_names_the_first_altered_entry(biod):

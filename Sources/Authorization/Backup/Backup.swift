@@ -17,23 +17,22 @@ extension Authority {
         .invalidInput, "A backup cannot lie in \(folder), among the store's own files. Choose another place.")
     }
     return try await Scratch.with(keyFile) { copy in
-      let (key, original) = (store.key, keyFile.database.name)
+      let key = store.key
       // First, since the key leaves the daemon even if the rest then fails.
       try keyFile.database.ignoringKeyFile {
         try store.durably { try caller.record(.backupSaved, in: store) }
       }
       caller.report(RequestProgress(.advice, "Copying the store"))
+      try await keyFile.database.onOwnConnection { try $0.run("VACUUM INTO ?", [.text(copy)]) }
+      let (source, owners) = try (Files.open(copy), store.vault.owners())
+      let size = FileFacts(source)?.size ?? 0
+      let writer = try await BackupWriter(to: file, passphrase: call.passphrase)
       try await onOwnThread {
-        try SQLiteDatabase(path: original, migrations: SealedStore.migrations, leavesFilesAlone: true)
-          .run("VACUUM INTO ?", [.text(copy)])
+        // Each of these asks the user database.
+        let manifest = BackupManifest(size: size, currentOwners: owners.filter(\.isCurrent))
+        try writer.write(key: key, manifest: manifest)
       }
-      let source = try Files.open(copy)
-      let manifest = BackupManifest(
-        size: FileFacts(source)?.size ?? 0, currentOwners: try store.vault.owners().filter(\.isCurrent))
-      let writer = try await onOwnThread {
-        try BackupWriter(to: file, passphrase: call.passphrase, key: key, manifest: manifest)
-      }
-      try await copyInSteps(of: manifest.size, saying: "KiB written", report: caller.report) {
+      try await copyInSteps(of: size, saying: "KiB written", report: caller.report) {
         let piece = try source.read(exactly: 64 << 10)
         try writer.write(piece)
         return piece.isEmpty ? nil : piece.count

@@ -1,4 +1,5 @@
 import BiodAuthCore
+import BiodEventLoop
 import BiodPosix
 import BiodProtocol
 import BiodSodium
@@ -11,7 +12,6 @@ import FoundationEssentials
 // Reading and writing block, so they are done on other threads, one call at a time.
 
 private let version = 1
-private let cost = SlowHash.Cost.moderate
 private let messageLimit = 16 << 20
 
 struct BackupManifest: Codable, Sendable {
@@ -21,22 +21,19 @@ struct BackupManifest: Codable, Sendable {
   let currentOwners: [Owner]
 }
 
-/// It is the same passphrase however a keyboard composes its accents.
-private func normalized(_ passphrase: String) throws -> String {
-  guard (1...1024).contains(passphrase.utf8.count) else {
-    throw Refusal(.invalidInput, "A backup's passphrase is 1 to 1024 bytes long. Nothing was changed.")
-  }
-  return passphrase.compatiblyComposed
-}
-
 final class BackupWriter: @unchecked Sendable {
   private let file: Descriptor
+  private let salt = randomBytes(SlowHash.saltSize)
   private let stream: SecretStream
 
-  init(to file: Descriptor, passphrase: String, key: MasterKey, manifest: BackupManifest) throws {
+  @Loop init(to file: Descriptor, passphrase: String) async throws {
     self.file = file
-    stream = try SecretStream(passphrase: normalized(passphrase), cost: cost)
-    try write(raw: Array("\(SaveBackup.heading)\(version)\n".utf8) + stream.prefix)
+    stream = try await secretStream(passphrase: passphrase, salt: salt, header: nil)
+  }
+
+  /// Call this first.
+  func write(key: MasterKey, manifest: BackupManifest) throws {
+    try write(raw: Array("\(SaveBackup.heading)\(version)\n".utf8) + salt + stream.header)
     try key.withBytes { try write($0) }
     try write(Array(JSONEncoder().encode(manifest)))
   }
@@ -61,7 +58,8 @@ final class BackupReader: @unchecked Sendable {
     .tampered, "The backup was changed or damaged. Nothing was changed here. Use another copy.")
 
   private let file: Descriptor
-  private let prefix: [UInt8]
+  private let salt: [UInt8]
+  private let header: [UInt8]
   private var stream: SecretStream?
 
   /// Fails unless the file starts as a backup that this version can read.
@@ -82,16 +80,19 @@ final class BackupReader: @unchecked Sendable {
         "The backup has format \(number), from a later version of biod. Nothing was changed. Install that version."
       )
     }
-    prefix = try file.read(exactly: SecretStream.prefixSize)
+    salt = try file.read(exactly: SlowHash.saltSize)
+    header = try file.read(exactly: SecretStream.headerSize)
   }
 
   /// Call this first, and then `manifest`, and then `next` until it gives nil.
-  func key(passphrase: String) throws -> MasterKey {
-    guard let stream = try SecretStream(prefix: prefix, passphrase: normalized(passphrase), cost: cost) else {
-      throw Self.cut
-    }
-    self.stream = stream
-    guard var bytes = try stream.open(nextBox())?.plain, let key = MasterKey(taking: &bytes) else {
+  @Loop func key(passphrase: String) async throws -> MasterKey {
+    guard header.count == SecretStream.headerSize else { throw Self.cut }
+    stream = try await secretStream(passphrase: passphrase, salt: salt, header: header)
+    return try await onOwnThread { try self.readKey() }
+  }
+
+  private func readKey() throws -> MasterKey {
+    guard var bytes = try stream?.open(nextBox())?.plain, let key = MasterKey(taking: &bytes) else {
       throw Refusal(
         .wrongPassword,
         "The passphrase is wrong, or the start of the backup is damaged. Nothing was changed. Try again.")

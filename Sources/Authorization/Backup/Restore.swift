@@ -27,20 +27,23 @@ import BiodSodium
         throw Refusal(
           .unavailable, "The store has opened meanwhile. Nothing was changed. Run the command again.")
       }
-      let (key, manifest) = try await onOwnThread {
-        try (reader.key(passphrase: passphrase), reader.manifest())
-      }
+      let key = try await reader.key(passphrase: passphrase)
+      let manifest = try await onOwnThread { try reader.manifest() }
       try await unpack(reader, size: manifest.size, to: copy)
       let owners = try await onOwnThread { try Self.open(copy, with: key).vault.owners() }
       let current = Set(manifest.currentOwners).intersection(owners)
-      try await prepare(copy, key: key, moves: moves(for: owners, current: current))
+      // For each owner these ask the user database, which may be across a network.
+      let (moves, users) = try await onOwnThread {
+        let users = owners.filter(current.contains).map {
+          RestoredUser(name: $0.name, oldUID: $0.uid, uid: SystemUser.uid(named: $0.name))
+        }
+        return (Self.moves(for: owners, current: current), users)
+      }
+      try await prepare(copy, key: key, moves: moves)
       var aside: String?
       try await keyFile.replaceStore(store, by: Scratch.database, key: key) {
         if try mustKeepAside() { aside = try keepAside() }
         replacing()
-      }
-      let users = owners.filter(current.contains).map {
-        RestoredUser(name: $0.name, oldUID: $0.uid, uid: SystemUser.uid(named: $0.name))
       }
       return RestoredBackup(users: users, keptAside: aside)
     }
@@ -86,7 +89,7 @@ import BiodSodium
 
   /// Each user's records go to the uid that their name has here. A past account's must go to nobody, so if
   /// this machine gives its name that very uid, or yet may, they first move to one that is not in use.
-  private func moves(for owners: [Owner], current: Set<Owner>) -> [Move] {
+  private nonisolated static func moves(for owners: [Owner], current: Set<Owner>) -> [Move] {
     let taken = Set(owners.compactMap(\.uid))
     let exposed = owners.filter {
       !current.contains($0) && ($0.isCurrent || Owner(named: $0.name).uid == nil)

@@ -22,7 +22,7 @@ package enum SavedKey {
     switch self {
     case .backup(let call, let file):
       let reader = try BackupReader(from: backupFile(file, of: caller))
-      return try await onOwnThread { try reader.key(passphrase: call.passphrase) }
+      return try await reader.key(passphrase: call.passphrase)
     case .recoveryKey(let call):
       var bytes = Base64.standard.decode(call.key.filter { !$0.isWhitespace }) ?? []
       guard let key = MasterKey(taking: &bytes) else {

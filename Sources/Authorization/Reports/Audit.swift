@@ -3,9 +3,26 @@ import BiodEventLoop
 import BiodPosix
 import BiodProtocol
 
-// Reading and verifying the audit log.
+// Reading, verifying and pruning the audit log.
 extension Authority {
   package func readAudit(_ call: ReadAudit, for caller: Caller) async throws -> AuditPage {
+    AuditPage(try await page(query(call, for: caller)))
+  }
+
+  package func readAuditLines(_ call: ReadAudit, for caller: Caller) async throws -> AuditLines {
+    AuditLines(try await page(query(call, for: caller)))
+  }
+
+  package func pruneAudit(_ call: PruneAudit, for caller: Caller) async throws -> AuditCut {
+    try caller.requirePrivilege()
+    let before = call.before.map(Timestamp.init)
+    guard before ?? clock() <= clock() else {
+      throw Refusal(.invalidInput, "That date is yet to come, so nothing was removed. Give an earlier one.")
+    }
+    return AuditCut(pruned: try await upkeep.prune(before: before, for: caller))
+  }
+
+  private func query(_ call: ReadAudit, for caller: Caller) throws -> AuditQuery {
     var query = AuditQuery()
     let readsAll = caller.isPrivileged && call.user == nil
     query.user = readsAll ? nil : try owner(named: call.user, for: caller).name
@@ -14,7 +31,7 @@ extension Authority {
     query.until = call.until.map(Timestamp.init)
     query.after = call.after
     query.type = try call.type.map(AuditType.init(typed:))
-    return AuditPage(try await page(query))
+    return query
   }
 
   /// Searches a batch of the log at a time, and logins go on between them.

@@ -38,6 +38,7 @@ extension Authority {
     }
     return try [
       masterKeyFinding(), keyringFinding(for: owner), fprintdFinding(of: seeingAll ? nil : owner.name),
+      seeingAll ? upkeep.finding() : nil,
     ].compactMap { $0 }
       + earlierOwners(of: owner).map { earlier in
         let place =

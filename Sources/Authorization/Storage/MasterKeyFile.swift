@@ -44,12 +44,15 @@ import BiodSodium
 
   var place: KeyPlace { KeyPlace(masterKey: isInTPM ? "tpm" : "file") }
 
-  /// With `mayCreate`, a folder that has neither a store nor a key gets both.
-  func openStore(mayCreate: Bool) async throws -> Store {
+  /// With `mayCreate`, a folder that has neither a store nor a key gets both. `slow` is called, with the database
+  /// open, if this is about to wait for the TPM.
+  func openStore(mayCreate: Bool, slow: () throws -> Void = {}) async throws -> Store {
     try await gate.pass {
       do {
         if try openDatabase(mayBeEmpty: mayCreate && !files.has(.current)) { return try create() }
+        if KeyFiles.Slot.allCases.contains(where: isSealedByTPM) { try slow() }
         let store = try await openWithKeyFile()
+        if !isInTPM, isMoveDue(of: store) { try slow() }
         await moveKeyIfDue(of: store)
         hasOpened = true
         return store
@@ -60,10 +63,14 @@ import BiodSodium
     }
   }
 
+  /// Logins go on throughout. If this is cancelled once the key has changed, `Upkeep` does the rest.
   func rotate(_ store: Store, recording: () throws -> Void, working: () -> Void) async throws {
     try await gate.pass {
-      try database.requireInPlace()
-      try SealedStore(database).requireSoundIndex()
+      try await requireSoundIndex()
+      try await resealRecords(of: store, working: working)
+      while try store.audit.isDigestBehind(), try await database.inBackground(store.audit.digestPage) {
+        working()
+      }
       // If an earlier rotation could not finish, its file may be the only one with the key in it.
       if files.has(.next) {
         try store.confirmKey()
@@ -71,15 +78,40 @@ import BiodSodium
       }
       let key = MasterKey()
       try await write(key, to: .next, intoTPM: isInTPM, orElseFail: true)
-      defer { adopt(key, in: store) }  // An error may come after the commit.
-      try store.rotate(to: key) {
-        try recording()
-        if isInTPM { try store.keepRecoverable(key) }
-      } working: {
-        working()
+      do {
+        defer { adopt(key, in: store) }  // An error may come after the commit.
+        try store.beginRotation(to: key) {
+          try recording()
+          if isInTPM { try store.keepRecoverable(key) }
+          return false
+        }
       }
       try promoteNext()
+      if store.previousKey == nil { try? store.flushToMainFile() }  // The log holds boxes under the old key.
+      try await resealRecords(of: store, working: working)
     }
+  }
+
+  /// Finishes a rotation that was interrupted after it had changed the key.
+  func finishRotation(of store: Store) async throws {
+    try await gate.pass {
+      try await requireSoundIndex()
+      try await resealRecords(of: store) {}
+    }
+  }
+
+  private func resealRecords(of store: Store, working: () -> Void) async throws {
+    guard store.previousKey != nil else { return }
+    while store.previousKey != nil {
+      try await database.inBackground { try store.continueRotation() }
+      working()
+    }
+    try store.endRotation()
+  }
+
+  private func requireSoundIndex() async throws {
+    try database.requireInPlace()
+    try await database.onOwnConnection { try SealedStore($0).requireSoundIndex() }
   }
 
   /// The owner has stored a recovery key or a backup of the key with this id, so the TPM may have it.
@@ -144,7 +176,10 @@ import BiodSodium
 
   /// If the database is now under `key`. One that cannot say is closed, so that nothing is written under a wrong key.
   private func adopt(_ key: MasterKey, in store: Store) {
-    do { if try SealedStore(database).isSealed(under: key) { store.adopt(key) } } catch { database.close() }
+    let sealed = SealedStore(database)
+    do {
+      if try sealed.isSealed(under: key) { store.adopt(key, previous: try sealed.previousKey(before: key)) }
+    } catch { database.close() }
   }
 
   /// Returns whether it is empty. A key with no store beside it means that the store was lost, not that a new
@@ -214,8 +249,18 @@ import BiodSodium
   /// Into the TPM once it has been saved, or out of one that is no longer wanted. If the key cannot move, it
   /// serves from where it is.
   private func moveKeyIfDue(of store: Store) async {
-    guard isInTPM ? tpm.isRefused : tpm.isWanted && (try? store.isKeySaved()) == true else { return }
+    guard isMoveDue(of: store) else { return }
     try? await write(store.key, to: .current, intoTPM: !isInTPM)
+  }
+
+  private func isMoveDue(of store: Store) -> Bool {
+    isInTPM ? tpm.isRefused : tpm.isWanted && (try? store.isKeySaved()) == true
+  }
+
+  private func isSealedByTPM(_ slot: KeyFiles.Slot) -> Bool {
+    var bytes = (try? files.read(slot)) ?? []
+    defer { wipe(&bytes) }
+    return bytes.starts(with: Self.tpmMark)
   }
 
   private func promoteNext() throws {

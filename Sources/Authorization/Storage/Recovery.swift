@@ -5,7 +5,6 @@ import BiodProtocol
 extension Authority {
   package func rotateMasterKey(_ call: RotateMasterKey, for caller: Caller) async throws -> KeyPlace {
     try caller.requirePrivilege()
-    // No heartbeat is sent during the transaction, so this reports progress instead.
     var told = ContinuousClock.now
     try await keyFile.rotate(store) {
       try caller.record(.masterKeyRotated, in: store)

@@ -10,12 +10,16 @@ import BiodSodium
 @Loop final class StoreFile: @Loop Database {
   private static let idleTime = Duration.milliseconds(250)
   private static let retryTime = Duration.seconds(2)
+  /// In bytes: half the size at which SQLite copies its log by itself.
+  private static let longLog = 2 << 20
 
   let name: String
   /// The database and SQLite's log of it.
   let paths: [String]
   /// Called after each change that was flushed to disk, and when another store has been opened.
   var onChange: @Loop () -> Void = {}
+  /// Called soon after a commit, while the daemon is still awake for it.
+  var afterUse: @Loop () -> Void = {}
   private let keyFiles: KeyFiles
   private var connection: SQLiteDatabase?
   private var identities: [FileFacts.Identity?] = []
@@ -25,6 +29,7 @@ import BiodSodium
   /// Nil while the key file is not looked at.
   private var keyDigest: [UInt8]?
   private var isInTransaction = false
+  private var wasUsed = false
   private var checkpointDue = ContinuousClock.now
   private var timer: Watch?
 
@@ -109,6 +114,29 @@ import BiodSodium
     return result
   }
 
+  /// For what takes long, and changes no row: it runs on another thread, while logins go on.
+  func onOwnConnection<Value: Sendable>(_ body: @escaping @Sendable (SQLiteDatabase) throws -> Value)
+    async throws -> Value
+  {
+    try await onOwnThread { [name] in
+      try body(SQLiteDatabase(path: name, migrations: SealedStore.migrations, leavesFilesAlone: true))
+    }
+  }
+
+  /// For each of many short transactions. The loop is then left free for as long as the step took: after
+  /// `giveWay`, a login would wait for another step each time that it had heard from the reader.
+  func inBackground<Value>(_ step: () throws -> Value) async throws -> Value {
+    let start = ContinuousClock.now
+    let value = try step()
+    try await pause(for: min(.now - start, .milliseconds(100)))
+    // Otherwise some commit would copy megabytes of SQLite's log, and wait for the disk, on the loop.
+    if FileFacts(path: paths[1])?.size ?? 0 > Self.longLog {
+      try await onOwnConnection { try $0.copyLog() }
+      try? dropHistory()
+    }
+    return value
+  }
+
   func version() throws -> Int64 { try opened.version() }
 
   func apply(migration: String, as version: Int) throws {
@@ -144,8 +172,13 @@ import BiodSodium
 
   private func scheduleCheckpoint() {
     checkpointDue = .now + Self.idleTime
+    wasUsed = true
     guard timer == nil else { return }
     timer = Watch(every: Self.idleTime / 2) { [self] in
+      if wasUsed {
+        wasUsed = false
+        afterUse()
+      }
       guard checkpointDue <= .now else { return }
       if (try? dropHistory()) != nil { timer.take()?.cancel() } else { checkpointDue = .now + Self.retryTime }
     }

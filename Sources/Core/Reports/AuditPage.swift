@@ -10,6 +10,18 @@ package struct AuditPage: Codable, Sendable {
   }
 }
 
+/// A page as text, which is several times quicker to send than its fields are. Each line starts with its time in
+/// milliseconds since 1970, since only the reader knows their own zone.
+package struct AuditLines: Codable, Sendable {
+  package let lines: String
+  package let next: Int64?
+
+  package init(lines: String, next: Int64?) {
+    self.lines = lines
+    self.next = next
+  }
+}
+
 package struct AuditEntry: Codable, Sendable {
   package let id: Int64
   package let time: String
@@ -26,6 +38,12 @@ package struct AuditEntry: Codable, Sendable {
     self.device = device
     self.detail = detail
   }
+}
+
+package struct AuditCut: Codable, Sendable {
+  package let pruned: Int
+
+  package init(pruned: Int) { self.pruned = pruned }
 }
 
 package struct AuditCheck: Codable, Sendable {

@@ -169,6 +169,29 @@ package struct ReadAudit: VarlinkMethod {
   }
 }
 
+/// It has the parameters of `ReadAudit`.
+package struct ReadAuditLines: VarlinkMethod {
+  package typealias Answer = AuditLines
+  package static let name: String = "ReadAuditLines"
+
+  private let query: ReadAudit
+
+  package init(_ query: ReadAudit) { self.query = query }
+
+  package init(from decoder: any Decoder) throws { query = try ReadAudit(from: decoder) }
+
+  package func encode(to encoder: any Encoder) throws { try query.encode(to: encoder) }
+}
+
+package struct PruneAudit: VarlinkMethod {
+  package typealias Answer = AuditCut
+  package static let name: String = "PruneAudit"
+
+  package let before: Int64?
+
+  package init(before: Int64?) { self.before = before }
+}
+
 package struct VerifyAudit: VarlinkMethod {
   package typealias Answer = AuditCheck
   package static let name: String = "VerifyAudit"

@@ -1,4 +1,5 @@
 @_exported import BiodAccountProtocol
+import BiodAuthCore
 import BiodPosix
 import BiodSodium
 import Dispatch
@@ -44,7 +45,8 @@ package final class Accounts: Sendable {
     package var allowsGuests: Bool = false
     /// By issuer, the names of the providers whose accounts get no mailed link unless they have a password.
     package var providersWithoutLinks: [String: String] = [:]
-    package var auditDays: Int = 365
+    package var auditDays: Int = AuditLog.usualDays
+    package static let possibleAuditDays: ClosedRange<Int> = AuditLog.possibleDays
     package var hashCost: SlowHash.Cost = .interactive
 
     package init(origins: [Origin]) { self.origins = origins }

@@ -72,13 +72,11 @@ extension Command {
     let accounts = try run.open()
     // A deleted account's entries are found by its id.
     query.user = try run.user.map { try $0.contains("@") ? accounts.find($0) : $0.trimmed.lowercased() }
-    try run.list { (entry: AuditEntry) in
-      entry.line
-    } pages: { (after: Int64?) in
+    func page(after: Int64?) throws -> [AuditEvent] {
       query.after = after
-      let page = AuditPage(try accounts.audit(query))
-      return (page.events, page.next)
+      return try accounts.audit(query)
     }
+    try run.listAudit(asJSON: { AuditPage(try page(after: $0)) }, asText: { AuditLines(try page(after: $0)) })
   }
 
   static let auditVerify = Command(

@@ -1,33 +1,29 @@
 import BiodCSodium
 
-/// Messages sealed under a passphrase, so that none can be changed, dropped or moved unseen: libsodium's
-/// secretstream, with a key from Argon2id. For one thread at a time.
+/// Messages sealed so that none can be changed, dropped or moved unseen: libsodium's secretstream. For one thread
+/// at a time.
 package final class SecretStream {
-  package static let prefixSize: Int = SlowHash.saltSize + crypto_secretstream_xchacha20poly1305_headerbytes()
+  package static let headerSize: Int = crypto_secretstream_xchacha20poly1305_headerbytes()
+  private static let keySize = crypto_secretstream_xchacha20poly1305_keybytes()
   private static let overhead = crypto_secretstream_xchacha20poly1305_abytes()
   private static let lastTag = crypto_secretstream_xchacha20poly1305_tag_final()
 
-  /// The salt and the stream's header, which its reader needs.
-  package let prefix: [UInt8]
+  /// What the stream's reader needs besides the key.
+  package let header: [UInt8]
   private var state = crypto_secretstream_xchacha20poly1305_state()
 
-  /// For sealing.
-  package init(passphrase: String, cost: SlowHash.Cost) throws {
-    let salt = randomBytes(SlowHash.saltSize)
-    var key = try SlowHash.key(from: passphrase, salt: salt, cost: cost)
+  /// For opening if `header` is given, and else for sealing. It wipes `key`. Nil if either has the wrong size.
+  package init?(taking key: inout [UInt8], header given: [UInt8]?) {
     defer { wipe(&key) }
-    var header = [UInt8](repeating: 0, count: Self.prefixSize - salt.count)
-    crypto_secretstream_xchacha20poly1305_init_push(&state, &header, key)
-    prefix = salt + header
-  }
-
-  /// For opening. Nil if `prefix` has the wrong size.
-  package init?(prefix: [UInt8], passphrase: String, cost: SlowHash.Cost) throws {
-    guard prefix.count == Self.prefixSize else { return nil }
-    self.prefix = prefix
-    var key = try SlowHash.key(from: passphrase, salt: Array(prefix[..<SlowHash.saltSize]), cost: cost)
-    defer { wipe(&key) }
-    crypto_secretstream_xchacha20poly1305_init_pull(&state, Array(prefix[SlowHash.saltSize...]), key)
+    var header = given ?? [UInt8](repeating: 0, count: Self.headerSize)
+    guard key.count == Self.keySize, header.count == Self.headerSize else { return nil }
+    prepareSodium()
+    if given == nil {
+      crypto_secretstream_xchacha20poly1305_init_push(&state, &header, key)
+    } else {
+      crypto_secretstream_xchacha20poly1305_init_pull(&state, header, key)
+    }
+    self.header = header
   }
 
   deinit { sodium_memzero(&state, MemoryLayout.size(ofValue: state)) }

@@ -21,6 +21,8 @@ package enum SlowHash {
   /// Nothing was hashed, so nothing is known about the secret.
   package struct NoMemory: Error, CustomStringConvertible {
     package let description: String = "there is too little free memory for Argon2id"
+
+    package init() {}
   }
 
   package static let saltSize: Int = crypto_pwhash_argon2id_saltbytes()
@@ -53,7 +55,7 @@ package enum SlowHash {
   }
 
   /// 32 bytes. `salt` has `saltSize` bytes.
-  static func key(from secret: String, salt: [UInt8], cost: Cost) throws -> [UInt8] {
+  package static func key(from secret: String, salt: [UInt8], cost: Cost) throws -> [UInt8] {
     prepareSodium()
     var key = [UInt8](repeating: 0, count: digestSize)
     let result = crypto_pwhash(

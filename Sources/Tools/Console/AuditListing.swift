@@ -16,12 +16,39 @@ extension Invocation {
       return span
     }
   }
+
+  /// Each closure gives the page that follows an entry. Only one of them is used.
+  package func listAudit(
+    asJSON events: (_ after: Int64?) throws -> AuditPage, asText lines: (_ after: Int64?) throws -> AuditLines
+  ) throws {
+    guard !options.has("json") else {
+      return try list({ (_: AuditEntry) in "" }) { (after: Int64?) in
+        let page = try events(after)
+        return (page.events, page.next)
+      }
+    }
+    var after: Int64?
+    repeat {
+      let page = try lines(after)
+      try Descriptor.output.write(page.withLocalTimes)
+      after = page.next
+    } while after != nil
+  }
 }
 
-extension AuditEntry {
-  package var line: String {
-    let when = Timestamp.span(time)?.lowerBound.local ?? time
-    let what = (device.isEmpty ? "" : device + ": ") + (detail ?? "ALTERED: run audit verify")
-    return "\(when)  \(user.padded(to: 10))\(type.padded(to: 19))\(what)"
+extension AuditLines {
+  fileprivate var withLocalTimes: [UInt8] {
+    let bytes = Array(lines.utf8)
+    var (text, rest) = ([UInt8](), bytes[...])
+    text.reserveCapacity(2 * bytes.count)
+    while let gap = rest.firstIndex(of: UInt8(ascii: " ")),
+      let end = rest[gap...].firstIndex(of: UInt8(ascii: "\n"))
+    {
+      let milliseconds = Int64(String(decoding: rest[..<gap], as: UTF8.self)) ?? 0
+      text += Timestamp(milliseconds: milliseconds).local.utf8
+      text += rest[gap...end]
+      rest = rest[(end + 1)...]
+    }
+    return text
   }
 }

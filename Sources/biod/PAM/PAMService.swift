@@ -6,18 +6,30 @@ import BiodProtocol
 /// `pam.sock`: one question from `pam_biod.so`, and its answer.
 @Loop struct PAMService {
   let authority: Authority
+  /// Whether `EarlyPAMService` has sent the offer that `offerThenFinger` asks for.
+  var hasOffered = false
 
   func serve(_ connection: ClientConnection) async throws {
+    try await Self.serve(connection, knowing: authority.knows) { question, user, caller in
+      try await answer(question, about: user, for: caller, on: connection)
+    }
+  }
+
+  static func serve(
+    _ connection: ClientConnection, knowing knows: @Loop (_ user: String) throws -> Bool,
+    answering answer: @escaping @Loop (Question, _ user: String, Caller) async throws -> Frame
+  ) async throws {
     let bytes = try await connection.receive(limit: Frame.sizeLimit, length: Frame.length)
     guard let question = bytes.flatMap(Frame.init(startOf:)).flatMap(Question.init) else { return }
     var last = Reply.unavailable.frame()
     do {
       // Most users of a machine have enrolled nothing, and pay only for this one look-up.
-      if let user = String(validating: question.user, as: UTF8.self),
-        try authority.knows(user: user)
+      if let user = String(validating: question.user, as: UTF8.self), try knows(user),
+        question.service.count <= 256, let service = String(validating: question.service, as: UTF8.self)
       {
+        let agent = question.agentPID == 0 ? nil : (Int32(clamping: question.agentPID), question.agentUID)
         last = try await connection.serve(heartbeat: Reply.heartbeat.frame().bytes) {
-          try await answer(question, about: user, on: connection)
+          try await answer(question, user, Caller.pam(connection, service: service, agent: agent))
         }
       }
     } catch is CallerStopped {
@@ -34,20 +46,18 @@ import BiodProtocol
     try await connection.flush()
   }
 
-  private func answer(_ question: Question, about user: String, on connection: ClientConnection) async throws
-    -> Frame
+  func answer(_ question: Question, about user: String, for caller: Caller, on connection: ClientConnection)
+    async throws -> Frame
   {
-    guard question.service.count <= 256, let service = String(validating: question.service, as: UTF8.self),
-      let secret = String(validating: question.secret, as: UTF8.self)
-    else { return Reply.unavailable.frame() }
-    let agent = question.agentPID == 0 ? nil : (Int32(clamping: question.agentPID), question.agentUID)
-    let caller = Caller.pam(connection, service: service, agent: agent)
+    guard let secret = String(validating: question.secret, as: UTF8.self) else {
+      return Reply.unavailable.frame()
+    }
     caller.report = { connection.send(frame(for: $0).bytes) }
     let finger = Proof(tries: Int(question.tries))
     let limit = question.seconds == 0 ? nil : Duration.seconds(question.seconds)
     let login: LoggedIn
     switch question.kind {
-    case .offer: return frame(for: try await authority.loginMethods(of: user, for: caller))
+    case .offer: return Self.frame(for: try await authority.loginMethods(of: user, for: caller))
     case .password, .newPassword:
       try await authority.learn(
         password: secret, of: user, for: caller, waiting: question.kind == .newPassword)
@@ -55,7 +65,7 @@ import BiodProtocol
     case .passcode: login = try await authority.logIn(user, by: .passcode(secret), for: caller, within: limit)
     case .offerThenFinger:
       login = try await authority.logIn(user, by: finger, for: caller, within: limit) {
-        connection.send(frame(for: $0).bytes)
+        if !hasOffered { connection.send(Self.frame(for: $0).bytes) }
       }
     case .finger where question.wait == .whileReaderIsThere:
       login = try await authority.logIn(user, by: finger, for: caller, within: limit)
@@ -67,7 +77,7 @@ import BiodProtocol
     return Reply.verified.frame(Array((login.keyringPassword ?? "").utf8))
   }
 
-  private func frame(for methods: LoginMethods) -> Frame {
+  static func frame(for methods: LoginMethods) -> Frame {
     var offer: Offer = []
     if methods.finger { offer.insert(.finger) }
     if methods.passcode { offer.insert(.passcode) }

@@ -39,6 +39,8 @@ extension VarlinkCall {
     case Approve.name: try await authority.approve(parameters(), for: caller)
     case Deny.name: try authority.deny(parameters(), for: caller)
     case ReadAudit.name: try await authority.readAudit(parameters(), for: caller)
+    case ReadAuditLines.name: try await authority.readAuditLines(parameters(), for: caller)
+    case PruneAudit.name: try await authority.pruneAudit(parameters(), for: caller)
     case VerifyAudit.name: try await authority.verifyAudit(parameters(), for: caller)
     case RotateMasterKey.name: try await authority.rotateMasterKey(parameters(), for: caller)
     case GetRecoveryKey.name: try await authority.getRecoveryKey(parameters(), for: caller)

@@ -81,6 +81,7 @@ private let (alice, bob) = (TestMachine.alice, TestMachine.bob)
     let caller = machine.caller(alice)
     let calls: [@Loop () async throws -> any Sendable] = [
       { try await authority.getRecoveryKey(GetRecoveryKey(), for: caller) },
+      { try await authority.pruneAudit(PruneAudit(before: nil), for: caller) },
       { try await authority.rotateMasterKey(RotateMasterKey(), for: caller) },
       { try await authority.confirmKeySaved(ConfirmKeySaved(keyID: ""), for: caller) },
       { try await authority.saveBackup(SaveBackup(passphrase: "x"), to: nil, for: caller) },

@@ -1,6 +1,5 @@
 import BiodAuthCore
 import BiodPosix
-import BiodSodium
 import Testing
 
 struct AuditLogTests {
@@ -34,7 +33,7 @@ struct AuditLogTests {
   {
     try fill(count)
     #expect(try verdict() == .intact(entries: Int64(count)))
-    try test.store.rotate(to: MasterKey()) {}
+    try test.rotate()
     #expect(try verdict() == .intact(entries: Int64(count)))
     #expect(try read(AuditQuery()).map(\.detail) == (0..<count).map { "entry \($0)" })
   }
@@ -54,7 +53,7 @@ struct AuditLogTests {
     try fill(5)
     try test.tamper(edit)
     #expect(try verdict() == .broken(at: first))
-    try test.store.rotate(to: MasterKey()) {}
+    try test.rotate()
     #expect(try verdict() == .broken(at: first))
     try fill(2)
     #expect(try verdict() == .broken(at: first))
@@ -69,7 +68,7 @@ struct AuditLogTests {
       test.clock.advance(seconds: 10)
       let cutoff = test.clock.now.adding(seconds: -Int64(dice.number(below: 80)))
       while try audit.prune(before: cutoff, now: test.clock.now) > 0 {}
-      if dice.number(below: 4) == 0 { try test.store.rotate(to: MasterKey()) {} }
+      if dice.number(below: 4) == 0 { try test.rotate() }
       times.removeAll { $0 < cutoff }
       #expect(try read(AuditQuery()).map(\.time) == times)
       #expect(try verdict() == .intact(entries: Int64(times.count)))

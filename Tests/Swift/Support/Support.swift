@@ -66,8 +66,13 @@ final class TestStore {
     store = try #require(opened)
   }
 
+  func rotate() throws {
+    try store.beginRotation(to: MasterKey())
+    while store.previousKey != nil { try store.continueRotation() }
+  }
+
   /// Edits the database behind the store's back.
   func tamper(_ sql: String) throws {
-    try SQLiteDatabase(path: folder.path + "/biod.db", migrations: Array(repeating: "", count: 1)).run(sql)
+    try SQLiteDatabase(path: folder.path + "/biod.db", migrations: SealedStore.migrations).run(sql)
   }
 }

@@ -4,6 +4,7 @@ import json
 import os
 import pwd
 import shutil
+import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -174,6 +175,49 @@ def test_a_rotation_that_stopped_before_or_after_its_commit_loses_nothing(server
         key.write_bytes(old)
     server.start().check(session)
     assert not following.exists() and (key.read_bytes() != old) == committed
+
+
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_between_the_steps_of_a_rotation_every_account_works_and_writes_go_on(server, is_killed):
+    emails = [f"user{number}@example.com" for number in range(40)]
+    sessions = [server.register(email, password=None) for email in emails]
+    server.all_mail()
+    old = set(server.sql("SELECT digest FROM handle"))
+
+    def behind():
+        return len(old & set(server.sql("SELECT digest FROM handle")))
+
+    def go_to_next_pause():
+        rotation.send_signal(signal.SIGCONT)
+        return any("stopped by SIGSTOP" in line for line in rotation.stderr)
+
+    # strace stops it each time that it leaves the database to others.
+    stopping = ["strace", "-D", "-etrace=clock_nanosleep", "-einject=clock_nanosleep:signal=STOP"]
+    command = [*stopping, *server.command("rotate-master-key")]
+    rotation = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    while go_to_next_pause() and behind() == 40:
+        pass
+    try:
+        assert 0 < behind() < 40
+        for email in emails:
+            server.register(email, password=None, refused="conflict")
+        sessions = [server.refresh(session) for session in sessions]
+        sessions += [server.register(f"new{number}@example.com", password=None) for number in range(8)]
+        devices = [Device(server, session) for session in sessions[::6]]
+        while not is_killed and go_to_next_pause():
+            sessions[0] = server.refresh(sessions[0])
+    finally:
+        rotation.kill()
+        rotation.communicate()
+    assert (rotation.returncode == 0) != is_killed
+    eventually(lambda: not server.sql("SELECT 1 FROM anchor WHERE name = 'previous key'"), "its end", 60, 0.1)
+    assert behind() == 0
+    server.restart()
+    assert all(server.check(server.refresh(session)) for session in sessions)
+    assert all(device.sign_in() for device in devices)
+    server.register(emails[0], password=None, refused="conflict")
+    assert "security_alert_tampering" not in server.events()
+    server.operate("audit", "verify")
 
 
 def test_of_two_rotations_at_once_on_two_machines_only_one_takes_place(make_server, postgres):

@@ -41,6 +41,7 @@ package enum AuditType: String, CaseIterable, Sendable {
   case fprintdPrintsRemoved = "fprintd_prints_removed"
   case userForgotten = "user_forgotten"
   case chipPruned = "chip_pruned"
+  case auditPruned = "audit_pruned"
   case tampering = "security_alert_tampering"
 
   // Only the account server records these.
@@ -53,7 +54,6 @@ package enum AuditType: String, CaseIterable, Sendable {
   case accountNotFound = "account_not_found"
   case accountInvited = "account_invited"
   case invitationWithdrawn = "invitation_withdrawn"
-  case auditPruned = "audit_pruned"
   case signingKeyRotated = "signing_key_rotated"
   case nameChanged = "name_changed"
   case emailChanged = "email_changed"

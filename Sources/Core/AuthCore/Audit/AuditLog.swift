@@ -7,7 +7,8 @@ import BiodSodium
 ///
 /// An entry's detail is sealed under its user's key, and bound to its other columns and to the tag of
 /// the entry before it. A sealed head names the last entry, so that a cut-off end shows too.
-/// Once old entries have been pruned, a sealed start names the last of those.
+/// Once old entries have been pruned, a sealed start names the last of those. A rotation leaves the entries
+/// as they are: see `RetiredKey`.
 package final class AuditLog {
   /// A place in the chain: an entry's id and authentication tag.
   package struct Link: Equatable, Sendable {
@@ -15,10 +16,25 @@ package final class AuditLog {
 
     package let id: Int64
     let tag: [UInt8]
+    /// Of the entries up to here that are under the same key. Empty if there are none, and in the head.
+    var digest: [UInt8] = []
 
     init(id: Int64, box: [UInt8]) {
       self.id = id
       tag = box.suffix(16)
+    }
+  }
+
+  /// A row as it is stored.
+  struct Entry {
+    var event: AuditEvent
+    let box: [UInt8]
+
+    init(_ row: any Row) {
+      event = AuditEvent(
+        id: row.integer(0), time: Timestamp(milliseconds: row.integer(1)), type: row.text(2),
+        user: row.text(3), device: row.text(4))
+      box = row.blob(5)
     }
   }
 
@@ -67,6 +83,8 @@ package final class AuditLog {
           .blob(box),
         ])
       try set(Self.head, to: Link(id: id, box: box), under: key)
+      // A damaged page among the earlier entries must not cost a login.
+      if id.isMultiple(of: Self.digestInterval) { _ = try? digestPage() }
     }
   }
 
@@ -105,38 +123,46 @@ package final class AuditLog {
     let (start, head) = try (self.link(Self.start) ?? .start, self.link(Self.head))
     var last = link.id > start.id ? link : start
     let page = try entries(where: "id > ? ORDER BY id", [.integer(last == start ? .min : last.id)])
+    let retired = try retiredKeys()
     var isSound = true
     for entry in page where isSound {
-      isSound = entry.event.content != nil && entry.link.id == last.id + 1
-      if isSound { last = entry.link }
+      isSound = entry.event.content != nil && entry.event.id == last.id + 1
+      guard isSound else { break }
+      last = last.followed(by: entry)
+      guard let ending = retired.sealer(of: last.id), ending.last == last.id else { continue }
+      // Any of that key's entries may be the one that was forged.
+      guard ending.digest == last.digest else { return .broken(at: max(ending.after, start.id) + 1) }
+      last.digest = []
     }
     if isSound, page.count == Self.pageSize { return .goodUpTo(last) }
-    if isSound, head == last { return .intact(entries: last.id - start.id) }
+    if isSound, head?.id == last.id, head?.tag == last.tag { return .intact(entries: last.id - start.id) }
     let hasChanged = try self.link(Self.start) ?? .start != start || isSound && self.link(Self.head) != head
     return hasChanged ? .goodUpTo(last) : .broken(at: last.id + 1)
   }
 
-  func event(in row: any Row) -> AuditEvent {
-    AuditEvent(
-      id: row.integer(0), time: Timestamp(milliseconds: row.integer(1)), type: row.text(2), user: row.text(3),
-      device: row.text(4))
-  }
-
-  func entries(where clause: String, _ values: [Value], limit: Int = pageSize) throws -> [(
-    event: AuditEvent, link: Link
-  )] {
+  /// With their content, if they open.
+  func entries(where clause: String, _ values: [Value], limit: Int = pageSize) throws -> [Entry] {
     let sql = """
       SELECT \(Self.columns), (SELECT box FROM audit AS p WHERE p.id = audit.id - 1)
       FROM audit WHERE \(clause) LIMIT \(limit)
       """
-    return try database.query(sql, values) { (event(in: $0), $0.blob(5), $0.blob(6)) }.map {
-      event, box, before in
-      var event = event
+    let rows = try database.query(sql, values) { (Entry($0), $0.blob(6)) }
+    let retired = try retiredKeys()
+    return try rows.map { entry, before in
+      var entry = entry
+      let id = entry.event.id
       // Only the first entry has none before it.
-      let previous = try (before.isEmpty ? link(Self.start) : nil) ?? Link(id: event.id &- 1, box: before)
-      event.content = key.open(box, binding(event, after: previous))
-      return (event, Link(id: event.id, box: box))
+      let previous = try (before.isEmpty ? link(Self.start) : nil) ?? Link(id: id &- 1, box: before)
+      let key = retired.sealer(of: id)?.key ?? key
+      entry.event.content = key.open(entry.box, binding(entry.event, after: previous))
+      return entry
     }
+  }
+
+  /// The next page in order of id, unopened.
+  func storedEntries(after id: Int64) throws -> [Entry] {
+    let sql = "SELECT \(Self.columns) FROM audit WHERE id > ? ORDER BY id LIMIT \(Self.pageSize)"
+    return try database.query(sql, [.integer(id)], Entry.init)
   }
 
   func binding(_ event: AuditEvent, after previous: Link) -> MasterKey.Binding {
@@ -149,16 +175,22 @@ package final class AuditLog {
     try database.query("SELECT max(id) FROM audit") { $0.integer(0) }.first ?? 0
   }
 
-  /// `name` is `head` or `start`.
+  /// `name` is `head`, `start` or `digested`.
   func link(_ name: String) throws -> Link? { try database.anchor(name).flatMap { link(in: $0, name) } }
 
   func set(_ name: String, to link: Link, under key: MasterKey) throws {
-    let id = (0..<8).reversed().map { UInt8(truncatingIfNeeded: link.id >> ($0 * 8)) }
-    try database.setAnchor(name, to: key.seal(id + link.tag, MasterKey.Binding(owner: "", purpose: [name])))
+    var plain: [UInt8] = []
+    plain.append(link.id)
+    try database.setAnchor(name, to: key.seal(plain + link.tag + link.digest, .anchor(name)))
   }
 
   private func link(in box: [UInt8], _ name: String) -> Link? {
-    guard let plain = key.open(box, MasterKey.Binding(owner: "", purpose: [name])) else { return nil }
-    return Link(id: plain.prefix(8).reduce(0) { $0 << 8 | Int64($1) }, box: Array(plain.dropFirst(8)))
+    guard let plain = key.open(box, .anchor(name)) else { return nil }
+    let rest = plain.dropFirst(8)
+    let digest = rest.count < Self.digestSize ? [] : rest.suffix(Self.digestSize)
+    var link = Link(
+      id: plain.prefix(8).reduce(0) { $0 << 8 | Int64($1) }, box: Array(rest.dropLast(digest.count)))
+    link.digest = Array(digest)
+    return link
   }
 }

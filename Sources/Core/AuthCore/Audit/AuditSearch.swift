@@ -23,12 +23,15 @@ extension AuditLog {
     return try entries(where: clause, values).map(\.event)
   }
 
-  /// Types have no index, so a page of a rare one may take the whole log to fill. This is the time up to
-  /// which `query` has only a few milliseconds of searching to do, or nil if it has no more than that in all.
+  /// Neither types nor a forgotten past have an index, so a page may take the whole log to fill. This is the time
+  /// up to which `query` has only a few milliseconds of searching to do, or nil if it has no more than that in all.
   package func batchEnd(of query: AuditQuery) throws -> Timestamp? {
-    var anyType = query
-    anyType.type = nil
-    guard query.type != nil, let (clause, values) = try selection(anyType) else { return nil }
+    var indexed = query
+    (indexed.type, indexed.skipsForgottenPast) = (nil, false)
+    // After its first page, a query is past what was forgotten.
+    guard query.type != nil || query.skipsForgottenPast && query.after == nil,
+      let (clause, values) = try selection(indexed)
+    else { return nil }
     return try database.query("SELECT time FROM audit WHERE \(clause) LIMIT 1 OFFSET 10000", values) {
       Timestamp(milliseconds: $0.integer(0))
     }.first
@@ -67,6 +70,29 @@ extension AuditLog {
     let clause = #""user" = ? \#(types.map { _ in "AND type <> ? " }.joined())ORDER BY time DESC, id DESC"#
     return try entries(where: clause, [.text(user)] + types.map { .text($0.rawValue) }, limit: count).map(
       \.event)
+  }
+}
+
+extension AuditLines {
+  /// After a full page there may be more.
+  package init(_ events: [AuditEvent]) {
+    var text = ""
+    text.reserveCapacity(160 * events.count)
+    for event in events {
+      text += String(event.time.milliseconds)
+      text += "  "
+      for (column, width) in [(event.user.printable, 10), (event.type.printable, 19)] {
+        text += column
+        text += String(repeating: " ", count: max(1, width - column.count))
+      }
+      if !event.device.isEmpty {
+        text += event.device.printable
+        text += ": "
+      }
+      text += event.detail?.printable ?? "ALTERED: run audit verify"
+      text += "\n"
+    }
+    self.init(lines: text, next: events.count == AuditLog.pageSize ? events.last?.id : nil)
   }
 }
 

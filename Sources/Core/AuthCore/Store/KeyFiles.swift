@@ -2,8 +2,8 @@ import BiodPosix
 
 /// The master key's files in a state folder.
 ///
-/// A key file is replaced only by one that is known to open the store. A rotation writes `next`, reseals the
-/// store in one transaction, and promotes the file; wherever it stops, one of the two is the key.
+/// A key file is replaced only by one that is known to open the store. A rotation writes `next`, puts the
+/// store under it in one transaction, and promotes the file; wherever it stops, one of the two is the key.
 package struct KeyFiles: Sendable {
   package enum Slot: String, CaseIterable, Sendable {
     case current = "master.key"

@@ -3,8 +3,8 @@ import BiodSodium
 
 // Whether the owner has saved the master key, and so can recover it if the TPM loses it.
 
-private let savedBinding = MasterKey.Binding(owner: "", purpose: ["key saved"])
-private let successorBinding = MasterKey.Binding(owner: "", purpose: ["next key"])
+private let savedBinding = MasterKey.Binding.anchor("key saved")
+private let successorBinding = MasterKey.Binding.anchor("next key")
 
 extension Store {
   /// Whether a recovery key or a backup holds the present key. The mark is sealed, so a rotation ends it.

@@ -4,7 +4,7 @@ import BiodSodium
 
 /// A database, before it has been given its key.
 package struct SealedStore {
-  /// The daemon's database has had just these, and the server's has had them among its own. Never edit a
+  /// The daemon's database has had just these, and the server's has had the first among its own. Never edit a
   /// released entry: add one.
   package static let migrations: [String] = [
     """
@@ -18,9 +18,10 @@ package struct SealedStore {
     CREATE INDEX audit_by_time ON audit (time);
     CREATE INDEX audit_by_user ON audit ("user", time);
     CREATE INDEX audit_forgotten ON audit ("user", time) WHERE type = 'user_forgotten'
-    """
+    """,
+    // From here on the log may be pruned, or be under several keys. Version 1 would take either for tampering.
+    "INSERT OR IGNORE INTO anchor SELECT 'audit held', x'' WHERE EXISTS (SELECT 1 FROM audit)",
   ]
-  private static let keyCheck = MasterKey.Binding(owner: "", purpose: ["key check"])
 
   let database: any Database
 
@@ -43,12 +44,19 @@ package struct SealedStore {
     return try database.query(sql) { _ in }.isEmpty
   }
 
+  /// Of an owner's records, in order.
+  package func names(of owner: Owner, kind: String) throws -> [String] {
+    let sql = "SELECT name FROM sealed WHERE \(Vault.ofKind) ORDER BY name"
+    return try database.query(sql, [owner.name, owner.uidText, kind].map(Value.text)) { $0.text(0) }
+  }
+
   /// Changes with every audit entry, and so with nearly every commit.
   package func lastChange() throws -> [UInt8]? { try database.anchor("audit head") }
 
   /// Nil if `key` is not this store's, so that a wrong key is never taken for tampering.
   package func open(with key: MasterKey, clock: @escaping () -> Timestamp) throws -> Store? {
     let store = Store(self, key: key, clock: clock)
+    store.vault.previousKey = try previousKey(before: key)
     if try isEmpty() {
       try store.durably {
         try setCheck(for: key)
@@ -61,13 +69,17 @@ package struct SealedStore {
   /// Either anchor will do, or one flipped bit would shut the whole store, even to its recovery key.
   package func isSealed(under key: MasterKey) throws -> Bool {
     try ["key check", AuditLog.head].contains { name in
-      try database.anchor(name).flatMap { key.open($0, MasterKey.Binding(owner: "", purpose: [name])) } != nil
+      try database.anchor(name).flatMap { key.open($0, .anchor(name)) } != nil
     }
   }
 
-  fileprivate func setCheck(for key: MasterKey) throws {
-    try database.setAnchor("key check", to: key.seal([], Self.keyCheck))
+  func setCheck(for key: MasterKey) throws {
+    try database.setAnchor("key check", to: key.seal([], .anchor("key check")))
   }
+}
+
+extension MasterKey.Binding {
+  static func anchor(_ name: String) -> Self { Self(owner: "", purpose: [name]) }
 }
 
 extension Database {
@@ -80,6 +92,8 @@ extension Database {
       "INSERT INTO anchor VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET box = excluded.box",
       [.text(name), .blob(box)])
   }
+
+  func removeAnchor(_ name: String) throws { try run("DELETE FROM anchor WHERE name = ?", [.text(name)]) }
 }
 
 /// The vault and the audit log, in one database and under one master key.
@@ -87,6 +101,8 @@ package final class Store {
   package let vault: Vault
   package let audit: AuditLog
   let sealed: SealedStore
+  /// The last record that this connection has dealt with in the present rotation.
+  var resealed: Vault.Address?
 
   fileprivate init(_ sealed: SealedStore, key: MasterKey, clock: @escaping () -> Timestamp) {
     self.sealed = sealed
@@ -115,23 +131,8 @@ package final class Store {
     }
   }
 
-  /// Seals everything afresh, in one transaction: the store is never under both keys, or under neither.
-  /// What did not open before does not open after. `recording` commits with it, and `working` is called as
-  /// it goes.
-  package func rotate(to new: MasterKey, recording: () throws -> Void = {}, working: () -> Void) throws {
-    try durably {
-      try recording()
-      try vault.reseal(under: new, working: working)
-      try audit.reseal(under: new, working: working)
-      try sealed.setCheck(for: new)
-    }
-    adopt(new)
-    try? flushToMainFile()  // The log still holds boxes under the old key.
-  }
-
-  /// Goes on under the key that the database is now sealed with.
-  package func adopt(_ new: MasterKey) {
-    vault.key = new
-    audit.key = new
+  /// Goes on under the key that the database is now sealed with. `previous` is that of a rotation under way.
+  package func adopt(_ new: MasterKey, previous: MasterKey?) {
+    (vault.key, vault.previousKey, audit.key, resealed) = (new, previous, new, nil)
   }
 }

@@ -21,10 +21,11 @@ package final class Vault {
     }
   }
 
-  private static let resealBatch = 16
   static let ofKind = #""user" = ? AND uid = ? AND kind = ?"#
 
   var key: MasterKey
+  /// While a rotation is under way, the key that some records are still under.
+  var previousKey: MasterKey?
   let database: any Database
   private let audit: AuditLog
 
@@ -52,12 +53,12 @@ package final class Vault {
   {
     let sql = "SELECT name, box FROM sealed WHERE \(Self.ofKind) AND \(condition)"
     return try database.query(sql, address(owner, kind) + values) { ($0.text(0), $0.blob(1)) }
-      .map { name, box in Record(name: name, content: open(box, owner, kind, name, with: key.open)) }
+      .map { name, box in Record(name: name, content: open(box, owner, kind, name, with: MasterKey.open)) }
   }
 
   package func record(of owner: Owner, kind: String, name: String) throws -> Record? {
     try box(owner, kind, name).map {
-      Record(name: name, content: open($0, owner, kind, name, with: key.open))
+      Record(name: name, content: open($0, owner, kind, name, with: MasterKey.open))
     }
   }
 
@@ -72,7 +73,8 @@ package final class Vault {
   }
 
   package func content(in box: [UInt8], of owner: Owner, kind: String, name: String) throws -> [UInt8] {
-    guard let content = key.open(box, binding(owner, kind, name)) else {
+    let binding = binding(owner, kind, name)
+    guard let content = withEitherKey({ $0.open(box, binding) }) else {
       throw Altered(owner: owner, kind: kind, name: name)
     }
     return content
@@ -80,7 +82,7 @@ package final class Vault {
 
   /// Opens a private key straight into guarded memory. Nil if it is missing or was tampered with.
   package func signingKey(of owner: Owner, kind: String, name: String) throws -> SigningKey? {
-    try box(owner, kind, name).flatMap { open($0, owner, kind, name, with: key.openSigningKey) }
+    try box(owner, kind, name).flatMap { open($0, owner, kind, name, with: MasterKey.openSigningKey) }
   }
 
   package func has(_ owner: Owner, kind: String, name: String) throws -> Bool {
@@ -101,9 +103,7 @@ package final class Vault {
   }
 
   package func names(of owner: Owner, kind: String) throws -> [String] {
-    try database.query("SELECT name FROM sealed WHERE \(Self.ofKind) ORDER BY name", address(owner, kind)) {
-      $0.text(0)
-    }
+    try SealedStore(database).names(of: owner, kind: kind)
   }
 
   package func put(_ content: [UInt8], for owner: Owner, kind: String, name: String) throws {
@@ -118,28 +118,6 @@ package final class Vault {
     try database.run("DELETE FROM sealed WHERE \(Self.ofKind) AND name = ?", address(owner, kind, name))
   }
 
-  func reseal(under new: MasterKey, working: () -> Void) throws {
-    let columns = #""user", uid, kind, name"#
-    var (comparison, last) = (">=", address(Owner(name: "", uid: nil), "", ""))
-    while true {
-      let sql = """
-        SELECT \(columns), box FROM sealed WHERE (\(columns)) \(comparison) (?, ?, ?, ?)
-        ORDER BY \(columns) LIMIT \(Self.resealBatch)
-        """
-      let page = try database.query(sql, last) { row in
-        let owner = Owner(name: row.text(0), uid: UInt32(row.text(1)))
-        return (
-          address: (0..<4).map { Value.rawText(row.blob($0)) },
-          box: key.reseal(row.blob(4), binding(owner, row.text(2), row.text(3)), under: new)
-        )
-      }
-      for case (let address, let box?) in page { try put(box: box, at: address) }
-      guard page.count == Self.resealBatch, let address = page.last?.address else { return }
-      (comparison, last) = (">", address)
-      working()
-    }
-  }
-
   func put(box: [UInt8], at address: [Value]) throws {
     let sql = """
       INSERT INTO sealed VALUES (?, ?, ?, ?, ?)
@@ -149,15 +127,23 @@ package final class Vault {
   }
 
   func box(_ owner: Owner, _ kind: String, _ name: String) throws -> [UInt8]? {
+    try box(at: address(owner, kind, name))
+  }
+
+  func box(at address: [Value]) throws -> [UInt8]? {
     let sql = "SELECT box FROM sealed WHERE \(Self.ofKind) AND name = ?"
-    return try database.query(sql, address(owner, kind, name)) { $0.blob(0) }.first
+    return try database.query(sql, address) { $0.blob(0) }.first
+  }
+
+  func withEitherKey<Content>(_ open: (MasterKey) -> Content?) -> Content? {
+    open(key) ?? previousKey.flatMap(open)
   }
 
   private func open<Content>(
     _ box: [UInt8], _ owner: Owner, _ kind: String, _ name: String,
-    with open: ([UInt8], MasterKey.Binding) -> Content?
+    with open: (MasterKey) -> ([UInt8], MasterKey.Binding) -> Content?
   ) -> Content? {
-    let content = open(box, binding(owner, kind, name))
+    let content = withEitherKey { open($0)(box, binding(owner, kind, name)) }
     if content == nil { audit.note(.tampering, user: owner.name, detail: "\(kind) \(name.prefix(100))") }
     return content
   }

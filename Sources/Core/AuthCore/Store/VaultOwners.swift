@@ -9,12 +9,26 @@ extension Vault {
   }
 
   /// Every owner that has a record, past accounts included.
-  package func owners() throws -> [Owner] { try owners(where: "1 = 1", []) }
+  package func owners() throws -> [Owner] {
+    // A step through the index for each name, however many records it has.
+    let sql = """
+      WITH RECURSIVE names (name) AS (
+        SELECT min("user") FROM sealed
+        UNION ALL SELECT (SELECT min("user") FROM sealed WHERE "user" > names.name) FROM names WHERE name IS NOT NULL
+      ), found (name, uid) AS (
+        SELECT name, (SELECT min(uid) FROM sealed WHERE "user" = names.name) FROM names
+        UNION ALL SELECT name, (SELECT min(uid) FROM sealed WHERE "user" = found.name AND uid > found.uid)
+        FROM found WHERE uid IS NOT NULL
+      )
+      SELECT name, uid FROM found WHERE uid IS NOT NULL ORDER BY name, uid
+      """
+    return try database.query(sql) { Owner(name: $0.text(0), uid: UInt32($0.text(1))) }
+  }
 
   /// Those with this name and another uid. If the name has no records at all, those with this uid.
   package func owners(resembling owner: Owner) throws -> [Owner] {
     guard try knows(user: owner.name) else {
-      return try owner.uid == nil ? [] : owners(where: "uid = ?", [.text(owner.uidText)])
+      return try owner.uid == nil ? [] : owners().filter { $0.uid == owner.uid }
     }
     // Two ranges of the index, so that the owner's own records are not read.
     return try ["<", ">"].flatMap { try owners(where: #""user" = ? AND uid \#($0) ?"#, address(owner)) }
@@ -36,7 +50,9 @@ extension Vault {
           "\(new.name) has a \(kind) called \(name) already, so nothing was moved. Delete that first.")
       }
       guard let box = try box(old, kind, name) else { continue }
-      let moved = key.reseal(box, binding(old, kind, name), under: key, as: binding(new, kind, name))
+      let moved = withEitherKey {
+        $0.reseal(box, binding(old, kind, name), under: key, as: binding(new, kind, name))
+      }
       try put(box: moved ?? box, at: address(new, kind, name))
       try remove(for: old, kind: kind, name: name)
     }

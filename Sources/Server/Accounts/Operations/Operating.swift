@@ -104,13 +104,6 @@ extension Accounts {
     }
   }
 
-  /// Other writes wait, or are refused, until it is done. Token checks go on.
-  package func rotateMasterKey() throws {
-    try store.holdingKey { try $0.rotateKey() }
-    // Whoever had the old master key could have unsealed the signing key.
-    if try store.read(for: .server, { try $0.signingKeys() }) != nil { try rotateSigningKey(revoking: false) }
-  }
-
   /// Has `copy` save the database, and saves the key that opens it in `folder`.
   package func backUp(to folder: String, copy: (any Database) throws -> Void) throws {
     try store.holdingKey { connection in

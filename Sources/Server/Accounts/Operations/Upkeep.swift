@@ -43,6 +43,7 @@ extension Accounts {
       }
     }
     try pruneAuditIfDue(at: now)
+    try continueRotationIfDue()
   }
 
   /// Whether the last write failed, so that `probeWriting` should be called at once.

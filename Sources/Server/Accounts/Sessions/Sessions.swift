@@ -57,7 +57,7 @@ extension Accounts {
     session.access.until = records.now.adding(
       seconds: records.requester.isBrowser ? Session.longestSeconds : Self.accessSeconds)
     let secrets = (family: randomText(), access: randomText(), refresh: randomText())
-    let grant = issueTokens(for: &session, from: secrets, to: account.user, records)
+    let grant = try issueTokens(for: &session, from: secrets, to: account.user, records)
     if records.requester.isBrowser { (session.family, session.refresh) = ([], []) }
     try records.insert(session)
     try records.audit(.login, account.id, device: device, "\(method), session \(session.id)")

@@ -23,10 +23,10 @@ extension Accounts {
     try store.write(for: requester) { records in
       let parts = token.utf8.split(separator: UInt8(ascii: ".")).map { String(decoding: $0, as: UTF8.self) }
       guard parts.count == 3, var session = try records.session(parts[0]),
-        secretsMatch(session.family, digest("family", parts[1], session, records))
+        try secretsMatch(session.family, digest("family", parts[1], session, records))
       else { throw Problem.signInRequired }
       try requireLive(session, at: records.now)
-      let given = digest("refresh", token, session, records)
+      let given = try digest("refresh", token, session, records)
       let isRepeat = secretsMatch(session.previousRefresh, given)
       guard isRepeat || secretsMatch(session.refresh, given) else {
         try records.end(session, as: .reused)
@@ -87,8 +87,10 @@ extension Accounts {
       let session = try records.session(String(decoding: token.utf8.prefix(36), as: UTF8.self))
     else { throw Problem.signInRequired }
     func expiry(_ kind: String, _ secret: String) -> Timestamp? {
-      let given = digest(kind, secret, session, records)
-      return [session.access, session.previous].first { secretsMatch(given, $0.digest) }?.until
+      let given = records.possibleDigests(parts(kind, secret, session))
+      return [session.access, session.previous].first { stored in
+        given.contains { secretsMatch($0, stored.digest) }
+      }?.until
     }
     let isBackends = token.utf8.dropFirst(36).starts(with: Self.backendMark.utf8)
     // A session from format 2 has the digest of the access token itself, until its next refresh.
@@ -106,14 +108,14 @@ extension Accounts {
     for session: inout Session, from secrets: (family: String, access: String, refresh: String),
     to user: User,
     _ records: Records
-  ) -> Grant {
+  ) throws -> Grant {
     let (access, refresh) = (
       "\(session.id).\(secrets.access)", "\(session.id).\(secrets.family).\(secrets.refresh)"
     )
     let backend = backendToken(for: access, session)
-    session.access.digest = digest("backend", backend, session, records)
-    session.family = digest("family", secrets.family, session, records)
-    session.refresh = digest("refresh", refresh, session, records)
+    session.access.digest = try digest("backend", backend, session, records)
+    session.family = try digest("family", secrets.family, session, records)
+    session.refresh = try digest("refresh", refresh, session, records)
     return Grant(
       accessToken: access, refreshToken: refresh, backendToken: backend,
       expiresIn: Int32(clamping: (session.access.until.milliseconds - records.now.milliseconds + 999) / 1000),
@@ -124,8 +126,14 @@ extension Accounts {
     session.id + Self.backendMark + Base64.url.encode(sha256(Array(access.utf8)))
   }
 
+  private func digest(_ kind: String, _ secret: String, _ session: Session, _ records: Records) throws
+    -> [UInt8]
+  {
+    try records.digest(parts(kind, secret, session), of: session.account)
+  }
+
   /// A row that is moved to another account, or made to look recent, matches no token.
-  private func digest(_ kind: String, _ secret: String, _ session: Session, _ records: Records) -> [UInt8] {
-    records.digest(kind, secret, session.account, String(session.proved.milliseconds))
+  private func parts(_ kind: String, _ secret: String, _ session: Session) -> [String] {
+    [kind, secret, session.account, String(session.proved.milliseconds)]
   }
 }

@@ -99,7 +99,10 @@ extension Records {
   }
 
   func accountID(by handle: Handle) throws -> String? {
-    try database.query("SELECT account FROM handle WHERE digest = ?", [stored(handle)]) { $0.text(0) }.first
+    // In one query, since a rotation may change the row from one to the other at any moment.
+    let digests = possibleDigests(parts(of: handle)).map(Value.blob)
+    let sql = "SELECT account FROM handle WHERE digest IN (\(digests.count == 1 ? "?" : "?, ?"))"
+    return try database.query(sql, digests) { $0.text(0) }.first
   }
 
   /// The table only says where to look: the sealed record must agree, so a moved row leads nowhere.
@@ -129,7 +132,8 @@ extension Records {
     try markLastingSessions(of: account)
     try database.run("DELETE FROM handle WHERE account = ?", [.text(account.id)])
     for handle in account.handles {
-      try database.run("INSERT INTO handle VALUES (?, ?)", [stored(handle), .text(account.id)])
+      let digest = try digest(parts(of: handle), of: account.id)
+      try database.run("INSERT INTO handle VALUES (?, ?)", [.blob(digest), .text(account.id)])
     }
   }
 
@@ -154,12 +158,12 @@ extension Records {
     try log.record(.accountDeleted, user: id, detail: reason)
   }
 
-  private func stored(_ handle: Handle) -> Value {
+  private func parts(of handle: Handle) -> [String] {
     switch handle {
-    case .email(let mailbox): .blob(digest("email", mailbox.ascii))
-    case .device(let id): .blob(digest("device", id))
-    case .passkey(let id): .blob(digest("passkey", id))
-    case .identity(let name): .blob(digest("identity", name.issuer, name.subject))
+    case .email(let mailbox): ["email", mailbox.ascii]
+    case .device(let id): ["device", id]
+    case .passkey(let id): ["passkey", id]
+    case .identity(let name): ["identity", name.issuer, name.subject]
     }
   }
 }

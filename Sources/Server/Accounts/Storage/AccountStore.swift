@@ -21,6 +21,8 @@ package final class AccountStore: Sendable {
   private let readers: Pool<StoreConnection>
   /// Since the last probe that passed.
   let hasWriteFailed = Atomic(false)
+  /// Whether this process has checked, which reads every record.
+  let isIndexSound = Atomic(false)
   /// The key that signed the last JWT. Unsealing it takes a write, since a failure is audited.
   let lastSigningKey = Lock<(name: String, key: SigningKey)?>(nil)
 
@@ -116,13 +118,33 @@ package final class AccountStore: Sendable {
   /// writes replace it there.
   func dropHistory() { try? writer.with { try $0.database.dropHistory() } }
 
+  /// For long work: it calls `step` until that gives false, or `limit` times, and after each leaves the database
+  /// to other writes for as long as it took. Returns whether the work is done.
+  @discardableResult
+  func inSteps(limit: Int = .max, _ step: (StoreConnection) throws -> Bool) throws -> Bool {
+    for _ in 0..<limit {
+      let start = ContinuousClock.now
+      guard try writer.with(step) else { return true }
+      sleepThread(for: min(.now - start, .milliseconds(100)))
+    }
+    return false
+  }
+
   /// Keeps the master key as it is, but for what `body` does to it.
   func holdingKey<Result>(_ body: (StoreConnection) throws -> Result) throws -> Result {
+    try holdingFolder { try writer.with(body) }
+  }
+
+  func holdingFolder<Result>(_ body: () throws -> Result) throws -> Result {
     guard let lock = try Files.claimFolder(folder, mode: 0o700) else {
       throw Problem(
         .unavailable,
         "A rotation, a backup or a check of the audit log is under way. Try again when it has ended.")
     }
-    return try withExtendedLifetime(lock) { try writer.with(body) }
+    return try withExtendedLifetime(lock) { try body() }
+  }
+
+  func withWriter<Result>(_ body: (StoreConnection) throws -> Result) throws -> Result {
+    try writer.with(body)
   }
 }

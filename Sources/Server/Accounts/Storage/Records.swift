@@ -18,6 +18,7 @@ struct Records {
   var vault: Vault { connection.store.vault }
   var log: AuditLog { connection.store.audit }
   var digestKeys: [[UInt8]] { connection.keys.digests }
+  var isRotating: Bool { connection.keys.previous != nil }
 
   func load<Content: Decodable>(_ kind: String, _ name: String, of owner: Owner) throws -> Content? {
     try vault.content(of: owner, kind: kind, name: name).map(decode)

@@ -11,13 +11,15 @@ package struct KeyUnavailable: Error, CustomStringConvertible {
 /// What a rotation replaces.
 final class Keys: Sendable {
   let master: MasterKey
+  /// The master key before, while a rotation is under way.
+  let previous: MasterKey?
   let digests: [[UInt8]]
 
   fileprivate init(of store: Store, in database: any Database) throws {
     guard let digests = Records.digestKeys(in: store.vault) else {
       throw DatabaseError("\(database.name) has lost its index key. Restore it from a backup.")
     }
-    (master, self.digests) = (store.key, digests)
+    (master, previous, self.digests) = (store.key, store.previousKey, digests)
   }
 }
 
@@ -48,16 +50,17 @@ final class StoreConnection {
     keys = try Keys(of: store, in: database)
   }
 
-  /// Asks the database only if the key was last found to be wrong.
+  /// Asks the database only if the key was last found to be wrong, or a rotation to be under way.
   func useNewestKeys() throws {
-    guard let newest = newestKeys.withLock({ $0 }) else { return try renewKey() }
+    guard let newest = newestKeys.withLock({ $0 }), newest.previous == nil else { return try renewKey() }
     if newest !== keys { use(newest) }
   }
 
   /// Follows a rotation. What a stale key cannot open is not tampering, and what it sealed would be lost.
   func renewKey() throws {
     if let newest = newestKeys.withLock({ $0 }), newest !== keys { use(newest) }
-    guard try !SealedStore(database).isSealed(under: keys.master) else {
+    let sealed = SealedStore(database)
+    if try sealed.isSealed(under: keys.master), try keys.previous == nil || sealed.isRotating() {
       return newestKeys.withLock { $0 = $0 ?? keys }
     }
     var found: Keys?
@@ -68,7 +71,7 @@ final class StoreConnection {
 
   private func use(_ new: Keys) {
     keys = new
-    store.adopt(new.master)
+    store.adopt(new.master, previous: new.previous)
   }
 
   func transaction<Result>(durable: Bool, _ body: () throws -> Result) throws -> Result {
@@ -86,26 +89,41 @@ final class StoreConnection {
     try Self.open(database, files, clock).slot == .next ? files.promoteNext() : files.discardNext()
   }
 
-  /// Hold the folder's lock.
-  func rotateKey() throws {
-    try settleKeyFiles()
-    try renewKey()
-    let sealed = SealedStore(database)
-    if database is SQLiteDatabase { try sealed.requireSoundIndex() }
+  /// Changes the key, and leaves the rest to `continueRotation`. Hold the folder's lock.
+  func beginRotation() throws {
     let key = MasterKey()
     try key.withBytes { try files.write($0, to: .next) }
-    try store.rotate(to: key) {
+    try store.beginRotation(to: key) {
       // The folder's lock does not reach an instance on another machine.
-      guard try sealed.isSealed(under: store.key) else {
+      guard try SealedStore(database).isSealed(under: store.key) else {
         throw KeyUnavailable(
           description: "another instance has just rotated the key; copy its master.key here")
       }
       try store.audit.record(.masterKeyRotated, user: "", detail: "")
       try Records(self, for: .server, at: clock()).addDigestKey()
-    } working: {
+      return true
     }
     try files.promoteNext()
     try renewKey()
+  }
+
+  /// Takes one short step. False if the rotation is over. Any number of instances may do this at once.
+  func continueRotation() throws -> Bool {
+    let hasRehashed = try transaction(durable: false) {
+      try keys.previous != nil && Records(self, for: .server, at: clock()).rehashSomeAccounts()
+    }
+    guard keys.previous != nil else { return false }
+    guard !hasRehashed else { return true }
+    let rotating = keys.master.id
+    try store.continueRotation {
+      try renewKey()
+      guard keys.master.id == rotating else {
+        throw KeyUnavailable(description: "another rotation has begun")
+      }
+    }
+    guard store.previousKey == nil else { return true }
+    try store.endRotation(checking: renewKey)
+    return false
   }
 
   /// `next` comes first, so that a rotation which promotes it meanwhile is not missed.

@@ -118,7 +118,8 @@ package struct ServerSettings: Sendable {
     policy.passwords.length = try server.number("password-length", in: 8...128) ?? policy.passwords.length
     policy.passwords.symbol = try server.flag("password-symbol") ?? policy.passwords.symbol
     policy.allowsGuests = try server.flag("guests") ?? policy.allowsGuests
-    policy.auditDays = try server.number("audit-days", in: 1...36500) ?? policy.auditDays
+    policy.auditDays =
+      try server.number("audit-days", in: Accounts.Policy.possibleAuditDays) ?? policy.auditDays
     policy.name = name
     let expected = "open, invitation, or domains such as example.org, example.com"
     policy.admission = try server.value("registration", expected, Self.admission) ?? policy.admission

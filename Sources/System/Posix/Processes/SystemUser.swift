@@ -1,9 +1,18 @@
 import BiodCLinux
 import Glibc
 
-/// The user database. The calls share static buffers, so use this from one thread only.
+/// The user database. But for `uid`, the calls share static buffers, so use them from one thread only.
 package enum SystemUser {
-  package static func uid(named name: String) -> UInt32? { getpwnam(name)?.pointee.pw_uid }
+  package static func uid(named name: String) -> UInt32? {
+    for size in [1 << 10, 1 << 16, 1 << 20] {
+      var (entry, buffer) = (passwd(), [CChar](repeating: 0, count: size))
+      var found: UnsafeMutablePointer<passwd>?
+      if getpwnam_r(name, &entry, &buffer, size, &found) != ERANGE {
+        return found == nil ? nil : entry.pw_uid
+      }
+    }
+    return nil
+  }
 
   /// Nil if it has none, or none in UTF-8.
   package static func name(of uid: UInt32) -> String? {

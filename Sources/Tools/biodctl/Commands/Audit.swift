@@ -12,13 +12,31 @@ extension Command {
     valued: ["type", "since", "until"]
   ) { run in
     let (since, until) = (try run.span("since")?.lowerBound, try run.span("until")?.upperBound)
-    try run.list({ (entry: AuditEntry) in entry.line }) { (after: Int64?) in
-      let page = try run.call(
-        ReadAudit(
-          user: run.user, type: run.options["type"], since: since?.milliseconds, until: until?.milliseconds,
-          after: after))
-      return (page.events, page.next)
+    func query(after: Int64?) -> ReadAudit {
+      ReadAudit(
+        user: run.user, type: run.options["type"], since: since?.milliseconds, until: until?.milliseconds,
+        after: after)
     }
+    try run.listAudit(
+      asJSON: { try run.call(query(after: $0)) }, asText: { try run.call(ReadAuditLines(query(after: $0))) })
+  }
+
+  static let auditPrune = Command(
+    name: "audit prune", syntax: "[--before DATE] [--yes]", summary: "Remove old entries from the audit log",
+    details: """
+      It keeps the last 365 days on which biod was used, or as many as audit-days in biod.conf says. biod does
+      that by itself too, but for a log from before version 0.2.0 only once you have run this or set audit-days.
+      With --before, it asks, and removes all that is older than DATE.
+      """, examples: ["sudo biodctl audit prune", "sudo biodctl audit prune --before 2026-03-01"],
+    flags: ["yes"], valued: ["before"]
+  ) { run in
+    guard run.options["user"] == nil else {
+      throw Refusal(.invalidInput, "The log is pruned for all users together. Leave out --user.")
+    }
+    let before = try run.span("before")?.lowerBound
+    if let before { try run.confirm("This removes every user's entries from before \(before.local). Go on?") }
+    let cut = try run.call(PruneAudit(before: before?.milliseconds))
+    try run.finish(cut, ["Removed \(cut.pruned) entries."])
   }
 
   static let auditVerify = Command(

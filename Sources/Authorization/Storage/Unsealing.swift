@@ -1,0 +1,19 @@
+import BiodAuthCore
+import BiodEnrollment
+import BiodEventLoop
+
+/// The daemon while the TPM unseals its key. Records' names are in the clear, so it can say what a user has
+/// enrolled. That chooses a prompt and nothing more: whatever is then offered goes to the `Authority`.
+@Loop package struct Unsealing {
+  private let store: SealedStore
+
+  init(_ database: StoreFile) { store = SealedStore(database) }
+
+  package func loginMethods(of user: String, for caller: Caller) throws -> LoginMethods {
+    let (finger, passcode) = try Credentials.enrolled(
+      by: Authority.owner(named: user, for: caller), in: store)
+    return LoginMethods(
+      finger: finger, passcode: passcode, areFingersLocked: false, isLockedOut: false, keepsPassword: false,
+      fingerOnceLidOpens: false)
+  }
+}

@@ -1,0 +1,77 @@
+import BiodAuthCore
+import BiodEventLoop
+import BiodPosix
+import BiodProtocol
+
+/// What the daemon does to its store unasked: it finishes an interrupted rotation, and prunes the audit log. It
+/// has no timer, and looks just after the store has been used.
+@Loop final class Upkeep {
+  private let store: Store
+  private let keyFile: MasterKeyFile
+  /// `audit-days`, if it is set.
+  private let chosenDays: Int?
+  private let clock: () -> Timestamp
+  private var lastDay: Int64?
+  private var isRunning = false
+
+  init(store: Store, keyFile: MasterKeyFile, days: Int?, clock: @escaping () -> Timestamp) {
+    (self.store, self.keyFile, chosenDays, self.clock) = (store, keyFile, days, clock)
+  }
+
+  func runIfDue() {
+    let day = clock().seconds / 86400
+    guard !isRunning, keyFile.gate.isIdle, day != lastDay || store.previousKey != nil else { return }
+    (isRunning, lastDay) = (true, day)
+    Loop.spawn { [self] in
+      defer { isRunning = false }
+      do {
+        if store.previousKey != nil { try await keyFile.finishRotation(of: store) }
+        if try !isHeld(), try cutoff() != nil { _ = try await prune(before: nil, for: nil) }
+        while try store.audit.isDigestBehind(),
+          try await keyFile.database.inBackground(store.audit.digestPage)
+        {}
+      } catch { logThinned("cannot look after the store: \(error)") }
+    }
+  }
+
+  /// Returns how many entries went. With no `caller`, nobody has asked.
+  func prune(before chosen: Timestamp?, for caller: Caller?) async throws -> Int {
+    // The gate keeps a restore from putting another log in this one's place.
+    try await keyFile.gate.pass {
+      if caller != nil, try store.audit.isHeld() { try store.durably(store.audit.endHold) }
+      guard try !isHeld(), let cutoff = try chosen ?? cutoff() else { return 0 }
+      let detail = "before \(cutoff.universal)" + (caller.map { ", \($0.describe())" } ?? "")
+      var total = 0
+      while true {
+        let count = try await keyFile.database.inBackground {
+          try keyFile.database.transaction(durable: false) {
+            let count = try store.audit.prune(before: cutoff, now: clock())
+            // With the first page, so that no kill leaves a cut that is not recorded.
+            if total == 0, count > 0 {
+              try store.audit.record(.auditPruned, user: caller?.userName ?? "", detail: detail)
+            }
+            return count
+          }
+        }
+        guard count > 0 else { return total }
+        total += count
+      }
+    }
+  }
+
+  /// If old entries are kept only because nobody has said that they may go.
+  func finding() throws -> Finding? {
+    guard try isHeld(), try cutoff() != nil else { return nil }
+    return Finding(
+      subject: "audit log",
+      message:
+        "The audit log is over a year long, and is kept whole until you set audit-days in biod.conf or run: "
+        + "sudo biodctl audit prune")
+  }
+
+  private func isHeld() throws -> Bool { try chosenDays == nil && store.audit.isHeld() }
+
+  private func cutoff() throws -> Timestamp? {
+    try store.audit.start(ofLastDaysInUse: chosenDays ?? AuditLog.usualDays, at: clock())
+  }
+}

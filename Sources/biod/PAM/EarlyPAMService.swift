@@ -1,0 +1,46 @@
+import BiodAuthorization
+import BiodEventLoop
+import BiodPAMFrames
+
+/// `pam.sock` while the TPM unseals the master key, which can take seconds. The offer is made at once, so that the
+/// password can be typed, and a request for a finger waits for the store.
+@Loop final class EarlyPAMService {
+  /// Six digits may be the password, which the module promises not to keep waiting for two seconds.
+  private static let passcodePatience = Duration.milliseconds(1500)
+
+  private let unsealing: Unsealing
+  /// Nil if the store could not be opened.
+  private let opened: @Loop () async throws -> Authority?
+  /// The hosts that have had an offer, and so have shown a prompt of their own.
+  private var prompting: Set<Int32> = []
+
+  init(_ unsealing: Unsealing, opened: @escaping @Loop () async throws -> Authority?) {
+    self.unsealing = unsealing
+    self.opened = opened
+  }
+
+  func serve(_ connection: ClientConnection) async throws {
+    try await PAMService.serve(connection, knowing: { _ in true }) { [self] question, user, caller in
+      let methods = try unsealing.loginMethods(of: user, for: caller)
+      if [.offer, .offerThenFinger].contains(question.kind) {
+        if methods.finger { prompting.insert(connection.pid) }
+        guard question.kind == .offerThenFinger, methods.finger else { return PAMService.frame(for: methods) }
+        connection.send(PAMService.frame(for: methods).bytes)
+      }
+      var authority: Authority?
+      switch question.kind {
+      case .passcode where methods.passcode: authority = try await withDeadline(Self.passcodePatience, opened)
+      case .finger where methods.finger, .offerThenFinger:
+        // This ends the module's own limit, so it is not for a host that has the password waiting behind it.
+        if prompting.contains(connection.pid) || question.wait != .whileReaderIsThere {
+          connection.send(Reply.waiting.frame(Array("The reader is starting".utf8)).bytes)
+        }
+        authority = try await opened()
+      default: break
+      }
+      guard let authority else { return Reply.unavailable.frame() }
+      return try await PAMService(authority: authority, hasOffered: true)
+        .answer(question, about: user, for: caller, on: connection)
+    }
+  }
+}
