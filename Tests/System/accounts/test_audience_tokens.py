@@ -12,6 +12,7 @@ import pytest
 import requests
 from support import sandbox
 from support.browser import Visitor
+from support.passkeys import Passkey
 from support.server import EMAIL, NEW_PASSWORD, Device, backend
 from support.waiting import PATIENCE, eventually
 
@@ -113,6 +114,7 @@ def test_each_way_of_signing_in_has_its_amr(plain):
     device = Device(plain, session, method="passcode")
     for method in "fpt", "pin", "pwd":
         assert methods(device.sign_in(amr=[method])) == [method]
+    assert methods(Passkey(plain).add(session).sign_in()) == ["pop"]
     assert methods(plain.sign_in()) == ["pwd"]
     assert methods(plain.sign_in(secondStep=device.proof())) == ["pwd", "swk", "mfa"]
     assert methods(plain.call("POST", "sign-in/link", {"token": plain.ask_for_link("link")})) == ["otp"]
