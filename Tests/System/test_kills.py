@@ -10,13 +10,18 @@ import random
 import threading
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 
 import jwt
 import pytest
+from fido2.utils import websafe_encode
 from support import sandbox
+from support.ctap import Key
 from support.daemon import outcome
 from support.soak import SEED, rounds
+from support.waiting import eventually
 
 pytestmark = pytest.mark.soak
 
@@ -24,7 +29,7 @@ PASSWORD = {user: {"password": password} for user, password in sandbox.PASSWORDS
 FINGER = "right-index-finger"
 AUDITED = {
     *("finger_enrolled", "finger_deleted", "invalid_finger", "login_succeeded", "passcode_set"),
-    *("key_deleted", "master_key_rotated"),
+    *("key_deleted", "master_key_rotated", "passkey_created"),
 }
 
 
@@ -40,12 +45,14 @@ class Visible:
 
 
 class Work:
-    """Alice's finger and secrets, bob's passcode and root's keys: apart, since a password clears counts."""
+    """Alice's finger and items, bob's passcode and root's keys: apart, since a password clears counts."""
 
     def __init__(self, daemon):
         self.daemon, self.call, self.dice = daemon, None, None
         self.now = self.next = Visible()
         self.public_keys, self.master_keys, self.durations = {}, {}, {}
+        # Her security key, and by site each passkey that a site has been given.
+        self.key, self.passkeys = None, {}
         # Her enrolled print and his passcode are named for the count of their audit entries.
         self.misses_forgiven = 0
         self.guesses_told = self.guesses_begun = 0
@@ -136,6 +143,21 @@ class Work:
             proof=PASSWORD["alice"],
         )
 
+    def register_passkey(self):
+        self.next = replace(self.now, audit=self.now.audit + Counter(["passkey_created"]))
+        site, reader = f"site{self.next.audit['passkey_created']}.example", self.daemon.reader
+        algorithms = [{"type": "public-key", "alg": self.dice.choice([-7, -8])}]
+        request = bytes(32), {"id": site}, {"id": b"alice"}, algorithms
+        eventually(lambda: not reader.is_open(), "the reader to close")
+        # The touch does not wait for a keep-alive, or nearly every kill would come before it.
+        with ThreadPoolExecutor(1) as pool:
+            made = pool.submit(self.key.ctap.make_credential, *request, options={"rk": True})
+            eventually(lambda: made.done() or reader.is_open(), "the reader to open", interval=0.001)
+            if not made.done():
+                reader.touch_now(self.print())
+            self.passkeys[site] = made.result().auth_data.credential_data
+        self.settle(self.next)
+
     def rotate(self):
         self.attempt("RotateMasterKey", event="master_key_rotated")
 
@@ -144,7 +166,8 @@ class Work:
         if self.now.is_locked:
             steps += [self.unlock] * 2
         elif self.now.has_finger:
-            steps += [self.miss] * 2 + [self.log_in, self.log_in, self.bind_secret] * 2 * (self.misses() == 0)
+            clearing = [self.log_in, self.register_passkey] * 2 + [self.bind_secret]
+            steps += [self.miss] * 2 + clearing * 2 * (self.misses() == 0)
         steps += [self.delete_finger] * (self.now.has_finger and self.dice.random() < 0.4)
         may_guess = self.now.audit["passcode_set"] and self.guesses_told < 5
         return self.dice.choice([*steps, self.guess_passcode if may_guess else self.set_passcode])
@@ -194,6 +217,9 @@ class Work:
         assert device_keys == [bool(audit["finger_enrolled"]), bool(audit["passcode_set"])]
         assert audit["key_created"] - audit["key_deleted"] == len(keys) + sum(device_keys)
         assert self.public_keys.items() <= keys.items() and not audit["security_alert_tampering"]
+        listed = {passkey["id"] for passkey in self.ask("ListPasskeys")["passkeys"]}
+        assert {websafe_encode(given.credential_id) for given in self.passkeys.values()} <= listed
+        assert len(listed) == audit["passkey_created"]
         files = self.daemon.files()
         assert "master.key.next" not in files
         assert (
@@ -216,6 +242,13 @@ class Work:
         if self.now.has_finger:
             self.ask("Unlock", proof=PASSWORD["alice"])
             self.ask("Verify", touch=self.print())
+        else:
+            self.ask("Unlock", proof=PASSWORD["alice"])
+            self.enrol()
+        with closing(Key(self.daemon)) as key:
+            key.answer = lambda _: self.daemon.reader.touch(self.print())
+            for site, given in self.passkeys.items():
+                key.ctap.get_assertion(site, bytes(32)).verify(bytes(32), given.public_key)
 
 
 @pytest.mark.parametrize("store", range(rounds(1, 20)))
@@ -233,7 +266,8 @@ def test_kill_9_at_a_random_moment_loses_nothing_that_was_acknowledged(make_daem
         start = time.monotonic()
         daemon.start()
         start_up = time.monotonic() - start
-        with daemon.varlink() as work.call:
+        with daemon.varlink() as work.call, closing(Key(daemon)) as work.key:
+            work.key.answer = lambda _: None
             late += work.check()
             kills[work.go_on_until_killed()] += 1
     with daemon.start().varlink() as work.call:

@@ -58,7 +58,8 @@ class Wire:
         self.connection.send(packet)
 
     def read_packet(self):
-        packet = self.connection.recv(64)
+        if not (packet := self.connection.recv(64)):
+            raise ConnectionResetError("the daemon hung up")
         if packet[4] == KEEP_ALIVE and not self.is_answered and self.answer():
             self.is_answered = True
         return packet
@@ -84,6 +85,9 @@ class Key:
             self.shown.append(waiting[0])
             self.answer(waiting[0])
         return bool(waiting)
+
+    def close(self):
+        self.device.close()
 
     @property
     def touches(self):
