@@ -9,6 +9,7 @@ import keychain
 from contenders import Biod, Fprintd, prepare_polkit
 from dialog import time_dialog
 from features import time_features
+from passkeys import compare_passkey_counts, compare_passkeys
 from scale import Machine, compare_scales, time_log
 from stalls import time_commands, time_stalls
 from support import sandbox
@@ -67,6 +68,15 @@ def beside_peers(folder, options):
         compare_keychains(folder, biod, options.rounds)
 
 
+def with_passkeys(folder, options):
+    with Fprintd(folder / "fprintd-passkeys") as fprintd, Biod(folder / "one") as one:
+        heading("peer", "biod")
+        compare_passkeys(fprintd, one, folder, options.rounds)
+        with Biod(folder / "many") as many:
+            heading("large", "small")
+            compare_passkey_counts(many, one, options.rounds)
+
+
 def at_scale(folder, options):
     with Machine(folder / "large", users=1000, days=1000) as large, Machine(folder / "small", 2, 1) as small:
         compare_scales(large, small, options.rounds)
@@ -91,6 +101,7 @@ def on_screen(_folder, options):
 def main():
     parts = {
         "peers": beside_peers,
+        "passkeys": with_passkeys,
         "scale": at_scale,
         "log": with_long_log,
         "stalls": under_load,
