@@ -118,6 +118,14 @@ def test_with_several_accounts_the_browser_chooses_unless_the_person_has(biod, k
         assert (signed.user["id"], signed.user_selected) == (b"home", True)
 
 
+def test_a_touch_chooses_the_only_account(key):
+    made = make(key, options={"rk": True})
+    assert key.ctap.get_assertion("example.org", HASH, **token(key, SIGN_IN)).user_selected
+    assert key.ctap.get_assertion("example.org", HASH).user_selected
+    assert key.ctap.get_assertion("example.org", HASH, named(made)).user_selected is None
+    assert key.ctap.get_assertion("example.org", HASH, options={"up": False}).user_selected is None
+
+
 def test_a_tokens_touch_counts_once_and_for_its_site_alone(key):
     for site in "example.org", "example.net":
         make(key, site, options={"rk": True})
@@ -232,7 +240,7 @@ def test_denying_cancelling_and_hanging_up_each_free_the_reader(biod, key):
         make(key, event=cancel)
     eventually(lambda: not biod.reader.is_open())
     key.answer = lambda request: eventually(biod.reader.is_open) and key.wire.connection.shutdown(2)
-    with pytest.raises(IndexError):
+    with pytest.raises(ConnectionResetError):
         make(key)
     eventually(lambda: not biod.reader.is_open())
     assert listed(biod) == []

@@ -56,7 +56,8 @@ extension Authority {
     var request = try await admit(caller, for: nil)
     let refusal = Refusal(.passwordOnly, "This takes your password.")
     if takingOnlyPassword { request.passwordOnly = refusal }
-    var chosen: Passkey?
+    // A touch chooses the only account, or Chromium would ask for a click after it.
+    var chosen = choices.count == 1 ? choices.first : nil
     var subject = Subject(site.flatMap { $0.isDummy ? nil : .site($0.id.printable) }) {
       if takingOnlyPassword, $0 != .password { throw refusal }
     }

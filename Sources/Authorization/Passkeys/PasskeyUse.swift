@@ -7,7 +7,7 @@ import BiodSodium
 /// The answer to a sign-in. With several accounts the client fetches them one by one, and lets the person choose.
 @Loop package struct SignIn {
   package let count: Int
-  /// Whether the person chose among several in biod's own dialog.
+  /// Whether the person chose the account in biod's own dialog, so that the client need not ask.
   package let wasChosen: Bool
   /// Signs for the next account.
   package let next: @Loop () throws -> Assertion
