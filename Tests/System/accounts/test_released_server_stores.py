@@ -6,8 +6,10 @@ import shutil
 import time
 from pathlib import Path
 
+import jwt
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from support.passkeys import EDDSA, Passkey
 from support.server import EMAIL, NEW_PASSWORD, Device
 from support.waiting import eventually
 
@@ -99,4 +101,26 @@ def test_deleting_an_account_erases_its_details_from_before_the_upgrade(
     assert server.audit() == contents["audit"]
     server.operate("account", "delete", account, "--yes")
     assert {event["detail"] for event in server.audit("--user", account)} == {"erased", "by the operator"}
+    server.operate("audit", "verify")
+
+
+@pytest.mark.parametrize("is_rotated", [False, True])
+def test_a_database_of_format_3_opens_whole(make_server, database, clock, is_rotated):
+    """It has been rotated once, so some of its audit entries are under an earlier key."""
+    server, contents = released(make_server, database, clock, version=3)
+    assert server.audit() == contents["audit"]
+    if is_rotated:
+        server.operate("rotate-master-key")
+    published = server.start().request("GET", "/.well-known/jwks.json").json()["keys"]
+    assert contents["jwks"]["keys"][0] in published
+    session = server.refresh(contents["session"])
+    token = server.call("POST", "tokens", {"audience": "https://api.example.org"}, session)["token"]
+    assert jwt.get_unverified_header(token)["kid"] in [key["kid"] for key in contents["jwks"]["keys"]]
+    device, passkey = Device(server, server.sign_in()), Passkey(server, EDDSA)
+    device.id, passkey.holder = contents["device"]["id"], contents["passkey"]["holder"]
+    passkey.credential = bytes.fromhex(contents["passkey"]["credential"])
+    for holder, name in (device, "device"), (passkey, "passkey"):
+        holder.key = Ed25519PrivateKey.from_private_bytes(bytes.fromhex(contents[name]["key"]))
+        assert server.check(holder.sign_in())["email"] == EMAIL
+    assert "security_alert_tampering" not in server.events()
     server.operate("audit", "verify")
