@@ -38,6 +38,8 @@ package struct DaemonSettings {
         problems.append("\(path):\(line): \(problem) The line is ignored.")
       }
     }
+    // What could not be read may have asked for longer than the default.
+    if auditDays == nil, !problems.isEmpty { auditDays = AuditLog.possibleDays.upperBound }
   }
 
   private mutating func apply(_ entry: SettingsFile.Entry) -> String? {
@@ -69,9 +71,7 @@ package struct DaemonSettings {
       case "audit-days":
         let range = AuditLog.possibleDays
         guard items.count == 1, let days = Int(items[0]), range.contains(days) else {
-          auditDays = range.upperBound  // Whatever was meant, it may be longer than the default.
-          return
-            "Give audit-days a number from \(range.lowerBound) to \(range.upperBound). Until then nothing is pruned."
+          return "Give audit-days a number from \(range.lowerBound) to \(range.upperBound)."
         }
         auditDays = days
       default:

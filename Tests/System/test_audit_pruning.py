@@ -61,8 +61,9 @@ def test_a_wrong_clock_removes_nothing_recent(fresh, days):
     assert logins(fresh) == times
 
 
-def test_a_setting_that_is_misread_removes_nothing(fresh):
-    times = with_history(fresh, 400, "audit-days = 3 years")
+@pytest.mark.parametrize("line", ["audit-days = 3 years", "audit-days = 0", "audit-dyas = 1000"])
+def test_a_setting_that_is_misread_removes_nothing(fresh, line):
+    times = with_history(fresh, 400, line)
     assert "audit-days" in fresh.start().status()["problems"][0]
     assert fresh.json("audit", "prune") == {"pruned": 0} and logins(fresh) == times
 

@@ -5,6 +5,7 @@ import BiodProtocol
 extension Authority {
   package func rotateMasterKey(_ call: RotateMasterKey, for caller: Caller) async throws -> KeyPlace {
     try caller.requirePrivilege()
+    defer { upkeep.runIfDue() }  // The caller may have hung up halfway.
     var told = ContinuousClock.now
     try await keyFile.rotate(store) {
       try caller.record(.masterKeyRotated, in: store)

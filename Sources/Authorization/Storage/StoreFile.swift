@@ -118,7 +118,8 @@ import BiodSodium
   func onOwnConnection<Value: Sendable>(_ body: @escaping @Sendable (SQLiteDatabase) throws -> Value)
     async throws -> Value
   {
-    try await onOwnThread { [name] in
+    try ignoringKeyFile(requireInPlace)
+    return try await onOwnThread { [name] in
       try body(SQLiteDatabase(path: name, migrations: SealedStore.migrations, leavesFilesAlone: true))
     }
   }
