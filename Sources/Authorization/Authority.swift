@@ -48,7 +48,7 @@ import BiodPosix
     self.readers = readers
     self.clock = clock
     problems = settings.problems
-    seat = Seat(readers: readers, loginServices: settings.loginServices, windows: windows)
+    seat = Seat(readers: readers, loginServices: settings.loginServices, windows: windows, clock: clock)
     verifier = Verifier(audience: Self.ownAudiences + "login", clock: clock)
     signer = ChallengeSigner(store: store)
     keychain = Keychain(store: store)

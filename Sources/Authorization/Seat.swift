@@ -10,13 +10,15 @@ import BiodPosix
 /// and not the weaker rule for a machine without it.
 @Loop final class Seat {
   let sessions = LocalSessions()
+  let locks: ScreenLocks
   private let loginServices: Set<Name>
 
   /// It closes a person's `windows` when they may have left: at a lock, a switch of user, or sleep.
-  init(readers: Readers, loginServices: Set<Name>, windows: ReuseWindows) {
+  init(readers: Readers, loginServices: Set<Name>, windows: ReuseWindows, clock: @escaping () -> Timestamp) {
+    locks = ScreenLocks(clock: clock)
     self.loginServices = loginServices
     let sleep = SleepWatch(suspend: readers.sleep, resume: readers.wake)
-    sessions.onEvent = { [sessions] event in
+    sessions.onEvent = { [sessions, locks] event in
       switch event {
       case .appeared(let logind): sleep.wake(under: logind)
       case .fallingAsleep:
@@ -27,6 +29,7 @@ import BiodPosix
         sleep.wake(under: logind)
       case .left(let session, let user): windows.close(session: session, user: user)
       case .changed:
+        locks.follow(Array(sessions.all.values))
         let active = sessions.all.values.filter(\.isActive)
         readers.queue.isSeatLocked = active.contains(where: \.isLocked)
         // Root runs the greeter's PAM, whether or not it has a session of its own somewhere.

@@ -26,23 +26,31 @@ public final class AccountClient: AccountService {
   let keeper: SessionKeeper
   /// A statement that the server wants a password with. It is good for one try.
   let firstStep = Lock<(proof: DeviceProof, email: String?, until: ContinuousClock.Instant)?>(nil)
+  /// What was last audited, and what stopped a sign-in by device and waits for a session to be audited in.
+  let obstacle = Lock<(told: FingerObstacle?, waiting: FingerObstacle?)>((nil, nil))
   private let timer = Lock<Task<Void, Never>?>(nil)
 
   /// - Parameters:
   ///   - app: Names the app's tokens, keys and remembered choices: up to 64 letters, digits, `.`, `-` and `_`.
   ///   - server: `https://HOST[:PORT]`. Plain HTTP is refused, except to loopback.
   ///   - tokens: Where to keep the tokens.
+  ///   - linkScheme: A URL scheme that the app has registered with the desktop, such as `org.example.clinic`.
+  ///     The page of each link that the app has mailed then offers to open it there. See ``MailedLink``.
   ///   - biod: The daemon. Set its `onProgress` to hear when to touch the reader.
-  public convenience init(app: String, server: String, tokens: TokenStorage = .keychain, biod: Biod = Biod())
+  public convenience init(
+    app: String, server: String, tokens: TokenStorage = .keychain, linkScheme: String? = nil,
+    biod: Biod = Biod()
+  )
     throws(Problem)
   {
     try self.init(
-      app: app, server: server, tokens: tokens, biod: biod, folder: Self.folder(of: app), clock: Timestamp.now
+      app: app, server: server, tokens: tokens, linkScheme: linkScheme, biod: biod,
+      folder: Self.folder(of: app), clock: Timestamp.now
     )
   }
 
   package init(
-    app: String, server: String, tokens: TokenStorage, biod: Biod, folder: String,
+    app: String, server: String, tokens: TokenStorage, linkScheme: String? = nil, biod: Biod, folder: String,
     clock: @escaping @Sendable () -> Timestamp
   ) throws(Problem) {
     guard (1...64).contains(app.count), app.first?.isLetter == true,
@@ -52,14 +60,18 @@ public final class AccountClient: AccountService {
         .invalidRequest,
         "An app's name starts with a letter, and has up to 64 letters, digits, dots, - and _.")
     }
+    let scheme = linkScheme.flatMap(LinkScheme.init)
+    guard scheme != nil || linkScheme == nil else {
+      throw Problem(.invalidRequest, "linkScheme must be \(LinkScheme.advice).")
+    }
     (self.app, self.biod) = (app, biod)
-    link = ServerLink(origin: try Origin(server: server))
+    link = ServerLink(origin: try Origin(server: server), linkScheme: scheme)
     known = KnownAccounts(folder: folder, name: "server-" + link.label)
     let keychain =
       tokens == .keychain
       ? TokenKeychain(
         biod: biod, name: "\(app)/session/\(link.label)", marker: "\(folder)/\(known.name).signed-out") : nil
-    keeper = SessionKeeper(link: link, keychain: keychain, known: known, clock: clock)
+    keeper = SessionKeeper(link: link, biod: biod, keychain: keychain, known: known, clock: clock)
   }
 
   deinit { timer.withLock { $0?.cancel() } }
@@ -115,7 +127,7 @@ public final class AccountClient: AccountService {
     let isMeant = step.map { .now < $0.until && $0.email == EmailAddress(email)?.text } == true
     return try await enter(
       by: "password",
-      PasswordSignIn(email: email, password: password, secondStep: isMeant ? step?.proof : nil))
+      PasswordSignIn(email: email, password: password, secondStep: isMeant ? step?.proof : nil), email: email)
   }
 
   public func accessToken() async throws(Problem) -> String {
@@ -137,9 +149,14 @@ public final class AccountClient: AccountService {
   /// What the timer does each second.
   package func tick() async { try? await blocking { $0.keeper.tick() } }
 
-  func enter(by method: String, _ body: some Encodable & Sendable) async throws(Problem) -> User {
-    let user = try await signingIn { try $0.keeper.adopt($0.link.call("POST", "sign-in/\(method)", body)) }
+  func enter(by method: String, _ body: some Encodable & Sendable, email: String? = nil) async throws(Problem)
+    -> User
+  {
+    let user = try await signingIn {
+      try $0.keeper.adopt($0.link.call("POST", "sign-in/\(method)", body, device: $0.device(of: email)))
+    }
     await noticeRevocation()
+    await report(obstacle.withLock { $0.waiting.take() })
     return user
   }
 

@@ -9,27 +9,50 @@ public struct MethodOffer: Equatable, Sendable {
   /// The one to recommend is first.
   public let methods: [DeviceMethod]
   /// Why the finger is not among them.
-  public let note: String?
+  public var note: String? { obstacle.map { $0 == .noReader ? Self.noReader : Self.biodFailing } }
+  let obstacle: FingerObstacle?
 }
 
 // This machine as one of the account's devices.
 extension AccountClient {
-  /// What this machine can do now.
+  /// What this machine can do now. If someone is signed in, the lack of the finger is audited.
   public func availableMethods() async -> MethodOffer {
+    let offer = await methods()
+    await report(offer.obstacle)
+    return offer
+  }
+
+  /// Once, for as long as it is the same.
+  func report(_ found: FingerObstacle?) async {
+    guard let found, keeper.current != nil, obstacle.withLock({ $0.told }) != found,
+      (try? await tell("POST", "account/obstacle", ["obstacle": found])) != nil
+    else { return }
+    obstacle.withLock { $0.told = found }
+  }
+
+  /// This machine's id with that account, or else with the last one that has it enabled.
+  func device(of email: String?) -> String? {
+    let wanted = email.map { EmailAddress($0)?.text ?? $0 }
+    return known.all.first { $0.device != nil && (wanted == nil || $0.email == wanted) }?.device?.id
+  }
+
+  private func methods() async -> MethodOffer {
     guard let status = try? await biod.call(GetStatus(user: nil)) else {
-      return MethodOffer(methods: [], note: MethodOffer.biodFailing)
+      return MethodOffer(methods: [], obstacle: .biodFailing)
     }
     return status.readers.isEmpty
-      ? MethodOffer(methods: [.passcode], note: MethodOffer.noReader)
-      : MethodOffer(methods: [.finger, .passcode], note: nil)
+      ? MethodOffer(methods: [.passcode], obstacle: .noReader)
+      : MethodOffer(methods: [.finger, .passcode], obstacle: nil)
   }
 
   /// What to offer after a sign-in, or nil if the user has chosen. Answer with ``enableDevice(_:)`` or
   /// ``decline(forGood:)``. Someone who took the passcode for want of a reader is asked again when one appears.
   public func offer() async -> MethodOffer? {
     guard let account = try? signedInAccount(), account.choice != .never else { return nil }
-    let offer = await availableMethods()
-    return account.device == nil || !account.hadReader && offer.methods.contains(.finger) ? offer : nil
+    let offer = await methods()
+    guard account.device == nil || !account.hadReader && offer.methods.contains(.finger) else { return nil }
+    await report(offer.obstacle)
+    return offer
   }
 
   /// "Not now", or "never ask again".
@@ -119,6 +142,7 @@ extension AccountClient {
         }
       } catch {
         let problem = Problem(error)
+        if problem.description == MethodOffer.biodFailing { obstacle.withLock { $0.waiting = .biodFailing } }
         if problem.kind == .unknownDevice {
           try await note(account.id) { ($0.device, $0.retired) = (nil, device) }
         }
@@ -167,7 +191,7 @@ extension AccountClient {
   }
 
   private func choose(_ choice: MethodChoice) async throws(Problem) {
-    let hasReader = await availableMethods().methods.contains(.finger)
+    let hasReader = await methods().methods.contains(.finger)
     try await note(signedInAccount().id) { ($0.choice, $0.hadReader) = (choice, hasReader) }
     try await tell("PUT", "account/choice", ["choice": choice])
   }

@@ -11,11 +11,33 @@ public final class InMemoryAccountService: AccountService {
     var failure: Problem?
   }
 
-  private let world = Lock(World())
+  private let world: Lock<World>
   private let feed = StateFeed()
+  private let began = Timestamp.now().universal
 
-  /// It starts with no account.
-  public init() {}
+  /// By default it starts with no account.
+  ///
+  /// - Parameters:
+  ///   - users: The accounts that exist, each with its password if it has one.
+  ///   - signedIn: Whose session is live. They need not be among `users`, nor need `device`.
+  ///   - device: Who has enabled this device.
+  public init(users: [(user: User, password: String?)] = [], signedIn: User? = nil, device: User? = nil) {
+    var start = World()
+    let others: [(user: User, password: String?)] = [signedIn, device].compactMap { $0 }.map { ($0, nil) }
+    for (given, password) in users + others where !start.accounts.contains(where: { $0.user.id == given.id })
+    {
+      var user = given
+      user.email = given.email.map { EmailAddress($0)?.text ?? $0 }
+      user.hasPassword = password != nil
+      start.accounts.append((user, password))
+    }
+    start.deviceOwner = device
+    if let user = start.accounts.first(where: { $0.user.id == signedIn?.id })?.user {
+      start.session = (user, UUID().uuidString)
+      feed.set(.signedIn(user, isOffline: false))
+    }
+    world = Lock(start)
+  }
 
   /// Makes the next call that can fail throw this, such as a wrong finger or no network.
   public func failNext(with problem: Problem) { world.withLock { $0.failure = problem } }
@@ -43,7 +65,7 @@ public final class InMemoryAccountService: AccountService {
       guard !world.accounts.contains(where: { $0.user.email == email }) else { throw Problem.emailTaken }
       let guest = world.session.flatMap { $0.user.guest ? $0.user.id : nil }
       var user = User(id: guest ?? UUID().uuidString, email: email, name: form.name.trimmed)
-      user.hasPassword = form.password != nil
+      (user.hasPassword, user.created, user.lastSignIn) = (form.password != nil, self.began, self.began)
       world.accounts.append((user, form.password))
       return user
     }
@@ -52,7 +74,7 @@ public final class InMemoryAccountService: AccountService {
   public func continueAsGuest() async throws(Problem) -> User {
     try await enter { world in
       var user = User(id: UUID().uuidString, email: nil, name: "Guest")
-      user.guest = true
+      (user.guest, user.created, user.lastSignIn) = (true, self.began, self.began)
       world.accounts.append((user, nil))
       return user
     }

@@ -2,7 +2,7 @@ import BiodPosix
 import BiodSodium
 import FoundationEssentials
 
-/// A link from one of the server's mails.
+/// A link from one of the server's mails, or the one under the app's own scheme that its page hands over.
 public struct MailedLink: Sendable {
   public let purpose: LinkPurpose
   package let origin: Origin
@@ -11,7 +11,9 @@ public struct MailedLink: Sendable {
   /// It may have spaces or angle brackets around it, as mail programs leave them.
   public init(_ text: String) throws(Problem) {
     let url = text.filter { !$0.isWhitespace && $0 != "<" && $0 != ">" }
-    guard let origin = Origin(of: url), let parts = URLComponents(string: url),
+    guard url.utf8.count <= 4096, let parts = URLComponents(string: url),
+      let origin = parts.scheme.flatMap(LinkScheme.init) == nil
+        ? Origin(of: url) : Origin(of: parts.queryItems?.first(where: { $0.name == "server" })?.value ?? ""),
       let purpose = LinkPurpose(rawValue: String(parts.path.dropFirst())),
       let token = parts.queryItems?.first(where: { $0.name == "token" })?.value
     else { throw Problem(.invalidRequest, "That is not a link from an account mail. Copy all of it.") }
@@ -30,7 +32,10 @@ public struct ProviderSignIn: Sendable {
 extension AccountClient {
   /// Mails a sign-in or reset link, if an account has that email.
   public func requestLink(_ purpose: LinkPurpose, email: String) async throws(Problem) {
-    try await blocking { try $0.link.send("POST", "links", ["email": email, "purpose": purpose.rawValue]) }
+    try await blocking {
+      try $0.link.send(
+        "POST", "links", ["email": email, "purpose": purpose.rawValue], device: $0.device(of: email))
+    }
   }
 
   /// Mails the verification link again.

@@ -9,15 +9,19 @@ struct ServerLink: Sendable {
   struct Done: Decodable, Sendable {}
 
   let origin: Origin
+  let linkScheme: LinkScheme?
 
   /// Names this server in the keychain and on disk.
   var label: String { Base64.url.encode(Array(sha256(Array(origin.description.utf8)).prefix(12))) }
 
   func call<Answer: Decodable>(
-    _ method: String, _ path: String, _ body: (any Encodable)? = nil, token: String? = nil
+    _ method: String, _ path: String, _ body: (any Encodable)? = nil, token: String? = nil,
+    device: String? = nil
   ) throws -> Answer {
     var headers = ["Content-Type": "application/json"]
     headers["Authorization"] = token.map { "Bearer \($0)" }
+    headers[deviceHeader] = device
+    headers[LinkScheme.header] = linkScheme?.description
     let json = try body.map { String(decoding: try JSONEncoder().encode($0), as: UTF8.self) }
     let answer: (status: Int, body: [UInt8])
     do {
@@ -42,7 +46,10 @@ struct ServerLink: Sendable {
       )
   }
 
-  func send(_ method: String, _ path: String, _ body: (any Encodable)? = nil, token: String? = nil) throws {
-    let _: Done = try call(method, path, body, token: token)
+  func send(
+    _ method: String, _ path: String, _ body: (any Encodable)? = nil, token: String? = nil,
+    device: String? = nil
+  ) throws {
+    let _: Done = try call(method, path, body, token: token, device: device)
   }
 }

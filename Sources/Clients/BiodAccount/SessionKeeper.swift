@@ -13,12 +13,18 @@ final class SessionKeeper: Sendable {
     var sharedActive: Int64 = 0
     /// When the server was last found unreachable, or nil if it has answered since.
     var offlineAt: Int64?
+    /// When `biod` was last asked about the screen.
+    var screenAskedAt: Int64 = 0
   }
 
   private static let retryMilliseconds: Int64 = 30_000
 
+  /// `biod` remembers when a lock began, so asking late loses no time.
+  private static let screenMilliseconds: Int64 = 15_000
+
   let feed = StateFeed()
   private let link: ServerLink
+  private let biod: Biod
   private let keychain: TokenKeychain?
   private let known: KnownAccounts
   private let clock: @Sendable () -> Timestamp
@@ -28,9 +34,10 @@ final class SessionKeeper: Sendable {
   private let jwts = KeptJWTs()
 
   init(
-    link: ServerLink, keychain: TokenKeychain?, known: KnownAccounts,
+    link: ServerLink, biod: Biod, keychain: TokenKeychain?, known: KnownAccounts,
     clock: @escaping @Sendable () -> Timestamp
   ) {
+    self.biod = biod
     (self.link, self.keychain, self.known, self.clock) = (link, keychain, known, clock)
   }
 
@@ -51,7 +58,8 @@ final class SessionKeeper: Sendable {
   /// Takes a new session in place of any other. If `biod` runs and cannot keep it, it is undone at the server.
   func adopt(_ grant: Grant, isNewAccount: Bool = false) throws -> User {
     try turn.withLock { _ in
-      let session = KeptSession(grant: grant, received: now, active: now, reported: now)
+      let session = KeptSession(
+        grant: grant, received: now, active: now, reported: now, screen: .init(seen: now))
       let keychain = keychain?.isRunning == true ? keychain : nil
       if keychain == nil { self.keychain?.disown() }
       var old = held.withLock { $0.session }
@@ -150,14 +158,18 @@ final class SessionKeeper: Sendable {
     }
   }
 
-  /// Does whatever is due: the idle limit, a refresh, a report of activity. Mostly that is nothing.
+  /// Does whatever is due: the idle limit, a refresh, a report of activity or of a lock. Mostly that is nothing.
   func tick() {
     let now = now
     guard let (session, offlineAt) = held.withLock({ held in held.session.map { ($0, held.offlineAt) } })
     else { return }
     let mayCall = offlineAt.map { abs(now - $0) >= Self.retryMilliseconds } ?? true
+    var seen = session
+    if abs(now - held.withLock({ $0.screenAskedAt })) >= Self.screenMilliseconds { followScreen(&seen) }
+    let hasNews = session.needsReport(at: now) || session.screen?.untold.isEmpty == false
     guard
-      session.isIdle(at: now) || mayCall && (session.needsRefresh(at: now) || session.needsReport(at: now))
+      seen.screen != session.screen || session.isIdle(at: now)
+        || mayCall && (session.needsRefresh(at: now) || hasNews)
     else { return }
     try? withSession { session in
       try refresh(&session)
@@ -200,18 +212,52 @@ final class SessionKeeper: Sendable {
       guard var session = held.withLock({ $0.session }) else {
         throw end(telling: nil, because: .signInRequired)
       }
-      if session.isIdle(at: now), hasNoWayBack(session.grant.user) { session.active = now }
+      let before = session
+      followScreen(&session)
+      if session.isIdle(at: now), hasNoWayBack(session.grant.user) {
+        (session.active, session.screen) = (now, .init(seen: now))
+      }
+      tellScreen(&session)
       guard !session.isIdle(at: now) else {
         throw end(telling: "session?reason=idle", because: .sessionExpired)
       }
-      let before = session
       let outcome = Result { try body(&session) }
       if case .failure(let problem as Problem) = outcome, problem.endsSession {
         throw end(telling: nil, because: problem)
       }
-      try keep(&session, urgently: session.reported != before.reported)
+      if held.withLock({ $0.offlineAt != nil }) {
+        session.isUnheard = true
+      } else if session.reported != before.reported, !session.isScreenLocked {
+        session.isUnheard = nil
+      }
+      try keep(
+        &session,
+        urgently: session.reported != before.reported || session.screen != before.screen
+          || session.isUnheard != before.isUnheard)
       if feed.state != .signingIn, let current { feed.set(current) }
       return try outcome.get()
+    }
+  }
+
+  private func followScreen(_ session: inout KeptSession) {
+    held.withLock { $0.screenAskedAt = now }
+    if let lock = try? biod.callBlocking(GetScreenLock()) { session.follow(lock, at: now) }
+  }
+
+  /// Only an outage makes it wait: a server may be too old to take it.
+  private func tellScreen(_ session: inout KeptSession) {
+    guard held.withLock({ $0.offlineAt }).map({ abs(now - $0) >= Self.retryMilliseconds }) ?? true else {
+      return
+    }
+    while let change = session.screen?.untold.first {
+      let seconds = (now - max(0, change.time)) / 1000
+      let body = ScreenChange(locked: change.locked, secondsAgo: Double(max(0, seconds)))
+      let token = session.grant.accessToken
+      do { try online { try link.send("POST", "session/screen", body, token: token) } } catch {
+        if Problem(error).isOutage { return }
+      }
+      session.screen?.untold.removeFirst()
+      if change.locked { session.screen?.hasShortenedTokens = true }
     }
   }
 
@@ -271,7 +317,7 @@ final class SessionKeeper: Sendable {
   {
     try refresh(&session)
     do { return try online { try call(session.grant.accessToken) } } catch let problem as Problem
-      where problem.kind == .tokenExpired
+      where problem.kind == .tokenExpired || problem.kind == .sessionExpired && session.isUnheard == true
     {
       try refresh(&session, anyway: true)
       return try online { try call(session.grant.accessToken) }
@@ -280,9 +326,9 @@ final class SessionKeeper: Sendable {
 
   private func refresh(_ session: inout KeptSession, anyway: Bool = false) throws {
     guard anyway || session.needsRefresh(at: now) else { return }
-    session.grant = try online {
-      try link.call("POST", "session/refresh", ["refreshToken": session.grant.refreshToken])
-    }
+    let body = Refresh(refreshToken: session.grant.refreshToken, activeMeanwhile: session.isUnheard)
+    session.grant = try online { try link.call("POST", "session/refresh", body) }
+    session.screen?.hasShortenedTokens = false
     session.received = now
     // The old token is spent, so the new must outlive whatever comes next.
     try keep(&session, urgently: true)

@@ -21,6 +21,9 @@ public struct User: Codable, Equatable, Sendable {
   public var twoStep: TwoStep = .off
   /// The ids of the providers that sign in to this account.
   public var providers: [String] = []
+  /// When the account was made, and when it last signed in anywhere. Nil from a server that is too old to say.
+  public var created: String?
+  public var lastSignIn: String?
 
   public init(id: String, email: String?, name: String) {
     (self.id, self.email, self.name) = (id, email, name)

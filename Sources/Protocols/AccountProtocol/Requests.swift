@@ -53,6 +53,31 @@ package struct NewDevice: Codable, Sendable {
   }
 }
 
+package struct Refresh: Codable, Sendable {
+  package let refreshToken: String
+  package let activeMeanwhile: Bool?
+
+  package init(refreshToken: String, activeMeanwhile: Bool?) {
+    (self.refreshToken, self.activeMeanwhile) = (refreshToken, activeMeanwhile)
+  }
+}
+
+package struct ScreenChange: Codable, Sendable {
+  package let locked: Bool
+  package let secondsAgo: Double
+
+  package init(locked: Bool, secondsAgo: Double) { (self.locked, self.secondsAgo) = (locked, secondsAgo) }
+}
+
+/// Why a machine cannot offer the finger.
+package enum FingerObstacle: String, Codable, Sendable {
+  case noReader = "no-reader"
+  case biodFailing = "biod-failing"
+}
+
+/// The header in which a client names the device that it is registered as. It labels, and proves nothing.
+package let deviceHeader: String = "Biod-Device"
+
 /// An answer to the offer of a quicker way to sign in.
 public enum MethodChoice: String, CaseIterable, Codable, Sendable {
   case finger, passcode

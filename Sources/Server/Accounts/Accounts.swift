@@ -14,6 +14,10 @@ package struct Requester: Sendable {
   let token: String?
   /// A browser's session lives in a cookie, and is never refreshed.
   let isBrowser: Bool
+  /// The device that the client says it is.
+  package var device: String?
+  /// Of the app to which a mailed link should lead.
+  package var linkScheme: LinkScheme?
 
   package init(address: IPAddress?, token: String? = nil, isBrowser: Bool = false) {
     (self.address, self.token, self.isBrowser) = (address, token, isBrowser)
@@ -38,6 +42,8 @@ package final class Accounts: Sendable {
     /// The server's address, and any other by which it is the same server. Links use the first.
     package var origins: [Origin]
     package var idleSeconds: Int32 = 300
+    /// How long after its last use a session can be restored for a client that could not be heard.
+    package var offlineSeconds: Int = 3600
     package var passwords: PasswordPolicy = PasswordPolicy()
     /// The service's, which makes a poor password.
     package var name: String = ""

@@ -86,6 +86,7 @@ struct Router: Sendable {
       if route.isLimited || method != "GET" {
         try addresses.admit(call.address, cost: route.isLimited ? Addresses.anonymousCost : 1)
       }
+      if method != "GET" { try call.requireUsableLinkScheme() }
       response = try route.answer(call)
     } catch {
       let problem = Problem(explaining: error)
@@ -96,6 +97,7 @@ struct Router: Sendable {
       }
     }
     response.headers += sharing
+    if route.isLimited { response.wipeTraces(ofPasswordIn: request) }
     let seconds = (.now - start) / .seconds(1)
     route.meter.add(status: response.status, seconds: seconds)
     // A token check that passes is the bulk of the traffic, and says nothing.

@@ -13,6 +13,7 @@ extension Command {
     let accounts = try run.open()
     try run.list { (account: AccountSummary) in
       let notes = [
+        "made \(account.created.prefix(10))", account.user?.lastSignIn.map { "signed in \($0.prefix(10))" },
         account.locked ? "locked" : nil,
         account.user == nil ? "ALTERED" : account.user?.verified == false ? "unverified" : nil,
       ]

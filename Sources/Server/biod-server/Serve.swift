@@ -15,6 +15,7 @@ extension Command {
     ThisProcess.raiseDescriptorLimit()
     ThisProcess.surviveFailedWrites()
     ThisProcess.shareHeaps()
+    ThisProcess.wipeFreedMemory()
     let settings = { try ServerSettings(path: run.options["config"], listen: run.options["listen"]) }
     let server = try Server(
       settings(), folder: run.stateFolder, prepare: { try ThisProcess.becomeOwner(of: run.stateFolder) })

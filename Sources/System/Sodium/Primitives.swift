@@ -36,3 +36,6 @@ package func secretsMatch(_ one: [UInt8], _ other: [UInt8]) -> Bool {
 package func randomText(bytes count: Int = 32) -> String { Base64.url.encode(randomBytes(count)) }
 
 package func wipe(_ bytes: inout [UInt8]) { sodium_memzero(&bytes, bytes.count) }
+
+/// Wipes what the calls that have returned left on this thread's stack.
+package func wipeStack(bytes count: Int) { sodium_stackzero(count) }

@@ -126,7 +126,7 @@ struct AccountInvocation {
     if run.isInteractive { try makeOffer() }
   }
 
-  func show(_ user: User) throws {
+  func show(_ user: User, withDates: Bool = false) throws {
     struct Shown: Encodable {
       let user: User
       let extras: [String: String]
@@ -142,9 +142,13 @@ struct AccountInvocation {
     let notes =
       (user.email == nil || user.verified ? "" : " (email not verified)") + (isOffline ? " (offline)" : "")
     let who = [user.name, user.email.map { "<\($0)>" } ?? ""].joined(separator: " ").trimmed
+    let dates = [("Account made", user.created), ("Last sign-in", user.lastSignIn)].compactMap {
+      label, time in
+      time.map { "\(label): \(Timestamp.span($0)?.lowerBound.local ?? $0)" }
+    }
     try run.finish(
       Shown(user: user, extras: ["server": client.origin.description], offline: isOffline),
-      ["Signed in as \(who) at \(client.origin)\(notes)"])
+      ["Signed in as \(who) at \(client.origin)\(notes)"] + (withDates ? dates : []))
   }
 }
 

@@ -23,7 +23,7 @@ extension Command {
     name: "whoami", summary: "Show who is signed in", examples: ["biodctl account whoami --json"]
   ) { run in
     let command = try AccountInvocation(run)
-    try command.show(command.resume())
+    try command.show(command.resume(), withDates: true)
   }
 
   static let token = Command(

@@ -6,6 +6,7 @@ extension VarlinkCall {
   func answer(from authority: Authority) async throws -> any Codable & Sendable {
     switch name {
     case GetStatus.name: try await authority.getStatus(parameters(), for: caller)
+    case GetScreenLock.name: try authority.getScreenLock(parameters(), for: caller)
     case Verify.name: try await authority.verify(parameters(), for: caller)
     case Unlock.name: try await authority.unlock(parameters(), for: caller)
     case Enroll.name: try await authority.enroll(parameters(), for: caller)

@@ -2,6 +2,7 @@ import BiodAccount
 import BiodCurl
 import BiodPosix
 import BiodWeb
+import FoundationEssentials
 import Testing
 
 /// The client against the real server on loopback, both on one injected clock. The keychain and the finger
@@ -190,6 +191,49 @@ final class AccountClientTests {
     #expect(try await client.accessToken(audience: audience) == third)
     clock.advance(seconds: 10)
     await #expect(throws: Problem.offline) { try await client.accessToken(audience: audience) }
+  }
+
+  @Test func anOutageLongerThanTheIdleLimitDoesNotSignOutAnActiveUser() async throws {
+    try start()
+    let client = try newClient()
+    let user = try await client.register(form)
+    goOffline()
+    await pass(seconds: 1200, on: client, isActive: true)
+    try start()
+    await pass(seconds: 30, on: client, isActive: true)
+    #expect(client.state == .signedIn(user, isOffline: false))
+    #expect(try await status(of: client.accessToken()) == 200)
+  }
+
+  @Test func theInMemoryServiceStartsSignedInOrAtTheSignInScreen() async throws {
+    let ada = User(id: "1", email: " Ada@Example.com", name: "Ada")
+    let waiting = InMemoryAccountService(users: [(ada, "secret")], device: ada)
+    #expect(waiting.knowsAccount && waiting.state == .signedOut(nil))
+    #expect(try await waiting.signIn(email: "ada@example.com", password: "secret").id == "1")
+    #expect(try await waiting.signInWithDevice(reason: "", using: .finger).id == "1")
+    let bo = User(id: "2", email: "bo@example.com", name: "Bo")
+    let inside = InMemoryAccountService(signedIn: bo)
+    #expect(inside.state == .signedIn(bo, isOffline: false))
+    #expect(try await inside.resume() == bo)
+  }
+
+  @Test func anAppsSchemeGoesToTheServerWhichMailsALinkThatNamesIt() async throws {
+    try start()
+    func client(_ scheme: String) throws -> AccountClient {
+      try AccountClient(
+        app: "clinic", server: url, tokens: .memory, linkScheme: scheme,
+        biod: Biod(runtimeDirectory: folder.path), folder: folder.path, clock: clock.read)
+    }
+    #expect(throws: Problem.self) { try client("https") }
+    try await client("org.example.clinic").register(form)
+    let outbox = folder.path + "/outbox/"
+    func isMailed() -> Bool {
+      ((try? FileManager.default.contentsOfDirectory(atPath: outbox)) ?? []).contains {
+        (try? Files.text(outbox + $0))?.contains("/verify?app=org.example.clinic&token=") == true
+      }
+    }
+    for _ in 0..<2000 where !isMailed() { try await Task.sleep(for: .milliseconds(10)) }
+    #expect(isMailed())
   }
 
   @Test func aSessionEndedElsewhereIsNoticedAndTokensInMemoryAreNotResumed() async throws {

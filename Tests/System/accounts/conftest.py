@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
@@ -80,3 +82,21 @@ def apple(scripted, folder):
     return scripted.settings(
         "apple", f"team-id = TEAM123456\nkey-id = KEY1234567\nkey-file = {folder}/AuthKey.p8"
     )
+
+
+@pytest.fixture
+def home(folder, monkeypatch):
+    (state := folder / "xdg").mkdir()
+    shutil.chown(state, "alice")
+    monkeypatch.setenv("XDG_STATE_HOME", str(state))
+    return state
+
+
+@pytest.fixture
+def timed(biod, clock, folder):
+    """Makes the commands follow `clock`, as the server does. libfaketime cannot outlast a change of user."""
+    settings = " ".join(f"{name}='{value}'" for name, value in clock.environment.items())
+    (folder / "biodctl").write_text(f'#!/bin/sh\n{settings} exec {biod.programs}/biodctl "$@"\n')
+    (folder / "biodctl").chmod(0o755)
+    biod.programs = folder
+    return clock

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import urlsplit
@@ -12,6 +11,7 @@ import jwt
 import pexpect
 import pytest
 from support import sandbox
+from support.account import account, register, session_of, whoami
 from support.browser import Visitor
 from support.certificates import make_certificate
 from support.daemon import finish
@@ -20,53 +20,7 @@ from support.server import EMAIL, NAME, NEW_PASSWORD, PASSWORD, Device
 from support.terminal import on_terminal
 from support.waiting import PATIENCE
 
-
-@pytest.fixture(autouse=True)
-def home(folder, monkeypatch):
-    (state := folder / "xdg").mkdir()
-    shutil.chown(state, "alice")
-    monkeypatch.setenv("XDG_STATE_HOME", str(state))
-    return state
-
-
-@pytest.fixture
-def timed(biod, clock, folder):
-    """Makes the commands follow `clock`, as the server does. libfaketime cannot outlast a change of user."""
-    settings = " ".join(f"{name}='{value}'" for name, value in clock.environment.items())
-    (folder / "biodctl").write_text(f'#!/bin/sh\n{settings} exec {biod.programs}/biodctl "$@"\n')
-    (folder / "biodctl").chmod(0o755)
-    biod.programs = folder
-    return clock
-
-
-def account(daemon, *words, typing=(), **options):
-    return daemon.ctl(
-        "account", *map(str, words), by="alice", input="".join(line + "\n" for line in typing), **options
-    )
-
-
-def register(daemon, server, *words, typing=(PASSWORD,), **options):
-    return account(
-        daemon,
-        "register",
-        "--server",
-        server.url,
-        "--email",
-        EMAIL,
-        "--name",
-        NAME,
-        *words,
-        typing=typing,
-        **options,
-    )
-
-
-def whoami(daemon):
-    return json.loads(account(daemon, "whoami", "--json").stdout)
-
-
-def session_of(daemon):
-    return {"accessToken": account(daemon, "token").stdout.strip()}
+pytestmark = pytest.mark.usefixtures("home")
 
 
 def items(daemon, kind):

@@ -2,7 +2,7 @@
 
 import pytest
 from support.browser import Visitor, user_of, visit
-from support.server import EMAIL, NAME, PASSWORD, Device
+from support.server import EMAIL, NAME, PASSWORD, Device, signed_in_again
 from support.waiting import eventually
 
 
@@ -91,7 +91,7 @@ def test_providers_and_guests_meet_the_same_rule(make_server, database, scripted
     for email, refused in ("eve@example.org", "not-allowed"), (EMAIL, "link-required"):
         server.call("POST", "account/upgrade", {"email": email, "name": NAME}, guest, refused=refused)
     assert user_of(server, scripted, email=EMAIL, email_verified=True)["verified"]
-    assert user_of(server, scripted, sub="earlier") == earlier and accounts(server) == 3
+    assert user_of(server, scripted, sub="earlier") == signed_in_again(earlier) and accounts(server) == 3
 
 
 @pytest.mark.parametrize("in_the_app", [False, True])

@@ -23,7 +23,7 @@ def test_the_openapi_document_is_true(make_server, folder):
     server = make_server().configure("idle-seconds = 3600").start()
     session = server.register_verified()
     Device(server, session)
-    ending = "signOut deleteAccount changePassword".split()
+    ending = "signOut noteScreen deleteAccount changePassword".split()
     command = [sandbox.PROJECT / ".build/peers/bin/schemathesis", "run", server.url + "/openapi.json"]
     command += [
         "--seed=1",

@@ -254,7 +254,7 @@ def test_every_page_meets_wcag_in_light_and_dark_and_fits_a_phone_with_large_tex
 
     examine("verify-sign-in", verification := server.mailed_link())
     examine("reset", "/reset?token=" + server.ask_for_link("reset"))
-    examine("link", "/link?token=" + server.ask_for_link("link"))
+    examine("link", "/link?app=org.example.clinic&token=" + server.ask_for_link("link"))
     examine("spent", "/link?token=spent")
     examine("missing", "/nowhere")
     examine("forgot", "/forgot")

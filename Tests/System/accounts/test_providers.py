@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from support.browser import Visitor, user_of, visit
 from support.providers import IndependentProvider, query_of
-from support.server import EMAIL, NEW_PASSWORD, PASSWORD, Device
+from support.server import EMAIL, NEW_PASSWORD, PASSWORD, Device, signed_in_again
 from support.waiting import PATIENCE
 
 VERIFIED = {"email": EMAIL, "email_verified": True, "name": "Ada From Google"}
@@ -53,7 +53,7 @@ def test_an_independent_provider_signs_in_before_and_after_it_rotates_its_key(ma
             users.append(server.check(visitor.session))
     finally:
         provider.stop()
-    assert users[0] == users[1]
+    assert users[1] == signed_in_again(users[0])
     assert (users[0]["name"], users[0]["verified"], users[0]["providers"]) == (
         "Ada From Google",
         True,
@@ -155,7 +155,7 @@ def test_a_verified_email_links_two_accounts_and_an_unverified_one_never(google,
         visitor, answer = visit(google, scripted, **VERIFIED | {"email_verified": flag})
         assert_turned_away(google, visitor, answer, "the email is taken")
         assert "An account with this email already exists" in answer.text
-    assert user_of(google, scripted, **VERIFIED) == session["user"] | {
+    assert user_of(google, scripted, **VERIFIED) == signed_in_again(session["user"]) | {
         "verified": True,
         "providers": ["google"],
     }
@@ -310,6 +310,7 @@ def test_a_sign_in_is_as_old_as_the_providers_and_signing_in_again_asks_for_a_fr
     google.check(visitor.session, refused="sign-in-required")
     Device(google, visit(google, scripted, **VERIFIED, auth_time=google.now() - 10)[0].session)
     assert "max_age" not in scripted.asked
+    assert "auth_time" in json.loads(scripted.asked["claims"])["id_token"]  # Google sends it only if asked.
 
 
 def test_a_provider_that_never_sends_auth_time_is_believed_only_when_it_was_told_to_ask(
@@ -403,7 +404,8 @@ def test_apples_form_post_signed_secret_one_time_name_and_relay_address_work(mak
 
     user = json.dumps({"name": {"firstName": "Ada", "lastName": "Apple"}, "email": "unsigned@example.com"})
     first, again = server.check(post(user=user)[0].session), server.check(post()[0].session)
-    assert first == again and (first["name"], first["email"], first["verified"]) == ("Ada Apple", relay, True)
+    assert again == signed_in_again(first)
+    assert (first["name"], first["email"], first["verified"]) == ("Ada Apple", relay, True)
     assert scripted.asked["response_mode"] == "form_post"
     secret = scripted.exchanges[0]["client_secret"]
     claims = jwt.decode(secret, scripted.developer_key, ["ES256"], audience=scripted.url, issuer="TEAM123456")

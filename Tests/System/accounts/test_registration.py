@@ -2,7 +2,7 @@ import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support.server import EMAIL, NAME, PASSWORD
+from support.server import EMAIL, NAME, PASSWORD, signed_in_again
 
 
 def faults(problem):
@@ -13,7 +13,7 @@ def test_email_name_and_password_make_an_account_and_sign_it_in(server):
     session = server.register(confirmation=PASSWORD)
     user = server.check(session)
     assert (user["email"], user["name"], user["verified"], user["guest"]) == (EMAIL, NAME, False, False)
-    assert server.restart().sign_in()["user"] == user
+    assert server.restart().sign_in()["user"] == signed_in_again(user)
 
 
 @pytest.mark.parametrize(

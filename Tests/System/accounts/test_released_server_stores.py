@@ -30,7 +30,14 @@ def released(make_server, database, clock, version=2):
 def test_a_database_of_format_2_opens_whole(make_server, database, clock, is_rotated):
     server, contents = released(make_server, database, clock)
     assert server.audit() == contents["audit"]
-    assert json.loads(server.operate("account", "list", "--json").stdout) == contents["accounts"]
+    accounts = json.loads(server.operate("account", "list", "--json").stdout)
+    sign_ins = {
+        event["user"]: event["time"] for event in contents["audit"] if event["type"] == "login_succeeded"
+    }
+    for entry in accounts:
+        dates = entry["user"].pop("created"), entry["user"].pop("lastSignIn")
+        assert dates == (entry["created"], sign_ins[entry["id"]])
+    assert accounts == contents["accounts"]
     if is_rotated:
         server.operate("rotate-master-key")
     server.start()

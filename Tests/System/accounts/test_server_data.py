@@ -13,7 +13,7 @@ from pathlib import Path
 import psycopg2
 import pytest
 from support import sandbox
-from support.server import EMAIL, NAME, PASSWORD, Device
+from support.server import EMAIL, NAME, PASSWORD, Device, signed_in_again
 from support.waiting import eventually
 
 TABLES = "anchor sealed audit account handle session challenge attempt ticket outbox".split()
@@ -290,7 +290,7 @@ def test_a_backup_of_a_running_server_restores_even_after_a_rotation(server, mak
     restored.state = folder / "backup"
     if server.database:
         sandbox.run("pg_restore", "--dbname", restored.database, folder / "backup/accounts.pgdump")
-    assert restored.start().check(session) == restored.sign_in()["user"]
+    assert signed_in_again(restored.start().check(session)) == restored.sign_in()["user"]
     restored.operate("audit", "verify")
 
 

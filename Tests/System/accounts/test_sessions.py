@@ -94,6 +94,7 @@ def test_a_backends_token_passes_the_check_and_nothing_else(server):
     bodies = {
         "current": PASSWORD, "password": NEW_PASSWORD, "email": "eve@example.com", "name": "Eve",
         "mode": "fallback", "choice": "never", "method": "finger", "jwk": device.jwk, "token": "none",
+        "locked": True, "secondsAgo": 0, "obstacle": "no-reader", "audience": "https://api.example.org",
     }  # fmt: skip
     tried = 0
     for path, methods in server.request("GET", "/openapi.json").json()["paths"].items():

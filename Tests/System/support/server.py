@@ -11,6 +11,7 @@ import sqlite3
 import subprocess
 import time
 from contextlib import closing
+from unittest.mock import ANY
 
 import jwt
 import requests
@@ -237,6 +238,11 @@ def dial(server, sending=b""):
 
 def link_in(mail):
     return re.search(r"https?://\S+", mail.get_body(["plain"]).get_content())[0]
+
+
+def signed_in_again(user):
+    """What the user equals after another sign-in."""
+    return user | {"lastSignIn": ANY}
 
 
 def backend(session):

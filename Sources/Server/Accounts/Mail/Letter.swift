@@ -26,9 +26,10 @@ package struct Letter: Codable, Sendable {
   /// The names of the providers to use.
   package var providers: [String]?
 
-  init(_ purpose: LinkPurpose, token: String, to mailbox: Mailbox, of account: String?, at time: Timestamp) {
+  init(_ purpose: LinkPurpose, token: String, to mailbox: Mailbox, of account: String?, _ records: Records) {
+    let (time, app) = (records.now, records.requester.linkScheme.map { "app=\($0)&" } ?? "")
     (id, self.account, recipient, written) = (newID(), account, mailbox.ascii, time.milliseconds)
-    (self.purpose, link) = (purpose, "/\(purpose.rawValue)?token=\(token)")
+    (self.purpose, link) = (purpose, "/\(purpose.rawValue)?\(app)token=\(token)")
   }
 
   init(_ notice: MailNotice, to mailbox: Mailbox, of account: String, at time: Timestamp) {

@@ -23,7 +23,7 @@ extension Accounts {
     try drain {
       try $0.openSessions(unusedSince: cutoff, limit: Self.batch).filter { hasRunOut($0, at: now) }
     } each: {
-      try $0.end($1, as: .expired)
+      try $0.end($1, as: $1.family.isEmpty ? .expired : .unheard)
     }
     try drain {
       try $0.keys("name", in: "ticket", where: "expires < ?", now)

@@ -114,6 +114,6 @@ extension Accounts {
     let token = try records.issue(
       JoinLink(email: mailbox.text, guest: guest), as: LinkPurpose.join.rawValue,
       for: LinkPurpose.join.lifetime)
-    try records.post(Letter(.join, token: token, to: mailbox, of: nil, at: records.now))
+    try records.post(Letter(.join, token: token, to: mailbox, of: nil, records))
   }
 }

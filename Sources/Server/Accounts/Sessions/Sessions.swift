@@ -24,6 +24,9 @@ extension Accounts {
       let session = try session(ofTokenIn: records).session
       guard !timedOut || !session.isLasting else { return }
       if session.ending == nil { try records.end(session, as: timedOut ? .expired : .signedOut) }
+      if session.ending == .unheard {
+        try records.forbidRestoring(sessionsOf: session.account) { $0.id == session.id }
+      }
     }
   }
 
@@ -35,6 +38,8 @@ extension Accounts {
         throw Problem(.notFound, "This account has no such session.")
       }
       try records.end(session, as: .revoked)
+      // The owner is clearing out, and the list does not show these.
+      try records.forbidRestoring(sessionsOf: own.account) { _ in true }
     }
   }
 
@@ -50,6 +55,9 @@ extension Accounts {
     {
       try records.end(old, as: .signedOut)
     }
+    let device = try device.isEmpty ? records.namedDevice(of: account.id) : device
+    var user = account.user
+    try records.noteSignIn(of: &user)
     var session = Session(
       id: newID(), account: account.id, device: device, method: method, started: records.now,
       used: records.now, proofAge: max(0, records.now.milliseconds - (proved ?? records.now).milliseconds),
@@ -57,7 +65,7 @@ extension Accounts {
     session.access.until = records.now.adding(
       seconds: records.requester.isBrowser ? Session.longestSeconds : Self.accessSeconds)
     let secrets = (family: randomText(), access: randomText(), refresh: randomText())
-    let grant = try issueTokens(for: &session, from: secrets, to: account.user, records)
+    let grant = try issueTokens(for: &session, from: secrets, to: user, records)
     if records.requester.isBrowser { (session.family, session.refresh) = ([], []) }
     try records.insert(session)
     try records.audit(.login, account.id, device: device, "\(method), session \(session.id)")
@@ -90,7 +98,7 @@ extension Accounts {
   }
 
   func requireLive(_ session: Session, at now: Timestamp) throws {
-    guard session.ending == nil || session.ending == .expired else { throw Problem.signInRequired }
+    guard [nil, .expired, .unheard].contains(session.ending) else { throw Problem.signInRequired }
     guard session.ending == nil, !hasRunOut(session, at: now) else { throw Problem.sessionExpired }
   }
 

@@ -19,19 +19,24 @@ extension Accounts {
 
   /// Trades a refresh token for the next pair. It does not count as use. The token before goes on giving
   /// the same, for a client that lost the answer or asked twice. Any older one may be stolen, and ends the session.
-  package func refresh(_ token: String, by requester: Requester) throws -> Grant {
+  /// With `activeMeanwhile`, the client says that its user was never idle, though it could not tell the server.
+  package func refresh(_ token: String, activeMeanwhile: Bool = false, by requester: Requester) throws
+    -> Grant
+  {
     try store.write(for: requester) { records in
       let parts = token.utf8.split(separator: UInt8(ascii: ".")).map { String(decoding: $0, as: UTF8.self) }
       guard parts.count == 3, var session = try records.session(parts[0]),
         try secretsMatch(session.family, digest("family", parts[1], session, records))
       else { throw Problem.signInRequired }
-      try requireLive(session, at: records.now)
+      let restores = activeMeanwhile && mayRestore(session, at: records.now)
+      if !restores { try requireLive(session, at: records.now) }
       let given = try digest("refresh", token, session, records)
       let isRepeat = secretsMatch(session.previousRefresh, given)
       guard isRepeat || secretsMatch(session.refresh, given) else {
         try records.end(session, as: .reused)
         throw Recorded(problem: .signInRequired)
       }
+      if restores { try records.restore(session) }
       if !isRepeat { (session.previousRefresh, session.seed) = (given, randomBytes(32)) }
       // A late repeat gets the same refresh token and a new access token, so that the old one's life is not extended.
       let until = records.now.adding(seconds: Self.accessSeconds)
@@ -77,6 +82,7 @@ extension Accounts {
       throw Problem(.tokenExpired, "The access token has expired. Refresh it.")
     }
     recentUse.withLock { $0.times[session.id] = records.now }
+    records.acting.session = (session.account, session.device)
     return session
   }
 

@@ -58,6 +58,13 @@ extension Accounts {
     }
   }
 
+  package func recordObstacle(_ obstacle: FingerObstacle, by requester: Requester) throws {
+    try store.write(for: requester) { records in
+      try records.auditSparingly(
+        obstacle == .noReader ? .noReader : .biodFailing, liveSession(records).account, "")
+    }
+  }
+
   /// Returns the nonce.
   package func challenge(device: String, by requester: Requester) throws -> String {
     try store.write(for: requester, durable: false) { records in

@@ -132,7 +132,7 @@ extension Accounts {
       account: account.id, epoch: account.credentials.epoch,
       newEmail: mailbox == account.mailbox ? nil : mailbox.text)
     let token = try records.issue(link, as: purpose.rawValue, for: purpose.lifetime)
-    var letter = Letter(purpose, token: token, to: mailbox, of: account.id, at: records.now)
+    var letter = Letter(purpose, token: token, to: mailbox, of: account.id, records)
     letter.clearsAccount = purpose == .signIn && !account.user.verified
     letter.changesEmail = link.newEmail != nil
     try records.post(letter)

@@ -134,7 +134,7 @@ extension Accounts {
         if let seconds = try records.count(tally) {
           throw try records.refusing(
             .tooManyAttempts("failed attempts", seconds: seconds), as: .lockedOut, account?.id,
-            device: tally.device, email(account?.id))
+            device: tally.device.isEmpty ? nil : tally.device, email(account?.id))
         }
         return (account, tally)
       }
@@ -148,7 +148,8 @@ extension Accounts {
         account.credentials.passwordHash == known.credentials.passwordHash
       else {
         try records.audit(
-          known == nil ? .accountNotFound : .wrongPassword, known?.id, device: tally.device,
+          known == nil ? .accountNotFound : .wrongPassword, known?.id,
+          device: tally.device.isEmpty ? nil : tally.device,
           known == nil ? email(nil) : "")
         throw Recorded(problem: .invalidCredentials)
       }

@@ -82,9 +82,27 @@ extension Records {
       in: session.sealedUser, of: Owner(account: session.account), kind: "account", name: "user")
   }
 
-  func user(of session: Session) throws -> User { try decode(userJSON(of: session)) }
+  func user(of session: Session) throws -> User { try dated(decode(userJSON(of: session))) }
 
-  func user(_ id: String) throws -> User? { try load("account", "user", of: Owner(account: id)) }
+  func user(_ id: String) throws -> User? { try load("account", "user", of: Owner(account: id)).map(dated) }
+
+  /// A record from an earlier version has no dates until it is saved again.
+  private func dated(_ user: User) throws -> User {
+    guard user.created == nil else { return user }
+    var user = user
+    let id = [Value.text(user.id)]
+    let last =
+      #"SELECT time FROM audit WHERE "user" = ? AND type = 'login_succeeded' ORDER BY time DESC LIMIT 1"#
+    user.created = try database.query("SELECT created FROM account WHERE id = ?", id) { $0.time(0).universal }
+      .first
+    user.lastSignIn = try database.query(last, id) { $0.time(0).universal }.first
+    return user
+  }
+
+  func noteSignIn(of user: inout User) throws {
+    user.lastSignIn = now.universal
+    try save(user, "account", "user", of: Owner(account: user.id))
+  }
 
   func account(_ id: String) throws -> Account? {
     guard isID(id),
@@ -113,6 +131,7 @@ extension Records {
   func create(_ account: inout Account) throws {
     try database.run("INSERT INTO account VALUES (?, ?, 0)", [.text(account.id), .time(now)])
     try createAuditKey(of: account.id)
+    account.user.created = now.universal
     try save(&account)
   }
 
@@ -150,12 +169,13 @@ extension Records {
 
   /// Its audit entries stay, since the chain runs through them. The key to their details goes.
   func delete(_ id: String, because reason: String) throws {
+    let device = try actingDevice(of: id)
     for table in ["handle", "session"] {
       try database.run("DELETE FROM \(table) WHERE account = ?", [.text(id)])
     }
     try database.run("DELETE FROM account WHERE id = ?", [.text(id)])
     try vault.forget(user: id)
-    try log.record(.accountDeleted, user: id, detail: reason)
+    try log.record(.accountDeleted, user: id, device: device, detail: reason)
   }
 
   private func parts(of handle: Handle) -> [String] {

@@ -9,16 +9,29 @@ extension Records {
   /// Begins a detail that is under its account's key. No UTF-8 has this byte.
   private static let sealedMark: UInt8 = 0xff
 
-  func audit(_ type: AuditType, _ account: String?, device: String = "", _ detail: String = "") throws {
+  /// With no `device`, it is the one that the request comes from.
+  func audit(_ type: AuditType, _ account: String?, device: String? = nil, _ detail: String = "") throws {
     let text = Array(requester.describe(detail).utf8)
+    let device = try device ?? account.map(actingDevice) ?? ""
     try log.record(
       type, user: account ?? "", device: device, content: try account.map { try seal(text, for: $0) } ?? text)
+  }
+
+  /// That of the request's session, or else the one that the client names if the account has it. Empty if none.
+  func actingDevice(of account: String) throws -> String {
+    if let session = acting.session, session.account == account { return session.device }
+    return try namedDevice(of: account)
+  }
+
+  func namedDevice(of account: String) throws -> String {
+    guard let named = requester.device, try accountID(by: .device(named)) == account else { return "" }
+    return named
   }
 
   /// For what anyone can cause without end. Only the first `burst` of each type for each account in ten
   /// minutes get an entry of their own.
   func auditSparingly(
-    _ type: AuditType, _ account: String?, device: String = "", _ detail: String, burst: Int = 100
+    _ type: AuditType, _ account: String?, device: String? = nil, _ detail: String, burst: Int = 100
   ) throws {
     guard let suffix = log.admit(type, user: account ?? "", burst: burst) else { return }
     try audit(type, account, device: device, detail + suffix)
@@ -26,7 +39,7 @@ extension Records {
 
   /// Audits a refusal, for the caller to throw.
   func refusing(
-    _ problem: Problem, as type: AuditType, _ account: String?, device: String = "", _ detail: String
+    _ problem: Problem, as type: AuditType, _ account: String?, device: String? = nil, _ detail: String
   ) throws -> Recorded {
     try auditSparingly(type, account, device: device, detail)
     return Recorded(problem: problem)

@@ -6,6 +6,10 @@ import FoundationEssentials
 
 /// The database as one requester has it for one read or one transaction. Each file beside this adds a table.
 struct Records {
+  /// The session in which all this is done, once its token has been checked.
+  final class Acting { var session: (account: String, device: String)? }
+
+  let acting = Acting()
   let requester: Requester
   let now: Timestamp
   private let connection: StoreConnection

@@ -6,6 +6,8 @@ import BiodSQL
 struct Session {
   enum Ending: String {
     case expired, signedOut, revoked, reused
+    /// Expired as far as the server can tell. Its client may know better, and have it restored.
+    case unheard
   }
 
   /// However much a session is used, it ends after this.
@@ -119,7 +121,7 @@ extension Records {
       [.time(now), .text(ending.rawValue), .text(session.id)])
     let type: AuditType =
       switch ending {
-      case .expired: .sessionExpired
+      case .expired, .unheard: .sessionExpired
       case .signedOut: .signedOut
       case .revoked: .sessionRevoked
       case .reused: .tokenReused
@@ -129,6 +131,20 @@ extension Records {
 
   func endSessions(of account: String, where isMeant: (Session) -> Bool = { _ in true }) throws {
     for session in try openSessions(of: account) where isMeant(session) { try end(session, as: .revoked) }
+    try forbidRestoring(sessionsOf: account, where: isMeant)
+  }
+
+  func forbidRestoring(sessionsOf account: String, where isMeant: (Session) -> Bool) throws {
+    let sql = Self.select + " WHERE account = ? AND ending = 'unheard'"
+    for session in try database.query(sql, [.text(account)], Self.session) where isMeant(session) {
+      try database.run("UPDATE session SET ending = 'expired' WHERE id = ?", [.text(session.id)])
+    }
+  }
+
+  func restore(_ session: Session) throws {
+    try database.run(
+      "UPDATE session SET ended = 0, ending = '', used = ? WHERE id = ?", [.time(now), .text(session.id)])
+    try audit(.sessionRestored, session.account, device: session.device, "session \(session.id)")
   }
 
   private func tokens(_ session: Session) -> [Value] {

@@ -5,11 +5,11 @@ import FoundationEssentials
 /// The JSON API. Each route decodes, calls `Accounts` and encodes; `openapi.json` describes them.
 struct API: Sendable {
   private struct Token: Decodable { let token: String }
-  private struct Refresh: Decodable { let refreshToken: String }
   private struct ChallengeRequest: Decodable { let device: String }
   private struct NewName: Decodable { let name: String }
   private struct NewEmail: Decodable { let email: String }
   private struct Mode: Decodable { let mode: TwoStep }
+  private struct Obstacle: Decodable { let obstacle: FingerObstacle }
   private struct Choice: Decodable { let choice: MethodChoice }
 
   private struct LinkRequest: Decodable {
@@ -107,8 +107,14 @@ struct API: Sendable {
       Route("DELETE", "/v1/session") { call in
         try .done { try accounts.signOut(call.requester, timedOut: call.query("reason") == "idle") }
       },
-      Route("POST", "/v1/session/refresh") {
-        try .json(accounts.refresh($0.json(Refresh.self).refreshToken, by: $0.requester))
+      Route("POST", "/v1/session/refresh") { call in
+        let asked: Refresh = try call.json()
+        return try .json(
+          accounts.refresh(
+            asked.refreshToken, activeMeanwhile: asked.activeMeanwhile == true, by: call.requester))
+      },
+      Route("POST", "/v1/session/screen") { call in
+        try .done { try accounts.noteScreen(call.json(), by: call.requester) }
       },
       Route("POST", "/v1/session/resume") { try .json(accounts.resume($0.requester)) },
       Route("GET", "/v1/sessions") { try .json(accounts.sessions($0.requester)) },
@@ -144,6 +150,9 @@ struct API: Sendable {
       },
       Route("PUT", "/v1/account/choice") { call in
         try .done { try accounts.recordChoice(call.json(Choice.self).choice, by: call.requester) }
+      },
+      Route("POST", "/v1/account/obstacle") { call in
+        try .done { try accounts.recordObstacle(call.json(Obstacle.self).obstacle, by: call.requester) }
       },
       Route("POST", "/v1/account/verification") { call in
         try .done { try accounts.resendVerification(by: call.requester) }

@@ -9,7 +9,15 @@ extension Call {
     let token = header.flatMap {
       $0.prefix(7).map { $0 | 0x20 }.elementsEqual("bearer ".utf8) ? String($0.dropFirst(7)) : nil
     }
-    return Requester(address: address, token: token)
+    var requester = Requester(address: address, token: token)
+    requester.device = self.header(deviceHeader)
+    requester.linkScheme = self.header(LinkScheme.header).flatMap(LinkScheme.init)
+    return requester
+  }
+
+  func requireUsableLinkScheme() throws(Problem) {
+    guard let scheme = header(LinkScheme.header), LinkScheme(scheme) == nil else { return }
+    throw Problem(.invalidRequest, "\(LinkScheme.header) must be \(LinkScheme.advice).")
   }
 
   /// `JSONDecoder` refuses nesting past 512 levels.

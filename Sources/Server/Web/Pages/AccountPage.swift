@@ -79,7 +79,10 @@ extension Pages {
       user.verified
       ? #"<span class="badge">Verified</span>"# : #"<span class="badge pending">Not verified</span>"#
     var rows = [
-      row("Signed in", "On this browser", browser.form("/sign-out", button: "Sign out", isQuiet: true)),
+      row(
+        "Signed in",
+        "On this browser\(user.lastSignIn.map { " · last sign-in \(time($0))" })\(user.created.map { " · account made \(time($0))" })",
+        browser.form("/sign-out", button: "Sign out", isQuiet: true)),
       row("\(user.name.isEmpty ? "No name" : user.name)", "Name", link("name")),
       user.email.map { row("\($0) \(badge)", "Email", link("email")) }
         ?? row("No email", "Email", link("email", "Set")),

@@ -9,6 +9,7 @@ extension AuditEvent {
     .wrongLink: "An old link was opened", .registrationFailed: "Someone tried to register your email",
     .tokenReused: "Session ended: its token was used twice",
     .accountCleared: "Earlier ways to sign in were removed", .methodChosen: "Sign-in method chosen",
+    .sessionRestored: "Session restored after an outage or a lock",
     .wrongPasskey: "A passkey was refused", .tampering: "Stored data was altered",
   ]
 

@@ -1,5 +1,6 @@
 import BiodAccounts
 import BiodHTTPServer
+import BiodTextFormats
 
 /// The web pages. Each shows a form, and on a POST calls `Accounts`, just as the API does.
 struct Pages: Sendable {
@@ -62,7 +63,19 @@ struct Pages: Sendable {
   func page(_ title: String, for browser: Browser, isWide: Bool = false, _ content: HTML) -> HTTPResponse {
     layout.page(
       title, problem: browser.problem, notice: Notice(rawValue: browser["notice"])?.text, isWide: isWide,
-      content)
+      "\(handOver(browser))\(content)")
+  }
+
+  /// On the page of a mailed link that an app asked for. Following it spends nothing.
+  private func handOver(_ browser: Browser) -> HTML? {
+    guard let scheme = LinkScheme(browser["app"]), !browser["token"].isEmpty,
+      let purpose = LinkPurpose(rawValue: String(browser.call.request.path.dropFirst()))
+    else { return nil }
+    let query = Form.encode(["server": accounts.policy.origins[0].description, "token": browser["token"]])
+    return """
+      <a class="button" href="\(scheme.description):/\(purpose.rawValue)?\(query)">Open in the app</a>
+      <p class="or">or go on here</p>
+      """
   }
 
   /// Whoever turns out not to be signed in is sent to do so.

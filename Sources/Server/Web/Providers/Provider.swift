@@ -80,6 +80,8 @@ final class Provider: Sendable {
       "code_challenge": pkceChallenge(of: attempt.verifier), "code_challenge_method": "S256",
     ]
     if postsAnswer { query["response_mode"] = "form_post" }
+    // Google sends it only to those who ask, and have turned it on in its console.
+    if id == "google", sendsAuthTime { query["claims"] = #"{"id_token":{"auth_time":{"essential":true}}}"# }
     // Apple always asks, and Google does not take "login".
     if attempt.needsFreshProof, !isApple {
       (query["max_age"], query["prompt"]) = ("\(Self.maxAge)", isGoogle ? "select_account" : "login")

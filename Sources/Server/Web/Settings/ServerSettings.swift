@@ -13,7 +13,8 @@ package struct ServerSettings: Sendable {
     "server": [
       "name", "listen", "public-url", "database", "tls-certificate", "tls-key", "trusted-proxies",
       "metrics-from",
-      "address-limit", "idle-seconds", "password-length", "password-symbol", "registration", "guests",
+      "address-limit", "idle-seconds", "offline-seconds", "password-length", "password-symbol",
+      "registration", "guests",
       "audit-days", "cors-origins",
     ],
     "mail": ["url", "user", "password", "from"],
@@ -115,6 +116,7 @@ package struct ServerSettings: Sendable {
     var policy = Accounts.Policy(origins: origins)
     policy.idleSeconds =
       try server.number("idle-seconds", in: 1...30 * 86400).map(Int32.init) ?? policy.idleSeconds
+    policy.offlineSeconds = try server.number("offline-seconds", in: 0...86400) ?? policy.offlineSeconds
     policy.passwords.length = try server.number("password-length", in: 8...128) ?? policy.passwords.length
     policy.passwords.symbol = try server.flag("password-symbol") ?? policy.passwords.symbol
     policy.allowsGuests = try server.flag("guests") ?? policy.allowsGuests

@@ -35,6 +35,9 @@ extension ThisProcess {
   /// By default malloc keeps eight heaps for each processor, and each holds on to what it once needed.
   package static func shareHeaps() { mallopt(M_ARENA_MAX, Int32(clamping: processors)) }
 
+  /// Has `free` overwrite each block. The few that it keeps for a thread are overwritten when that ends.
+  package static func wipeFreedMemory() { mallopt(M_PERTURB, 0xff) }
+
   /// If this is root and `folder` is another user's, becomes that user for good, so that no file is left
   /// there that its owner cannot open.
   package static func becomeOwner(of folder: String) throws(SystemError) {
