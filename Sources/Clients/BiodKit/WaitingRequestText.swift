@@ -5,7 +5,10 @@ extension WaitingRequest {
   /// Whoever owns this on the session bus shows the requests that have no prompt of their own.
   package static let dialogBusName: String = "org.biod.Dialog"
 
-  package var headline: String { "\(program) (pid \(pid)) wants to \(action)".printable }
+  /// What asks through the virtual security key has no pid.
+  package var asker: String { pid == 0 ? program : "\(program) (pid \(pid))" }
+
+  package var headline: String { "\(asker) wants to \(action)".printable }
 
   /// What started the program, without the shells between: "git, in foot (pts/3)".
   package var origin: String? {

@@ -16,9 +16,10 @@ ATSPI, ROOT = "org.a11y.atspi", "/org/a11y/atspi/accessible/root"
 # From AtspiRole, and the bits of AtspiStateType.
 ROLES = {
     11: "choice", 16: "dialog", 27: "image", 29: "label", 32: "row", 37: "tab", 40: "password", 43: "button",
+    7: "radio", 44: "radio",
     61: "text", 62: "button", 79: "text",
 }  # fmt: skip
-LEAVES = "button", "image", "label", "password", "tab", "text"
+LEAVES = "button", "image", "label", "password", "radio", "tab", "text"
 STATES = {"busy": 3, "focused": 12, "sensitive": 24}
 
 

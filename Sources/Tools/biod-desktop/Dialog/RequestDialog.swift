@@ -25,6 +25,10 @@ import BiodPosix
     typing.onChange = { [self] in showGuard() }
     view.field.onChange { [self] in updateButton() }
     view.approve.onClick { [self] in approve() }
+    view.accounts.onChoice = { [self] account in
+      guard let id = shown?.id else { return }
+      Loop.spawn { [biod] in _ = try? await biod.call(ChooseAccount(user: nil, id: id, account: account)) }
+    }
     view.cancel.onClick { [self] in deny([shown].compactMap { $0 }) }
     view.cancelAll.onClick { [self] in deny(waiting) }
     // The window manager's keys, such as Alt+F4, may have been meant for another window too.
@@ -53,7 +57,7 @@ import BiodPosix
     view.show(shown, among: requests.count)
     guard shown.id != before else { return }
     // What was typed for one request must not answer another.
-    view.reset()
+    view.reset(for: shown)
     if before == nil || before != answered { typing.restart() }
     updateButton()
     if before == nil { view.window.present() }

@@ -10,9 +10,10 @@ import BiodPosix
   let cancel = Button("Cancel")
   let cancelAll = Button("Cancel All").styled("flat")
   let approve = Button("Approve").styled("suggested-action")
+  let accounts = RadioList().named("Account")
   private let picture = FingerprintPicture(side: 72)
   private let heading = Label(width: 24, centred: true).styled("title-2")
-  private let facts = (0..<4).map { _ in
+  private let facts = (0..<5).map { _ in
     (name: Label().styled("dim-label"), value: Label(width: 27).widened())
   }
   private let reader = Label(width: 36, centred: true)
@@ -23,8 +24,9 @@ import BiodPosix
   init() {
     let card = Widget.grid(facts.map { [$0.name, $0.value] }).styled("card", "facts")
     queue = .line(spacing: 6, [others, cancelAll])
-    let story = Widget.column(spacing: 12, [picture.widget.named("Fingerprint"), heading, card]).styled(
-      "dialog-content")
+    let story = Widget.column(spacing: 12, [picture.widget.named("Fingerprint"), heading, card, accounts])
+      .styled(
+        "dialog-content")
     let buttons = Widget.line(spacing: 12, evenly: true, [cancel, approve])
     let answers = Widget.column(spacing: 12, [reader, field, message, buttons, queue]).styled(
       "dialog-buttons")
@@ -45,8 +47,9 @@ import BiodPosix
   func show(_ request: WaitingRequest, among count: Int) {
     heading.text = "\(request.program) wants to \(request.action)".printable
     let rows = [
-      ("Program", "\(request.program) (pid \(request.pid))"), ("Started by", request.origin),
+      ("Program", request.pid == 0 ? nil : request.asker), ("Started by", request.origin),
       (request.item?.kind.capitalised ?? "", request.item?.name),
+      ("Account", request.accounts?.count == 1 ? request.accounts?.first : nil),
       ("It says", request.reason.map { "“\($0)”" }),
     ]
     for (fact, (name, value)) in zip(facts, rows) {
@@ -65,7 +68,8 @@ import BiodPosix
   }
 
   /// Makes ready for another request.
-  func reset() {
+  func reset(for request: WaitingRequest) {
+    accounts.show(request.accounts.flatMap { $0.count > 1 ? $0.map(\.printable) : nil } ?? [], width: 30)
     field.text = ""
     field.conceal()
     say("")

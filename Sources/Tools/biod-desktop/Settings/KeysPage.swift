@@ -5,9 +5,6 @@ import BiodPosix
 
 /// Keys, and the names of secrets. No secret's value comes into this program.
 @Loop final class KeysPage: Page {
-  /// A user may have 20,000, which is too many rows.
-  private static let secretsOnShow = 100
-
   private let window: PreferencesWindow
   private let biod = Biod()
   private lazy var keys = Group(
@@ -16,38 +13,16 @@ import BiodPosix
       Row.Action("Import…") { [self] in await change { await $0.importKey() } },
       Row.Action("Create…") { [self] in await change { await $0.create() } },
     ])
-  private let search = Field()
-  private lazy var secrets = Group("Secrets", "What apps and scripts keep here.", control: search)
-  private var allSecrets: [SecretInfo] = []
+  private let secrets = SearchedGroup(of: "secret", "What apps and scripts keep here.")
 
-  init(in window: PreferencesWindow) {
-    self.window = window
-    search.setPlaceholder("Find a secret")
-    search.isVisible = false
-    search.onChange { [self] in showSecrets() }
-  }
+  init(in window: PreferencesWindow) { self.window = window }
 
-  var groups: [Group] { [keys, secrets] }
+  var groups: [Group] { [keys, secrets.group] }
 
   func load() async throws {
     let rows = try await biod.keys().map(row)
     keys.show(rows.isEmpty ? [Row("No keys yet")] : rows)
-    allSecrets = try await biod.secrets()
-    search.isVisible = allSecrets.count > 10 || !search.text.isEmpty
-    showSecrets()
-  }
-
-  private func showSecrets() {
-    let wanted = search.text.trimmed.lowercased()
-    let found = allSecrets.filter { wanted.isEmpty || $0.name.lowercased().firstRange(of: wanted) != nil }
-    var rows = found.prefix(Self.secretsOnShow).map(row)
-    if found.isEmpty {
-      rows = [Row(allSecrets.isEmpty ? "No secrets yet" : "No secret has that in its name")]
-    }
-    if found.count > rows.count {
-      rows.append(Row("\(found.count - rows.count) more", "Search to find them"))
-    }
-    secrets.show(rows)
+    secrets.show(try await biod.secrets(), searchedBy: \.name, as: row)
   }
 
   private func row(for key: KeyInfo) -> Row {

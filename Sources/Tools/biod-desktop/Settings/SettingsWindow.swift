@@ -18,6 +18,7 @@ import BiodPosix
     window = PreferencesWindow("Fingers and Keys", of: application)
     add(LoginPage(in: window), "Login", icon: Icon.finger)
     add(KeysPage(in: window), "Keys", icon: Icon.key)
+    add(PasskeysPage(in: window), "Passkeys", icon: "web-browser-symbolic")
     add(HistoryPage(), "History", icon: "document-open-recent-symbolic")
     add(SystemPage(in: window), "System", icon: "emblem-system-symbolic")
   }

@@ -1,0 +1,31 @@
+import BiodCGTK
+import BiodEventLoop
+
+/// Options of which at most one is chosen. At first none is. It takes no room while it is empty.
+@Loop package final class RadioList: Widget {
+  package var onChoice: @Loop (Int) -> Void = { _ in }
+  private var buttons: [Widget] = []
+
+  package init() {
+    super.init(gtk_box_new(GTK_ORIENTATION_VERTICAL, 0))
+    setRole(GTK_ACCESSIBLE_ROLE_RADIO_GROUP)
+    isVisible = false
+  }
+
+  /// `width` is in characters.
+  package func show(_ titles: [String], width: Int32) {
+    for button in buttons { gtk_box_remove(c(), button.c()) }
+    buttons = []
+    for (index, title) in titles.enumerated() {
+      let button = Widget(gtk_check_button_new())
+      gtk_check_button_set_child(button.c(), Label(title, width: width).c())
+      if let first = buttons.first { gtk_check_button_set_group(button.c(), first.c()) }
+      button.on("toggled") { [weak self, weak button] in
+        if let button, gtk_check_button_get_active(button.c()) != 0 { self?.onChoice(index) }
+      }
+      gtk_box_append(c(), button.named(title).c())
+      buttons.append(button)
+    }
+    isVisible = !titles.isEmpty
+  }
+}

@@ -1,0 +1,54 @@
+"""Passkeys in the dialog and the settings window."""
+
+import pytest
+from support import sandbox
+from support.ctap import Key, Site
+from support.screen import until
+from support.waiting import eventually
+
+MARKUP = "<b>work</b> &amp;"
+
+
+@pytest.fixture
+def site(biod):
+    key = Key(biod)
+    site = Site(key)
+    for account in MARKUP, "home":
+        site.register(account)
+    yield site, key
+    key.device.close()
+
+
+def test_the_dialog_names_the_site_and_lets_the_keyboard_choose_an_account(biod, screen, site):
+    site, key = site
+    screen.start_dialog()
+
+    def answer(request):
+        dialog = screen.window("Approval needed")
+        dialog.shows("wants to sign in to example.org")
+        field = dialog.field("Password")
+        until(lambda: field.has("focused") and not field.has("busy"), "the field to take keys")
+        screen.tab_to(dialog.find("home", "radio"))
+        screen.keys("Down", "space")
+        eventually(
+            lambda: biod.ask("ListRequests", user="alice")["parameters"]["requests"][0].get("chosen") == 1
+        )
+        assert dialog.find(MARKUP, "radio").has("focused")
+        screen.picture().save("/tmp/pk1.png")
+        dialog.fill({"Password": sandbox.PASSWORDS["alice"]}).press("Approve")
+
+    key.answer = answer
+    assert [response.response.user_handle for response in site.sign_in()] == [MARKUP.encode()]
+
+
+def test_the_settings_window_lists_and_deletes(biod, screen, site):
+    screen.start(sandbox.BIN / "biod-desktop")
+    window = screen.window("Fingers and Keys")
+    window.find("Passkeys", "tab").call("Action", "DoAction", "i", 0)
+    window.shows(MARKUP)
+    screen.picture().save("/tmp/pk2.png")
+    window.press("Delete the passkey of home at example.org")
+    screen.window("Delete the passkey of home at example.org?").press("Delete")
+    biod.reader.touch("one")
+    screen.hears("Passkey deleted")
+    assert [entry["account"] for entry in biod.json("passkey", "list", by="alice")] == [MARKUP]
