@@ -4,34 +4,43 @@ import BiodProtocol
 
 // A lock screen's request for a finger, which it makes only once, and beside its request for the password.
 extension Authority {
-  /// Logs in as `logIn` does, but waits out a shut lid and a missing reader, and ends when the screen is unlocked
-  /// in another way. `locked` is told when logind says that it is locked. `isLocked` is for a caller that was told
-  /// so by an earlier daemon.
+  /// Logs in as `logIn` does, but waits out a shut lid, a missing reader and a switch of user, and ends when the
+  /// screen is unlocked in another way. `locked` is told when logind says that it is locked. `isLocked` is for a
+  /// caller that was told so by an earlier daemon.
   package func unlockScreen(
     of user: String, by proof: Proof, for caller: Caller, within limit: Duration?, isLocked: Bool,
     locked: @escaping @Loop () -> Void
   ) async throws -> LoggedIn {
     let owner = try owner(named: user, for: caller)
-    let result = Promise<LoggedIn>()
-    let login = Loop.spawn { [self] in
-      do {
-        let loggedIn = try await withDeadline(limit) { [self] in
-          var request = try await admitOnceReachable(caller, for: user, isLocked: isLocked)
+    let sessions = seat.sessions
+    try await sessions.wait { true }
+    let screen = await seat.sessions(coveredBy: caller, of: owner, isLocked: isLocked)
+    let login: @Loop () async throws -> LoggedIn = { [self] in
+      while true {
+        try await sessions.wait { screen.isEmpty || seat.isActive(screen) }
+        let loggedIn = try await run {
+          var request = try await self.admitOnceReachable(caller, for: user, on: screen)
           request.claimant.patience = .heatAndUnplugging
-          return try await logIn(request, by: proof, within: nil, opensKeyring: isLoginService(caller))
+          return try await self.logIn(
+            request, by: proof, within: nil, opensKeyring: self.opensKeyring(caller, of: owner))
+        } until: { [seat] in
+          try await sessions.wait { !screen.isEmpty && !seat.isActive(screen) }
         }
-        result.fulfil(loggedIn)
-      } catch { result.fail(error) }
+        if let loggedIn { return loggedIn }
+      }
     }
     // Plasma's locker cannot end its own request, and would keep the reader.
-    let unlock = Loop.spawn { [seat] in
-      guard (try? await seat.waitForUnlock(of: owner, isLocked: isLocked, locked: locked)) != nil else {
-        return
+    let loggedIn = try await run {
+      try await withDeadline(limit, login)
+    } until: { [seat] in
+      if !isLocked {
+        try await sessions.wait { seat.isLocked(screen) }
+        locked()
       }
-      result.fail(Refusal(.cancelled, "The screen has been unlocked."))
+      try await sessions.wait { !seat.isLocked(screen) }
     }
-    defer { for task in [login, unlock] { task.cancel() } }
-    return try await result.value()
+    guard let loggedIn else { throw Refusal(.cancelled, "The screen has been unlocked.") }
+    return loggedIn
   }
 
   func isOnlyLidInTheWay(of request: Request) -> Bool {
@@ -42,16 +51,16 @@ extension Authority {
   }
 
   /// logind does not announce the lid, so this asks again and again.
-  private func admitOnceReachable(_ caller: Caller, for user: String, isLocked: Bool) async throws -> Request
+  private func admitOnceReachable(_ caller: Caller, for user: String, on screen: [String]) async throws
+    -> Request
   {
-    try await seat.sessions.wait { true }
     try await readers.waitUntilFound()
     while true {
       let request = try await admit(caller, for: user)
-      // After a restart, the user may have been switched away from, or the reader unplugged.
-      let canPass =
-        isLocked && [.passwordOnly, .readerUnavailable].contains(checker.obstacles(to: request).finger?.kind)
-      guard canPass || isOnlyLidInTheWay(of: request) else { return request }
+      // A greeter, which would wait for ever, is told at once that the reader is missing.
+      let mayBePluggedIn =
+        seat.isLocked(screen) && checker.obstacles(to: request).finger?.kind == .readerUnavailable
+      guard mayBePluggedIn || isOnlyLidInTheWay(of: request) else { return request }
       try await pause(for: readers.justWoke ? .milliseconds(100) : .seconds(1))
     }
   }

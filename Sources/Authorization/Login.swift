@@ -40,7 +40,8 @@ extension Authority {
     }
     // A prompt that has been left open must not keep the reader from the next.
     if limit.map({ $0 > .seconds(30) }) ?? true { request.claimant.yieldsAfter = .seconds(30) }
-    return try await logIn(request, by: proof, within: limit, opensKeyring: isLoginService(caller))
+    return try await logIn(
+      request, by: proof, within: limit, opensKeyring: opensKeyring(caller, of: request.owner))
   }
 
   /// Presence releases the user's key, the key signs a fresh challenge, and the signature is verified.

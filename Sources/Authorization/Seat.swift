@@ -78,20 +78,26 @@ import BiodPosix
   /// In order of uid. There are none without logind.
   var activeUsers: [UInt32] { sessions.all.values.filter(\.isActive).compactMap(\.uid).sorted() }
 
-  func hasLockedSession(of uid: UInt32?) -> Bool {
-    sessions.all.values.contains { $0.uid == uid && $0.isLocked }
+  /// Those of a user's sessions that are locked, by object path.
+  func lockedSessions(of uid: UInt32?) -> [String] {
+    sessions.all.filter { $1.uid == uid && $1.isLocked }.map(\.key)
   }
+
+  func isActive(_ paths: [String]) -> Bool { paths.contains { sessions.all[$0]?.isActive == true } }
+
+  func isLocked(_ paths: [String]) -> Bool { paths.contains { sessions.all[$0]?.isLocked == true } }
 
   /// False without logind.
   func hasSession(_ owner: Owner) -> Bool { sessions.all.values.contains { $0.uid == owner.uid } }
 
-  /// Returns once the owner's screen has been locked, which `locked` is told, and unlocked again.
-  func waitForUnlock(of owner: Owner, isLocked: Bool, locked: () -> Void) async throws {
-    if !isLocked {
-      try await sessions.wait { hasLockedSession(of: owner.uid) }
-      locked()
-    }
-    try await sessions.wait { !hasLockedSession(of: owner.uid) }
+  /// The sessions that a lock screen or greeter covers: its own or, outside any, those that are in front.
+  /// A caller that `isLocked` already may have been switched away from since.
+  func sessions(coveredBy caller: Caller, of owner: Owner, isLocked: Bool) async -> [String] {
+    guard case .present = sessions.state else { return [] }
+    await findSession(of: caller)
+    if let own = caller.session, sessions.all[own] != nil { return [own] }
+    let locked = lockedSessions(of: owner.uid)
+    return isLocked && !isActive(locked) ? locked : sessions.all.filter(\.value.isActive).map(\.key)
   }
 
   /// Sets the caller's `session`, unless it cannot be known.

@@ -209,6 +209,7 @@ class TestTheDevice:
             assert helper.recv(64) == b""
 
     def test_it_is_silent_while_the_seat_is_locked(self, logind, biod):
+        logind.update(logind.add_session("alice", active=False), LockedHint=True)
         session = logind.add_session("alice")
         with self.helper(biod) as helper:
             self.owner(helper)

@@ -102,3 +102,39 @@ def test_even_if_the_daemon_was_away_at_the_time(logind, biod, session):
     logind.update(session, LockedHint=False)
     biod.start()
     assert (login.result(), len(login.lines)) == (pam.AUTHINFO_UNAVAIL, 1)
+
+
+def test_another_locked_session_does_not_keep_it_listening(logind, biod, session):
+    logind.update(logind.add_session("alice", active=False), LockedHint=True)
+    test_it_lets_go_when_the_password_has_unlocked(logind, biod, session)
+
+
+@pytest.mark.parametrize("is_in_session", [True, False])
+def test_it_leaves_the_reader_to_the_user_who_has_been_switched_to(logind, biod, session, is_in_session):
+    """gdm's worker is root's."""
+    biod.enroll("bob", finger="two")
+    logind.put_callers_in(session if is_in_session else None)
+    login = pam.Login(biod, pam.alone(biod), "gdm-fingerprint").expect("info", "finger")
+    logind.update(session, Active=False)
+    eventually(lambda: not biod.reader.is_open(), "the lock screen to let go")
+    bobs = logind.add_session("bob")
+    logind.put_callers_in(bobs)
+    biod.ctl("verify", "--with", "finger", by="bob", touches=["two"])
+    logind.put_callers_in(session if is_in_session else None)
+    logind.update(bobs, Active=False)
+    logind.update(session, Active=True)
+    while "your right index" not in login.next()[1]:
+        pass
+    assert unlocks(biod, login)
+
+
+def test_it_waits_for_a_reader_that_was_missing_at_the_lock(biod, session):
+    reader = biod.environment.pop("FP_VIRTUAL_DEVICE")
+    biod.restart()
+    descriptors = biod.descriptors()
+    login = lock(biod)
+    eventually(lambda: biod.descriptors() > descriptors, "the module to ask")
+    biod.status()
+    biod.environment["FP_VIRTUAL_DEVICE"] = reader
+    biod.restart()
+    assert unlocks(biod, login.expect("info", "finger"))

@@ -1,6 +1,7 @@
 """The module's modes, in a bare host. Each `result()` also checks that nothing was left in the host."""
 
 import contextlib
+import shutil
 import signal
 import socket
 import subprocess
@@ -185,9 +186,11 @@ def test_a_host_is_sent_only_the_messages_that_it_can_show(biod, service, kinds)
 )
 def test_under_fprintds_name_it_takes_a_passcode_only_if_a_mode_is_given(biod, arguments, prompt, result):
     biod.set_passcode()
-    alias = biod.folder / "pam_fprintd.so"
-    alias.symlink_to(biod.programs / "pam_biod.so")
-    login = pam.Login(biod, f"auth required {alias} runtime={biod.runtime} {arguments}\n")
+    alias = shutil.copy(biod.programs / "pam_biod.so", biod.folder / "pam_fprintd.so")
+    stack = (
+        f"password optional {pam.module(biod)}\nauth required {alias} runtime={biod.runtime} {arguments}\n"
+    )
+    login = pam.Login(biod, stack)
     assert login.expect("prompt", prompt).type("271828").result() == result
 
 

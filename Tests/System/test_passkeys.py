@@ -151,6 +151,20 @@ def test_a_touch_for_no_site_or_for_a_list_signs_nothing(key):
         key.ctap.get_assertion("example.org", HASH, **shown)
 
 
+def test_a_touch_to_register_or_for_another_account_does_not_sign_in(biod, key):
+    older, _ = (make(key, account=account) for account in ("older", "newer"))
+    key.ctap.get_assertion("example.org", HASH, named(older), **token(key, REGISTER | SIGN_IN))
+    assert [request["action"][:7] for request in key.shown[2:]] == ["make a ", "sign in"]
+
+    def choose_the_first(request):
+        biod.ask("ChooseAccount", user="alice", id=request["id"], account=0)
+        biod.reader.touch("one")
+
+    key.answer = choose_the_first
+    key.ctap.get_assertion("example.org", HASH, named(older), **token(key, SIGN_IN))
+    assert [request["accounts"] for request in key.shown[4:]] == [["newer", "older"], ["older"]]
+
+
 def test_a_probe_takes_no_touch_and_gets_no_signature_of_the_passkeys(biod, key):
     made = make(key)
     probe = key.ctap.get_assertion("example.org", HASH, named(made), options={"up": False})

@@ -2,6 +2,7 @@
 
 import os
 import re
+import socket
 import subprocess
 import termios
 from pathlib import Path
@@ -188,6 +189,25 @@ def test_a_finger_login_adds_nothing_to_faillock(system, folder):
     shell.sendline("wrong")
     shell.expect_exact("try again")
     assert failures() == 1
+
+
+def test_giving_up_after_a_wrong_password_is_logged(system, folder):
+    """The terminal gets a /dev/log of its own."""
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as syslog:
+        (folder / "dev").mkdir()
+        syslog.bind(str(folder / "dev/log"))
+        syslog.settimeout(20)
+        devices = f"cd {folder}/dev; for d in tty null; do touch $d; mount --bind /dev/$d $d; done"
+        line = f'{devices}; mount --rbind {folder}/dev /dev; exec "$@"'
+        shell = terminal(
+            "unshare", "--mount", "sh", "-ec", line, "sh", *sandbox.as_user("alice"), "sudo", "-k", "true"
+        )
+        for key in "wrong\n", "\x04":
+            shell.expect_exact(PROMPT)
+            shell.waitnoecho()
+            shell.send(key)
+        while b"pam_biod: 1 incorrect password attempts for alice" not in syslog.recv(1024):
+            pass
 
 
 def sudo(*words, **options):

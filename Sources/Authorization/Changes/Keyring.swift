@@ -17,6 +17,11 @@ extension Authority {
     return Nothing()
   }
 
+  /// gdm unlocks the screen with its login services too. The keyring is open by then.
+  func opensKeyring(_ caller: Caller, of owner: Owner) -> Bool {
+    isLoginService(caller) && seat.lockedSessions(of: owner.uid).isEmpty
+  }
+
   func keyringFinding(for owner: Owner) -> Finding? {
     guard keyring.isOutdated(for: owner) else { return nil }
     return Finding(

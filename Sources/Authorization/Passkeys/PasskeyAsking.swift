@@ -16,19 +16,22 @@ extension Authority {
   package func grant(_ permissions: Permissions, at site: Site?, to caller: Caller) async throws
     -> PasskeyGrant
   {
-    let touch: PasskeyTouch
     if permissions.contains(.manage) {
-      touch = try await ask(caller, to: "list and delete your passkeys", at: site)
-    } else if let site, permissions.contains(.register) {
-      touch = try await askToRegister(caller, at: site, account: nil)
-    } else if let site {
-      let found = try passkeys.discoverable(atSite: site.hash, of: owner(named: nil, for: caller))
-      touch = try await askToSignIn(caller, at: site, with: found)
-    } else {
-      touch = try await ask(caller, to: "confirm that it is you", at: nil)
+      let touch = try await ask(caller, to: "list and delete your passkeys", at: site)
+      return PasskeyGrant(.manage, by: touch, shownAs: .manage)
     }
-    // Whoever agreed to show a list has not agreed to a sign-in.
-    return PasskeyGrant(permissions.contains(.manage) ? .manage : permissions, by: touch)
+    guard let site else {
+      return PasskeyGrant(
+        permissions, by: try await ask(caller, to: "confirm that it is you", at: nil), shownAs: [])
+    }
+    // Before it registers, a browser probes for passkeys that are here already, which takes `signIn`.
+    if permissions.contains(.register) {
+      return PasskeyGrant(
+        permissions, by: try await askToRegister(caller, at: site, account: nil), shownAs: .register)
+    }
+    let found = try passkeys.all(atSite: site.hash, of: owner(named: nil, for: caller))
+    return PasskeyGrant(
+      permissions, by: try await askToSignIn(caller, at: site, with: found), shownAs: .signIn)
   }
 
   /// For a client that lets the person choose among several security keys by touching one.

@@ -20,5 +20,5 @@ extension Authority {
     try await seat.sessions.wait { !seat.activeUsers.contains(user.uid) || !canUsePasskeys(user) }
   }
 
-  package func isSeatLocked(for caller: Caller) -> Bool { seat.hasLockedSession(of: caller.uid) }
+  package func isSeatLocked(for caller: Caller) -> Bool { seat.isActive(seat.lockedSessions(of: caller.uid)) }
 }

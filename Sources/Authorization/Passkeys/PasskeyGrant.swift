@@ -6,7 +6,7 @@ import BiodPosix
 
 /// What one touch has allowed a client to do next. Browsers verify the user first, and then send their request.
 ///
-/// The touch counts as presence once, briefly, and only for the site that the person was shown.
+/// The touch counts as presence once, briefly, and only for the action and the site that the person was shown.
 @Loop package final class PasskeyGrant {
   private static let presenceTime = Duration.seconds(10)
   private static let useTime = Duration.seconds(30)
@@ -15,9 +15,11 @@ import BiodPosix
 
   let touch: PasskeyTouch
   private var permissions: Permissions
+  private let shown: Permissions
   private let given = ContinuousClock.now
 
-  init(_ permissions: Permissions, by touch: PasskeyTouch) {
+  init(_ permissions: Permissions, by touch: PasskeyTouch, shownAs shown: Permissions) {
+    self.shown = shown
     self.permissions = permissions
     self.touch = touch
   }
@@ -30,10 +32,10 @@ import BiodPosix
     else { throw CTAPError.invalidToken }
   }
 
-  /// Ends the grant. Returns its touch, if that still counts.
-  func spend() -> PasskeyTouch? {
+  /// Ends the grant. Returns its touch, if that counts for this action.
+  func spend(on action: Permissions) -> PasskeyTouch? {
     permissions = []
-    return touch.presence.site != nil && .now < given + Self.presenceTime ? touch : nil
+    return action == shown && .now < given + Self.presenceTime ? touch : nil
   }
 }
 

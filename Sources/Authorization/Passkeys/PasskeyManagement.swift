@@ -58,7 +58,9 @@ extension Authority {
     let passkey = try passkeys.passkey(id, of: owner)
     try grant.require(.manage, atSite: passkey?.site.hash, by: owner)
     guard let passkey else { throw CTAPError.noCredentials }
-    if let account { return try passkeys.rename(passkey, to: account, given: grant.touch.presence) }
+    if let account {
+      return try passkeys.rename(passkey, to: account, given: grant.touch.presence, detail: caller.describe())
+    }
     try passkeys.delete(passkey.name, given: grant.touch.presence, detail: caller.describe())
   }
 

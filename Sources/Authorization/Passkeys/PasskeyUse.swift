@@ -25,7 +25,7 @@ extension Authority {
     try grant?.require(.register, atSite: call.site.hash, by: owner)
     let isVerified = grant != nil || call.wantsVerification
     let touch =
-      if let touch = grant?.spend() { touch } else {
+      if let touch = grant?.spend(on: .register) { touch } else {
         try await askToRegister(caller, at: call.site, account: call.account)
       }
     guard try visible(call.excluded, at: call.site, of: owner, isVerified: isVerified).isEmpty else {
@@ -54,7 +54,7 @@ extension Authority {
     if found.isEmpty, !verifiesNow { throw CTAPError.noCredentials }
     guard call.wantsPresence || verifiesNow else { return answerProbe(call, with: found) }
     let touch =
-      if let touch = grant?.spend() { touch } else {
+      if let touch = grant?.spend(on: .signIn), touch.chosen.map(found.contains) != false { touch } else {
         try await askToSignIn(caller, at: call.site, with: found)
       }
     guard !found.isEmpty else { throw CTAPError.noCredentials }

@@ -48,12 +48,14 @@ package struct Passkeys {
   }
 
   /// Newest first.
-  package func discoverable(atSite hash: [UInt8], of owner: Owner) throws -> [Passkey] {
+  package func all(atSite hash: [UInt8], of owner: Owner) throws -> [Passkey] {
     try store.vault.records(of: owner, kind: items.kind, startingWith: Base64.url.encode(Self.idStart(hash)))
-      .compactMap { $0.content.flatMap(Passkey.init(bytes:)) }.filter {
-        $0.isDiscoverable && $0.site.hash == hash
-      }
+      .compactMap { $0.content.flatMap(Passkey.init(bytes:)) }.filter { $0.site.hash == hash }
       .sorted { $0.created > $1.created }
+  }
+
+  package func discoverable(atSite hash: [UInt8], of owner: Owner) throws -> [Passkey] {
+    try all(atSite: hash, of: owner).filter(\.isDiscoverable)
   }
 
   /// A discoverable passkey takes the place of the same account's earlier one, as CTAP requires.
@@ -91,11 +93,16 @@ package struct Passkeys {
     return PasskeySecret(bytes, passkey.algorithm)
   }
 
-  package func rename(_ passkey: Passkey, to account: SiteAccount, given presence: PasskeyPresence) throws {
+  package func rename(
+    _ passkey: Passkey, to account: SiteAccount, given presence: PasskeyPresence, detail: String
+  ) throws {
     guard account.id == passkey.account.id else { throw CTAPError.invalidParameter }
     var renamed = passkey
     renamed.account = account
-    try store.durably { try items.put(renamed, named: passkey.name, for: presence.owner) }
+    try store.durably {
+      try items.put(renamed, named: passkey.name, for: presence.owner)
+      try record(.passkeyRenamed, passkey, presence, detail)
+    }
   }
 
   /// By name, since one that was tampered with must be removable too.

@@ -6,6 +6,7 @@ public func authenticate(
   _ handle: OpaquePointer, _ flags: Int32, _ count: Int32, _ words: UnsafePointer<UnsafePointer<CChar>?>?
 ) -> Int32 {
   let login = Login(host: Host(handle: handle), arguments: arguments(count, words))
+  let earlierTries = login.settings.mode == .unlock ? 0 : login.host.countTry()
   switch login.run() {
   case .verified: return PAM_SUCCESS
   case .exhausted: return PAM_MAXTRIES
@@ -15,7 +16,12 @@ public func authenticate(
   case .abandoned:
     // No result ends a stack quietly whatever its controls say. The next module would prompt again, and then
     // count a failed password. So these programs end here, with the status that they would have ended with.
-    if login.service.isCommand, Host.isSetUID { _exit(1) }
+    if login.service.isCommand, Host.isSetUID {
+      // The program would have logged this.
+      let failures = Text(number: earlierTries) + text(" incorrect password attempts for ") + login.user
+      if earlierTries > 0 { login.host.log(failures) }
+      _exit(1)
+    }
     // In any other, the next module at least fails without a second prompt.
     login.host.leave(password: Answer(copying: nil))
     return PAM_CONV_ERR

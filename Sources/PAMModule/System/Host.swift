@@ -48,12 +48,25 @@ struct Host {
 
   /// Whether `password` came from the daemon. This lasts from one of the module's lines to the next.
   var isPasswordTheKeyrings: Bool {
+    get { self[note: "biod.keyring"] != 0 }
+    nonmutating set { self[note: "biod.keyring"] = newValue ? 1 : 0 }
+  }
+
+  /// Returns how often the host has called the module before.
+  func countTry() -> Int32 {
+    defer { self[note: "biod.tries"] += 1 }
+    return Int32(clamping: self[note: "biod.tries"])
+  }
+
+  /// A number that libpam keeps for the module, in place of a pointer. At first it is 0.
+  private subscript(note name: StaticString) -> Int {
     get {
-      var mark: UnsafeRawPointer?
-      return pam_get_data(handle, Self.keyringMark.terminated, &mark) == PAM_SUCCESS && mark != nil
+      var value: UnsafeRawPointer?
+      pam_get_data(handle, text(name).terminated, &value)
+      return Int(bitPattern: value)
     }
     nonmutating set {
-      pam_set_data(handle, Self.keyringMark.terminated, newValue ? UnsafeMutableRawPointer(handle) : nil, nil)
+      pam_set_data(handle, text(name).terminated, UnsafeMutableRawPointer(bitPattern: newValue), nil)
     }
   }
 
@@ -88,7 +101,6 @@ struct Host {
   /// To syslog: standard error may be part of the host's own protocol.
   func log(_ message: Text) { libc_log((text("pam_biod: ") + message).terminated) }
 
-  private static var keyringMark: Text { text("biod.keyring") }
   private static var kWalletVariable: Text { text("PAM_KWALLET5_LOGIN") }
 
   var conversation: pam_conv? { item(PAM_CONV)?.load(as: pam_conv.self) }

@@ -46,8 +46,3 @@ package enum HID {
     }
   }
 }
-
-extension UInt32 {
-  /// The first four of `bytes`, big-endian.
-  package init(startOf bytes: [UInt8]) { self = bytes.prefix(4).reduce(0) { $0 << 8 | UInt32($1) } }
-}

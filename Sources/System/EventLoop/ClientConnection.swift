@@ -69,6 +69,9 @@ import BiodPosix
     try? writeSome()
   }
 
+  /// For what is sent again and again, which must not pile up for a client that does not read.
+  package func sendUnlessBehind(_ bytes: [UInt8]) { send(outbox.isEmpty ? bytes : []) }
+
   package func flush() async throws {
     let deadline = ContinuousClock.now + Self.patience
     while !outbox.isEmpty {
@@ -83,7 +86,7 @@ import BiodPosix
   ) async throws -> Value {
     isServing = true
     let timer = heartbeat.map { heartbeat in
-      Watch(every: Self.heartbeatInterval) { [self] in send(outbox.isEmpty ? heartbeat : []) }
+      Watch(every: Self.heartbeatInterval) { [self] in sendUnlessBehind(heartbeat) }
     }
     defer {
       timer?.cancel()

@@ -64,3 +64,16 @@ package struct TimedOut: Error {
   await Loop.spawn { do { try await body() } catch { failure = error } }.value
   if let failure { throw failure }
 }
+
+/// Runs `body` beside `end`, and cancels the other when one of them is done. Nil if that was `end`.
+@Loop package func run<Value: Sendable>(
+  _ body: @escaping @Loop () async throws -> Value, until end: @escaping @Loop () async throws -> Void
+) async throws -> Value? {
+  let result = Promise<Value?>()
+  let tasks = [
+    Loop.spawn { if (try? await end()) != nil { result.fulfil(nil) } },
+    Loop.spawn { do { result.fulfil(try await body()) } catch { result.fail(error) } },
+  ]
+  defer { for task in tasks { task.cancel() } }
+  return try await result.value()
+}

@@ -157,7 +157,7 @@ extension ArraySlice<UInt8> {
   fileprivate mutating func takeWord() -> Int? {
     guard count >= 4 else { return nil }
     defer { self = dropFirst(4) }
-    return prefix(4).reduce(0) { $0 << 8 | Int($1) }
+    return Int(UInt32(startOf: self))
   }
 
   /// Takes nothing unless the whole item is there.

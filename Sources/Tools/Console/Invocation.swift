@@ -17,7 +17,11 @@ package struct Invocation: Sendable {
   /// Prints `value` under `--json`, and the lines otherwise.
   package func finish(_ value: some Encodable, _ lines: @autoclosure () throws -> [String]) throws {
     try print(options.has("json") ? [json(value)] : lines())
+    Self.hasFinished.withLock { $0 = true }
   }
+
+  /// Whether a result has been printed. A command may still fail after that.
+  static let hasFinished = Lock(false)
 
   package func print(_ lines: [String]) throws {
     try Descriptor.output.write(Array(lines.map { $0.printable + "\n" }.joined().utf8))

@@ -13,12 +13,14 @@ package struct Program: Sendable {
     (self.name, self.commands, self.common, self.epilogue) = (name, commands, common, epilogue)
   }
 
-  /// Runs `body`, and ends the process as its error says. Under `--json`, the error is the result too.
+  /// Runs `body`, and ends the process as its error says. Under `--json`, the error is the result if there is none.
   package func reportingFailure(_ body: () throws -> Void) {
     do { try body() } catch {
       let failure = Failure(error)
       Descriptor.errors.show("\(name.prefix { $0 != " " }): \(failure.message.printable)\n")
-      if asksForJSON, let object = try? Invocation.json(["kind": failure.kind, "message": failure.message]) {
+      if asksForJSON, !Invocation.hasFinished.withLock({ $0 }),
+        let object = try? Invocation.json(["kind": failure.kind, "message": failure.message])
+      {
         Descriptor.output.show(object + "\n")
       }
       ThisProcess.exit(failure.status)

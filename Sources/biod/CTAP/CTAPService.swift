@@ -19,14 +19,8 @@ import BiodPosix
       try await authority.deviceUser(for: .ctap(connection))
     }
     connection.send([UInt8](uint32: Int(user.uid)) + repeatElement(0, count: HID.reportSize - 4))
-    let end = Promise<Void>()
-    let tasks = [
-      Loop.spawn {
-        end.fulfil((try? await HIDConnection(connection, Authenticator(authority, for: user)).run()) ?? ())
-      },
-      Loop.spawn { end.fulfil((try? await authority.waitUntilDeviceIsLost(by: user)) ?? ()) },
-    ]
-    defer { for task in tasks { task.cancel() } }
-    try await end.value()
+    try await run(HIDConnection(connection, Authenticator(authority, for: user)).run) {
+      try await authority.waitUntilDeviceIsLost(by: user)
+    }
   }
 }

@@ -1,5 +1,6 @@
 import BiodCTAP
 import BiodEventLoop
+import BiodPosix
 
 /// Carries reports between a connection and its authenticator. It goes on reading while a request waits for a
 /// touch, so that the request can be cancelled and other channels answered.
@@ -53,7 +54,9 @@ import BiodEventLoop
       try? await connection.flush()
     }
     let keepAlive = HID.Message(.keepAlive, [Self.needsPresence], on: channel).reports
-    request = (task, Watch(every: Self.keepAliveInterval) { [connection] in connection.send(keepAlive) })
+    request = (
+      task, Watch(every: Self.keepAliveInterval) { [connection] in connection.sendUnlessBehind(keepAlive) }
+    )
   }
 
   private func drop() {

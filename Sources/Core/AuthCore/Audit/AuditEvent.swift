@@ -26,6 +26,7 @@ package enum AuditType: String, CaseIterable, Sendable {
   case keyDeleted = "key_deleted"
   case sshSigned = "ssh_signed"
   case passkeyCreated = "passkey_created"
+  case passkeyRenamed = "passkey_renamed"
   case passkeySigned = "passkey_signed"
   case passkeyDeleted = "passkey_deleted"
   case secretStored = "secret_stored"

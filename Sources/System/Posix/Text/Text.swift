@@ -46,6 +46,13 @@ extension [String] {
   }
 }
 
+extension UInt32 {
+  /// The first four of `bytes`, big-endian.
+  package init(startOf bytes: some Sequence<UInt8>) {
+    self = bytes.prefix(4).reduce(0) { $0 << 8 | UInt32($1) }
+  }
+}
+
 extension [UInt8] {
   /// Four bytes, big-endian.
   package init(uint32 value: Int) { self = [24, 16, 8, 0].map { UInt8(truncatingIfNeeded: value >> $0) } }

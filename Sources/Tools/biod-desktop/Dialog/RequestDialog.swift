@@ -87,8 +87,9 @@ import BiodPosix
     view.say("Checking…")
     Loop.spawn { [self] in
       do throws(Refusal) { _ = try await biod.call(Approve(user: nil, id: request.id, proof: proof)) } catch {
+        if checking == request.id { checking = nil }
         guard shown?.id == request.id else { return }
-        (checking, answered) = (nil, nil)
+        answered = nil
         view.say(error.description.forWindow, isError: true)
         updateButton()
       }

@@ -20,8 +20,10 @@ import BiodPosix
     search.onChange { [self] in update() }
   }
 
-  func show<Item>(_ items: [Item], searchedBy text: (Item) -> String, as row: @escaping @Loop (Item) -> Row) {
-    entries = items.map { item in (text(item).lowercased(), { row(item) }) }
+  func show<Item: Sendable>(
+    _ items: [Item], searchedBy text: (Item) -> String, as row: @escaping @Loop (Item) -> Row
+  ) {
+    entries = items.map { item in (text(item).lowercased(), { @Loop in row(item) }) }
     search.isVisible = items.count > 10 || !search.text.isEmpty
     update()
   }
