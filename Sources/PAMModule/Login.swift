@@ -120,6 +120,7 @@ struct Login {
   }
 
   private func passcode(_ offer: Offer, otherwise outcome: Outcome) -> Outcome {
-    offer.contains(.passcode) ? submit(host.ask(prompt(for: .passcode)), given: offer) : outcome
+    offer.contains(.passcode)
+      ? submit(host.ask(prompt(for: offer.subtracting(.finger))), given: offer) : outcome
   }
 }

@@ -12,6 +12,8 @@ extension Login {
       hint = text(", or a finger and then Enter")  // The agent reads nothing else until then.
     } else if isRace {
       ways = offer.contains(.passcode) ? text("Finger, passcode or password") : text("Finger or password")
+    } else if offer.contains(.fingersLocked), service.messages == .none {
+      ways = text("Fingers are locked. ") + ways
     } else if offer.contains(.finger) {
       hint =
         service.needsSpaceForEnter ? text(", or a space for the finger") : text(", or Enter for the finger")

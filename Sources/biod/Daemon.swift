@@ -73,7 +73,8 @@ import BiodProtocol
     try open("ctap.sock", packetSize: HID.reportSize, CTAPService(authority: authority).serve)
     try open("uhid.sock", packetSize: HID.reportSize, CTAPService(authority: authority).serveDevice)
     // A bus that hangs must not delay the other services.
-    await wait(atMost: .seconds(2)) { await SystemBus(authority: authority).join(bus) }
+    let systemBus = SystemBus(authority: authority, runtime: runtime)
+    await wait(atMost: .seconds(2)) { await systemBus.join(bus) }
     // This socket comes last: once it accepts, every service does.
     try open(Varlink.socketName, varlink.serve)
   }

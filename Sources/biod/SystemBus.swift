@@ -21,6 +21,7 @@ import BiodPosix
   private static let longestPause = Duration.seconds(5)
 
   let authority: Authority
+  let runtime: String
 
   /// Returns once both are under way, or there is no bus yet. It joins one that starts later, or starts again.
   func join(_ connecting: Promise<Connections>) async {
@@ -35,14 +36,17 @@ import BiodPosix
   private func join(_ bus: Connections) async {
     let following = Loop.spawn { await authority.followLogind(on: bus.asking) }
     var problem: String?
+    var service: FprintdService?
     do {
-      try await FprintdService.start(on: bus.serving, polkitBus: bus.asking, authority: authority)
+      service = try await FprintdService.start(
+        on: bus.serving, polkitBus: bus.asking, authority: authority, runtime: runtime)
     } catch {
       problem = "Desktops cannot reach biod: \(error)"
       log("not serving fprintd's API: \(error)")
     }
     if let problem { authority.problems.append(problem) }
     await following.value
+    service?.resumeLockScreens()
     Loop.spawn { [problem] in
       try? await bus.serving.waitUntilClosed()
       log("the system bus has gone; waiting for it to return")

@@ -112,7 +112,9 @@ def test_another_locked_session_does_not_keep_it_listening(logind, biod, session
 @pytest.mark.parametrize("is_in_session", [True, False])
 def test_it_leaves_the_reader_to_the_user_who_has_been_switched_to(logind, biod, session, is_in_session):
     """gdm's worker is root's."""
+    logind.update(session, LockedHint=False)
     biod.enroll("bob", finger="two")
+    logind.update(session, LockedHint=True)
     logind.put_callers_in(session if is_in_session else None)
     login = pam.Login(biod, pam.alone(biod), "gdm-fingerprint").expect("info", "finger")
     logind.update(session, Active=False)

@@ -138,3 +138,17 @@ def test_a_second_lock_need_not_wait_for_a_first_that_was_unlocked_by_password(d
     """F18."""
     desktop.lock_screen().listen()
     assert desktop.lock_screen().verify(biod.reader, "one") == "verify-match"
+
+
+@pytest.mark.parametrize("ending", ["stop", "kill"])
+def test_a_lock_screen_on_the_bus_goes_on_after_a_restart_of_the_daemon(desktop, biod, ending):
+    locker = desktop.lock_screen()
+    locker.listen()
+    getattr(biod, ending)()
+    biod.start()
+    assert locker.next()[0] == "VerifyFingerSelected"
+    biod.reader.touch("one")
+    assert locker.next() == MATCH
+    locker.call("VerifyStop")
+    locker.call("Release")
+    assert list(biod.runtime.glob("lock-screen*")) == []

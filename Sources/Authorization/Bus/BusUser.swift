@@ -7,7 +7,7 @@ import BiodProtocol
   package let client: BusClient
   /// Whether the client may take the reader from another.
   package let isLockScreen: Bool
-  let name: String
+  package let name: String
   let caller: Caller
 
   fileprivate init(_ name: String, of client: BusClient, authority: Authority) async throws {

@@ -18,7 +18,8 @@ import BiodEventLoop
     buttons = []
     for (index, title) in titles.enumerated() {
       let button = Widget(gtk_check_button_new())
-      gtk_check_button_set_child(button.c(), Label(title, width: width).c())
+      let label = Label(title, width: width)
+      withExtendedLifetime(label) { gtk_check_button_set_child(button.c(), label.c()) }
       if let first = buttons.first { gtk_check_button_set_group(button.c(), first.c()) }
       button.on("toggled") { [weak self, weak button] in
         if let button, gtk_check_button_get_active(button.c()) != 0 { self?.onChoice(index) }

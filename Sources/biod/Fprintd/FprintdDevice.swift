@@ -8,9 +8,12 @@ import BiodProtocol
   let signals = FprintdSignals()
   private let reader: ReaderHandle
   private let authority: Authority
+  private let handover: FprintdHandover
   private var claim: FprintdClaim?
+  private var verifications = 0
 
-  init(reader: ReaderHandle, authority: Authority) {
+  init(reader: ReaderHandle, authority: Authority, runtime: String) {
+    handover = FprintdHandover(folder: runtime, device: reader.number)
     self.reader = reader
     self.authority = authority
   }
@@ -55,6 +58,15 @@ import BiodProtocol
     return []
   }
 
+  /// Claims and verifies again for the lock screen that an earlier daemon served, with the checks of its own calls.
+  func resumeLockScreen(finding client: (String) -> BusClient) async throws {
+    guard claim == nil, let (name, user, finger) = handover.take() else { return }
+    let client = client(name)
+    guard try await authority.claimUser(named: user, for: client).isLockScreen else { return }
+    try await claim(for: user, by: client)
+    try await verify(Finger(rawValue: finger), under: idleClaim(of: client))
+  }
+
   func forget(_ client: BusClient) {
     signals.preempted.remove(client.name)
     guard let claim, claim.client === client else { return }
@@ -87,7 +99,14 @@ import BiodProtocol
     let action = try await authority.allowVerifying(
       finger, of: claim.user, on: reader, recheck: { try requireStillIdle(claim) },
       tell: { claim.announce($0, of: .verify) })
-    claim.startVerifying(action)
+    guard claim.user.isLockScreen else { return claim.startVerifying(action) }
+    verifications += 1
+    handover.note(client: claim.client.name, user: claim.user.name, finger: finger?.rawValue ?? "any")
+    claim.startVerifying { [self, verifications] in
+      // A later one may have started before this one ends.
+      defer { if self.verifications == verifications { handover.erase() } }
+      try await action()
+    }
   }
 
   private func enroll(_ finger: Finger, under claim: FprintdClaim) async throws {

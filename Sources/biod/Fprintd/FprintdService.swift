@@ -10,18 +10,22 @@ import BiodEventLoop
   private let bus: Bus
   private let polkitBus: Bus
   private let authority: Authority
+  private let runtime: String
   private var devices: [Int: FprintdDevice] = [:]
   private var clients: [String: BusClient] = [:]
 
-  private init(bus: Bus, polkitBus: Bus, authority: Authority) {
+  private init(bus: Bus, polkitBus: Bus, authority: Authority, runtime: String) {
+    self.runtime = runtime
     self.bus = bus
     self.polkitBus = polkitBus
     self.authority = authority
   }
 
   /// The service lives as long as the objects that it exports on `bus`.
-  static func start(on bus: Bus, polkitBus: Bus, authority: Authority) async throws {
-    let service = FprintdService(bus: bus, polkitBus: polkitBus, authority: authority)
+  static func start(on bus: Bus, polkitBus: Bus, authority: Authority, runtime: String) async throws
+    -> FprintdService
+  {
+    let service = FprintdService(bus: bus, polkitBus: polkitBus, authority: authority, runtime: runtime)
     _ = try ExportedObject(on: bus, path: path + "/Manager", introspection: PackageResources.Manager_xml) {
       call throws(BusError) in
       do { return try await service.answer(call) } catch { throw FprintdError.from(error) }
@@ -32,10 +36,18 @@ import BiodEventLoop
     // If fprintd has the name, this joins the queue for it and takes over when fprintd ends.
     let isOwner =
       try await bus.call(.bus, "RequestName", [.string(name), .uint32(0)], patience: nil)[0] == .uint32(1)
-    guard !isOwner else { return }
+    guard !isOwner else { return service }
     let problem = "fprintd is running and may hold the reader. Run: sudo systemctl mask --now fprintd"
     authority.problems.append(problem)
     bus.watchOwner(of: name) { _ in authority.problems.removeAll { $0 == problem } }
+    return service
+  }
+
+  /// Call this once it is known who is at the machine.
+  func resumeLockScreens() {
+    for device in devices.values {
+      Loop.spawn { [self] in try? await device.resumeLockScreen(finding: client) }
+    }
   }
 
   private func answer(_ call: ExportedObject.Call) async throws -> [BusValue] {
@@ -50,7 +62,7 @@ import BiodEventLoop
 
   private func update(_ reader: ReaderHandle) {
     if let device = devices[reader.number] { return device.readerChanged() }
-    let device = FprintdDevice(reader: reader, authority: authority)
+    let device = FprintdDevice(reader: reader, authority: authority, runtime: runtime)
     devices[reader.number] = device
     device.signals.object = try? ExportedObject(
       on: bus, path: device.path, introspection: PackageResources.Device_xml, properties: device.properties
