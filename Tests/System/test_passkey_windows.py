@@ -34,7 +34,6 @@ def test_the_dialog_names_the_site_and_lets_the_keyboard_choose_an_account(biod,
             lambda: biod.ask("ListRequests", user="alice")["parameters"]["requests"][0].get("chosen") == 1
         )
         assert dialog.find(MARKUP, "radio").has("focused")
-        screen.picture().save("/tmp/pk1.png")
         dialog.fill({"Password": sandbox.PASSWORDS["alice"]}).press("Approve")
 
     key.answer = answer
@@ -46,7 +45,6 @@ def test_the_settings_window_lists_and_deletes(biod, screen, site):
     window = screen.window("Fingers and Keys")
     window.find("Passkeys", "tab").call("Action", "DoAction", "i", 0)
     window.shows(MARKUP)
-    screen.picture().save("/tmp/pk2.png")
     window.press("Delete the passkey of home at example.org")
     screen.window("Delete the passkey of home at example.org?").press("Delete")
     biod.reader.touch("one")
