@@ -125,6 +125,8 @@ def test_a_store_from_a_later_version_is_refused(biod):
 def test_starting_on_a_disk_that_takes_no_writes(on_own_disk, disk, ending):
     """A restart forgets a failure that could not be written, so a right guess must not get in either."""
     daemon = on_own_disk
+    # The main file must then grow to take SQLite's log, so the daemon cannot make room by emptying that.
+    daemon.ctl("secret", "set", "long", "--policy", "open", input="x" * 30_000)
     getattr(daemon, ending)()
     fill_disk(daemon) if disk == "full" else sandbox.run("mount", "-o", "remount,ro", daemon.state)
     if daemon.try_start():
