@@ -34,4 +34,4 @@ desktop-test: deb
 	scripts/dependencies desktop-test
 	$(AS_ROOT) env MIRROR="$(MIRROR)" Tests/Desktop/make-root $(DESKTOP_ROOT)
 	$(AS_ROOT) env ACCEL="$(ACCEL)" /usr/bin/python3 -B -m pytest Tests/Desktop --machine=$(DESKTOP_ROOT) \
-	  $$(printf -- '--package=%s ' .build/biod_*.deb .build/biod-desktop_*.deb) $(PYTEST_FLAGS)
+	  $$(printf -- '--package=%s ' .build/biod_*.deb .build/biod-desktop_*.deb .build/biod-server_*.deb) $(PYTEST_FLAGS)

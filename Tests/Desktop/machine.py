@@ -5,6 +5,7 @@ import io
 import json
 import os
 import re
+import string
 import subprocess
 import time
 
@@ -13,7 +14,8 @@ from support import waiting
 from support.reader import connect, must_connect
 
 PATIENCE = int(os.environ.get("PATIENCE", 120))
-KEYS = {"\n": "ret", " ": "spc", "\b": "backspace", "\t": "tab"}
+KEYS = {"\n": "ret", " ": "spc", "\b": "backspace", "\t": "tab", ".": "dot", "@": "shift 2", "!": "shift 1"}
+KEYS |= {letter: f"shift {letter.lower()}" for letter in string.ascii_uppercase}
 
 
 def eventually(probe, what, patience=PATIENCE):
@@ -102,7 +104,7 @@ class Machine:
 
     def type(self, text):
         for character in text:
-            self.press(KEYS.get(character, character))
+            self.press(*KEYS.get(character, character).split())
             self.read("/dev/null")  # Goes no faster than the machine does.
 
     def picture(self):
