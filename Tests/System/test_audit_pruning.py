@@ -82,6 +82,29 @@ def test_a_log_from_before_the_upgrade_is_kept_until_pruning_is_asked_for(fresh,
     assert "audit prune" not in fresh.ctl("status").stdout
 
 
+def test_a_date_ends_no_hold_and_a_restore_begins_one(fresh):
+    times = with_history(fresh, 400, "audit-days = 3650")
+    passphrase, backup = "a long enough passphrase for it\n", fresh.folder / "backup"
+    fresh.start().ctl("backup", backup, input=passphrase)
+    fresh.ctl("restore", backup, "--yes", input=passphrase)
+    configure(fresh, "").restart()
+    date = datetime.datetime.fromtimestamp(times[6] / 1000, datetime.UTC).isoformat()
+    assert fresh.json("audit", "prune", "--before", date, "--yes") == {"pruned": 6}
+    fresh.restart()
+    use(fresh)
+    assert logins(fresh) == times[6:]
+
+
+def test_a_page_of_entries_from_the_future_does_not_stop_pruning(fresh):
+    fresh.stop()
+    now = int(time.time() * 1000)
+    times = [now + 900 * DAY + n for n in range(600)] + [now - 9 * DAY, now - DAY]
+    replace_audit_log(fresh, [(time, "login_succeeded", "alice") for time in times])
+    date = datetime.datetime.fromtimestamp(now / 1000 - 5 * 86400, datetime.UTC).isoformat()
+    assert fresh.start().json("audit", "prune", "--before", date, "--yes") == {"pruned": 601}
+    fresh.ctl("audit", "verify")
+
+
 def test_root_prunes_up_to_a_date_and_an_old_key_goes_with_its_last_entry(fresh):
     times = with_history(fresh, 10)
     fresh.start().ctl("rotate-master-key")

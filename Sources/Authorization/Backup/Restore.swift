@@ -107,6 +107,7 @@ import BiodSodium
       try store.durably {
         for (old, new) in moves { try store.vault.move(from: old, to: new) }
         try store.markKeySaved()
+        try store.audit.beginHold()  // A backup does not carry `audit-days`.
         try store.audit.record(.backupRestored, user: user, detail: detail)
       }
       try store.flushToMainFile()

@@ -38,8 +38,9 @@ import BiodProtocol
   func prune(before chosen: Timestamp?, for caller: Caller?) async throws -> Int {
     // The gate keeps a restore from putting another log in this one's place.
     try await keyFile.gate.pass {
-      if caller != nil, try store.audit.isHeld() { try store.durably(store.audit.endHold) }
-      guard try !isHeld(), let cutoff = try chosen ?? cutoff() else { return 0 }
+      // Whoever names a date has agreed to no more than that.
+      if caller != nil, chosen == nil, try store.audit.isHeld() { try store.durably(store.audit.endHold) }
+      guard try chosen != nil || !isHeld(), let cutoff = try chosen ?? cutoff() else { return 0 }
       let detail = "before \(cutoff.universal)" + (caller.map { ", \($0.describe())" } ?? "")
       var total = 0
       while true {

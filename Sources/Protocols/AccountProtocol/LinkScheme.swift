@@ -1,7 +1,7 @@
 /// An app's own URL scheme, by which a mailed link's page hands the link to that app.
 ///
 /// It is a domain name in reverse (RFC 8252, section 7.1). So it is never `https`, `javascript`, or one that a web
-/// site can register, and whoever asks for a link cannot have its token sent to a place of their choice.
+/// site can register.
 package struct LinkScheme: Sendable, CustomStringConvertible {
   package static let header: String = "Biod-Link-Scheme"
   package static let advice: String =

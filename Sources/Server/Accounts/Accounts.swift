@@ -51,6 +51,8 @@ package final class Accounts: Sendable {
     package var allowsGuests: Bool = false
     /// By issuer, the names of the providers whose accounts get no mailed link unless they have a password.
     package var providersWithoutLinks: [String: String] = [:]
+    /// The apps to which a mailed link's page may hand its token. Anyone can ask for a link for any app.
+    package var linkSchemes: [String] = []
     package var auditDays: Int = AuditLog.usualDays
     package static let possibleAuditDays: ClosedRange<Int> = AuditLog.possibleDays
     package var hashCost: SlowHash.Cost = .interactive

@@ -37,6 +37,15 @@ def test_an_outage_longer_than_the_idle_limit_does_not_sign_out_an_active_user(b
     assert "expired for security" in account(biod, "whoami", expect=1).stderr
 
 
+def test_a_session_can_be_revoked_while_it_could_be_restored(server, clock):
+    stolen = server.register()
+    [name] = [entry["id"] for entry in server.call("GET", "sessions", session=stolen)["sessions"]]
+    clock.move(400)
+    wait_until_all_have_ended(server)
+    server.call("DELETE", f"sessions/{name}", session=server.sign_in())
+    restore(server, stolen, refused="session-expired")
+
+
 def test_only_a_session_that_merely_went_unheard_is_restored_and_only_for_an_hour(server, clock):
     good, late, left, on_device = (server.register(), *(server.sign_in() for _ in range(3)))
     device = Device(server, on_device)

@@ -135,7 +135,10 @@ def test_a_mailed_links_page_hands_it_to_the_app_that_asked(biod, plain, purpose
         assert "Biod-Link-Scheme" in problem["detail"]
     plain.call("POST", "links", form, headers={"Biod-Link-Scheme": "org.example.clinic"})
     link = plain.mailed_link(purpose=purpose)
-    assert "Open in the app" not in Visitor(plain).get(link.replace("org.example.clinic", "javascript")).text
+    assert "Open in the app" not in Visitor(plain).get(link).text
+    plain.configure("link-schemes = Org.Example.Clinic").reload()
+    for other in "javascript", "org.example.other":
+        assert "Open in the app" not in Visitor(plain).get(link.replace("org.example.clinic", other)).text
     handed = re.search(r'href="([^"]*)">Open in the app', Visitor(plain).get(link).text)[1].replace(
         "&#38;", "&"
     )

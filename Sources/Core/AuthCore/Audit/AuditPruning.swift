@@ -6,7 +6,7 @@ extension AuditLog {
   /// For how many days entries are kept, unless `audit-days` says otherwise; and what that may say.
   package static let usualDays: Int = 365
   package static let possibleDays: ClosedRange<Int> = 1...36500
-  /// Set by the daemon's second migration.
+  /// Set by the daemon's second migration, and by a restore.
   private static let hold = "audit held"
   private static let day: Int64 = 86_400_000
 
@@ -19,9 +19,15 @@ extension AuditLog {
     let due = try entries(where: "id > ? ORDER BY id", [.integer(start.id)]).prefix {
       $0.event.content == nil || $0.event.time < cutoff || $0.event.time > now.adding(seconds: 86400)
     }
-    guard let end = due.lastIndex(where: { $0.event.content != nil && $0.event.time < cutoff }) else {
-      return 0
+    func isOld(_ event: AuditEvent) -> Bool { event.content != nil && event.time < cutoff }
+    var lastOld = due.lastIndex { isOld($0.event) }
+    // A whole page of those goes if an old entry comes after it.
+    if lastOld == nil, due.count == Self.pageSize, let id = due.last?.event.id {
+      let later = try entries(
+        where: "id > ? AND time < ? ORDER BY time DESC", [.integer(id), .integer(cutoff.milliseconds)])
+      if later.contains(where: { isOld($0.event) }) { lastOld = due.count - 1 }
     }
+    guard let end = lastOld else { return 0 }
     var (last, retired, isSound) = (start, try retiredKeys()[...], true)
     func dropKeys(upTo id: Int64) throws {
       while let ending = retired.first, ending.last <= id {
@@ -57,8 +63,10 @@ extension AuditLog {
     return Timestamp(milliseconds: start)
   }
 
-  /// Whether the log dates from a version that kept entries for good, and nobody has asked to prune it yet.
+  /// Whether the log comes from where entries may have been kept for longer, and nobody has asked to prune it yet.
   package func isHeld() throws -> Bool { try database.anchor(Self.hold) != nil }
+
+  package func beginHold() throws { try database.setAnchor(Self.hold, to: [0]) }
 
   package func endHold() throws { try database.removeAnchor(Self.hold) }
 }

@@ -106,8 +106,11 @@ package final class Vault {
     try SealedStore(database).names(of: owner, kind: kind)
   }
 
-  package func put(_ content: [UInt8], for owner: Owner, kind: String, name: String) throws {
-    try put(box: key.seal(content, binding(owner, kind, name)), at: address(owner, kind, name))
+  /// `next` is for a record that is made as a rotation begins, and that the old key must never open.
+  package func put(
+    _ content: [UInt8], for owner: Owner, kind: String, name: String, under next: MasterKey? = nil
+  ) throws {
+    try put(box: (next ?? key).seal(content, binding(owner, kind, name)), at: address(owner, kind, name))
   }
 
   package func put(_ signingKey: SigningKey, for owner: Owner, kind: String, name: String) throws {

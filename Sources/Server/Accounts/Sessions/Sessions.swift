@@ -33,11 +33,12 @@ extension Accounts {
   package func revokeSession(_ id: String, by requester: Requester) throws {
     try store.write(for: requester) { records in
       let own = try liveSession(records)
-      guard let session = try records.session(id), session.account == own.account, session.ending == nil
+      guard let session = try records.session(id), session.account == own.account,
+        [nil, .unheard].contains(session.ending)
       else {
         throw Problem(.notFound, "This account has no such session.")
       }
-      try records.end(session, as: .revoked)
+      if session.ending == nil { try records.end(session, as: .revoked) }
       // The owner is clearing out, and the list does not show these.
       try records.forbidRestoring(sessionsOf: own.account) { _ in true }
     }

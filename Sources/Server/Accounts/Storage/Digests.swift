@@ -48,10 +48,10 @@ extension Records {
     return stride(from: 0, to: all.count, by: keySize).map { Array(all[$0...].prefix(keySize)) }
   }
 
-  /// Call this within a rotation, and make no digest after it.
-  func addDigestKey() throws {
+  /// Call this as a rotation to `next` begins, and make no digest after it.
+  func addDigestKey(under next: MasterKey) throws {
     let key = randomBytes(Self.keySize)
-    try Self.save(digestKeys + [key], in: vault)
+    try Self.save(digestKeys + [key], in: vault, under: next)
     try save("", "index", "rehashed", of: .server)
     let rehash = Self.rehashing(under: key)
     try replace("digest", in: "attempt", where: "1 = 1", [], by: rehash)
@@ -92,7 +92,7 @@ extension Records {
     }
   }
 
-  private static func save(_ keys: [[UInt8]], in vault: Vault) throws {
-    try vault.put(Array(keys.joined()), for: .server, kind: "index", name: "key")
+  private static func save(_ keys: [[UInt8]], in vault: Vault, under next: MasterKey? = nil) throws {
+    try vault.put(Array(keys.joined()), for: .server, kind: "index", name: "key", under: next)
   }
 }

@@ -100,7 +100,7 @@ final class StoreConnection {
           description: "another instance has just rotated the key; copy its master.key here")
       }
       try store.audit.record(.masterKeyRotated, user: "", detail: "")
-      try Records(self, for: .server, at: clock()).addDigestKey()
+      try Records(self, for: .server, at: clock()).addDigestKey(under: key)
       return true
     }
     try files.promoteNext()

@@ -68,7 +68,8 @@ struct Pages: Sendable {
 
   /// On the page of a mailed link that an app asked for. Following it spends nothing.
   private func handOver(_ browser: Browser) -> HTML? {
-    guard let scheme = LinkScheme(browser["app"]), !browser["token"].isEmpty,
+    guard let scheme = LinkScheme(browser["app"]), accounts.policy.linkSchemes.contains(scheme.description),
+      !browser["token"].isEmpty,
       let purpose = LinkPurpose(rawValue: String(browser.call.request.path.dropFirst()))
     else { return nil }
     let query = Form.encode(["server": accounts.policy.origins[0].description, "token": browser["token"]])

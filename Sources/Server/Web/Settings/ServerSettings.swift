@@ -15,7 +15,7 @@ package struct ServerSettings: Sendable {
       "metrics-from",
       "address-limit", "idle-seconds", "offline-seconds", "password-length", "password-symbol",
       "registration", "guests",
-      "audit-days", "cors-origins",
+      "audit-days", "cors-origins", "link-schemes",
     ],
     "mail": ["url", "user", "password", "from"],
     "provider": [
@@ -122,6 +122,11 @@ package struct ServerSettings: Sendable {
     policy.allowsGuests = try server.flag("guests") ?? policy.allowsGuests
     policy.auditDays =
       try server.number("audit-days", in: Accounts.Policy.possibleAuditDays) ?? policy.auditDays
+    policy.linkSchemes =
+      try server.value("link-schemes", "a list, each \(LinkScheme.advice)") { text in
+        let schemes = SettingsFile.items(in: text).map { LinkScheme(String($0))?.description }
+        return schemes.contains(nil) ? nil : schemes.compactMap { $0 }
+      } ?? []
     policy.name = name
     let expected = "open, invitation, or domains such as example.org, example.com"
     policy.admission = try server.value("registration", expected, Self.admission) ?? policy.admission
