@@ -25,7 +25,7 @@ extension Login {
         if reply == .cue, isCueShown { continue }
         // A miss or a bad scan says to try again already. After a wait, the person needs a new cue.
         if reply == .cue || reply == .waiting { isCueShown = reply == .cue }
-        let message = reply == .unavailable ? text("The reader has stopped listening; type instead.") : body
+        let message = reply == .unavailable ? Self.readerStopped : body
         if !message.isEmpty { background?.terminal.endLine() }
         tell(reply, message, isPrompting: true, followsTouch: true)
         guard let outcome = outcome(of: reply, to: request) else { continue }

@@ -114,7 +114,9 @@ struct Login {
     let typed = host.ask(prompt(for: offer))
     guard case .answer(let answer) = typed, service.needsSpaceForEnter ? answer.isBlank : answer.count == 0
     else { return submit(typed, given: offer) }
-    let outcome = fingerAlone(FingerRequest(for: self, besidePassword: false))
+    let request = FingerRequest(for: self, besidePassword: false)
+    let outcome = fingerAlone(request)
+    if outcome == .unavailable, request.wasCued { tell(.advice, Self.readerStopped) }
     if outcome == .verified || outcome == .abandoned || service.repeatsItsAnswer { return outcome }
     return passcode(offer, otherwise: outcome)
   }

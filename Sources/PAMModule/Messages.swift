@@ -1,5 +1,7 @@
 // What the module says to the person, in the form that each host can show.
 extension Login {
+  static var readerStopped: Text { text("The reader has stopped listening; type instead.") }
+
   /// sudo-rs uses sudo's service. It tags each prompt itself, and prints nothing to standard output.
   private var isSudoRs: Bool { service.isSudo && Host.isSetUID && !Host.hasLibrary("libsudo_util.so.0") }
 

@@ -154,6 +154,12 @@ def test_a_prompt_says_when_the_reader_has_stopped(biod):
     assert login.expect("info", "stopped listening").type("correct horse").result() == pam.SUCCESS
 
 
+def test_and_so_does_the_wait_after_enter(biod):
+    login = pam.Login(biod, pam.above_unix(biod, "timeout=2"), "lightdm").expect("prompt").type("")
+    login.expect("info", "finger").expect("info", "stopped listening").expect("prompt", "Password")
+    assert login.type("correct horse").result() == pam.SUCCESS
+
+
 def miss_until_locked_out(biod, service):
     """Returns the kinds of message that the host was sent, in the first login and in the next."""
     kinds = []

@@ -39,7 +39,7 @@ def test_an_outage_longer_than_the_idle_limit_does_not_sign_out_an_active_user(b
 
 def test_a_session_can_be_revoked_while_it_could_be_restored(server, clock):
     stolen = server.register()
-    [name] = [entry["id"] for entry in server.call("GET", "sessions", session=stolen)["sessions"]]
+    [name] = [entry["id"] for entry in server.call("GET", "sessions", session=stolen)]
     clock.move(400)
     wait_until_all_have_ended(server)
     server.call("DELETE", f"sessions/{name}", session=server.sign_in())
