@@ -147,12 +147,10 @@ class Machine:
 
 
 def words_in(picture):
-    enlarged = io.BytesIO()
     # Whatever differs from its surroundings becomes black on white, be it light or dark.
-    grey = ImageOps.scale(picture.convert("L"), 2)
-    edges = ImageChops.difference(
-        grey, picture.convert("L").filter(ImageFilter.MedianFilter(13)).resize(grey.size)
-    )
+    grey, enlarged = picture.convert("L"), io.BytesIO()
+    surroundings = grey.filter(ImageFilter.MedianFilter(13))
+    edges = ImageChops.difference(ImageOps.scale(grey, 2), ImageOps.scale(surroundings, 2))
     edges.point(lambda level: 0 if level > 50 else 255).save(enlarged, "PPM")
     command = ["tesseract", "-", "-", "--psm", "6"]
     environment = os.environ | {"OMP_THREAD_LIMIT": "1"}

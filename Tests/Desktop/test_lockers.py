@@ -1,4 +1,3 @@
-import pytest
 from cases import HostThatNeedsEnter, LockScreenThatListens
 from desktops import X11, Sway
 from hosts import Host, Locker
@@ -23,12 +22,6 @@ class TestHyprlock(Locker, LockScreenThatListens):
         super().prompt()
         name = self.machine.sh("busctl list --unique | grep hyprlock").split()[0]
         self.machine.sh(f"busctl emit --destination {name} / org.biod.Test Nudge")
-
-    @pytest.mark.xfail(
-        strict=True, reason="hyprlock claims the reader once, and a new daemon knows of no claim"
-    )
-    def test_finger_after_restart_of_daemon(self):
-        super().test_finger_after_restart_of_daemon()
 
 
 class TestI3lock(RingLocker, HostThatNeedsEnter):
