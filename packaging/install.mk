@@ -33,5 +33,5 @@ other-systems-test: all
 desktop-test: deb
 	scripts/dependencies desktop-test
 	$(AS_ROOT) env MIRROR="$(MIRROR)" Tests/Desktop/make-root $(DESKTOP_ROOT)
-	$(AS_ROOT) env ACCEL="$(ACCEL)" /usr/bin/python3 -B -m pytest Tests/Desktop --machine=$(DESKTOP_ROOT) \
-	  $$(printf -- '--package=%s ' .build/biod_*.deb .build/biod-desktop_*.deb .build/biod-server_*.deb) $(PYTEST_FLAGS)
+	$(AS_ROOT) env ACCEL="$(ACCEL)" /usr/bin/python3 -B -m pytest Tests/Desktop \
+	  --machine=$(DESKTOP_ROOT) $$(printf -- '--package=%s ' .build/biod_*.deb .build/biod-desktop_*.deb .build/biod-server_*.deb) $(PYTEST_FLAGS)

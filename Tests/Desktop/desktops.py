@@ -167,6 +167,10 @@ class DisplayManager(Desktop):
 class Greetd(DisplayManager):
     unit, program = "greetd", "/usr/sbin/greetd"
 
+    def start(self):
+        self.machine.sh("printf '\\033c' >/dev/tty7")  # An earlier greeter's text would pass for this one's.
+        super().start()
+
 
 class LightDM(DisplayManager):
     unit, program = "lightdm", "/usr/sbin/lightdm"
