@@ -1,3 +1,4 @@
+import BiodBiometricBridge
 import BiodEnrollment
 import BiodEventLoop
 import BiodProtocol
@@ -27,6 +28,7 @@ extension Authority {
           try await sessions.wait { !screen.isEmpty && !seat.isActive(screen) }
         }
         if let loggedIn { return loggedIn }
+        caller.report(Notice.queue(.waiting(for: "another session")).progress)
       }
     }
     // Plasma's locker cannot end its own request, and would keep the reader.

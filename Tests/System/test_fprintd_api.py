@@ -37,6 +37,7 @@ def test_properties_describe_the_reader_and_follow_the_finger(desktop, biod):
     }
     client.changes.clear()
     client.listen()
+    eventually(lambda: client.properties()["finger-needed"])
     biod.reader.send("FINGER 1")
     eventually(lambda: client.properties()["finger-present"])
     assert client.changes == [{"finger-needed": True}, {"finger-present": True}]

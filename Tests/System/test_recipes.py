@@ -117,11 +117,22 @@ def test_after_the_set_up_git_signs_with_biod_unless_a_repository_has_its_own_ke
     )  # Only biod's key is among the signers.
 
 
-@pytest.mark.parametrize("words", ["work", "work git@github.com", "work 'a\nProxyCommand x'", "device host"])
+@pytest.mark.parametrize(
+    "words", ["work", "work git@github.com", "work github.com:22", "work 'a\nProxyCommand x'", "device host"]
+)
 def test_a_wrong_set_up_writes_nothing(biod, words):
     biod.ctl("key", "create", "work", "--for", "ssh", by="alice")
     assert finish(shell(biod, f"biodctl key use {words}")).returncode == 1 + words.startswith("work")
     assert not (HOME / ".ssh").exists()
+
+
+def test_deleting_a_key_says_what_still_points_at_it(biod):
+    for name in "work", "other":
+        biod.ctl("key", "create", name, "--for", "ssh", by="alice")
+    assert finish(shell(biod, "biodctl key use work example.org --git")).returncode == 0
+    for name, count in ("other", 0), ("work", 2):
+        deleting = shell(biod, f"echo 'correct horse' | biodctl key delete {name} --with password")
+        assert finish(deleting).stdout.count("is still set") == count
 
 
 def test_gits_credential_helper(biod, server):

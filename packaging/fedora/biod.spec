@@ -8,7 +8,7 @@
 %global stacks AUTH_STACK=system-auth ACCOUNT_STACK=system-auth ZSHDIR=%{_datadir}/zsh/site-functions
 
 Name:           biod
-Version:        0.1.0
+Version:        0.2.0
 Release:        1%{?dist}
 Summary:        Fingerprint login daemon and PAM module, in place of fprintd
 License:        MIT

@@ -1,2 +1,2 @@
 /// The version of every program of biod.
-package let biodVersion: String = "0.1.0"
+package let biodVersion: String = "0.2.0"

@@ -23,7 +23,8 @@ struct SSHSetup {
 
   /// ssh takes the first value that it finds for a setting, so the newest comes first, and before the user's own.
   func logIn(to hosts: [String]) throws {
-    if let odd = hosts.first(where: { !Self.isPlain($0, orAmong: "*?!:") }) {
+    // An IPv6 address has at least two colons, so one alone comes before a port.
+    if let odd = hosts.first(where: { !Self.isPlain($0, orAmong: "*?!:") || $0.count { $0 == ":" } == 1 }) {
       throw Refusal(.invalidInput, "\(odd.prefix(60)) is not a host. Give a name alone, such as github.com.")
     }
     // The file is named for the key itself, so that it outlasts a renaming.
@@ -68,6 +69,19 @@ struct SSHSetup {
     try git("gpg.ssh.program", program)
     try git("gpg.format", "ssh")
     try git("user.signingkey", "key::" + key.ssh)
+  }
+
+  /// What still points at the key, and so fails once it has gone.
+  func leftovers() -> [String] {
+    let file = Array(((key.jwk["kid"] ?? "") + ".pub").utf8)
+    let isForHosts =
+      (try? lines(of: "biod/config"))?.contains { $0.suffix(file.count).elementsEqual(file) } == true
+    let blob = key.ssh.split(separator: " ").prefix(2).joined(separator: " ")
+    let isForGit = (try? git("--get", "user.signingkey"))?.hasPrefix("key::" + blob) == true
+    return
+      (isForHosts ? ["ssh is still set to use it. Delete its hosts' lines from ~/.ssh/biod/config."] : [])
+      + (isForGit
+        ? ["git is still set to sign with it. Run: git config --global --unset user.signingkey"] : [])
   }
 
   private static let newline = [UInt8(ascii: "\n")]

@@ -25,7 +25,7 @@ extension Command {
     name: "audit prune", syntax: "[--before DATE] [--yes]", summary: "Remove old entries from the audit log",
     details: """
       It keeps the last 365 days on which biod was used, or as many as audit-days in biod.conf says. biod does
-      that by itself too, but for a log from before version 0.2.0 only once you have run this or set audit-days.
+      that by itself too, but for an upgraded or restored log only once you have run this or set audit-days.
       With --before, it asks, and removes all that is older than DATE.
       """, examples: ["sudo biodctl audit prune", "sudo biodctl audit prune --before 2026-03-01"],
     flags: ["yes"], valued: ["before"]
@@ -34,7 +34,10 @@ extension Command {
       throw Refusal(.invalidInput, "The log is pruned for all users together. Leave out --user.")
     }
     let before = try run.span("before")?.lowerBound
-    if let before { try run.confirm("This removes every user's entries from before \(before.local). Go on?") }
+    // The daemon refuses a date that is yet to come.
+    if let before, before <= .now() {
+      try run.confirm("This removes every user's entries from before \(before.local). Go on?")
+    }
     let cut = try run.call(PruneAudit(before: before?.milliseconds))
     try run.finish(cut, ["Removed \(cut.pruned) entries."])
   }

@@ -28,7 +28,7 @@ extension Command {
       throw Refusal(
         .unsuitable, "The key \(key.name) is not for ssh. Make one with: biodctl key create NAME --for ssh")
     }
-    let setup = try SSHSetup(key: key, socket: run.daemon.folder + "/ssh-agent.sock")
+    let setup = try SSHSetup(key: key, socket: run.agentSocket)
     var done: [String] = []
     if !hosts.isEmpty {
       try setup.logIn(to: hosts)
@@ -40,4 +40,8 @@ extension Command {
     }
     try run.finish(key, done)
   }
+}
+
+extension Invocation {
+  var agentSocket: String { daemon.folder + "/ssh-agent.sock" }
 }

@@ -73,11 +73,12 @@ extension Command {
     operands: 1...1, valued: ["with"]
   ) { run in
     let name = run.options.operands[0]
-    let policy = (try? run.call(GetKey(user: run.user, key: name)))?.key.policy
-    _ = try run.withProof(for: policy ?? .owner, changing: true) {
+    let key = (try? run.call(GetKey(user: run.user, key: name)))?.key
+    _ = try run.withProof(for: key?.policy ?? .owner, changing: true) {
       try run.call(DeleteKey(user: run.user, proof: $0, key: name))
     }
-    try run.finish(["deleted": name], ["Deleted the key \(name)."])
+    let setup = key.flatMap { $0.purpose == .ssh ? try? SSHSetup(key: $0, socket: run.agentSocket) : nil }
+    try run.finish(["deleted": name], ["Deleted the key \(name)."] + (setup?.leftovers() ?? []))
   }
 }
 
