@@ -130,12 +130,16 @@ def test_it_leaves_the_reader_to_the_user_who_has_been_switched_to(logind, biod,
     assert unlocks(biod, login)
 
 
-def test_it_waits_for_a_reader_that_was_missing_at_the_lock(biod, session):
+def test_it_waits_for_a_reader_that_was_missing_at_the_lock(logind, biod, session):
     reader = biod.environment.pop("FP_VIRTUAL_DEVICE")
     biod.restart()
-    descriptors = biod.descriptors()
     login = lock(biod)
-    eventually(lambda: biod.descriptors() > descriptors, "the module to ask")
+
+    def look_ups():
+        return [words for _, words in logind.mock("GetMethodCalls", "s", "GetSessionByPID")]
+
+    # One finds its session, and by the next the daemon has told the module that the screen is locked.
+    eventually(lambda: look_ups().count([login.process.pid]) > 1, "the daemon to take the request")
     biod.status()
     biod.environment["FP_VIRTUAL_DEVICE"] = reader
     biod.restart()
