@@ -26,7 +26,8 @@ package struct Claimant: Sendable {
 /// Decides whose turn it is. One turn holds all the readers, so one touch can answer only one request.
 ///
 /// The newest lock screen comes first, and takes over from anyone. While the seat is locked nobody else
-/// is served. Otherwise it is first come, first served.
+/// is served. Otherwise it is first come, first served; but of those that have overstayed, the newest is likeliest
+/// to have somebody in front of it.
 @Loop package final class TurnQueue {
   package var isSeatLocked: Bool = false { didSet { advance() } }
   /// Users who have been switched away from. Their requests, lock screens too, wait for their return.
@@ -76,6 +77,6 @@ package struct Claimant: Sendable {
   private var next: Turn? {
     let turns = turns.filter { $0.claimant.uid.map(usersAway.contains) != true }
     if let lockScreen = turns.last(where: \.claimant.isLockScreen) { return lockScreen }
-    return isSeatLocked ? nil : turns.first { !$0.hasOverstayed } ?? turns.first
+    return isSeatLocked ? nil : turns.first { !$0.hasOverstayed } ?? turns.last
   }
 }

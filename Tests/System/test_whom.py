@@ -17,7 +17,8 @@ def ends(terminal):
 @pytest.mark.parametrize("command", ["biodctl enroll", "fprintd-enroll"])
 def test_enrolling_under_real_sudo_is_for_the_person_who_typed_it(fresh, folder, command):
     (folder / "fprintd-enroll").symlink_to(sandbox.BIN / "biodctl")
-    rule = Path("/etc/sudoers.d/whom")
+    rule = Path("/etc/sudoers")
+    original = rule.read_text()
     rule.write_text("alice ALL=(ALL) NOPASSWD:SETENV: ALL\n")
     try:
         terminal = fresh.on_terminal(f"sudo -E env PATH={folder}:$PATH {command}")
@@ -30,7 +31,7 @@ def test_enrolling_under_real_sudo_is_for_the_person_who_typed_it(fresh, folder,
             terminal.sendline("")
         assert ends(terminal) == 0
     finally:
-        rule.unlink()
+        rule.write_text(original)
     assert (fresh.status("alice")["fingers"], fresh.status("root")["fingers"]) == (["right-index-finger"], [])
 
 
