@@ -225,6 +225,10 @@ class Daemon:
                 yield
             finally:
                 tracer.terminate()
+                # strace can wait for ever for a thread of a daemon that has been killed.
+                with suppress(subprocess.TimeoutExpired):
+                    tracer.wait(5)
+                tracer.kill()
 
     def sql(self, statement, *values):
         with closing(sqlite3.connect(self.state / "biod.db")) as database, database:
