@@ -16,7 +16,7 @@ package struct SMTPServer: Sendable {
   {
     let transfer = Transfer(url: url, protocols: "smtp,smtps", sending: message, timeout: timeout)
     transfer.set(CURLOPT_PROXY, "")
-    if needsTLS { transfer.set(CURLOPT_USE_SSL, Int(CURLUSESSL_ALL.rawValue)) }
+    if needsTLS { transfer.set(CURLOPT_USE_SSL, curl_use_ssl_all) }
     if let login {
       transfer.set(CURLOPT_USERNAME, login.user)
       transfer.set(CURLOPT_PASSWORD, login.password)

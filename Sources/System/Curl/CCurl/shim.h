@@ -18,3 +18,6 @@ static inline long curl_response_code(CURL *curl) {
   curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &code);
   return code;
 }
+
+// In some versions of libcurl this is an enum's case, and in others a number.
+static const long curl_use_ssl_all = CURLUSESSL_ALL;
