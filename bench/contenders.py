@@ -38,11 +38,13 @@ def wake_ups(pid):
 class Contender:
     """A fingerprint daemon, with a finger of root's and of alice's enrolled through fprintd's API."""
 
-    def __init__(self, state):
+    def __init__(self, state, logind=False):
         """Sockets go in /run, and the store on a disk, as on a real machine."""
         folder = Path("/run", state.name)
         folder.mkdir(mode=0o755)
-        self.desktop = Desktop(folder, polkit=False)
+        self.desktop = Desktop(folder, logind=logind, polkit=False)
+        if logind:
+            self.desktop.logind.put_callers_in(self.desktop.logind.add_session("alice"))
         self.reader = VirtualReader(folder)
         self.daemon = self.desktop.attach(Daemon(folder, [self.reader]))
         self.daemon.state = state
@@ -76,18 +78,18 @@ class Contender:
         (confdir / "sudo").write_text(f"auth required {module}\n")
         return confdir
 
-    def host(self, confdir, user, touch=True, answer="\x01"):
+    def host(self, confdir, user, *flags, touch=True, answer="\x01"):
         """The lines of one fresh PAM host, which times itself from pam_start to pam_end."""
         touching = ["--reader", self.reader.path, "--touch", "SCAN one"] if touch else []
-        command = [sandbox.BIN / "pam-host", "--confdir", confdir, *touching, "sudo", user]
+        command = [sandbox.BIN / "pam-host", "--confdir", confdir, *touching, *flags, "sudo", user]
         done = subprocess.run(
             command, env=self.environment, input=answer + "\n", capture_output=True, text=True
         )
         return [line.split() for line in done.stdout.splitlines()]
 
-    def login(self, confdir=None, user="alice", expect=pam.SUCCESS):
+    def login(self, confdir=None, *flags, user="alice", expect=pam.SUCCESS):
         """As in sudo and login, the host is root and the user is not."""
-        _, result, microseconds = self.host(confdir or self.own_stack, user)[-1]
+        _, result, microseconds = self.host(confdir or self.own_stack, user, *flags)[-1]
         assert int(result) == expect, result
         return int(microseconds) / 1000
 
@@ -143,23 +145,26 @@ class Fprintd(Contender):
         eventually(lambda: self.desktop.connection.has_owner(FPRINT), "fprintd", interval=0.0002)
 
     list_fingers = own_fprintd_list = Contender.fprintd_list
+    login_as_in_sudo = Contender.login
 
     def wait_for_prompt(self):
-        lines = self.host(
-            self.stack("then-password", f"{PAM_FPRINTD}\nauth required pam_unix.so nodelay"), "root", False
-        )
+        stack = self.stack("then-password", f"{PAM_FPRINTD}\nauth required pam_unix.so nodelay")
+        lines = self.host(stack, "root", touch=False)
         return next(int(line[1]) for line in lines if line[0] == "prompt") / 1000
 
 
 class Biod(Contender):
-    def __init__(self, state):
-        super().__init__(state)
+    def __init__(self, state, logind=False):
+        super().__init__(state, logind)
         self.own_stack = self.stack("finger", pam.module(self.daemon, "mode=finger"))
         self.either = self.stack("either", pam.module(self.daemon))
 
     def start(self):
         self.daemon.launch()
         eventually(lambda: connect(self.daemon.runtime / "biod.sock"), "biod", interval=0.0002).close()
+
+    def login_as_in_sudo(self):
+        return self.login(self.either, "--touch-at-prompt")
 
     def list_fingers(self):
         return self.command(sandbox.BIN / "biodctl", "status")

@@ -78,7 +78,9 @@ class Stocked:
         return self.call("CreateKey", key=name) + self.touching("DeleteKey", key=name)
 
     def type_passcode(self):
-        _, result, microseconds = self.machine.host(self.passcode_stack, "root", False, PASSCODE)[-1]
+        _, result, microseconds = self.machine.host(
+            self.passcode_stack, "root", touch=False, answer=PASSCODE
+        )[-1]
         assert int(result) == pam.SUCCESS, result
         return int(microseconds) / 1000
 

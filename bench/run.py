@@ -3,6 +3,7 @@
 import argparse
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import keychain
@@ -16,18 +17,24 @@ from support import sandbox
 from timing import heading, medians, race, report
 
 
-def compare_daemons(fprintd, biod, rounds, quick):
-    def row(title, factor, measure, rounds=rounds):
-        theirs, ours = race(rounds, measure, fprintd, biod)
-        report(title, theirs, ours, "ms", f"{factor}x", theirs / ours >= factor)
+def compare(fprintd, biod, title, factor, measure, rounds):
+    theirs, ours = race(rounds, measure, fprintd, biod)
+    report(title, theirs, ours, "ms", f"{factor}x", theirs / ours >= factor)
 
-    row("Login, instant touch", 10, lambda side: side.login())
-    row("Passing on a user with no finger", 10, lambda side: side.pass_on())
+
+def compare_logins(fprintd, biod, rounds, suffix=""):
+    row = partial(compare, fprintd, biod, rounds=rounds)
+    row(f"Login, instant touch{suffix}", 10, lambda side: side.login())
+    row(f"Login in sudo's mode{suffix}", 8, lambda side: side.login_as_in_sudo())
+    row(f"Passing on a user with no finger{suffix}", 10, lambda side: side.pass_on())
+
+
+def compare_daemons(fprintd, biod, rounds, quick):
+    row = partial(compare, fprintd, biod, rounds=rounds)
     row("Listing fingers from the command line", 2, lambda side: side.list_fingers())
     row("Login through Debian's pam_fprintd.so", 1.5, lambda side: side.login(side.pam_fprintd))
-    row("Debian's fprintd-list", 1.5, lambda side: side.fprintd_list())
     row("fprintd-list as each package has it", 1.5, lambda side: side.own_fprintd_list())
-    row("Daemon start plus first login", 1, lambda side: side.start_and_login(), rounds // 5)
+    row("Daemon start plus first login", 1, lambda side: side.start_and_login(), rounds=rounds // 5)
     theirs, ours = fprintd.private_memory(), biod.private_memory()
     report("Idle private memory", theirs, ours, "MB", "at most 2.5 MB", ours <= 2.5)
     if quick:
@@ -64,8 +71,15 @@ def compare_keychains(folder, biod, rounds):
 def beside_peers(folder, options):
     with Fprintd(folder / "fprintd") as fprintd, Biod(folder / "biod") as biod:
         heading("peer", "biod")
+        compare_logins(fprintd, biod, options.rounds)
         compare_daemons(fprintd, biod, options.rounds, options.quick)
         compare_keychains(folder, biod, options.rounds)
+
+
+def with_logind(folder, options):
+    with Fprintd(folder / "fprintd-seated", logind=True) as fprintd, Biod(folder / "seated", True) as biod:
+        heading("peer", "biod")
+        compare_logins(fprintd, biod, options.rounds, ", with logind")
 
 
 def with_passkeys(folder, options):
@@ -101,6 +115,7 @@ def on_screen(_folder, options):
 def main():
     parts = {
         "peers": beside_peers,
+        "logind": with_logind,
         "passkeys": with_passkeys,
         "scale": at_scale,
         "log": with_long_log,

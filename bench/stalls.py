@@ -73,35 +73,21 @@ def time_stalls(side, rounds):
 
 
 def time_commands(side, file):
-    """On a store with 20,000 secrets, and 32 MiB in records of the largest size."""
+    """Two users have the most secrets allowed, and one of them 32 records of the largest size too."""
+    side.enroll("bob")
     with side.daemon.varlink() as call:
         for number in range(20_000):
-            reply = call(
-                "SetSecret",
-                user=("root", "alice")[number % 2],
-                name=f"app/{number}",
-                policy="open",
-                value="AAAA",
-            )
-            assert "error" not in reply, reply
+            for user, policy in ("root", "open"), ("bob", "finger"):
+                reply = call("SetSecret", user=user, name=f"app/{number}", policy=policy, value="AAAA")
+                assert "error" not in reply, reply
     side.halt()
-    add_records(side.daemon, "alice", 32, size=1 << 20)
+    add_records(side.daemon, "bob", 32, size=1 << 20)
     side.start()
     [usual] = medians(21, lambda: (side.settle(), side.login())[1])
     halfway = time.strftime("%F", time.gmtime(side.one_day["since"] / 1000))
-    commands = {
-        "secret list": [],
-        "audit": [],
-        "audit --json": [],
-        "audit --type locked_out": [],
-        "audit verify": [],
-        "rotate-master-key": [],
-        "backup": [file, "--yes"],
-        "restore": [file, "--yes"],
-        "audit prune": ["--before", halfway, "--yes"],
-    }
     heading("whole", "delay")
-    for command, more in commands.items():
+
+    def row(command, *more):
         start = time.perf_counter()
         with subprocess.Popen(
             [sandbox.BIN / "biodctl", *command.split(), *more],
@@ -117,3 +103,14 @@ def time_commands(side, file):
         assert process.returncode == 0, command
         whole = (time.perf_counter() - start) * 1000
         report(f"biodctl {command}; and the slowest login", whole, delay, "ms", "at most 50 ms", delay <= 50)
+
+    for command in "secret list", "audit", "audit --json", "audit --type locked_out", "audit verify":
+        row(command)
+    row("rotate-master-key")
+    row("backup", file, "--yes")
+    row("restore", file, "--yes")
+    row("audit prune", "--before", halfway, "--yes")
+    sandbox.run("usermod", "--uid", "7001", "bob")
+    row("reassign", "bob")
+    row("delete", "right-index", "--user", "bob", "--yes")
+    row("forget", "bob", "--yes")

@@ -7,15 +7,16 @@ import BiodPosix
 import Glibc
 
 let options = try Options(
-  Array(CommandLine.arguments.dropFirst()), flags: ["thread"],
+  Array(CommandLine.arguments.dropFirst()), flags: ["thread", "touch-at-prompt"],
   valued: ["confdir", "rhost", "reader", "touch"])
 guard options.operands.count == 2 else {
   Descriptor.errors.show(
-    "Usage: pam-host [--confdir DIR] [--rhost HOST] [--thread] [--reader SOCKET --touch COMMAND] SERVICE USER\n"
-  )
+    "Usage: pam-host [--confdir DIR] [--rhost HOST] [--thread]\n"
+      + "  [--reader SOCKET --touch COMMAND [--touch-at-prompt]] SERVICE USER\n")
   exit(2)
 }
-/// With `--touch`, each cue is answered at once by that command to a virtual reader.
+/// With `--touch`, each cue is answered at once by that command to a virtual reader. So is a prompt that stands
+/// for the cue, with `--touch-at-prompt`.
 let touch = options["reader"].map { (socket: $0, command: Array((options["touch"] ?? "").utf8)) }
 let clock = ContinuousClock()
 var start = clock.now
@@ -27,6 +28,11 @@ var start = clock.now
   if let touch, message.msg_style == PAM_TEXT_INFO {
     try? UnixSocket.connect(to: touch.socket, patience: 1).write(touch.command)
     return ""
+  }
+  if let touch, options.has("touch-at-prompt") {
+    // The prompt is shown before the reader is open.
+    while (try? UnixSocket.connect(to: touch.socket, patience: 1).write(touch.command)) == nil { usleep(20) }
+    while true { pause() }
   }
   let kinds = [PAM_TEXT_INFO: "info", PAM_ERROR_MSG: "error"]
   Descriptor.output.show("\(kinds[message.msg_style] ?? "prompt") \(microseconds()) \(text)\n")
