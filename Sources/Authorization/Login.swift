@@ -10,8 +10,8 @@ package struct LoginMethods: Sendable {
   package let passcode: Bool
   package let areFingersLocked: Bool
   /// Whether the password would end a lockout, of the fingers or of the passcode.
-  package let isLockedOut: Bool
-  package let keepsPassword: Bool
+  package internal(set) var isLockedOut: Bool = false
+  package internal(set) var keepsPassword: Bool = false
   /// For a lock screen: whether a finger would do but for the shut lid.
   package let fingerOnceLidOpens: Bool
 }
@@ -61,7 +61,7 @@ extension Authority {
       try store.audit.record(
         .login, user: owner.name, device: device, detail: "\(verdict.method.rawValue), \(request.detail)")
       return LoggedIn(
-        verified: Verified(user: owner.name, method: "\(verdict.method)"), keyringPassword: password)
+        verified: Verified(user: owner.name, method: verdict.method.name), keyringPassword: password)
     }
   }
 
@@ -71,8 +71,13 @@ extension Authority {
       .verified
   }
 
+  /// This alone also says whether the daemon has a use for the password.
   package func loginMethods(of user: String, for caller: Caller) async throws -> LoginMethods {
-    try await methods(for: admit(caller, for: user)).methods
+    let request = try await admit(caller, for: user)
+    var methods = try await methods(for: request).methods
+    methods.isLockedOut = try checker.isLockedOut(credentials.of(request.owner))
+    methods.keepsPassword = keyring.opening(of: request.owner) == .finger
+    return methods
   }
 
   /// A right passcode or password ends a lockout by being checked. Nothing is signed.
@@ -110,8 +115,6 @@ extension Authority {
     let (finger, passcode) = checker.obstacles(to: request)
     let methods = LoginMethods(
       finger: finger == nil, passcode: passcode == nil, areFingersLocked: finger?.kind == .lockedOut,
-      isLockedOut: try checker.isLockedOut(credentials.of(request.owner)),
-      keepsPassword: keyring.opening(of: request.owner) == .finger,
       fingerOnceLidOpens: finger != nil && request.claimant.isLockScreen && isOnlyLidInTheWay(of: request))
     return (methods, finger)
   }

@@ -58,7 +58,12 @@ package struct Presence: ~Copyable {
 
   /// The fingers that could answer this request now. If there are none, it throws the reason.
   package func usableFingers(_ only: Finger? = nil, for request: Request) throws -> [EnrolledFinger] {
-    let stored = try openCredentials(for: request)
+    try usableFingers(only, in: openCredentials(for: request), for: request)
+  }
+
+  private func usableFingers(_ only: Finger?, in stored: Credentials, for request: Request) throws
+    -> [EnrolledFinger]
+  {
     let enrolled = stored.fingers.filter { only == nil || $0.finger == only }
     guard !enrolled.isEmpty else {
       throw Refusal(.notEnrolled, "No \(only?.spoken ?? "finger") is enrolled. Run: biodctl enroll")
@@ -74,8 +79,7 @@ package struct Presence: ~Copyable {
   }
 
   /// The hash that a passcode would be checked against now. If there is none, it throws the reason.
-  private func usablePasscode(for request: Request) throws -> [UInt8] {
-    let stored = try openCredentials(for: request)
+  private func usablePasscode(in stored: Credentials) throws -> [UInt8] {
     guard let hash = stored.passcodeHash else {
       throw Refusal(.notEnrolled, "No passcode is set. Run: biodctl passcode set")
     }
@@ -85,11 +89,12 @@ package struct Presence: ~Copyable {
 
   /// Why each method would be refused now. Nil means that it would be tried.
   package func obstacles(to request: Request) -> (finger: Refusal?, passcode: Refusal?) {
-    func obstacle(_ attempt: () throws -> some Any) -> Refusal? {
-      do { _ = try attempt() } catch { return Refusal(explaining: error) }
+    let stored = Result { try openCredentials(for: request) }
+    func obstacle(_ attempt: (Credentials) throws -> some Any) -> Refusal? {
+      do { _ = try attempt(stored.get()) } catch { return Refusal(explaining: error) }
       return nil
     }
-    return (obstacle { try usableFingers(for: request) }, obstacle { try usablePasscode(for: request) })
+    return (obstacle { try usableFingers(nil, in: $0, for: request) }, obstacle(usablePasscode))
   }
 
   package func areFingersLocked(_ stored: Credentials) -> Bool {
@@ -164,7 +169,7 @@ package struct Presence: ~Copyable {
   }
 
   private func check(passcode: String, for request: Request) async throws {
-    let hash = try usablePasscode(for: request)
+    let hash = try usablePasscode(in: openCredentials(for: request))
     guard Passcode.hasShape(passcode) else {
       throw Refusal(.wrongPasscode, "Incorrect passcode: it has six digits")
     }

@@ -114,7 +114,7 @@ final class BackupReader: @unchecked Sendable {
 
   private func nextBox() throws -> [UInt8] {
     let length = try file.read(exactly: 4)
-    let count = length.reduce(0) { $0 << 8 | Int($1) }
+    let count = Int(UInt32(startOf: length[...]))
     guard count <= messageLimit else { throw Self.changed }
     let box = try file.read(exactly: count)
     guard length.count == 4, box.count == count else { throw Self.cut }

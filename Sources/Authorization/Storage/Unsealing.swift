@@ -13,7 +13,7 @@ import BiodEventLoop
     let (finger, passcode) = try Credentials.enrolled(
       by: Authority.owner(named: user, for: caller), in: store)
     return LoginMethods(
-      finger: finger, passcode: passcode, areFingersLocked: false, isLockedOut: false, keepsPassword: false,
+      finger: finger, passcode: passcode, areFingersLocked: false,
       fingerOnceLidOpens: false)
   }
 }

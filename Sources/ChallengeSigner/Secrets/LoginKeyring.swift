@@ -24,12 +24,12 @@ package struct LoginKeyring {
 
   /// Whether the password has been changed since it was kept.
   package func isOutdated(for owner: Owner) -> Bool {
-    choice(of: owner).map { $0.password != nil && $0.account != account(of: owner) } ?? false
+    choice(of: owner).map { isOutdated($0, for: owner) } ?? false
   }
 
   package func needsRenewing(to password: String, for owner: Owner) -> Bool {
-    guard let kept = choice(of: owner)?.password else { return false }
-    return !kept.utf8.elementsEqual(password.utf8) || isOutdated(for: owner)
+    guard let choice = choice(of: owner), let kept = choice.password else { return false }
+    return !kept.utf8.elementsEqual(password.utf8) || isOutdated(choice, for: owner)
   }
 
   /// `presence` is from the check of that password.
@@ -45,7 +45,8 @@ package struct LoginKeyring {
   /// The kept password, unless it is no longer the account's.
   package func release(given presence: borrowing Presence, detail: String) throws -> String? {
     let owner = presence.owner
-    guard let password = choice(of: owner)?.password, !isOutdated(for: owner) else { return nil }
+    guard let choice = choice(of: owner), let password = choice.password, !isOutdated(choice, for: owner)
+    else { return nil }
     try store.audit.record(.keyringOpened, user: owner.name, detail: detail)
     return password
   }
@@ -54,6 +55,10 @@ package struct LoginKeyring {
   private func choice(of owner: Owner) -> Choice? {
     let content = try? store.vault.record(of: owner, kind: Self.kind, name: Self.name)?.content
     return content.flatMap { try? JSONDecoder().decode(Choice.self, from: Data($0)) }
+  }
+
+  private func isOutdated(_ choice: Choice, for owner: Owner) -> Bool {
+    choice.password != nil && choice.account != account(of: owner)
   }
 
   private func account(of owner: Owner) -> [UInt8]? { SystemUser.passwordHash(of: owner.name).map(sha256) }

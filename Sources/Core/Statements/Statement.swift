@@ -8,6 +8,15 @@ public enum AuthMethod: String, Codable, Sendable {
   case finger = "fpt"
   case passcode = "pin"
   case password = "pwd"
+
+  /// As a person would say it.
+  package var name: String {
+    switch self {
+    case .finger: "finger"
+    case .passcode: "passcode"
+    case .password: "password"
+    }
+  }
 }
 
 /// What a statement must answer.

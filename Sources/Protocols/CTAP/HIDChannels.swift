@@ -28,7 +28,7 @@ package struct HIDChannels {
   }
 
   package mutating func take(_ report: [UInt8]) -> [Action] {
-    let channel = UInt32(startOf: report)
+    let channel = UInt32(startOf: report[...])
     guard report.count == HID.reportSize else { return refuse(.invalidLength, channel) }
     guard report[4] & 0x80 != 0 else { return takeMore(report, on: channel) }
     let (command, length) = (report[4] & 0x7f, Int(report[5]) << 8 | Int(report[6]))

@@ -26,6 +26,8 @@ import BiodPosix
     }
     g_source_set_callback(
       source, unsafeBitCast(descriptorCallback, to: GSourceFunc.self), data, releaseCallback)
+    // No `body` turns the loop. Otherwise GLib would unwatch the descriptor during each call, and wake itself.
+    g_source_set_can_recurse(source, 1)
     g_source_attach(source, nil)
   }
 

@@ -51,15 +51,9 @@ struct DriverMessage {
 // each item after its length. All but the items are 32-bit words.
 extension DriverMessage {
   fileprivate var bytes: [UInt8] {
-    var body: [UInt8] = []
-    for word in [Int(kind.rawValue), device, numbers.count] + numbers { body.append(word: word) }
-    for item in items {
-      body.append(word: item.count)
-      body += item
-    }
-    var length: [UInt8] = []
-    length.append(word: body.count)
-    return length + body
+    var body = ([Int(kind.rawValue), device, numbers.count] + numbers).flatMap([UInt8].init(uint32:))
+    for item in items { body += [UInt8](uint32: item.count) + item }
+    return [UInt8](uint32: body.count) + body
   }
 
   fileprivate init?(body: ArraySlice<UInt8>) {
@@ -111,12 +105,16 @@ extension DriverMessage {
     guard reading != nil else { return }
     var message = message
     message.device = device
+    let isFirst = outbox.isEmpty
     outbox += message.bytes
-    flush()
+    // A driver makes several changes in a row, and each write would wake the daemon.
+    guard message.kind == .changed else { return flush() }
+    if isFirst { Loop.spawn { [self] in flush() } }
   }
 
   /// A peer that has gone is noticed by reading.
-  private func flush() {
+  func flush() {
+    guard !outbox.isEmpty, reading != nil else { return }
     do { outbox = outbox.dropFirst(try socket.writeSome(outbox)) } catch {
       if !error.wouldBlock { outbox = [] }
     }
@@ -144,12 +142,6 @@ extension DriverMessage {
     }
     inbox = Array(rest)
     return inbox.count <= Self.sizeLimit
-  }
-}
-
-extension [UInt8] {
-  fileprivate mutating func append(word: Int) {
-    for shift in [24, 16, 8, 0] { append(UInt8(truncatingIfNeeded: word >> shift)) }
   }
 }
 

@@ -17,7 +17,7 @@ let cancelAll: [UInt8] = [0xff, 0xff, 0xff, 0xff, 0x91] + repeatElement(0, count
 func relay(for daemon: Descriptor) throws {
   let first = try daemon.read(upTo: reportSize)
   guard first.count == reportSize else { return }
-  let uid = UInt32(startOf: first)
+  let uid = UInt32(startOf: first[...])
   // The udev rule gives the device to the user whose uid is its serial number.
   let device = try VirtualDevice(name: "biod passkeys", serial: String(uid), descriptor: reportDescriptor)
   while true {

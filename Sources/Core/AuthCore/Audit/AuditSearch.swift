@@ -76,23 +76,25 @@ extension AuditLog {
 extension AuditLines {
   /// After a full page there may be more.
   package init(_ events: [AuditEvent]) {
-    var text = ""
+    var text: [UInt8] = []
     text.reserveCapacity(160 * events.count)
     for event in events {
-      text += String(event.time.milliseconds)
-      text += "  "
+      text += String(event.time.milliseconds).utf8
+      text.append("  ")
       for (column, width) in [(event.user.printable, 10), (event.type.printable, 19)] {
-        text += column
-        text += String(repeating: " ", count: max(1, width - column.count))
+        text += column.utf8
+        text += repeatElement(UInt8(ascii: " "), count: max(1, width - column.count))
       }
       if !event.device.isEmpty {
-        text += event.device.printable
-        text += ": "
+        text += event.device.printable.utf8
+        text.append(": ")
       }
-      text += event.detail?.printable ?? "ALTERED: run audit verify"
-      text += "\n"
+      text += (event.detail?.printable ?? "ALTERED: run audit verify").utf8
+      text.append("\n")
     }
-    self.init(lines: text, next: events.count == AuditLog.pageSize ? events.last?.id : nil)
+    self.init(
+      lines: String(decoding: text, as: UTF8.self),
+      next: events.count == AuditLog.pageSize ? events.last?.id : nil)
   }
 }
 

@@ -59,7 +59,9 @@ import BiodPosix
   /// Several drivers crash when they close a reader that has been unplugged, so none is asked to. The daemon
   /// starts another process, and whoever used another reader listens again.
   private func leaveIfOpenOnUSB(_ unplugged: DeviceState) {
-    if unplugged[.isOpen], unplugged.usbPlace != nil { ThisProcess.exitAtOnce(0) }
+    guard unplugged[.isOpen], unplugged.usbPlace != nil else { return }
+    link.flush()
+    ThisProcess.exitAtOnce(0)
   }
 
   private func hear(_ order: DriverMessage) {

@@ -8,7 +8,8 @@ extension String {
 
   /// This text with nothing left in it that a terminal or log would act on, or that reorders a line.
   package var printable: String {
-    if utf8.allSatisfy({ (0x20..<0x7f).contains($0) }) { return self }
+    let isPlain = utf8.withContiguousStorageIfAvailable { $0.allSatisfy { (0x20..<0x7f).contains($0) } }
+    if isPlain == true { return self }
     let acting: [Unicode.GeneralCategory] = [.control, .format, .lineSeparator, .paragraphSeparator]
     return String(
       UnicodeScalarView(unicodeScalars.map { acting.contains($0.properties.generalCategory) ? "?" : $0 }))
@@ -48,9 +49,7 @@ extension [String] {
 
 extension UInt32 {
   /// The first four of `bytes`, big-endian.
-  package init(startOf bytes: some Sequence<UInt8>) {
-    self = bytes.prefix(4).reduce(0) { $0 << 8 | UInt32($1) }
-  }
+  package init(startOf bytes: ArraySlice<UInt8>) { self = bytes.prefix(4).reduce(0) { $0 << 8 | UInt32($1) } }
 }
 
 extension [UInt8] {
