@@ -59,16 +59,11 @@ extension Authority {
     }
   }
 
-  /// A greeter or a console's login, which starts sessions.
-  func isLoginService(_ caller: Caller) -> Bool {
-    caller.pamService.map { settings.loginServices.contains(Name($0)) } == true && caller.isRunByRoot
-  }
-
   private func passwordOnly(_ caller: Caller, _ owner: Owner, isAtMachine: Bool) -> String? {
     if passwords.isChild(caller.pid) { return "A password check takes only the password." }
     if !isAtMachine { return "Fingers and passcodes are for the person at the machine. Use your password." }
     if SystemUser.isLocked(owner.name) { return "The account is locked. Root can unlock it with passwd -u." }
-    if isLoginService(caller), !seat.hasSession(owner), keyring.opening(of: owner) == .password {
+    if seat.isLoginService(caller), !seat.hasSession(owner), keyring.opening(of: owner) == .password {
       return "The first login takes the password, which opens the keyring."
     }
     // A finger must not approve enrolling another finger. A rule may have polkit ask for an administrator, so

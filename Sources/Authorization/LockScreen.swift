@@ -52,18 +52,25 @@ extension Authority {
       && (try? checker.usableFingers(for: ifLidOpens)) != nil
   }
 
-  /// logind does not announce the lid, so this asks again and again.
+  /// Admits the request again and again, for as long as it must wait: logind does not announce the lid.
+  func admit(while mustWait: (Request) -> Bool, again: () async throws -> Request) async throws -> Request {
+    while true {
+      let request = try await again()
+      guard mustWait(request) else { return request }
+      try await pause(for: readers.justWoke ? .milliseconds(100) : .seconds(1))
+    }
+  }
+
   private func admitOnceReachable(_ caller: Caller, for user: String, on screen: [String]) async throws
     -> Request
   {
     try await readers.waitUntilFound()
-    while true {
-      let request = try await admit(caller, for: user)
+    return try await admit { request in
       // A greeter, which would wait for ever, is told at once that the reader is missing.
-      let mayBePluggedIn =
-        seat.isLocked(screen) && checker.obstacles(to: request).finger?.kind == .readerUnavailable
-      guard mayBePluggedIn || isOnlyLidInTheWay(of: request) else { return request }
-      try await pause(for: readers.justWoke ? .milliseconds(100) : .seconds(1))
+      seat.isLocked(screen) && checker.obstacles(to: request).finger?.kind == .readerUnavailable
+        || isOnlyLidInTheWay(of: request)
+    } again: {
+      try await admit(caller, for: user)
     }
   }
 }

@@ -58,6 +58,11 @@ import BiodPosix
     }
   }
 
+  /// A greeter or a console's login, which starts sessions.
+  func isLoginService(_ caller: Caller) -> Bool {
+    caller.pamService.map { loginServices.contains(Name($0)) } == true && caller.isRunByRoot
+  }
+
   private func isSeated(_ caller: Caller, _ logind: Logind) async -> Bool {
     if caller.interface == .passkeyDevice { return activeUsers.contains(caller.uid) }
     guard let process = caller.process else { return false }
@@ -66,8 +71,7 @@ import BiodPosix
     // logind's signals came before its answer, so once they are applied the sessions are as it saw them.
     if sessions.isRefreshing { await sessions.settle() }
     guard !sessions.isRefreshing else { return false }
-    let isLoginService =
-      process.realUID == 0 && caller.pamService.map { loginServices.contains(Name($0)) } == true
+    let isLoginService = isLoginService(caller)
     if let path { return sessions.all[path].map { $0.isActive || isLoginService } ?? false }
     // Desktop terminals run outside the session. After sudo in one, only the login uid names its user.
     let user = process.realUID == 0 ? OtherProcess.loginUID(of: caller.pid) ?? 0 : process.realUID

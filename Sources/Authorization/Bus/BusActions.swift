@@ -34,11 +34,10 @@ extension Authority {
     let finger = asked ?? (reader.canIdentify ? nil : usable.first { $0.reader == reader.identity }?.finger)
     return once { [self] in
       try await user.caller.repeatingAfterStops {
-        var request = if let first = admitted.take() { first } else { try await admit(user) }
-        // logind does not announce the lid, so this asks again, unless another reader can answer.
-        while waitsForLid(request, over: reader), (try? checker.usableFingers(finger, for: request)) == nil {
-          try await pause(for: readers.justWoke ? .milliseconds(100) : .seconds(1))
-          request = try await admit(user)
+        let request = try await admit {
+          waitsForLid($0, over: reader) && (try? checker.usableFingers(finger, for: $0)) == nil
+        } again: {
+          if let first = admitted.take() { first } else { try await admit(user) }
         }
         try await verify(finger, for: request, tell: tell)
       }

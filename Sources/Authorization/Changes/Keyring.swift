@@ -19,7 +19,7 @@ extension Authority {
 
   /// gdm unlocks the screen with its login services too. The keyring is open by then.
   func opensKeyring(_ caller: Caller, of owner: Owner) -> Bool {
-    isLoginService(caller) && seat.lockedSessions(of: owner.uid).isEmpty
+    seat.isLoginService(caller) && seat.lockedSessions(of: owner.uid).isEmpty
   }
 
   func keyringFinding(for owner: Owner) -> Finding? {
