@@ -205,7 +205,7 @@ def test_an_offer_that_was_made_without_the_key_admits_nobody(biod, tpm, unseali
     assert pam.Login(biod, pam.alone(biod), by="bob").result() == pam.AUTHINFO_UNAVAIL
     stack = pam.alone(biod, "mode=passcode")
     late, early = (pam.Login(biod, stack).expect("prompt", "asscode") for _ in range(2))
-    assert early.type("271828").result() == pam.AUTHINFO_UNAVAIL
+    assert early.type("271828").expect("info", "until the TPM answers").result() == pam.AUTHINFO_UNAVAIL
     biod.sql("DELETE FROM sealed WHERE name = 'lockout'")
     waiting = waiting_at_sudo(biod)
     unsealing()

@@ -29,7 +29,11 @@ import BiodPAMFrames
       }
       var authority: Authority?
       switch question.kind {
-      case .passcode where methods.passcode: authority = try await withDeadline(Self.passcodePatience, opened)
+      case .passcode where methods.passcode:
+        do { authority = try await withDeadline(Self.passcodePatience, opened) } catch is TimedOut {
+          let advice = "The passcode cannot be checked until the TPM answers. Try again, or use the password."
+          return Reply.unavailable.frame(Array(advice.utf8))
+        }
       case .finger where methods.finger, .offerThenFinger:
         // This ends the module's own limit, so it is not for a host that has the password waiting behind it.
         if prompting.contains(connection.pid) || question.wait != .whileReaderIsThere {
