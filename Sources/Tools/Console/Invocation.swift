@@ -41,12 +41,16 @@ package struct Invocation: Sendable {
     }.joined()
   }
 
-  package func choice<Choice: CaseIterable & RawRepresentable<String>>(_ option: String) throws -> Choice? {
+  package func choice<Choice: CaseIterable & RawRepresentable<String>>(
+    _ option: String, among choices: [Choice] = Array(Choice.allCases)
+  ) throws -> Choice? {
     try options[option].map {
-      guard let choice = Choice(rawValue: $0.trimmed.lowercased()) else {
+      guard case let typed = $0.trimmed.lowercased(),
+        let choice = choices.first(where: { $0.rawValue == typed })
+      else {
         throw Refusal(
           .invalidInput,
-          "--\(option) takes one of: \(Choice.allCases.map(\.rawValue).joined(separator: ", "))")
+          "--\(option) takes one of: \(choices.map(\.rawValue).joined(separator: ", "))")
       }
       return choice
     }

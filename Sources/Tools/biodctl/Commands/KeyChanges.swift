@@ -16,7 +16,14 @@ extension Command {
     valued: ["policy", "reuse"]
   ) { run in
     let (name, path) = (run.options.operands[0], run.options.operands[1])
-    let (policy, reuse): (Policy?, Int?) = try (run.choice("policy"), run.number("reuse"))
+    let (policy, reuse): (Policy?, Int?) = try (
+      run.choice("policy", among: [.owner, .finger]), run.number("reuse")
+    )
+    // Before the passphrase, so that nobody types it in vain.
+    guard (try? run.call(GetKey(user: run.user, key: name))) == nil else {
+      throw Refusal(
+        .alreadyExists, "There is a key called \(name) already. Delete it, or choose another name.")
+    }
     try ThisProcess.keepSecrets()
     let seed = Base64.standard.encode(try run.seed(of: SSHKeyFile(path: path)))
     let key = try run.call(ImportKey(user: run.user, key: name, seed: seed, policy: policy, reuse: reuse)).key

@@ -38,7 +38,7 @@ extension Command {
     let key = try run.call(
       CreateKey(
         user: run.user, key: run.options.operands[0], purpose: run.choice("for"),
-        policy: run.choice("policy"),
+        policy: run.choice("policy", among: [.owner, .finger]),
         reuse: run.number("reuse"))
     ).key
     try run.finish(key, [key.purpose == .ssh ? key.ssh : run.json(key.jwk)])
