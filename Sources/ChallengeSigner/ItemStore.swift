@@ -74,6 +74,10 @@ struct ItemStore<Label: ItemLabel> {
     let names = try fingerItems(of: owner)
     guard !names.isEmpty else { return }
     for name in names { try store.vault.remove(for: owner, kind: contentKind(.finger), name: name) }
+    try auditInvalidation(of: names, of: owner)
+  }
+
+  func auditInvalidation(of names: [String], of owner: Owner) throws {
     let detail = "\(names.count) of kind \(kind): \(names.prefix(20).joined(separator: ", "))"
     try store.audit.record(.itemsInvalidated, user: owner.name, detail: detail)
   }

@@ -17,7 +17,7 @@ package struct EnrolledFinger: Equatable, Sendable {
 
 /// All that a user has enrolled, as it stood when it was read.
 package struct Credentials: Sendable {
-  static let kind = "credential"
+  package static let kind: String = "credential"
   static let passcodeName = "passcode"
   static let lockoutName = "lockout"
 

@@ -1,5 +1,6 @@
 import shutil
 import signal
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -121,3 +122,18 @@ def stacks(folder):
     yield path
     for place in places:
         sandbox.run("umount", "--lazy", place)
+
+
+@pytest.fixture
+def set_uids():
+    """Gives carol and dave these uids, or with None no account."""
+
+    def set_uids(**uids):
+        for name in uids:
+            subprocess.run(["userdel", "--force", name], capture_output=True)
+        for name, uid in uids.items():
+            if uid:
+                sandbox.run("useradd", "--password", "*", "--uid", str(uid), name)
+
+    yield set_uids
+    set_uids(carol=None, dave=None)

@@ -152,21 +152,6 @@ def test_a_daemon_that_serves_nothing_takes_a_backup(fresh, lost):
     assert_whole(fresh, keys)
 
 
-@pytest.fixture
-def set_uids():
-    """Gives carol and dave these uids, or with None no account."""
-
-    def set_uids(**uids):
-        for name in uids:
-            subprocess.run(["userdel", "--force", name], capture_output=True)
-        for name, uid in uids.items():
-            if uid:
-                sandbox.run("useradd", "--password", "*", "--uid", str(uid), name)
-
-    yield set_uids
-    set_uids(carol=None, dave=None)
-
-
 def test_users_keep_their_things_whatever_their_uids_and_nobody_inherits_a_past_accounts(
     fresh, make_other, set_uids
 ):

@@ -302,6 +302,17 @@ def test_a_reset_takes_the_password_in_biods_own_dialog(biod, key):
     assert listed(biod) == []
 
 
+def test_a_reset_deletes_and_audits_each_of_many_passkeys(biod, key):
+    for number in range(140):
+        make(key, f"site{number}.example")
+    key.answer = lambda request: biod.ask(
+        "Approve", user="alice", id=request["id"], proof={"password": "correct horse"}
+    )
+    key.ctap.reset()
+    assert biod.sql("SELECT name FROM sealed WHERE kind LIKE 'passkey%'") == []
+    assert len(biod.json("audit", "--type", "passkey_deleted")) == 140
+
+
 def test_names_stay_text_and_are_sealed(biod, key):
     make(key, "ex\x1b[2Jample\u202e.org", "al\nice" + "\u00e9" * 100, options={"rk": True})
     shown = json.dumps(key.shown, ensure_ascii=False) + biod.ctl("passkey", "list", by="alice").stdout.rstrip(

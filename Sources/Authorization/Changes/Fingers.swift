@@ -64,8 +64,8 @@ extension Authority {
         try await withDeadline(Self.enrolmentLimit) { [self] in
           try await enrolment.run(
             at: readers, beside: credentials.of(request.owner).fingers,
-            forget: { [self] in try remove([$0], with: consent) },
-            save: { [self] in try add($0, as: finger, with: consent, detail: request.detail) })
+            forget: { [self] in try await remove([$0], with: consent) },
+            save: { [self] in try await add($0, as: finger, with: consent, detail: request.detail) })
         }
       }
     }
@@ -93,12 +93,13 @@ extension Authority {
 
   /// Returns how many of them stayed on a chip. The store goes first, so they stop working regardless.
   func delete(_ entries: [EnrolledFinger], with consent: Consent) async throws -> Int {
-    try remove(entries, with: consent)
+    try await remove(entries, with: consent)
     return await chips.erase(entries, for: consent.request)
   }
 
-  private func remove(_ entries: [EnrolledFinger], with consent: Consent) throws {
+  private func remove(_ entries: [EnrolledFinger], with consent: Consent) async throws {
     let owner = consent.request.owner
+    if try change(deleting: entries, of: owner) != nil { try await invalidateMostSecrets(with: consent) }
     let change = try change(deleting: entries, of: owner)
     try refuseLoss(by: change, for: owner, unless: consent.mayInvalidate)
     try store.durably {
@@ -108,13 +109,26 @@ extension Authority {
   }
 
   /// An item may have been made since the person was asked, so this looks again.
-  func add(_ print: Print, as finger: Finger, with consent: Consent, detail: String) throws {
+  func add(_ print: Print, as finger: Finger, with consent: Consent, detail: String) async throws {
     let owner = consent.request.owner
+    try await invalidateMostSecrets(with: consent)
     try refuseLoss(by: .adding, for: owner, unless: consent.mayInvalidate)
     try store.durably {
       try signer.createDeviceKey(for: owner)
       try invalidateFingerItems(of: owner)
       try credentials.add(print, as: finger, for: owner, detail: detail)
+    }
+  }
+
+  private func invalidateMostSecrets(with consent: Consent) async throws {
+    let owner = consent.request.owner
+    guard consent.mayInvalidate, try !keychain.fingerSecrets(of: owner).isEmpty else { return }
+    let kind = keychain.fingerKind
+    let steps = try await plan(over: [owner]) { Steps($0.filter { $0.kind == kind }) }
+    try await take(steps) { [keychain] in
+      try keychain.auditInvalidation(of: steps.records.map(\.name), of: owner)
+    } change: { [store] in
+      try $0.forEach(store.vault.remove)
     }
   }
 

@@ -1,4 +1,6 @@
 import BiodAuthCore
+import BiodChallengeSigner
+import BiodEnrollment
 import BiodPosix
 import BiodProtocol
 
@@ -10,9 +12,13 @@ extension Authority {
     let request = try await consent(from: caller, password: call.password, for: call.user).request
     let name = request.owner.name
     let found = try store.vault.knows(user: name) || !FprintdPrints.users(named: name).isEmpty
-    let entries = try store.vault.owners().filter { $0.isNamed(name) }.flatMap {
-      try credentials.of($0).fingers
+    let owners = try store.vault.owners().filter { $0.isNamed(name) }
+    try await take(plan(over: owners) { Steps($0.filter(\.isItem)) }) { [store] in
+      try store.audit.record(.userForgotten, user: name, detail: "begun, \(request.detail)")
+    } change: { [store] in
+      try $0.forEach(store.vault.remove)
     }
+    let entries = try owners.flatMap { try credentials.of($0).fingers }
     try credentials.forget(user: name, detail: request.detail)
     windows.close(of: request.owner)
     keychain.recount()
@@ -33,8 +39,7 @@ extension Authority {
       from: caller, password: nil, for: call.user, mayInvalidate: call.invalidate == true)
     let new = consent.request.owner
     let old = try earlierOwner(of: new, id: call.from)
-    let replaces = try credentials.hasAny(old) && credentials.hasAny(new)
-    if replaces {
+    if try credentials.hasAny(old), try credentials.hasAny(new) {
       // The old fingers would release them.
       guard try warning(of: .adding, for: new) == nil else {
         throw Refusal(
@@ -47,18 +52,44 @@ extension Authority {
           "The fingers, passcode and device key that \(new.name) has now are replaced by the earlier ones.")
       }
     }
+    let detail = "from \(old.id), \(consent.request.detail)"
+    try await moveMostItems(from: old, to: new, detail: detail)
     try store.durably {
-      if replaces {
-        try credentials.removeAll(of: new)
-        try signer.removeDeviceKey(of: new)
-      }
+      try makeWay(for: old, at: new)
       try store.vault.move(from: old, to: new)
-      try store.audit.record(
-        .userReassigned, user: new.name, detail: "from \(old.id), \(consent.request.detail)")
+      try store.audit.record(.userReassigned, user: new.name, detail: detail)
     }
     for owner in [old, new] { windows.close(of: owner) }
     keychain.recount()
     return Reassigned(from: old.id)
+  }
+
+  /// The fingers go last, so an interrupted move is finished by asking for it again.
+  private func moveMostItems(from old: Owner, to new: Owner, detail: String) async throws {
+    let steps = try await plan(over: [old, new]) { records in
+      let (moved, kept) = (
+        records.filter { $0.owner == old && $0.isItem }, records.filter { $0.owner == new }
+      )
+      let taken = Set(kept.map { [Name($0.kind), Name($0.name)] })
+      if let twin = moved.first(where: { taken.contains([Name($0.kind), Name($0.name)]) }) {
+        throw twin.refusal(ofMoveTo: new)
+      }
+      return Steps(moved)
+    }
+    try await take(steps) { [self] in
+      try makeWay(for: old, at: new)
+      try store.audit.record(.userReassigned, user: new.name, detail: "begun, \(detail)")
+    } change: { [self] step in
+      try makeWay(for: old, at: new)
+      for record in step { try store.vault.move(record, to: new) }
+    }
+  }
+
+  /// No finger of the new owner's may release an item that was bound to the old one's.
+  private func makeWay(for old: Owner, at new: Owner) throws {
+    guard try credentials.hasAny(old), try credentials.hasAny(new) else { return }
+    try credentials.removeAll(of: new)
+    try signer.removeDeviceKey(of: new)
   }
 
   private func earlierOwner(of owner: Owner, id: String?) throws -> Owner {
@@ -78,4 +109,9 @@ extension Authority {
     }
     return old
   }
+}
+
+extension Vault.Entry {
+  /// False for all that a login needs.
+  fileprivate var isItem: Bool { kind != Credentials.kind && name != ChallengeSigner.deviceKey }
 }

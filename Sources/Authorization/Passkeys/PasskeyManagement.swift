@@ -68,6 +68,12 @@ extension Authority {
   package func deleteAllPasskeys(for caller: Caller) async throws {
     let touch = try await ask(
       caller, to: "delete all your passkeys, for good", at: nil, takingOnlyPassword: true)
-    try passkeys.deleteAll(given: touch.presence, detail: "reset, \(caller.describe())")
+    let (presence, detail) = (touch.presence, "reset, \(caller.describe())")
+    let steps = try await plan(over: [owner(named: nil, for: caller)]) {
+      Steps($0.filter { $0.kind == Passkeys.kind })
+    }
+    try await take(
+      steps, change: { [passkeys] in try passkeys.reset($0.map(\.name), given: presence, detail: detail) })
+    try passkeys.reset(given: presence, detail: detail)
   }
 }

@@ -20,13 +20,15 @@ extension Passkey: ItemLabel {
 /// An id starts with part of its site's hash, so a site's passkeys are found without reading any others.
 package struct Passkeys {
   package static let limit: Int = 2000
+  /// Of the one record that each passkey has under its name.
+  package static let kind: String = "passkey"
 
   private let store: Store
   private let items: ItemStore<Passkey>
 
   package init(store: Store) {
     self.store = store
-    items = ItemStore(store: store, kind: "passkey")
+    items = ItemStore(store: store, kind: Self.kind)
   }
 
   package func count(of owner: Owner) throws -> Int {
@@ -111,10 +113,11 @@ package struct Passkeys {
     try store.durably { try remove(name, of: presence.owner, detail: detail) }
   }
 
-  package func deleteAll(given presence: PasskeyPresence, detail: String) throws {
+  /// All, or only those of these names.
+  package func reset(_ names: [String]? = nil, given presence: PasskeyPresence, detail: String) throws {
     guard presence.method == .password else { throw CTAPError.denied }
     try store.durably {
-      for name in try store.vault.names(of: presence.owner, kind: items.kind) {
+      for name in try names ?? store.vault.names(of: presence.owner, kind: items.kind) {
         try remove(name, of: presence.owner, detail: detail)
       }
     }

@@ -3,6 +3,21 @@ import BiodSQL
 
 // All of an owner's records together.
 extension Vault {
+  /// What is known of a record without the key.
+  package struct Entry: Sendable {
+    package let owner: Owner
+    package let kind: String
+    package let name: String
+    /// In bytes, sealed.
+    package let size: Int
+
+    package func refusal(ofMoveTo new: Owner) -> Refusal {
+      Refusal(
+        .alreadyExists,
+        "\(new.name) has a \(kind) called \(name) already, so nothing was moved. Delete that first.")
+    }
+  }
+
   /// Whether any owner by this name has a record.
   package func knows(user: String) throws -> Bool {
     try !database.query(#"SELECT 1 FROM sealed WHERE "user" = ? LIMIT 1"#, [.text(user)]) { _ in }.isEmpty
@@ -42,25 +57,38 @@ extension Vault {
   /// Seals all of `old`'s records to `new`. One that did not open before does not open after. Call this in a
   /// transaction, since it fails if `new` has a record of the same kind and name.
   package func move(from old: Owner, to new: Owner) throws {
-    let sql = #"SELECT kind, name FROM sealed WHERE "user" = ? AND uid = ? ORDER BY kind, name"#
-    for (kind, name) in try database.query(sql, address(old), { ($0.text(0), $0.text(1)) }) {
-      guard try !has(new, kind: kind, name: name) else {
-        throw Refusal(
-          .alreadyExists,
-          "\(new.name) has a \(kind) called \(name) already, so nothing was moved. Delete that first.")
-      }
-      guard let box = try box(old, kind, name) else { continue }
-      let moved = withEitherKey {
-        $0.reseal(box, binding(old, kind, name), under: key, as: binding(new, kind, name))
-      }
-      try put(box: moved ?? box, at: address(new, kind, name))
-      try remove(for: old, kind: kind, name: name)
+    for record in try SealedStore(database).entries(of: old) { try move(record, to: new) }
+  }
+
+  /// The same for one record.
+  package func move(_ record: Entry, to new: Owner) throws {
+    let (old, kind, name) = (record.owner, record.kind, record.name)
+    guard try !has(new, kind: kind, name: name) else { throw record.refusal(ofMoveTo: new) }
+    guard let box = try box(old, kind, name) else { return }
+    let moved = withEitherKey {
+      $0.reseal(box, binding(old, kind, name), under: key, as: binding(new, kind, name))
     }
+    try put(box: moved ?? box, at: address(new, kind, name))
+    try remove(record)
+  }
+
+  package func remove(_ record: Entry) throws {
+    try remove(for: record.owner, kind: record.kind, name: record.name)
   }
 
   private func owners(where condition: String, _ values: [Value]) throws -> [Owner] {
     try database.query(#"SELECT DISTINCT "user", uid FROM sealed WHERE \#(condition)"#, values) {
       Owner(name: $0.text(0), uid: UInt32($0.text(1)))
+    }
+  }
+}
+
+extension SealedStore {
+  /// In order of name.
+  package func entries(of owner: Owner) throws -> [Vault.Entry] {
+    let sql = #"SELECT kind, name, length(box) FROM sealed WHERE "user" = ? AND uid = ? ORDER BY name, kind"#
+    return try database.query(sql, [.text(owner.name), .text(owner.uidText)]) {
+      Vault.Entry(owner: owner, kind: $0.text(0), name: $0.text(1), size: Int($0.integer(2)))
     }
   }
 }
