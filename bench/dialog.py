@@ -1,9 +1,12 @@
-"""Times a request from its sending to the dialog's pixels, and measures what the hidden dialog costs."""
+"""Times the dialog and the settings window until their pixels show, and measures the hidden dialog."""
 
+import math
 import mmap
 import statistics
 import struct
 import time
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from contenders import private_memory, wake_ups
@@ -43,13 +46,57 @@ def request_to_screen(daemon, pixels):
     return taken
 
 
-def time_dialog(rounds):
-    folder = Path("/run/dialog")
+@contextmanager
+def session(name):
+    """Alice's, with a finger enrolled."""
+    folder = Path("/run", name)
     folder.mkdir(mode=0o755)
     daemon = Daemon(folder, [VirtualReader(folder)]).start()
     daemon.enroll()
     screen = Screen(daemon)
     try:
+        yield daemon, screen
+    finally:
+        screen.stop()
+        daemon.stop()
+
+
+def work_until_idle(pid, action):
+    """In milliseconds of its main thread's processor time."""
+
+    def spent():
+        return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e6
+
+    start = spent()
+    action()
+    last = -math.inf
+    while spent() - last > 5:
+        last = spent()
+        time.sleep(0.3)
+    return last - start
+
+
+def time_settings(keys, secrets):
+    with session(f"settings-{keys}") as (daemon, screen), daemon.varlink() as call:
+        for number in range(keys):
+            assert "error" not in call("CreateKey", user="alice", key=f"ssh/{number}", purpose="ssh")
+        for number in range(secrets):
+            assert "error" not in call("SetSecret", user="alice", name=f"app/{number}", value="AAAA")
+        print(f"\nThe settings window, with {keys} keys and {secrets} secrets")
+        pixels, start = Framebuffer(screen), time.perf_counter()
+        program = screen.start(sandbox.BIN / "biod-desktop")
+        eventually(lambda: pixels.shades() > 4, "the window", interval=0.001)
+        row("Start to screen", (time.perf_counter() - start) * 1000, "ms")
+        work_until_idle(program.pid, lambda: None)
+        window = screen.window("Fingers and Keys")
+        tabs = {name: window.find(name, "tab") for name in ("Keys", "History")}
+        for name, tab in tabs.items():
+            work = work_until_idle(program.pid, partial(tab.call, "Action", "DoAction", "i", 0))
+            row(f"Work to show the page {name}", work, "ms")
+
+
+def time_dialog(rounds):
+    with session("dialog") as (daemon, screen):
         agent = screen.start(sandbox.BIN / "biodctl", "agent")
         dialog, pixels = screen.wait_for_dialog(), Framebuffer(screen)
         time.sleep(1)
@@ -67,9 +114,6 @@ def time_dialog(rounds):
         before = wake_ups(dialog) + wake_ups(agent.pid)
         time.sleep(10)
         row("Wake-ups of both in 10 hidden seconds", wake_ups(dialog) + wake_ups(agent.pid) - before, "", 0)
-    finally:
-        screen.stop()
-        daemon.stop()
 
 
 def row(title, value, unit, limit=None):

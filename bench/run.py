@@ -8,7 +8,7 @@ from pathlib import Path
 
 import keychain
 from contenders import Biod, Fprintd, prepare_polkit
-from dialog import time_dialog
+from dialog import time_dialog, time_settings
 from features import time_features
 from passkeys import compare_passkey_counts, compare_passkeys
 from scale import Machine, compare_scales, time_log
@@ -112,6 +112,11 @@ def on_screen(_folder, options):
     time_dialog(max(5, options.rounds // 5))
 
 
+def in_settings(_folder, _options):
+    time_settings(keys=5, secrets=10)
+    time_settings(keys=250, secrets=10_000)
+
+
 def main():
     parts = {
         "peers": beside_peers,
@@ -121,6 +126,7 @@ def main():
         "log": with_long_log,
         "stalls": under_load,
         "dialog": on_screen,
+        "settings": in_settings,
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=200)

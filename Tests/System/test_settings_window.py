@@ -183,8 +183,10 @@ def test_keys_are_made_copied_imported_renamed_and_deleted(biod, screen):
     assert sorted(keys()) == sorted(["device", name]) and window.unnamed_controls() == []
 
 
-def test_history_is_newest_first_and_secrets_can_be_found_among_many(biod, screen):
+def test_history_is_newest_first_and_items_can_be_found_among_many(biod, screen):
     with biod.varlink() as call:
+        for number in range(40):
+            call("CreateKey", user="alice", key=f"k{number}")
         for number in range(110):
             call("SetSecret", user="alice", name=f"s{number:03}", value="eA==")
     biod.enroll("bob", finger="two")
@@ -199,7 +201,8 @@ def test_history_is_newest_first_and_secrets_can_be_found_among_many(biod, scree
     window.press("Show More")
     window.shows("s012,")
     window.find("Keys", "tab").call("Action", "DoAction", "i", 0)
-    window.find("10 more", "row")
+    window.find("80 more", "row")
+    window.fill({"Find a key": "k39"}).find("k39", "row")
     window.fill({"Find a secret": " S109"}).find("s109", "row")
     biod.stop()
     window.find("Login", "tab").call("Action", "DoAction", "i", 0)

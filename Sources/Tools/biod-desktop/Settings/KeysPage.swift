@@ -7,8 +7,8 @@ import BiodPosix
 @Loop final class KeysPage: Page {
   private let window: PreferencesWindow
   private let biod = Biod()
-  private lazy var keys = Group(
-    "Keys", "Their private halves never leave biod.",
+  private lazy var keys = SearchedGroup(
+    of: "key", "Their private halves stay in biod.",
     actions: [
       Row.Action("Import…") { [self] in await change { await $0.importKey() } },
       Row.Action("Create…") { [self] in await change { await $0.create() } },
@@ -17,11 +17,10 @@ import BiodPosix
 
   init(in window: PreferencesWindow) { self.window = window }
 
-  var groups: [Group] { [keys, secrets.group] }
+  var groups: [Group] { [keys.group, secrets.group] }
 
   func load() async throws {
-    let rows = try await biod.keys().map(row)
-    keys.show(rows.isEmpty ? [Row("No keys yet")] : rows)
+    keys.show(try await biod.keys(), searchedBy: \.name, as: row)
     secrets.show(try await biod.secrets(), searchedBy: \.name, as: row)
   }
 

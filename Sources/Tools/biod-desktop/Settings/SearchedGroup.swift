@@ -4,7 +4,8 @@ import BiodPosix
 
 /// A list that may be too long to show whole, with a field to search it.
 @Loop final class SearchedGroup {
-  private static let rowLimit = 100
+  /// GTK takes a millisecond or two to make a row.
+  private static let rowLimit = 30
 
   let group: Group
   private let kind: String
@@ -12,9 +13,9 @@ import BiodPosix
   private var entries: [(text: String, row: @Loop () -> Row)] = []
 
   /// `kind` is what one entry is, such as "secret".
-  init(of kind: String, _ description: String) {
+  init(of kind: String, _ description: String, actions: [Row.Action] = []) {
     self.kind = kind
-    group = Group(kind.capitalised + "s", description, control: search)
+    group = Group(kind.capitalised + "s", description, actions: actions, control: search)
     search.setPlaceholder("Find a \(kind)")
     search.isVisible = false
     search.onChange { [self] in update() }
