@@ -36,12 +36,21 @@ public struct Proof: Codable, Sendable {
     self.ownPrompt = ownPrompt
   }
 
-  /// As at a login prompt, six digits are the passcode if there is one, and anything else the password.
-  package init(typed answer: String, mayBePasscode: Bool) {
-    let digits = answer.split(whereSeparator: \.isWhitespace).map(String.init)
-    let isPasscode = mayBePasscode && digits.count == 1 && Passcode.hasShape(digits[0])
-    self.init(passcode: isPasscode ? digits[0] : nil, password: isPasscode ? nil : answer)
-  }
-
   package var isFinger: Bool { passcode == nil && password == nil }
+}
+
+/// Tells the passcode from the password, among the answers to one request.
+package struct TypedAnswers: Sendable {
+  private var lastPasscode: String?
+
+  package init() {}
+
+  /// Six digits are the passcode, if there is one, and anything else the password. The same six typed again have
+  /// just been refused, so they are the password. Trying both at once would count each slip against both.
+  package mutating func proof(_ answer: String, mayBePasscode: Bool) -> Proof {
+    let digits = answer.split(whereSeparator: \.isWhitespace).joined(separator: " ")
+    let isPasscode = mayBePasscode && Passcode.hasShape(digits) && digits != lastPasscode
+    lastPasscode = isPasscode ? digits : nil
+    return isPasscode ? .passcode(digits) : .password(answer)
+  }
 }

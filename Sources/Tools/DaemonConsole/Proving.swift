@@ -41,7 +41,7 @@ extension Invocation {
     throws
     -> Answer
   {
-    var (listens, last) = (byFinger, Refusal?.none)
+    var (listens, last, answers) = (byFinger, Refusal?.none, TypedAnswers())
     if listens, keyboard?.isInForeground != true {
       do { return try self.byFinger(attempt) } catch { (listens, last) = (false, try surmounting(error)) }
     }
@@ -66,7 +66,7 @@ extension Invocation {
         line = try ask(label, after: last)
       }
       guard let line else { break }
-      do { return try attempt(Proof(typed: line, mayBePasscode: takesPasscode)) } catch {
+      do { return try attempt(answers.proof(line, mayBePasscode: takesPasscode)) } catch {
         last = try surmounting(error)
       }
     }

@@ -67,3 +67,13 @@ struct InputTests {
     }
   }
 }
+
+@Test func sixDigitsAreThePasscodeUnlessTheyHaveJustBeenRefused() {
+  var answers = TypedAnswers()
+  let proofs = ["271828", " 271828", "271828", "314159", "secret", "314159"].map {
+    answers.proof($0, mayBePasscode: true)
+  }
+  #expect(proofs.map(\.passcode) == ["271828", nil, "271828", "314159", nil, "314159"])
+  #expect(proofs.map(\.password) == [nil, " 271828", nil, nil, "secret", nil])
+  #expect(answers.proof("161803", mayBePasscode: false).password == "161803")
+}

@@ -18,6 +18,7 @@ import BiodPosix
   private var checking: Int?
   /// The last one that was answered here. Whoever did that is looking at this window.
   private var answered: Int?
+  private var answers = TypedAnswers()
 
   init(in application: Application) {
     self.application = application
@@ -48,6 +49,7 @@ import BiodPosix
     // A touch approves the request that has the reader, so that is the one to show.
     shown =
       requests.first { $0.reader?.event == .touch } ?? requests.first { $0.id == before } ?? requests.first
+    if shown?.id != before { answers = TypedAnswers() }
     guard let shown else {
       view.window.isVisible = false
       view.field.text = ""
@@ -80,7 +82,7 @@ import BiodPosix
     guard let request = shown, request.approvable, checking != request.id, !view.field.text.isEmpty else {
       return
     }
-    let proof = Proof(typed: view.field.text, mayBePasscode: request.methods.contains(.passcode))
+    let proof = answers.proof(view.field.text, mayBePasscode: request.methods.contains(.passcode))
     (checking, answered) = (request.id, request.id)
     view.field.text = ""
     view.field.focus()

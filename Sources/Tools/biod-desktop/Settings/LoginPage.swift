@@ -134,9 +134,10 @@ import BiodPosix
     let sheet = Sheet(
       "Unlock your fingers", verb: "Unlock", over: window,
       inputs: [(takesPasscode ? "Passcode or password" : "Password", answer)])
+    var answers = TypedAnswers()
     let isDone = await sheet.run { [biod] _ in
       guard let typed = answer.given else { throw Refusal(.passwordRequired, "Type it first.") }
-      _ = try await biod.call(Unlock(user: nil, proof: Proof(typed: typed, mayBePasscode: takesPasscode)))
+      _ = try await biod.call(Unlock(user: nil, proof: answers.proof(typed, mayBePasscode: takesPasscode)))
     }
     await finish(isDone, "Unlocked", in: window)
   }
