@@ -12,4 +12,7 @@
     <binary>biodctl</binary>
     <!-- The readers in the udev rules, so that software centres can suggest biod for them. -->
   </provides>
+  <releases>
+    <release version="0.2.0" date="2027-01-02"/>
+  </releases>
 </component>

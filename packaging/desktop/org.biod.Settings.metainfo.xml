@@ -23,4 +23,7 @@
     <control>touch</control>
   </supports>
   <content_rating type="oars-1.1"/>
+  <releases>
+    <release version="0.2.0" date="2027-01-02"/>
+  </releases>
 </component>

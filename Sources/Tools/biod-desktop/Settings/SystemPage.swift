@@ -60,7 +60,7 @@ import BiodPosix
     let passphrase = Field(isSecret: true)
     let sheet = Sheet(
       "Restore this backup?",
-      "It replaces every user's fingers, passcode, keys, secrets and history. The present ones are kept aside.",
+      "It replaces every user's fingers, passcode, keys, passkeys, secrets and history. The present ones are kept aside.",
       verb: "Restore", isDestructive: true, over: window, inputs: [("Passphrase", passphrase)])
     var lost = 0
     let isDone = await sheet.run { [self] _ in

@@ -13,9 +13,9 @@ extension Command {
   static let backup = Command(
     name: "backup", syntax: "FILE [--yes]", summary: "Save everything in one file, under a passphrase",
     details: """
-      It holds every user's fingers, passcode, keys and secrets, and the audit log, and needs no TPM to open.
-      Choose a long passphrase: whoever has the file can guess at it without limit. It asks before it replaces
-      a file, unless you say --yes. Once it is saved, the master key moves into the TPM.
+      It holds every user's fingers, passcode, keys, passkeys and secrets, and the audit log, and needs no TPM
+      to open. Choose a long passphrase: whoever has the file can guess at it without limit. It asks before it
+      replaces a file, unless you say --yes. Once it is saved, the master key moves into the TPM.
       """,
     examples: ["sudo biodctl backup /media/stick/biod.backup"], operands: 1...1, flags: ["yes"]
   ) { run in
