@@ -53,9 +53,11 @@ extension Authority {
   }
 
   /// Admits the request again and again, for as long as it must wait: logind does not announce the lid.
-  func admit(while mustWait: (Request) -> Bool, again: () async throws -> Request) async throws -> Request {
+  func admitWhile(_ mustWait: (Request) -> Bool, admitting admit: () async throws -> Request) async throws
+    -> Request
+  {
     while true {
-      let request = try await again()
+      let request = try await admit()
       guard mustWait(request) else { return request }
       try await pause(for: readers.justWoke ? .milliseconds(100) : .seconds(1))
     }
@@ -65,11 +67,11 @@ extension Authority {
     -> Request
   {
     try await readers.waitUntilFound()
-    return try await admit { request in
+    return try await admitWhile { request in
       // A greeter, which would wait for ever, is told at once that the reader is missing.
       seat.isLocked(screen) && checker.obstacles(to: request).finger?.kind == .readerUnavailable
         || isOnlyLidInTheWay(of: request)
-    } again: {
+    } admitting: {
       try await admit(caller, for: user)
     }
   }

@@ -9,7 +9,8 @@ package struct LoginMethods: Sendable {
   package let finger: Bool
   package let passcode: Bool
   package let areFingersLocked: Bool
-  /// Whether the password would end a lockout, of the fingers or of the passcode.
+  /// Whether the password would end a lockout, and whether the keyring has a copy of it. Only `loginMethods`
+  /// finds these out.
   package internal(set) var isLockedOut: Bool = false
   package internal(set) var keepsPassword: Bool = false
   /// For a lock screen: whether a finger would do but for the shut lid.
@@ -71,7 +72,6 @@ extension Authority {
       .verified
   }
 
-  /// This alone also says whether the daemon has a use for the password.
   package func loginMethods(of user: String, for caller: Caller) async throws -> LoginMethods {
     let request = try await admit(caller, for: user)
     var methods = try await methods(for: request).methods

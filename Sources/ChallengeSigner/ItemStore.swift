@@ -77,8 +77,8 @@ struct ItemStore<Label: ItemLabel> {
     try auditInvalidation(of: names, of: owner)
   }
 
-  func auditInvalidation(of names: [String], of owner: Owner) throws {
-    let detail = "\(names.count) of kind \(kind): \(names.prefix(20).joined(separator: ", "))"
+  func auditInvalidation(of names: [String], of owner: Owner, prefix: String = "") throws {
+    let detail = prefix + "\(names.count) of kind \(kind): \(names.prefix(20).joined(separator: ", "))"
     try store.audit.record(.itemsInvalidated, user: owner.name, detail: detail)
   }
 

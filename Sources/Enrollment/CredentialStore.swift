@@ -67,7 +67,7 @@ import FoundationEssentials
     try !store.vault.names(of: owner, kind: Credentials.kind).isEmpty
   }
 
-  /// Call this in a transaction that puts others in their place.
+  /// Call this in a transaction that audits it.
   package func removeAll(of owner: Owner) throws {
     for name in try store.vault.names(of: owner, kind: Credentials.kind) {
       try store.vault.remove(for: owner, kind: Credentials.kind, name: name)

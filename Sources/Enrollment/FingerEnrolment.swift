@@ -29,8 +29,7 @@ import BiodProtocol
   /// If `save` fails, the new print leaves the chip too.
   package func run(
     at readers: Readers, beside fingers: [EnrolledFinger],
-    forget: @escaping @Loop (EnrolledFinger) async throws -> Void,
-    save: @escaping @Loop (Print) async throws -> Void
+    forget: @escaping @Loop (EnrolledFinger) throws -> Void, save: @escaping @Loop (Print) throws -> Void
   ) async throws {
     let enrolled = fingers.filter { $0.reader == reader.identity }
     let old = enrolled.first { $0.finger == finger }
@@ -48,11 +47,11 @@ import BiodProtocol
         }
         try await uncancellable { try await device.deleteFromChip(twin) }
         replaced = nil
-        try await forget(old)
+        try forget(old)
       }
       do {
         if style == .confirmed { try await confirm(print, on: device) }
-        try await save(print)
+        try save(print)
       } catch {
         await discard(print, on: device)
         throw error

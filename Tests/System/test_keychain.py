@@ -229,7 +229,7 @@ def test_a_secret_replaced_while_the_user_is_asked_is_judged_anew(biod):
         ("key delete device", 1, "cannot be"),
         ("key create device --reuse 60", 1, "cannot be"),
         ("key create bank", 1, "already"),
-        ("key create k --policy open", 2, "owner or finger"),
+        ("key create k --policy open", 2, "owner, finger"),
         ("key create k --reuse 301", 2, "300 seconds"),
         ("key create k --for luck", 2, "challenge, ssh"),
         ("key create \x1b[2J", 2, "plain text"),

@@ -7,6 +7,8 @@ import pytest
 from support import pam
 from support.daemon import finish
 from support.desktop import finger_login
+from support.history import add_records
+from support.waiting import eventually
 
 NAMES = [f"app/{number:03}" for number in range(300)]
 
@@ -32,6 +34,10 @@ def details(daemon, kind):
     return [event["detail"] for event in daemon.json("audit", "--type", kind)]
 
 
+def went_in_steps(daemon, kind):
+    return [detail.startswith("begun") for detail in details(daemon, kind)] == [True, False]
+
+
 @pytest.fixture
 def moved(fresh, set_uids):
     """carol has had her uid changed, and has enrolled another finger since."""
@@ -48,8 +54,9 @@ def assert_reassigned(daemon):
     with daemon.varlink() as call:
         for name in NAMES[::2]:
             assert call("GetSecret", user="carol", name=name)["parameters"]["value"] == encoded(name)
+    daemon.ctl("secret", "get", NAMES[1], "--with", "finger", by="carol", touches=["later"] * 3, expect=1)
     for name in NAMES[1], NAMES[-1]:
-        assert daemon.ctl("secret", "get", name, by="carol", touches=["later", "earlier"]).stdout == name
+        assert daemon.ctl("secret", "get", name, by="carol", touches=["earlier"]).stdout == name
     daemon.ctl("audit", "verify")
 
 
@@ -60,19 +67,34 @@ def test_forget_removes_all_of_one_user_and_nothing_of_another(biod):
     kept = rows(biod, "alice")
     biod.ctl("forget", "bob", "--yes")
     assert (rows(biod, "bob"), rows(biod, "alice")) == ({}, kept)
-    assert [detail.startswith("begun") for detail in details(biod, "user_forgotten")] == [True, False]
+    assert went_in_steps(biod, "user_forgotten")
     assert finger_login(biod) == pam.SUCCESS
+
+
+def test_while_a_user_is_being_forgotten_their_finger_is_refused_and_anothers_is_served(biod):
+    biod.enroll("bob", finger="two")
+    stock(biod, "bob")
+    biod.stop()
+    add_records(biod, "bob", 100, size=300_000)
+    with biod.start().injecting("pwrite64:delay_exit=1ms"):
+        forgetting = biod.begin("forget", "bob", "--yes")
+        eventually(lambda: details(biod, "user_forgotten"), "it to begin")
+        assert biod.status("bob")["fingers"] == []
+        assert finger_login(biod) == pam.SUCCESS
+        assert len(details(biod, "user_forgotten")) == 1
+    assert finish(forgetting).returncode == 0 and rows(biod, "bob") == {}
 
 
 def test_reassign_moves_everything(moved):
     moved.ctl("reassign", "carol", "--yes")
     assert_reassigned(moved)
+    assert went_in_steps(moved, "user_reassigned")
 
 
 def test_reassign_moves_nothing_if_the_last_name_is_taken(moved):
     moved.ctl("secret", "set", NAMES[-1], by="carol", input="new")
     before = rows(moved, "carol")
-    assert "nothing was moved" in moved.ctl("reassign", "carol", "--yes", expect=1).stderr
+    assert "Delete that first" in moved.ctl("reassign", "carol", "--yes", expect=1).stderr
     assert rows(moved, "carol") == before
 
 
@@ -91,6 +113,7 @@ def test_a_killed_reassign_loses_nothing_gives_the_later_finger_nothing_and_can_
         if len(secrets) == 2:
             halfway += 1
             assert moved.status("carol")["fingers"] == []
+            moved.set_passcode("carol")
         if "7001" in rows(moved, "carol"):
             moved.ctl("reassign", "carol", "--yes")
         assert_reassigned(moved)
@@ -107,5 +130,6 @@ def test_a_change_of_fingers_invalidates_every_finger_secret_and_no_other(biod, 
     assert [(secret["name"], secret["usable"]) for secret in listed] == [
         (name, number % 2 == 0) for number, name in enumerate(NAMES)
     ]
-    counts = [int(detail.split()[0]) for detail in details(biod, "items_invalidated")]
-    assert len(counts) == 2 and sum(counts) == len(NAMES) // 2
+    counts = [int(detail.removeprefix("begun, ").split()[0]) for detail in details(biod, "items_invalidated")]
+    assert went_in_steps(biod, "items_invalidated") and sum(counts) == len(NAMES) // 2
+    assert len(biod.status()["fingers"]) == {"enroll": 2, "delete": 0}[change]

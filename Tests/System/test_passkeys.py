@@ -302,7 +302,7 @@ def test_a_reset_takes_the_password_in_biods_own_dialog(biod, key):
     assert listed(biod) == []
 
 
-def test_a_reset_deletes_and_audits_each_of_many_passkeys(biod, key):
+def test_a_reset_loses_no_audit_entry_and_leaves_no_passkey_of_many(biod, key):
     for number in range(140):
         make(key, f"site{number}.example")
     key.answer = lambda request: biod.ask(

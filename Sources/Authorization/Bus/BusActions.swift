@@ -34,9 +34,9 @@ extension Authority {
     let finger = asked ?? (reader.canIdentify ? nil : usable.first { $0.reader == reader.identity }?.finger)
     return once { [self] in
       try await user.caller.repeatingAfterStops {
-        let request = try await admit {
+        let request = try await admitWhile {
           waitsForLid($0, over: reader) && (try? checker.usableFingers(finger, for: $0)) == nil
-        } again: {
+        } admitting: {
           if let first = admitted.take() { first } else { try await admit(user) }
         }
         try await verify(finger, for: request, tell: tell)

@@ -6,12 +6,6 @@ import BiodFprint
 import BiodPosix
 import BiodProtocol
 
-/// A change of fingers that invalidates items with the `finger` policy. The raw value starts a sentence.
-enum FingerChange: String {
-  case adding = "A new finger"
-  case deletingLast = "Deleting the last finger"
-}
-
 // Enrolling and deleting fingers.
 extension Authority {
   private static let enrolmentLimit = Duration.seconds(300)
@@ -59,47 +53,38 @@ extension Authority {
   {
     let request = consent.request
     let enrolment = FingerEnrolment(of: finger, on: reader, style: style, for: request)
+    // Steps must not keep the reader, so with many secrets to invalidate the print is added afterwards.
+    let hasSteps = try await !stepsToInvalidate(with: consent).isEmpty
+    var scanned: Print?
     try await audited(request) { [self] in
       try await stopWatcher.cancellingIfStopped(request) { [self] in
         try await withDeadline(Self.enrolmentLimit) { [self] in
           try await enrolment.run(
             at: readers, beside: credentials.of(request.owner).fingers,
-            forget: { [self] in try await remove([$0], with: consent) },
-            save: { [self] in try await add($0, as: finger, with: consent, detail: request.detail) })
+            forget: { [self] in try remove([$0], with: consent) },
+            save: { [self] in
+              if hasSteps {
+                scanned = $0
+              } else {
+                try addAtOnce($0, as: finger, with: consent, detail: request.detail)
+              }
+            })
         }
       }
     }
-  }
-
-  /// What a change would cost this user, as a sentence. Nil if it would cost nothing.
-  func warning(of change: FingerChange?, for owner: Owner) throws -> String? {
-    guard let change else { return nil }
-    let items =
-      try signer.fingerKeys(of: owner).map { "key \($0)" }
-      + keychain.fingerSecrets(of: owner).map { "secret \($0)" }
-    return items.isEmpty ? nil : "\(change.rawValue) makes these unusable for good: \(items.abridged)."
-  }
-
-  /// Nil if a finger would be left.
-  func change(deleting entries: [EnrolledFinger], of owner: Owner) throws -> FingerChange? {
-    try !entries.isEmpty && credentials.of(owner).fingers.allSatisfy(entries.contains) ? .deletingLast : nil
-  }
-
-  func refuseLoss(by change: FingerChange?, for owner: Owner, unless isAgreed: Bool) throws {
-    if !isAgreed, let warning = try warning(of: change, for: owner) {
-      throw Refusal(.wouldInvalidate, warning)
-    }
+    if let scanned { try await add(scanned, as: finger, with: consent, detail: request.detail) }
   }
 
   /// Returns how many of them stayed on a chip. The store goes first, so they stop working regardless.
   func delete(_ entries: [EnrolledFinger], with consent: Consent) async throws -> Int {
-    try await remove(entries, with: consent)
+    try await invalidateInSteps(with: consent, deleting: entries) { [self] in
+      try remove(entries, with: consent)
+    }
     return await chips.erase(entries, for: consent.request)
   }
 
-  private func remove(_ entries: [EnrolledFinger], with consent: Consent) async throws {
+  private func remove(_ entries: [EnrolledFinger], with consent: Consent) throws {
     let owner = consent.request.owner
-    if try change(deleting: entries, of: owner) != nil { try await invalidateMostSecrets(with: consent) }
     let change = try change(deleting: entries, of: owner)
     try refuseLoss(by: change, for: owner, unless: consent.mayInvalidate)
     try store.durably {
@@ -108,34 +93,21 @@ extension Authority {
     }
   }
 
-  /// An item may have been made since the person was asked, so this looks again.
   func add(_ print: Print, as finger: Finger, with consent: Consent, detail: String) async throws {
+    try await invalidateInSteps(with: consent) { [self] in
+      try addAtOnce(print, as: finger, with: consent, detail: detail)
+    }
+  }
+
+  /// An item may have been made since the person was asked, so this looks again.
+  private func addAtOnce(_ print: Print, as finger: Finger, with consent: Consent, detail: String) throws {
     let owner = consent.request.owner
-    try await invalidateMostSecrets(with: consent)
     try refuseLoss(by: .adding, for: owner, unless: consent.mayInvalidate)
     try store.durably {
       try signer.createDeviceKey(for: owner)
       try invalidateFingerItems(of: owner)
       try credentials.add(print, as: finger, for: owner, detail: detail)
     }
-  }
-
-  private func invalidateMostSecrets(with consent: Consent) async throws {
-    let owner = consent.request.owner
-    guard consent.mayInvalidate, try !keychain.fingerSecrets(of: owner).isEmpty else { return }
-    let kind = keychain.fingerKind
-    let steps = try await plan(over: [owner]) { Steps($0.filter { $0.kind == kind }) }
-    try await take(steps) { [keychain] in
-      try keychain.auditInvalidation(of: steps.records.map(\.name), of: owner)
-    } change: { [store] in
-      try $0.forEach(store.vault.remove)
-    }
-  }
-
-  private func invalidateFingerItems(of owner: Owner) throws {
-    try signer.invalidateFingerKeys(of: owner)
-    try keychain.invalidateFingerSecrets(of: owner)
-    windows.close(of: owner)
   }
 
   func presentReaders(numbered number: Int?) async throws -> [Reader] {

@@ -13,13 +13,20 @@ extension Authority {
     let name = request.owner.name
     let found = try store.vault.knows(user: name) || !FprintdPrints.users(named: name).isEmpty
     let owners = try store.vault.owners().filter { $0.isNamed(name) }
-    try await take(plan(over: owners) { Steps($0.filter(\.isItem)) }) { [store] in
-      try store.audit.record(.userForgotten, user: name, detail: "begun, \(request.detail)")
-    } change: { [store] in
-      try $0.forEach(store.vault.remove)
-    }
     let entries = try owners.flatMap { try credentials.of($0).fingers }
-    try credentials.forget(user: name, detail: request.detail)
+    let change = LongChange(
+      plan: { [self] in try await steps(over: owners) { $0.filter(\.isItem) } },
+      step: { [store] in try $0.forEach(store.vault.remove) },
+      finish: { [credentials] in try credentials.forget(user: name, detail: request.detail) })
+    // The fingers stop working now, even if the rest must wait for a backup.
+    if try await !change.plan().isEmpty {
+      try store.durably {
+        try owners.forEach(removeLogin)
+        try store.audit.record(.userForgotten, user: name, detail: "begun, \(request.detail)")
+      }
+      windows.close(of: request.owner)
+    }
+    try await make(change)
     windows.close(of: request.owner)
     keychain.recount()
     let left = await chips.erase(entries, for: request)
@@ -39,57 +46,64 @@ extension Authority {
       from: caller, password: nil, for: call.user, mayInvalidate: call.invalidate == true)
     let new = consent.request.owner
     let old = try earlierOwner(of: new, id: call.from)
-    if try credentials.hasAny(old), try credentials.hasAny(new) {
-      // The old fingers would release them.
-      guard try warning(of: .adding, for: new) == nil else {
-        throw Refusal(
-          .alreadyExists,
-          "\(new.name) has made keys or secrets with the finger policy since. Delete those first.")
-      }
-      guard consent.mayInvalidate else {
-        throw Refusal(
-          .wouldInvalidate,
-          "The fingers, passcode and device key that \(new.name) has now are replaced by the earlier ones.")
-      }
-    }
     let detail = "from \(old.id), \(consent.request.detail)"
-    try await moveMostItems(from: old, to: new, detail: detail)
-    try store.durably {
-      try makeWay(for: old, at: new)
-      try store.vault.move(from: old, to: new)
-      try store.audit.record(.userReassigned, user: new.name, detail: detail)
-    }
+    // The fingers move last, so an interrupted move is finished by asking for it again.
+    let change = LongChange(
+      plan: { [self] in try await stepsToMove(from: old, to: new) },
+      begin: { [self] _ in
+        try makeWay(for: old, with: consent)
+        try store.audit.record(.userReassigned, user: new.name, detail: "begun, \(detail)")
+      },
+      step: { [self] step in
+        try makeWay(for: old, with: consent)
+        for record in step { try store.vault.move(record, to: new) }
+      },
+      finish: { [self] in
+        try store.durably {
+          try makeWay(for: old, with: consent)
+          try store.vault.move(from: old, to: new)
+          try store.audit.record(.userReassigned, user: new.name, detail: detail)
+        }
+      })
+    try await make(change)
     for owner in [old, new] { windows.close(of: owner) }
     keychain.recount()
     return Reassigned(from: old.id)
   }
 
-  /// The fingers go last, so an interrupted move is finished by asking for it again.
-  private func moveMostItems(from old: Owner, to new: Owner, detail: String) async throws {
-    let steps = try await plan(over: [old, new]) { records in
-      let (moved, kept) = (
-        records.filter { $0.owner == old && $0.isItem }, records.filter { $0.owner == new }
-      )
-      let taken = Set(kept.map { [Name($0.kind), Name($0.name)] })
+  /// It fails, before anything has moved, if the two have an item of the same name.
+  private func stepsToMove(from old: Owner, to new: Owner) async throws -> Steps {
+    try await steps(over: [old, new]) { records in
+      let moved = records.filter { $0.owner == old && $0.isItem }
+      let taken = Set(records.filter { $0.owner == new }.map { [Name($0.kind), Name($0.name)] })
       if let twin = moved.first(where: { taken.contains([Name($0.kind), Name($0.name)]) }) {
         throw twin.refusal(ofMoveTo: new)
       }
-      return Steps(moved)
-    }
-    try await take(steps) { [self] in
-      try makeWay(for: old, at: new)
-      try store.audit.record(.userReassigned, user: new.name, detail: "begun, \(detail)")
-    } change: { [self] step in
-      try makeWay(for: old, at: new)
-      for record in step { try store.vault.move(record, to: new) }
+      return moved
     }
   }
 
-  /// No finger of the new owner's may release an item that was bound to the old one's.
-  private func makeWay(for old: Owner, at new: Owner) throws {
+  /// Removes the fingers that the user has now, which must not release what was bound to the earlier ones.
+  private func makeWay(for old: Owner, with consent: Consent) throws {
+    let new = consent.request.owner
     guard try credentials.hasAny(old), try credentials.hasAny(new) else { return }
-    try credentials.removeAll(of: new)
-    try signer.removeDeviceKey(of: new)
+    // Nor the reverse. A user with no finger has only those that have been moved already.
+    guard try credentials.of(new).fingers.isEmpty || warning(of: .adding, for: new) == nil else {
+      throw Refusal(
+        .alreadyExists,
+        "\(new.name) has made keys or secrets with the finger policy since. Delete those first.")
+    }
+    guard consent.mayInvalidate else {
+      throw Refusal(
+        .wouldInvalidate,
+        "The fingers, passcode and device key that \(new.name) has now are replaced by the earlier ones.")
+    }
+    try removeLogin(of: new)
+  }
+
+  private func removeLogin(of owner: Owner) throws {
+    try credentials.removeAll(of: owner)
+    try signer.removeDeviceKey(of: owner)
   }
 
   private func earlierOwner(of owner: Owner, id: String?) throws -> Owner {
@@ -112,6 +126,8 @@ extension Authority {
 }
 
 extension Vault.Entry {
-  /// False for all that a login needs.
-  fileprivate var isItem: Bool { kind != Credentials.kind && name != ChallengeSigner.deviceKey }
+  /// Whether it is part of a key, a secret or a passkey, and not of the fingers, the passcode or the device key.
+  fileprivate var isItem: Bool {
+    kind != Credentials.kind && !(kind.hasPrefix("key") && name == ChallengeSigner.deviceKey)
+  }
 }

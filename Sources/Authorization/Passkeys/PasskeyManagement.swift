@@ -69,11 +69,11 @@ extension Authority {
     let touch = try await ask(
       caller, to: "delete all your passkeys, for good", at: nil, takingOnlyPassword: true)
     let (presence, detail) = (touch.presence, "reset, \(caller.describe())")
-    let steps = try await plan(over: [owner(named: nil, for: caller)]) {
-      Steps($0.filter { $0.kind == Passkeys.kind })
-    }
-    try await take(
-      steps, change: { [passkeys] in try passkeys.reset($0.map(\.name), given: presence, detail: detail) })
-    try passkeys.reset(given: presence, detail: detail)
+    let owner = try owner(named: nil, for: caller)
+    try await make(
+      LongChange(
+        plan: { [self] in try await steps(over: [owner]) { $0.filter { $0.kind == Passkeys.kind } } },
+        step: { [passkeys] in try passkeys.reset($0.map(\.name), given: presence, detail: detail) },
+        finish: { [passkeys] in try passkeys.reset(given: presence, detail: detail) }))
   }
 }

@@ -2,17 +2,17 @@ import BiodAuthCore
 import BiodEventLoop
 import BiodPosix
 
-/// The part of a change to a user's records that is too long for one transaction, since logins would wait for
-/// it. A change does this part first, and then all that is left in its own transaction. For most users it is
-/// empty, and so the change is made whole or not at all.
+/// The part of a change to a user's records that does not fit in the change's own transaction, since logins would
+/// wait for it. For most users there is none, and so the change is made whole or not at all.
 struct Steps: Sendable {
   /// The most that one step takes, though it always takes one item.
   private static let limit = (records: 128, bytes: 256 << 10)
 
   fileprivate private(set) var all: [[Vault.Entry]] = []
 
-  /// `records` are in order of name. Those that share a name may be one item, and stay together.
-  init(_ records: [Vault.Entry]) {
+  /// `records` are in order of name. Those that share a name may be one item, and stay together. The last few are
+  /// in no step: they are left for the change's own transaction.
+  init(_ records: [Vault.Entry] = []) {
     var (step, bytes) = ([Vault.Entry](), 0)
     for record in records {
       let isFull = step.count >= Self.limit.records || bytes >= Self.limit.bytes
@@ -26,34 +26,43 @@ struct Steps: Sendable {
   }
 
   var isEmpty: Bool { all.isEmpty }
-  var records: [Vault.Entry] { all.flatMap { $0 } }
+  var names: [String] { all.flatMap { $0.map(\.name) } }
+}
+
+/// A change that may have `Steps`. Other requests are served between its parts, so each part makes its own checks.
+@Loop struct LongChange {
+  let plan: @Loop () async throws -> Steps
+  /// Commits before the first step, if there is one.
+  var begin: @Loop (Steps) throws -> Void = { _ in }
+  let step: @Loop ([Vault.Entry]) throws -> Void
+  /// Does all that is left.
+  let finish: @Loop () throws -> Void
 }
 
 extension Authority {
-  /// Reads on another thread, where `plan` runs too.
-  func plan(
-    over owners: [Owner], _ plan: @escaping @Sendable (_ records: [Vault.Entry]) throws -> Steps
-  ) async throws -> Steps {
-    try await keyFile.database.onOwnConnection { try plan(owners.flatMap(SealedStore($0).entries)) }
+  /// Lists the records, and runs `choose`, on another thread.
+  func steps(over owners: [Owner], choose: @escaping @Sendable ([Vault.Entry]) throws -> [Vault.Entry])
+    async throws -> Steps
+  {
+    try await keyFile.database.onOwnConnection { try Steps(choose(owners.flatMap(SealedStore($0).entries))) }
   }
 
-  /// Runs to the end even if the caller leaves. `first` commits before any step, and is skipped if there are none.
-  func take(
-    _ steps: Steps, first: @escaping @Loop () throws -> Void = {},
-    change: @escaping @Loop ([Vault.Entry]) throws -> Void
-  ) async throws {
-    guard !steps.isEmpty else { return }
+  /// Once it has begun, it runs to the end even if the caller leaves.
+  func make(_ change: LongChange) async throws {
+    guard try await !change.plan().isEmpty else { return try change.finish() }
     let database = keyFile.database
-    try await uncancellable { [self] in
-      // The gate keeps a restore from putting another store in this one's place.
-      try await keyFile.gate.pass {
-        try store.durably(first)
+    // The gate keeps out a backup and a restore. One may have come first, so this plans again.
+    try await keyFile.gate.pass {
+      try await uncancellable { [store, keychain] in
+        let steps = try await change.plan()
+        if !steps.isEmpty { try store.durably { try change.begin(steps) } }
         for step in steps.all {
           try await database.inBackground {
             defer { keychain.recount() }
-            try database.transaction(durable: false) { try change(step) }
+            try database.transaction(durable: false) { try change.step(step) }
           }
         }
+        try change.finish()
       }
     }
   }

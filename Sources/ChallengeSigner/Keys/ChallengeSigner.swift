@@ -56,7 +56,7 @@ package final class ChallengeSigner {
       Self.deviceKey, for: owner, purpose: .challenge, policy: .owner, reuse: 0, detail: "first enrolment")
   }
 
-  /// Call this in a transaction that puts another in its place.
+  /// Call this in a transaction that removes the fingers and the passcode too.
   package func removeDeviceKey(of owner: Owner) throws { try items.remove(Self.deviceKey, of: owner) }
 
   /// With a `seed`, the key is imported.

@@ -117,7 +117,8 @@ package struct Passkeys {
   package func reset(_ names: [String]? = nil, given presence: PasskeyPresence, detail: String) throws {
     guard presence.method == .password else { throw CTAPError.denied }
     try store.durably {
-      for name in try names ?? store.vault.names(of: presence.owner, kind: items.kind) {
+      for name in try names ?? store.vault.names(of: presence.owner, kind: items.kind)
+      where try store.vault.has(presence.owner, kind: items.kind, name: name) {
         try remove(name, of: presence.owner, detail: detail)
       }
     }

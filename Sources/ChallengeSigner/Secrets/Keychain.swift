@@ -92,8 +92,8 @@ package final class Keychain {
   /// The kind of the records that invalidating removes.
   package var fingerKind: String { items.contentKind(.finger) }
 
-  package func auditInvalidation(of names: [String], of owner: Owner) throws {
-    try items.auditInvalidation(of: names, of: owner)
+  package func auditInvalidation(beginningWith names: [String], of owner: Owner) throws {
+    try items.auditInvalidation(of: names, of: owner, prefix: "begun, ")
   }
 
   package func invalidateFingerSecrets(of owner: Owner) throws {

@@ -14,7 +14,7 @@ extension Vault {
     package func refusal(ofMoveTo new: Owner) -> Refusal {
       Refusal(
         .alreadyExists,
-        "\(new.name) has a \(kind) called \(name) already, so nothing was moved. Delete that first.")
+        "\(new.name) has a \(kind) called \(name) already. Delete that first, and try again.")
     }
   }
 
@@ -63,8 +63,8 @@ extension Vault {
   /// The same for one record.
   package func move(_ record: Entry, to new: Owner) throws {
     let (old, kind, name) = (record.owner, record.kind, record.name)
-    guard try !has(new, kind: kind, name: name) else { throw record.refusal(ofMoveTo: new) }
     guard let box = try box(old, kind, name) else { return }
+    guard try !has(new, kind: kind, name: name) else { throw record.refusal(ofMoveTo: new) }
     let moved = withEitherKey {
       $0.reseal(box, binding(old, kind, name), under: key, as: binding(new, kind, name))
     }

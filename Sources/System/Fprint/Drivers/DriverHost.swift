@@ -52,6 +52,8 @@ import BiodPosix
     if states.updateValue(state, forKey: number) != state {
       link.send(DriverMessage(.changed, numbers: state.numbers), about: number)
     }
+    // If the driver crashes next, the daemon must still know to wait for that finger to lift.
+    if state[.feelsFinger] { link.flush() }
     if state[.isRemoved] { leaveIfOpenOnUSB(state) }
     if state.isGone, calls[number] == nil { (drivers[number], states[number]) = (nil, nil) }
   }
