@@ -167,7 +167,8 @@ def test_a_request_whose_end_is_ambiguous_is_dropped(plain):
         with dial(
             plain, b"POST /v1/guests HTTP/1.1\r\nHost: x\r\n" + lines + b"\r\n\r\n0\r\n\r\n"
         ) as connection:
-            assert connection.recv(12) == b""
+            # libmicrohttpd 1.0 refuses some of these itself, and says so before it closes.
+            assert connection.makefile("rb").read()[:12] in (b"", b"HTTP/1.1 400")
     assert plain.sql("SELECT count(*) FROM account") == [(0,)]
 
 

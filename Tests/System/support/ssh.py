@@ -10,6 +10,12 @@ from . import sandbox
 from .daemon import finish
 from .waiting import eventually
 
+# Since OpenSSH 9.8, sshd runs these.
+SSHD_PARTS = {
+    "SshdSessionPath": sandbox.UNPACKED / "usr/lib/openssh/sshd-session",
+    "SshdAuthPath": sandbox.UNPACKED / "usr/lib/openssh/sshd-auth",
+}
+
 
 def keygen(path, *words, passphrase=""):
     """A key file of alice's. It is Ed25519 unless `words` say otherwise."""
@@ -76,7 +82,8 @@ def begin_ssh(daemon, command, *words, trusting=None, agent=None, host="127.0.0.
             ssh.server = subprocess.Popen(
                 [sandbox.UNPACKED / "usr/sbin/sshd", "-i", "-f/dev/null", "-h", daemon.folder / "host"]
                 + [f"-oAuthorizedKeysFile={daemon.folder}/key.pub", "-oStrictModes=no"]
-                + [f"-oTrustedUserCAKeys={trusting or 'none'}"],
+                + [f"-oTrustedUserCAKeys={trusting or 'none'}"]
+                + [f"-o{option}={path}" for option, path in SSHD_PARTS.items() if path.exists()],
                 stdin=connection,
                 stdout=connection,
             )
