@@ -202,3 +202,11 @@ def test_a_server_that_has_only_an_ip_address_says_why_it_has_no_passkeys(plain)
     assert "data-passkey" not in script.get("/sign-in").text
     assert "give this service a host name" in script.get("/account/passkey").text
     assert "public-url" in script.call("/sign-in/passkey/challenge", "not-allowed")["detail"]
+
+
+def test_a_challenge_is_stored_and_so_counts_in_full_against_its_address(make_server, clock):
+    server = make_server().configure("trusted-proxies = 127.0.0.1\naddress-limit = 2").start()
+    clock.move(61 - server.now() % 60)
+    for refused in None, None, "too-many-attempts":
+        Script(server).call("/sign-in/passkey/challenge", refused)
+    assert server.sql("SELECT count(*) FROM challenge") == [(2,)]

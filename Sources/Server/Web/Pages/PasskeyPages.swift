@@ -5,7 +5,7 @@ import BiodHTTPServer
 extension Pages {
   var passkeyRoutes: [Route] {
     [
-      scripted("/sign-in/passkey/challenge", limited: false) {
+      scripted("/sign-in/passkey/challenge", limited: true) {
         try .json(accounts.beginSignIn(inBrowser: $0.formToken, by: $0.anonymous))
       },
       scripted("/sign-in/passkey", limited: true) { browser in
