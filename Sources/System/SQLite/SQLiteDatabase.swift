@@ -9,7 +9,8 @@ package final class SQLiteDatabase: Database {
   package let name: String
   /// Whether closing leaves the files as they are, with the log not copied into the main one.
   private let leavesFilesAlone: Bool
-  private let patience: Int32
+  private var patience: Duration
+  private var waitingSince = ContinuousClock.now
   private var handle: OpaquePointer?
   private var prepared: [String: OpaquePointer] = [:]
   private var isInTransaction = false
@@ -22,16 +23,22 @@ package final class SQLiteDatabase: Database {
   ) throws {
     name = path
     self.leavesFilesAlone = leavesFilesAlone
-    self.patience = Int32(patience / .milliseconds(1))
+    self.patience = patience
     _ = Self.configured
     let flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX
     try check(sqlite3_open_v2(path, &handle, flags, nil))
-    sqlite3_busy_timeout(handle, self.patience)
+    sqlite3_busy_handler(
+      handle,
+      { context, tries in
+        let database = context.map { Unmanaged<SQLiteDatabase>.fromOpaque($0).takeUnretainedValue() }
+        return database?.pause(after: tries) == true ? 1 : 0
+      }, Unmanaged.passUnretained(self).toOpaque())
     try migrate(migrations, upgrades: upgrades)
     try execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
   }
 
   deinit {
+    sqlite3_busy_handler(handle, nil, nil)
     for statement in prepared.values { sqlite3_finalize(statement) }
     _ = leavesFilesAlone && handle != nil ? sqlite_close_without_checkpoint(handle) : sqlite3_close(handle)
   }
@@ -80,8 +87,9 @@ package final class SQLiteDatabase: Database {
 
   /// Copies the log into the main file and empties it. It waits for nobody, and fails if another is reading.
   package func checkpoint() throws {
-    sqlite3_busy_timeout(handle, 0)
-    defer { sqlite3_busy_timeout(handle, patience) }
+    let usual = patience
+    patience = .zero
+    defer { patience = usual }
     try check(sqlite3_wal_checkpoint_v2(handle, nil, SQLITE_CHECKPOINT_TRUNCATE, nil, nil))
   }
 
@@ -90,6 +98,15 @@ package final class SQLiteDatabase: Database {
 
   /// From now on, every page is read from the files again.
   package func dropCache() { sqlite3_db_release_memory(handle) }
+
+  /// False once the patience is spent. SQLite's own pauses grow to 100 ms, and so miss the gaps between another
+  /// process's short transactions.
+  private func pause(after tries: Int32) -> Bool {
+    if tries == 0 { waitingSince = .now }
+    guard .now - waitingSince < patience else { return false }
+    sqlite3_sleep(1)
+    return true
+  }
 
   private func execute(_ script: String) throws { try check(sqlite3_exec(handle, script, nil, nil, nil)) }
 

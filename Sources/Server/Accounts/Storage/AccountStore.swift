@@ -1,7 +1,7 @@
 import BiodAccountProtocol
 import BiodAuthCore
 import BiodPosix
-import BiodSQL
+import BiodSQLite
 import BiodSodium
 import Synchronization
 
@@ -125,7 +125,10 @@ package final class AccountStore: Sendable {
     for _ in 0..<limit {
       let start = ContinuousClock.now
       guard try writer.with(step) else { return true }
-      sleepThread(for: min(.now - start, .milliseconds(100)))
+      let next = ContinuousClock.now + min(.now - start, .milliseconds(100))
+      // Or else the request whose commit fills SQLite's log would have to copy all that the steps have written.
+      try? readers.with { try ($0.database as? SQLiteDatabase)?.copyLog() }
+      sleepThread(for: max(.zero, next - .now))
     }
     return false
   }

@@ -13,7 +13,7 @@ import BiodSodium
 // sessions, follow a few accounts at a time, in order of id.
 extension Records {
   private static let keySize = 32
-  private static let batch = 32
+  private static let batch = 16
 
   /// The first part says what it is for. For what belongs to no account.
   func digest(_ parts: String...) -> [UInt8] { digest(parts, under: digestKeys[...]) }
