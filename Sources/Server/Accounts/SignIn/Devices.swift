@@ -114,12 +114,12 @@ extension Accounts {
   func revokeDevices(of account: inout Account, _ records: Records, where isMeant: (_ id: String) -> Bool)
     throws
   {
+    let ids = Set((account.devices.map(\.id) + account.passkeys.map(\.id)).filter(isMeant))
+    if !ids.isEmpty { try records.endSessions(of: account.id) { ids.contains($0.device) } }
     for device in account.devices where isMeant(device.id) {
-      try records.endSessions(of: account.id) { $0.device == device.id }
       try records.audit(.deviceRevoked, account.id, device: device.id, device.name)
     }
     for passkey in account.passkeys where isMeant(passkey.id) {
-      try records.endSessions(of: account.id) { $0.device == passkey.id }
       try records.audit(.passkeyRevoked, account.id, device: passkey.id, passkey.name)
     }
     account.credentials.devices.removeAll { isMeant($0.device.id) }

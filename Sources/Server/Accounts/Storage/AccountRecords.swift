@@ -76,6 +76,11 @@ enum Handle: Equatable {
 }
 
 extension Records {
+  private static let accountByID = """
+    SELECT locked, \(Vault.boxSQL(ownerNamedBy: "account.id", kind: "account", name: "user")),
+      \(Vault.boxSQL(ownerNamedBy: "account.id", kind: "account", name: "credentials")) FROM account WHERE id = ?
+    """
+
   /// The sealed `User`, as the JSON that it is kept in.
   func userJSON(of session: Session) throws -> [UInt8] {
     try vault.content(
@@ -106,14 +111,18 @@ extension Records {
 
   func account(_ id: String) throws -> Account? {
     guard isID(id),
-      let isLocked = try database.query(
-        "SELECT locked FROM account WHERE id = ?", [.text(id)], { $0.integer(0) != 0 }
+      let row = try database.query(
+        Self.accountByID, [.text(id)],
+        { (isLocked: $0.integer(0) != 0, user: $0.blob(1), credentials: $0.blob(2)) }
       ).first
     else { return nil }
-    guard let user = try user(id),
-      let credentials: Account.Credentials = try load("account", "credentials", of: Owner(account: id))
-    else { throw Vault.Altered(owner: Owner(account: id), kind: "account", name: "(missing)") }
-    return Account(user: user, credentials: credentials, isLocked: isLocked)
+    // A record that is missing counts as altered.
+    func open<Content: Decodable>(_ box: [UInt8], _ name: String) throws -> Content {
+      try decode(vault.content(in: box, of: Owner(account: id), kind: "account", name: name))
+    }
+    return try Account(
+      user: dated(open(row.user, "user")), credentials: open(row.credentials, "credentials"),
+      isLocked: row.isLocked)
   }
 
   func accountID(by handle: Handle) throws -> String? {

@@ -25,9 +25,10 @@ extension AuditEvent {
   /// The detail without the session's id, or nil if that is all of it.
   var story: String? {
     guard let detail else { return "This entry was altered" }
-    let parts = detail.utf8.split(separator: UInt8(ascii: ","), omittingEmptySubsequences: false)
-    let kept = parts.map { String(Substring($0)) }.filter { !$0.trimmed.hasPrefix("session ") }
-    let text = kept.joined(separator: ",").trimmed
-    return text.isEmpty ? nil : text
+    let (comma, space) = (UInt8(ascii: ","), UInt8(ascii: " "))
+    let parts = Array(detail.utf8).split(separator: comma, omittingEmptySubsequences: false)
+    let kept = parts.filter { !$0.drop { $0 == space }.starts(with: "session ".utf8) }
+    let text = Array(kept.joined(separator: [comma])).drop { $0 == space }
+    return text.isEmpty ? nil : String(decoding: text, as: UTF8.self)
   }
 }

@@ -13,7 +13,7 @@ package struct HTML: ExpressibleByStringInterpolation, Sendable {
     package mutating func appendLiteral(_ literal: StaticString) { bytes.append(literal) }
 
     package mutating func appendInterpolation(_ text: String) {
-      guard text.utf8.contains(where: Self.isMarkup) else { return bytes += text.utf8 }
+      guard text.utf8.contains(where: { Self.isMarkup($0) }) else { return bytes += text.utf8 }
       for byte in text.utf8 {
         if Self.isMarkup(byte) { bytes += "&#\(byte);".utf8 } else { bytes.append(byte) }
       }
