@@ -116,12 +116,15 @@ public struct SessionInfo: Codable, Sendable {
   public let started: String
   public let lastUsed: String
   public let current: Bool
+  /// Only for a session that has gone idle: until then, its app can restore it with no sign-in.
+  public let restorableUntil: String?
 
   package init(
     id: String, method: String, device: String?, browser: Bool, started: String, lastUsed: String,
-    current: Bool
+    current: Bool, restorableUntil: String?
   ) {
     (self.id, self.method, self.device, self.browser) = (id, method, device, browser)
     (self.started, self.lastUsed, self.current) = (started, lastUsed, current)
+    self.restorableUntil = restorableUntil
   }
 }

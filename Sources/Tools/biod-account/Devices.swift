@@ -88,11 +88,13 @@ extension Command {
     let command = try AccountInvocation(run)
     try command.resume()
     let sessions = try command.wait { try await $0.sessions() }
+    func local(_ time: String) -> String { Timestamp.span(time)?.lowerBound.local ?? time }
     try run.finish(
       sessions,
       sessions.map {
-        "\($0.id)  \(Timestamp.span($0.started)?.lowerBound.local ?? $0.started)  \($0.browser ? "browser" : "app"), \($0.method)"
-          + ($0.current ? "  (this one)" : "")
+        let note = $0.restorableUntil.map { "  (idle; its app can restore it until \(local($0)))" }
+        return "\($0.id)  \(local($0.started))  \($0.browser ? "browser" : "app"), \($0.method)"
+          + ($0.current ? "  (this one)" : note ?? "")
       })
   }
 

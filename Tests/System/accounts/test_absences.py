@@ -2,10 +2,13 @@
 
 import os
 import pwd
+from datetime import datetime, timedelta
 
 import pytest
 from support.account import account, register, session_of, whoami
-from support.server import NEW_PASSWORD, PASSWORD, Device, backend
+from support.browser import Visitor
+from support.passkeys import Script
+from support.server import EMAIL, NEW_PASSWORD, PASSWORD, Device, backend
 from support.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("home")
@@ -37,13 +40,36 @@ def test_an_outage_longer_than_the_idle_limit_does_not_sign_out_an_active_user(b
     assert "expired for security" in account(biod, "whoami", expect=1).stderr
 
 
-def test_a_session_can_be_revoked_while_it_could_be_restored(server, clock):
-    stolen = server.register()
-    [name] = [entry["id"] for entry in server.call("GET", "sessions", session=stolen)]
+def test_a_session_is_listed_and_can_be_revoked_for_as_long_as_it_could_be_restored(server, clock):
+    stolen, own, left = server.register(), server.sign_in(), server.sign_in()
+    assert Visitor(server).post("/sign-in", email=EMAIL, password=PASSWORD).status_code == 303
     clock.move(400)
     wait_until_all_have_ended(server)
-    server.call("DELETE", f"sessions/{name}", session=server.sign_in())
-    restore(server, stolen, refused="session-expired")
+
+    def idle(session):
+        listed = server.call("GET", "sessions", session=session)
+        assert ["restorableUntil" not in entry for entry in listed] == [entry["current"] for entry in listed]
+        return {entry["id"]: entry for entry in listed if not entry["current"]}
+
+    own = restore(server, own)
+    stolen_id, left_id = (session["accessToken"][:36] for session in (stolen, left))
+    assert set(idle(own)) == {stolen_id, left_id}
+    used, until = (datetime.fromisoformat(idle(own)[left_id][key]) for key in ("lastUsed", "restorableUntil"))
+    assert until - used == timedelta(hours=1)
+    assert Script(server, own).get("/account").text.count("its app can restore it until") == 2
+    server.call("DELETE", f"sessions/{stolen_id}", session=own)
+    restore(server, stolen, refused="sign-in-required")
+    assert set(idle(own)) == {left_id} and "session_revoked" in server.events()
+    clock.move(3300)
+    assert not idle(restore(server, own))
+
+
+def test_the_command_says_which_sessions_are_idle(biod, plain, clock):
+    name = plain.register()["accessToken"][:36]
+    clock.move(400)
+    account(biod, "login", "--server", plain.url, "--email", EMAIL, typing=[PASSWORD])
+    own, idle = account(biod, "session", "list").stdout.splitlines()
+    assert own.endswith("(this one)") and idle.startswith(name) and "its app can restore it until 2" in idle
 
 
 def test_only_a_session_that_merely_went_unheard_is_restored_and_only_for_an_hour(server, clock):

@@ -42,12 +42,20 @@ extension Accounts {
     return events
   }
 
+  /// Those that are live, and those that could be again.
   private func sessions(beside own: Session, _ records: Records) throws -> [SessionInfo] {
-    let live = try records.openSessions(of: own.account).filter { !hasRunOut($0, at: records.now) }
-    return live.sorted { $0.started > $1.started }.map {
-      SessionInfo(
-        id: $0.id, method: $0.method, device: $0.device.isEmpty ? nil : $0.device, browser: $0.family.isEmpty,
-        started: $0.started.universal, lastUsed: lastUse(of: $0).universal, current: $0.id == own.id)
+    let since = records.now.adding(seconds: -Int64(policy.offlineSeconds))
+    let found = try records.sessions(of: own.account, orUnheardSince: since)
+    return found.sorted { $0.started > $1.started }.compactMap { session in
+      let deadline = restoreDeadline(of: session, at: records.now)
+      guard deadline != nil || session.ending == nil && !hasRunOut(session, at: records.now) else {
+        return nil
+      }
+      return SessionInfo(
+        id: session.id, method: session.method, device: session.device.isEmpty ? nil : session.device,
+        browser: session.family.isEmpty, started: session.started.universal,
+        lastUsed: lastUse(of: session).universal, current: session.id == own.id,
+        restorableUntil: deadline?.universal)
     }
   }
 

@@ -26,11 +26,16 @@ extension Accounts {
     }
   }
 
-  /// Whether all that has ended the session is that the server heard nothing, and not for too long.
-  func mayRestore(_ session: Session, at now: Timestamp) -> Bool {
+  /// Until when a refresh can restore the session. Nil unless all that has ended it is that the server heard
+  /// nothing from an app, and not for too long.
+  func restoreDeadline(of session: Session, at now: Timestamp) -> Timestamp? {
+    guard !session.family.isEmpty,
+      session.ending == .unheard || session.ending == nil && hasRunOut(session, at: now)
+    else { return nil }
     let used = lastUse(of: session)
-    return (session.ending == .unheard || session.ending == nil && hasRunOut(session, at: now))
-      && (used..<used.adding(seconds: Int64(policy.offlineSeconds))).contains(now)
-      && now < session.started.adding(seconds: Session.longestSeconds)
+    let deadline = min(
+      used.adding(seconds: Int64(policy.offlineSeconds)),
+      session.started.adding(seconds: Session.longestSeconds))
+    return used <= now && now < deadline ? deadline : nil
   }
 }

@@ -24,9 +24,7 @@ extension Accounts {
       let session = try session(ofTokenIn: records).session
       guard !timedOut || !session.isLasting else { return }
       if session.ending == nil { try records.end(session, as: timedOut ? .expired : .signedOut) }
-      if session.ending == .unheard {
-        try records.forbidRestoring(sessionsOf: session.account) { $0.id == session.id }
-      }
+      if session.ending == .unheard { try records.forbidRestoring(session) }
     }
   }
 
@@ -38,9 +36,7 @@ extension Accounts {
       else {
         throw Problem(.notFound, "This account has no such session.")
       }
-      if session.ending == nil { try records.end(session, as: .revoked) }
-      // The owner is clearing out, and the list does not show these.
-      try records.forbidRestoring(sessionsOf: own.account) { _ in true }
+      try records.end(session, as: .revoked)
     }
   }
 

@@ -28,7 +28,7 @@ extension Accounts {
       guard parts.count == 3, var session = try records.session(parts[0]),
         try secretsMatch(session.family, digest("family", parts[1], session, records))
       else { throw Problem.signInRequired }
-      let restores = activeMeanwhile && mayRestore(session, at: records.now)
+      let restores = activeMeanwhile && restoreDeadline(of: session, at: records.now) != nil
       if !restores { try requireLive(session, at: records.now) }
       let given = try digest("refresh", token, session, records)
       let isRepeat = secretsMatch(session.previousRefresh, given)

@@ -34,7 +34,7 @@ struct Session {
   var previousRefresh: [UInt8] = []
   /// Random, and new at each refresh. With the previous refresh token it gives the present tokens.
   var seed: [UInt8] = []
-  /// Read along with the row, which makes a token check one query.
+  /// Read along with a row that is found by its id, which makes a token check one query.
   var sealedUser: [UInt8] = []
 
   var proved: Timestamp { Timestamp(milliseconds: started.milliseconds - proofAge) }
@@ -45,19 +45,25 @@ extension Timestamp {
 }
 
 extension Records {
-  private static let select = """
-    SELECT id, account, device, method, started, used, ending, access, access_until, previous, previous_until,
-      family, refresh, previous_refresh, proof_age, lasting, seed,
-      \(Vault.boxSQL(ownerNamedBy: "account", kind: "account", name: "user")) FROM session
+  private static let columns = """
+    id, account, device, method, started, used, ending, access, access_until, previous, previous_until,
+      family, refresh, previous_refresh, proof_age, lasting, seed
     """
-  private static let byID = select + " WHERE id = ?"
+  private static let select = "SELECT \(columns), NULL FROM session"
+  private static let byID = """
+    SELECT \(columns), \(Vault.boxSQL(ownerNamedBy: "account", kind: "account", name: "user"))
+    FROM session WHERE id = ?
+    """
 
   func session(_ id: String) throws -> Session? {
     try isID(id) ? database.query(Self.byID, [.text(id)], Self.session).first : nil
   }
 
-  func openSessions(of account: String) throws -> [Session] {
-    try database.query(Self.select + " WHERE account = ? AND ended = 0", [.text(account)], Self.session)
+  /// Those that are open, and those that have gone unheard and were used after `time`.
+  func sessions(of account: String, orUnheardSince time: Timestamp) throws -> [Session] {
+    try database.query(
+      Self.select + " WHERE account = ? AND (ended = 0 OR ending = 'unheard' AND used > ?)",
+      [.text(account), .time(time)], Self.session)
   }
 
   func openSessions(unusedSince time: Timestamp, limit: Int) throws -> [Session] {
@@ -129,16 +135,15 @@ extension Records {
     try audit(type, session.account, device: session.device, "session \(session.id)")
   }
 
+  /// None of them can be restored afterwards.
   func endSessions(of account: String, where isMeant: (Session) -> Bool = { _ in true }) throws {
-    for session in try openSessions(of: account) where isMeant(session) { try end(session, as: .revoked) }
-    try forbidRestoring(sessionsOf: account, where: isMeant)
+    for session in try sessions(of: account, orUnheardSince: .never) where isMeant(session) {
+      if session.ending == .unheard { try forbidRestoring(session) } else { try end(session, as: .revoked) }
+    }
   }
 
-  func forbidRestoring(sessionsOf account: String, where isMeant: (Session) -> Bool) throws {
-    let sql = Self.select + " WHERE account = ? AND ending = 'unheard'"
-    for session in try database.query(sql, [.text(account)], Self.session) where isMeant(session) {
-      try database.run("UPDATE session SET ending = 'expired' WHERE id = ?", [.text(session.id)])
-    }
+  func forbidRestoring(_ session: Session) throws {
+    try database.run("UPDATE session SET ending = 'expired' WHERE id = ?", [.text(session.id)])
   }
 
   func restore(_ session: Session) throws {

@@ -42,17 +42,21 @@ extension Pages {
           "Sign in on these pages with your finger, face or PIN.",
           #"<a class="button quiet" href="/account/passkey">Add\#(unseen(" a passkey"))</a>"#)
       ]
-    let sessionRows = account.sessions.prefix(Self.sessionsShown).map { session in
+    var sessionRows = account.sessions.prefix(Self.sessionsShown).map { session in
       let title =
         account.devices.first { $0.id == session.device }?.name ?? (session.browser ? "Web browser" : "App")
       return row(
         "\(title)\(if: session.current, #" <span class="badge">This one</span>"#)",
-        "Began \(time(session.started)) · \(session.method)",
+        "Began \(time(session.started)) · \(session.method)\(session.restorableUntil.map { " · idle; its app can restore it until \(time($0))" })",
         session.current
           ? nil
           : browser.form(
             "/account/sessions/\(session.id)", button: "End\(unseen(" the session on " + title))",
             isQuiet: true))
+    }
+    if case let hidden = account.sessions.count - Self.sessionsShown, hidden > 0 {
+      sessionRows.append(
+        row("And \(String(hidden)) older", "Changing the password ends every other session."))
     }
     let events = account.history.map {
       row("\($0.title)", "\(time($0.time.universal))\($0.story.map { " · \($0)" })")
