@@ -7,12 +7,13 @@ import statistics
 import subprocess
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
 from accents import time_accents
 from glewlwyd import Glewlwyd
+from large_account import time_large_account
 from load import bearers, get
 from moving import time_moves
 from population import Populated
@@ -177,9 +178,9 @@ def at_scale(folder, options):
                 report(f"{title}, on {engine}", many, few, "ms", "within 1.3x", many / few <= 1.3)
 
 
-def command_line(folder, options):
-    daemon, server = Daemon(Path("/run/bench")), Server(folder / "commands")
-    daemon.folder.mkdir(mode=0o755)
+@contextmanager
+def commands(folder):
+    """Yields what runs biodctl, beside a daemon of its own."""
 
     def biodctl(*words, input="", **variables):
         environment = daemon.client_environment | {"HOME": str(folder)} | variables
@@ -189,26 +190,34 @@ def command_line(folder, options):
         assert done.returncode == 0, done
         return done
 
+    with tempfile.TemporaryDirectory(dir="/run") as place:
+        daemon = Daemon(Path(place))
+        daemon.folder.chmod(0o755)
+        try:
+            daemon.start()
+            yield biodctl
+        finally:
+            daemon.stop()
+
+
+def command_line(folder, options):
     def http_libraries(*words):
         loaded = biodctl(*words, LD_DEBUG="files").stderr
         return len(set(re.findall(r"file=lib(curl|microhttpd|ssl|gnutls|pq)\b", loaded)))
 
-    try:
-        daemon.start()
-        server.start()
-        form = ["--server", server.url, "--email", EMAIL, "--name", NAME]
+    with commands(folder) as biodctl, ExitStack() as stack:
+        server = Server(folder / "commands")
+        stack.callback(server.stop)
+        form = ["--server", server.start().url, "--email", EMAIL, "--name", NAME]
         biodctl("account", "register", *form, input=f"{PASSWORD}\n{PASSWORD}\n")
-        commands = ["account", "whoami"], ["status"]
-        assert EMAIL in biodctl(*commands[0]).stdout
+        both = ["account", "whoami"], ["status"]
+        assert EMAIL in biodctl(*both[0]).stdout
         heading("whoami", "status")
-        timers = [partial(timed, partial(biodctl, *words)) for words in commands]
+        timers = [partial(timed, partial(biodctl, *words)) for words in both]
         report("biodctl, from start to exit", *medians(options.rounds * 20, *timers), "ms")
-        whoami, status = (http_libraries(*words) for words in commands)
+        whoami, status = (http_libraries(*words) for words in both)
         assert whoami, "the loader's trace shows nothing"
         report("HTTP and TLS libraries loaded", whoami, status, "", "none for status", status == 0)
-    finally:
-        server.stop()
-        daemon.stop()
 
 
 def main():
@@ -222,6 +231,7 @@ def main():
         "rotation": partial(time_rotation, databases),
         "accents": time_accents,
         "commands": command_line,
+        "account": partial(time_large_account, commands),
     }
     engines = {"sqlite": "SQLite", "postgres": "PostgreSQL"}
     parser = argparse.ArgumentParser(description=__doc__)
