@@ -181,9 +181,9 @@ def time_commands(server, biodctl):
 
 
 def time_large_account(commands, folder, options):
-    # An account may have 32 devices and 32 passkeys, and the visits add one of each.
+    # An account may have 32 devices, 32 passkeys and 256 sessions, and the visits add some.
     with (
-        OneAccount(folder / "large", 31, options.accounts // 2, options.accounts * 5) as large,
+        OneAccount(folder / "large", 31, 250, options.accounts * 5) as large,
         OneAccount(folder / "small", 2, 2, 0) as small,
         commands(folder) as biodctl,
     ):

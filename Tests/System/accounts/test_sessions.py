@@ -171,3 +171,18 @@ def test_expired_rows_are_cleaned_up(server, clock):
         ("audit",),
         ("index",),
     ]
+
+
+def test_one_session_too_many_ends_the_one_that_has_gone_longest_without_use(server, clock):
+    oldest = server.register(password=None)
+    device = Device(server, oldest)
+    idlest = device.sign_in()
+    clock.move(1)
+    for _ in range(254):
+        device.sign_in()
+    clock.move(1)
+    server.call("POST", "session/resume", session=oldest)
+    assert len(server.call("GET", "sessions", session=oldest)) == 256
+    assert len(server.call("GET", "sessions", session=device.sign_in())) == 256
+    server.check(idlest, refused="session-expired")
+    server.check(oldest)

@@ -64,6 +64,7 @@ extension Accounts {
     let secrets = (family: randomText(), access: randomText(), refresh: randomText())
     let grant = try issueTokens(for: &session, from: secrets, to: user, records)
     if records.requester.isBrowser { (session.family, session.refresh) = ([], []) }
+    try records.makeRoomForSession(of: account.id)
     try records.insert(session)
     try records.audit(.login, account.id, device: device, "\(method), session \(session.id)")
     return grant

@@ -12,6 +12,8 @@ struct Session {
 
   /// However much a session is used, it ends after this.
   static let longestSeconds: Int64 = 30 * 86400
+  /// For one account. A change of password ends them all in one transaction, for which every write waits.
+  static let limit = 256
 
   let id: String
   let account: String
@@ -70,6 +72,17 @@ extension Records {
     try database.query(
       Self.select + " WHERE ended = 0 AND lasting = 0 AND used <= ? LIMIT \(limit)", [.time(time)],
       Self.session)
+  }
+
+  /// Ends the sessions that have gone longest without use, if one more would be too many.
+  func makeRoomForSession(of account: String) throws {
+    let (open, id) = (" WHERE account = ? AND ended = 0", Value.text(account))
+    let count = try database.query("SELECT count(*) FROM session" + open, [id]) { $0.integer(0) }.first ?? 0
+    guard case let surplus = count + 1 - Int64(Session.limit), surplus > 0 else { return }
+    let sql = Self.select + open + " ORDER BY used LIMIT ?"
+    for session in try database.query(sql, [id, .integer(surplus)], Self.session) {
+      try end(session, as: .expired)
+    }
   }
 
   func insert(_ session: Session) throws {
