@@ -130,7 +130,7 @@ extension AccountClient {
     try await blocking { try $0.known.update(id) { $0 = KnownAccount(id: id) } }
   }
 
-  /// The account's live sessions, newest first.
+  /// The account's sessions that are live or can be restored, newest first.
   public func sessions() async throws(Problem) -> [SessionInfo] { try await ask("GET", "sessions") }
 
   /// Ends one of them.
