@@ -1,89 +1,25 @@
 """The package under real systemd, logind, polkit and udev, with a virtual reader and an emulated TPM."""
 
-import fcntl
 import os
 import re
-import socket
-import termios
-import traceback
 from pathlib import Path
 
 import server_booted
-from steps import ACCOUNT_PASSWORD, PASSWORD, add_user, apt, eventually, expect, passed, password_works, sh
-
-READER = "/run/reader/socket"
-DROP_IN = f"""[Service]
-Environment=FP_VIRTUAL_DEVICE={READER}
-RuntimeDirectory=reader
-RuntimeDirectoryPreserve=yes
-"""
-PROMPT = r"alice@\S+\$"
-
-
-def screen():
-    return re.sub(" +", " ", Path("/dev/vcs1").read_text("latin-1")).strip()
-
-
-def see(pattern):
-    eventually(lambda: re.search(pattern, screen()), lambda: f"{pattern!r} on the screen:\n{screen()}")
-
-
-def press(keys):
-    """Types at the first virtual console, where getty runs on seat0."""
-    with open(os.open("/dev/tty1", os.O_WRONLY | os.O_NOCTTY), "wb") as console:
-        for key in keys:
-            fcntl.ioctl(console, termios.TIOCSTI, key.encode())
-
-
-def start(command):
-    see(PROMPT + "$")
-    press("clear\n")
-    see(f"^{PROMPT}$")
-    press(f"{command}; echo status=$?\n")
-
-
-def give_password():
-    see(r"(?i)password[^:]*:$")
-    press(PASSWORD + "\n")
-
-
-def offer(finger):
-    """Whether the reader was open, and took the finger."""
-    with socket.socket(socket.AF_UNIX) as reader:
-        try:
-            reader.connect(READER)
-            reader.sendall(f"SCAN {finger}".encode())
-            reader.recv(1)
-        except OSError:
-            return False
-    return True
-
-
-def touch(finger, times=1):
-    for _ in range(times):
-        eventually(lambda: offer(finger), lambda: f"the reader to open:\n{screen()}")
-
-
-def log_in(finger=None):
-    see("login:$")
-    press("alice\n")
-    if finger:
-        see("Finger or password for alice:$")
-        touch(finger)
-    else:
-        give_password()
-    see(PROMPT + "$")
-
-
-def log_out():
-    see(PROMPT + "$")
-    press("exit\n")
-    see("login:$")
-
-
-def await_daemon():
-    """Unsealing the master key can take longer than a client waits for an answer."""
-    eventually(lambda: '"readers"' in sh("biodctl status --json", check=False), lambda: "the daemon")
+from console import (
+    PROMPT,
+    await_daemon,
+    await_security_key,
+    give_password,
+    log_in,
+    log_out,
+    press,
+    run_steps,
+    screen,
+    see,
+    start,
+    touch,
+)
+from steps import ACCOUNT_PASSWORD, add_user, apt, eventually, expect, passed, password_works, sh
 
 
 def plug(vendor, product):
@@ -104,7 +40,7 @@ def upgrade_from_fprintd():
     assert "enroll-completed" in enrolment.read()
     apt("install /srv/biod.deb")
     sh("dpkg --purge fprintd")
-    eventually(Path("/var/lib/biod/fprintd-imported").exists, lambda: "the import", seconds=120)
+    eventually(Path("/var/lib/biod/fprintd-imported").exists, lambda: "the import")
     expect("right-index-finger", "fprintd-list alice")
     log_in("old")
     expect("seat0", "loginctl list-sessions")
@@ -118,6 +54,9 @@ def use_as_alice():
     touch("new", times=7)  # One to rule out a duplicate, five stages, and one to confirm.
     see("status=0")
     passed("an ordinary user enrols, with the password checked in the sandbox")
+
+    await_security_key()
+    passed("the virtual security key appears for the seated user, and answers")
 
     start("sudo -k true")
     see("Finger or password for alice:$")
@@ -271,12 +210,7 @@ def upgrade_remove_and_purge():
     password_works("after purge")
 
 
-for unit in ("biod", "fprintd"):
-    folder = Path(f"/etc/systemd/system/{unit}.service.d")
-    folder.mkdir()
-    (folder / "reader.conf").write_text(DROP_IN)
-failed = False
-for step in (
+run_steps(
     upgrade_from_fprintd,
     use_as_alice,
     server_booted.serve,
@@ -288,11 +222,4 @@ for step in (
     check_devices,
     delete_user,
     upgrade_remove_and_purge,
-):
-    try:
-        step()
-    except Exception:
-        failed = True
-        print("FAIL", traceback.format_exc(), sh("journalctl -n 12 --no-pager"))
-        press("\x03")
-print("Some failed" if failed else "All passed")
+)

@@ -26,7 +26,7 @@ def post(url, form):
 
 
 def await_server(url=LOOPBACK):
-    eventually(lambda: '"ok"' in curl(f"{url}/healthz"), lambda: f"the server at {url}", seconds=90)
+    eventually(lambda: '"ok"' in curl(f"{url}/healthz"), lambda: f"the server at {url}")
 
 
 def register(url=LOOPBACK):

@@ -36,8 +36,8 @@ def expect(text, command):
     assert text in output, f"{command} did not say {text!r}:\n{output}"
 
 
-def eventually(probe, what, seconds=30):
-    deadline = time.monotonic() + seconds
+def eventually(probe, what):
+    deadline = time.monotonic() + 120  # The processor is emulated.
     while not probe():
         assert time.monotonic() < deadline, f"waited in vain for {what()}"
         time.sleep(0.1)
