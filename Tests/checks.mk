@@ -7,8 +7,7 @@ COVERING_TESTS := \
   $(call system_tests,audit_pruning ctap_transport key_changes keyring lock_screens many_items master_key passkeys,absences account_records audience_tokens page_passkeys) \
   $(call system_tests,fprintd_api ssh_agent,moving)
 # These add the other services, and the server's other threads.
-SANITIZED_TESTS := $(COVERING_TESTS) $(call system_tests,driver_faults pam_module queue,mail page_guards reload) \
-  -k 'not a_limit'
+SANITIZED_TESTS := $(COVERING_TESTS) $(call system_tests,driver_faults pam_module queue,mail page_guards reload)
 # Counting straight into the profile's file keeps the counts of a program that is killed, or leaves by _exit.
 COVERAGE_FLAGS := --enable-code-coverage -Xswiftc -Xllvm -Xswiftc -runtime-counter-relocation
 
@@ -17,7 +16,7 @@ define instrumented
 for product in biod biod-server biodPackageTests; do \
   BIOD_INSTRUMENTED=1 swift build --scratch-path .build/$1 $2 --product $$product || exit; \
 done
-$(WITH_POSTGRES) scripts/test-instrumented $1 $(PYTHON) -m pytest $3 $(PYTEST_FLAGS)
+$(WITH_POSTGRES) scripts/test-instrumented $1 $(PYTHON) -m pytest -m 'not release_build' $3 $(PYTEST_FLAGS)
 endef
 
 .PHONY: compile-extras fuzz sanitize coverage
@@ -44,4 +43,4 @@ sanitize:
 coverage:
 	scripts/dependencies build test
 	$(MAKE) all
-	$(call instrumented,coverage,$(COVERAGE_FLAGS),$(COVERING_TESTS) -k 'not a_limit and not postgres')
+	$(call instrumented,coverage,$(COVERAGE_FLAGS),$(COVERING_TESTS) -k 'not postgres')

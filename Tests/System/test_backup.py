@@ -313,6 +313,7 @@ def peak_during(daemon, command):
     return peak_memory(daemon)
 
 
+@pytest.mark.release_build
 def test_a_large_store_takes_the_memory_of_a_small_one(fresh):
     peaks, value = [], base64.b64encode(bytes(1 << 20)).decode()
     for count in 1, 40:

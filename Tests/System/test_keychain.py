@@ -25,7 +25,7 @@ def sign(daemon, key, *words, **options):
     return daemon.ctl("sign", "--key", key, "--audience", "app", *words, "n", by="alice", **options)
 
 
-@pytest.mark.parametrize("size", [0, 1, 1 << 20])
+@pytest.mark.parametrize("size", [0, 1, pytest.param(1 << 20, marks=pytest.mark.release_build)])
 def test_a_secret_comes_back_byte_for_byte(fresh, size):
     value = random.Random(size).randbytes(size)
     command = [*sandbox.as_user("alice"), sandbox.BIN / "biodctl", "secret"]
@@ -271,6 +271,7 @@ def test_the_remedy_for_an_altered_secret_spares_the_rest_whatever_its_name(biod
     assert "Run: biodctl secret delete" in read(biod, "device", expect=1).stderr
 
 
+@pytest.mark.release_build
 def test_there_is_a_limit_to_what_one_user_keeps(fresh):
     with fresh.varlink() as call:
         for index in range(256):

@@ -325,6 +325,7 @@ def test_rotation_survives_kill_9_at_every_step(biod, call):
     assert has_finished and (count > 1 or call == "fsync")
 
 
+@pytest.mark.release_build
 def test_the_key_is_in_memory_once_locked_and_out_of_core_dumps(biod):
     biod.restart()
     biod.ctl("verify", by="alice", touches=["one"])

@@ -19,14 +19,15 @@ def test_a_forwarded_request_takes_a_touch_of_its_own_and_is_shown_as_forwarded(
     by_touch(biod, try_key(biod))
     ssh = begin_ssh(biod, f"ssh-add -T {public} && ssh-add -T {public}", "-A")  # The login is in the window.
     seen = []
+
+    def listening():
+        requests = biod.ask("ListRequests", user="alice")["parameters"]["requests"]
+        return [r for r in requests if r["id"] not in seen and r.get("reader", {}).get("event") == "touch"]
+
     for _ in range(2):
-        [request] = eventually(
-            lambda: [
-                r for r in biod.ask("ListRequests", user="alice")["parameters"]["requests"] if r not in seen
-            ]
-        )
+        [request] = eventually(listening)
         assert "forwarded" in request["action"]
-        seen.append(request)
+        seen.append(request["id"])
         biod.reader.touch("one")
     assert finish(ssh).returncode == 0
     ssh.server.wait()

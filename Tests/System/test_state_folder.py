@@ -146,10 +146,10 @@ def test_moving_over_replaces_nothing_unasked(fresh, carol):
     fresh.enroll("caro", finger="two")
     assert store(fresh, "vault", "caro") == store(fresh, "other", "caro") == "yes"
     moving = ["reassign", "caro", "--from", "7100:carol"]
-    assert "are replaced" in fresh.ctl(*moving, expect=1).stderr
     assert "secret called vault" in fresh.ctl(*moving, "--yes", expect=1).stderr
-    assert finger_login(fresh, user="caro", touch="two") == pam.SUCCESS
     fresh.ctl("secret", "delete", "vault", by="caro")
+    assert "are replaced" in fresh.ctl(*moving, expect=1).stderr
+    assert finger_login(fresh, user="caro", touch="two") == pam.SUCCESS
     fresh.ctl(*moving, "--yes")
     assert names(fresh, "caro") == ["other", "vault"]
     assert finger_login(fresh, user="caro", touch="one") == pam.SUCCESS

@@ -84,6 +84,7 @@ def writable_memory(process):
 
 
 @pytest.mark.parametrize("scheme", ["http", "https"])
+@pytest.mark.release_build
 def test_no_password_stays_in_the_servers_memory(make_server, folder, scheme):
     server = make_server()
     if scheme == "https":
