@@ -321,3 +321,10 @@ def test_a_clock_set_back_does_not_show_a_forgotten_names_past(fresh, clock):
     fresh.set_passcode()
     seen = [event["type"] for event in fresh.json("audit", by="alice")]
     assert sorted(seen) == ["key_created", "passcode_set", "user_forgotten"]
+
+
+def test_a_column_that_has_lost_its_type_does_not_freeze_the_daemon(at_rest):
+    daemon, files, boxes = at_rest
+    database = files["biod.db"].replace(b"uid TEXT", b"uid UEXT")
+    assert database != files["biod.db"]
+    check_damaged(daemon, files | {"biod.db": database}, boxes)

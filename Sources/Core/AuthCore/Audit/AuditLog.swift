@@ -159,10 +159,10 @@ package final class AuditLog {
     }
   }
 
-  /// The next page in order of id, unopened.
+  /// The next page in order of id, unopened. A damaged table may give earlier ids too, which would undo progress.
   func storedEntries(after id: Int64) throws -> [Entry] {
     let sql = "SELECT \(Self.columns) FROM audit WHERE id > ? ORDER BY id LIMIT \(Self.pageSize)"
-    return try database.query(sql, [.integer(id)], Entry.init)
+    return try database.query(sql, [.integer(id)], Entry.init).filter { $0.event.id > id }
   }
 
   func binding(_ event: AuditEvent, after previous: Link) -> MasterKey.Binding {

@@ -25,14 +25,15 @@ extension Vault {
 
   /// Every owner that has a record, past accounts included.
   package func owners() throws -> [Owner] {
-    // A step through the index for each name, however many records it has.
+    // A step through the index for each name, however many records it has. In a damaged file a step may lead back,
+    // and UNION ALL would go round for ever.
     let sql = """
       WITH RECURSIVE names (name) AS (
         SELECT min("user") FROM sealed
-        UNION ALL SELECT (SELECT min("user") FROM sealed WHERE "user" > names.name) FROM names WHERE name IS NOT NULL
+        UNION SELECT (SELECT min("user") FROM sealed WHERE "user" > names.name) FROM names WHERE name IS NOT NULL
       ), found (name, uid) AS (
         SELECT name, (SELECT min(uid) FROM sealed WHERE "user" = names.name) FROM names
-        UNION ALL SELECT name, (SELECT min(uid) FROM sealed WHERE "user" = found.name AND uid > found.uid)
+        UNION SELECT name, (SELECT min(uid) FROM sealed WHERE "user" = found.name AND uid > found.uid)
         FROM found WHERE uid IS NOT NULL
       )
       SELECT name, uid FROM found WHERE uid IS NOT NULL ORDER BY name, uid
