@@ -12,9 +12,17 @@ package struct HIDChannels {
     case drop
   }
 
+  private struct Partial {
+    let channel: UInt32
+    let command: UInt8
+    let length: Int
+    var next: UInt8 = 0
+    var body: [UInt8]
+  }
+
   /// The channel whose message is not yet whole.
   package var receiving: UInt32? { partial?.channel }
-  private var partial: (channel: UInt32, command: UInt8, length: Int, next: UInt8, body: [UInt8])?
+  private var partial: Partial?
   private var running: UInt32?
   private var lastChannel: UInt32 = 0
 
@@ -44,8 +52,13 @@ package struct HIDChannels {
     if receiving == channel { return refuse(.invalidSequence, channel) }
     guard partial == nil, running == nil else { return refuse(.busy, channel) }
     guard length <= HID.sizeLimit else { return refuse(.invalidLength, channel) }
-    partial = (channel, command, length, 0, Array(report[7...]))
+    partial = Partial(channel: channel, command: command, length: length, body: Array(report[7...]))
     return deliverIfWhole()
+  }
+
+  /// Whether a message is under way on another channel than this report's.
+  package func isReceiving(besides report: [UInt8]) -> Bool {
+    partial.map { $0.channel != UInt32(startOf: report[...]) } ?? false
   }
 
   private mutating func takeMore(_ report: [UInt8], on channel: UInt32) -> [Action] {
@@ -57,10 +70,10 @@ package struct HIDChannels {
   }
 
   private mutating func deliverIfWhole() -> [Action] {
-    guard let (channel, command, length, _, bytes) = partial, bytes.count >= length else { return [] }
+    guard let whole = partial, whole.body.count >= whole.length else { return [] }
     partial = nil
-    let body = Array(bytes.prefix(length))
-    switch HID.Command(rawValue: command) {
+    let (channel, body) = (whole.channel, Array(whole.body.prefix(whole.length)))
+    switch HID.Command(rawValue: whole.command) {
     case .ping: return [.answer(HID.Message(.ping, body, on: channel))]
     case .cbor where body.isEmpty: return refuse(.invalidLength, channel)
     case .cbor:

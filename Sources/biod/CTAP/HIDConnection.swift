@@ -37,7 +37,7 @@ import BiodPosix
         case .drop: drop()
         }
       }
-      if channels.receiving == nil || channels.receiving == UInt32(startOf: report[...]) { restartTimer() }
+      if !channels.isReceiving(besides: report) { restartTimer() }
       try await connection.flush()
     }
   }
