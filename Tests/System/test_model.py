@@ -303,7 +303,8 @@ class World:
     def begin(self):
         services = [Login, Sudo, Signing, Secret, SSH]
         services += [Bus] * all(not isinstance(request, Bus) for request in self.queue)
-        services += [LockScreen] * (not self.is_asleep)
+        # test_lock_screens.py has those that wait for a missing reader.
+        services += [LockScreen] * (not self.is_asleep and not (self.is_unplugged and self.is_seat_locked))
         request = self.dice.choice(services)(self, self.dice.choice(self.people))
         self.tally[type(request).__name__] += 1
         self.queue.append(request)
@@ -453,6 +454,9 @@ class World:
         self.is_seat_locked = not self.is_seat_locked
         self.desktop.logind.update(self.session, LockedHint=self.is_seat_locked)
         self.wait_for_seat()
+        # A screen that is unlocked in another way needs no finger.
+        for request in [r for r in self.queue if r.is_lock_screen and not self.is_seat_locked]:
+            self.end(request, False)
 
     def wait_for_seat(self):
         eventually(lambda: self.ask("GetStatus", user="alice").get("fingerError") != "PasswordOnly")
@@ -465,7 +469,8 @@ class World:
 
     def restart(self):
         """It is also the only way to plug a virtual reader in again."""
-        for request in [request for request in self.queue if isinstance(request, Bus)]:
+        # These would ask again, in no certain order.
+        for request in [request for request in self.queue if isinstance(request, Bus | LockScreen | Sudo)]:
             self.hang_up(request)
         self.daemon.kill() if self.dice.random() < 0.5 else self.daemon.stop()
         self.daemon.start()
@@ -495,7 +500,7 @@ class World:
             self.delete_finger: 0.5,
             self.sleep_or_wake: (15 if self.is_asleep else 1.5) * (not self.is_unplugged),
             self.lock_or_unlock_seat: 8 if self.is_seat_locked else 1.5,
-            self.unplug: 1.5 * (is_cued and is_free),
+            self.unplug: 1.5 * (is_cued and is_free and not self.listener.is_lock_screen),
             self.restart: (10 if self.is_unplugged else 0.5) * (not self.is_asleep),
         }
         [step] = self.dice.choices(list(weights), list(weights.values()))
