@@ -80,6 +80,16 @@ def test_rows_moved_to_another_account_open_nothing(server):
     server.sign_in("eve@example.com", refused="invalid-credentials")
 
 
+def test_an_altered_record_of_the_upgrade_does_not_keep_the_server_down(server):
+    session = server.register()
+    server.stop()
+    server.sql(
+        "UPDATE sealed SET box = (SELECT box FROM anchor WHERE name = 'key check') WHERE name = 'upgraded'"
+    )
+    server.start().check(session)
+    server.operate("audit", "verify")
+
+
 def test_an_altered_link_or_audit_entry_is_reported(server):
     session = server.register(password=None)
     token = server.mailed_token()

@@ -40,7 +40,7 @@ package final class AccountStore: Sendable {
       try withExtendedLifetime(lock, all[0].settleKeyFiles)
     }
     (writer, readers) = (Pool([all[0]]), Pool(Array(all.dropFirst())))
-    if upgrades, try read(for: .server, { try $0.upgradeTime() }) == nil {
+    if upgrades, try !read(for: .server, { try $0.isUpgraded() }) {
       try write(for: .server) { try $0.upgrade() }
       dropHistory()
     }

@@ -4,14 +4,17 @@ import BiodSQL
 
 // The part of the step to format 3 that takes the master key. A new database takes it too, with nothing to change.
 extension Records {
-  /// When the step was taken. Older audit entries are kept as if they had been made then.
+  /// Even if the record that says so was altered: the step must not be taken twice, nor keep the server down.
+  func isUpgraded() throws -> Bool { try vault.has(.server, kind: "index", name: "upgraded") }
+
+  /// When the step was taken. Older audit entries are kept as if they had been made then. Call this in a write.
   func upgradeTime() throws -> Timestamp? {
-    try (load("index", "upgraded", of: .server) as Int64?).map(Timestamp.init(milliseconds:))
+    try (loadOrReport("index", "upgraded") as Int64?).map(Timestamp.init(milliseconds:))
   }
 
   /// Call this in a write.
   func upgrade() throws {
-    guard try upgradeTime() == nil else { return }
+    guard try !isUpgraded() else { return }
     var after = ""
     let sql = "SELECT id FROM account WHERE id > ? ORDER BY id LIMIT 500"
     while case let page = try database.query(sql, [.text(after)], { $0.text(0) }), let last = page.last {
