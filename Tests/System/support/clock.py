@@ -5,8 +5,7 @@ from pathlib import Path
 
 def faked(**settings):
     library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"))
-    # Naming memory that is not there keeps libfaketime from making some, which it would leave in /dev/shm.
-    return {"LD_PRELOAD": str(library), "FAKETIME_SHARED": "/none /none"} | settings
+    return {"LD_PRELOAD": str(library)} | settings
 
 
 def speed_up(daemon, times):
