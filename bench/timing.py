@@ -29,4 +29,4 @@ def heading(first, second):
 def report(title, first, second, unit, goal="", is_met=None):
     ratio = f"{first / second:8.2f}x" if second else " " * 9
     verdict = {None: "", True: "met", False: "MISSED"}[is_met]
-    print(f"{title:52}{first:10.3f}{second:10.3f} {unit:3}{ratio}   {goal:18}{verdict}".rstrip(), flush=True)
+    print(f"{title:52}{first:10.3f}{second:10.3f} {unit:3}{ratio}   {goal:20}{verdict}".rstrip(), flush=True)

@@ -109,13 +109,14 @@ def test_500_idle_or_stalled_clients_hold_no_login_up_and_are_closed(biod):
     stalls += [("biod.sock", b'{"method":'), ("pam.sock", b"\2\0"), ("ssh-agent.sock", b"\0\0\1\0\x0d")]
     stalls += [("biod.sock", (json.dumps(describe).encode() + b"\0") * 40)]
     eventually(lambda: not biod.reader.is_open())
+    # This may count the enrolment's own connection, if that has not been closed yet.
     at_rest, stalled = biod.descriptors(), []
     under_way = pam.Login(biod, pam.alone(biod, "mode=finger")).expect("info", "finger")
     for count in range(500):
         name, message = stalls[count % len(stalls)]
         stalled.append(connect_as(["alice", "bob", "root"][count % 3], biod.runtime / name))
         stalled[-1].sendall(message)
-    eventually(lambda: biod.descriptors() > at_rest + 500, "the daemon to hold them all")
+    eventually(lambda: biod.descriptors() >= at_rest + 500, "the daemon to hold them all")
     biod.reader.touch("one")
     assert under_way.result() == finger_login(biod) == pam.SUCCESS
     biod.ctl("verify", by="alice", touches=["one"])
@@ -123,7 +124,6 @@ def test_500_idle_or_stalled_clients_hold_no_login_up_and_are_closed(biod):
     for connection in stalled:
         hang_ups.register(connection, select.POLLHUP)
     eventually(lambda: len(hang_ups.poll(0)) == 500, "the daemon to close them", patience=60, interval=0.1)
-    # The enrolment's own connection may not yet have been closed when `at_rest` was counted.
     eventually(lambda: biod.descriptors() <= at_rest, "the daemon to be at rest")
     for connection in stalled:
         connection.close()
