@@ -16,16 +16,15 @@ extension Authority {
     let entries = try owners.flatMap { try credentials.of($0).fingers }
     let change = LongChange(
       plan: { [self] in try await steps(over: owners) { $0.filter(\.isItem) } },
+      revoke: { [self] in
+        try store.durably {
+          try owners.forEach(removeLogin)
+          try store.audit.record(.userForgotten, user: name, detail: "begun, \(request.detail)")
+        }
+        windows.close(of: request.owner)
+      },
       step: { [store] in try $0.forEach(store.vault.remove) },
       finish: { [credentials] in try credentials.forget(user: name, detail: request.detail) })
-    // The fingers stop working now, even if the rest must wait for a backup.
-    if try await !change.plan().isEmpty {
-      try store.durably {
-        try owners.forEach(removeLogin)
-        try store.audit.record(.userForgotten, user: name, detail: "begun, \(request.detail)")
-      }
-      windows.close(of: request.owner)
-    }
     try await make(change)
     windows.close(of: request.owner)
     keychain.recount()
@@ -45,7 +44,7 @@ extension Authority {
     let consent = try await consent(
       from: caller, password: nil, for: call.user, mayInvalidate: call.invalidate == true)
     let new = consent.request.owner
-    let old = try earlierOwner(of: new, id: call.from)
+    let old = try await earlierOwner(of: new, id: call.from)
     let detail = "from \(old.id), \(consent.request.detail)"
     // The fingers move last, so an interrupted move is finished by asking for it again.
     let change = LongChange(
@@ -106,11 +105,13 @@ extension Authority {
     try signer.removeDeviceKey(of: owner)
   }
 
-  private func earlierOwner(of owner: Owner, id: String?) throws -> Owner {
+  private func earlierOwner(of owner: Owner, id: String?) async throws -> Owner {
     guard owner.uid != nil else {
       throw Refusal(.notFound, "There is no account \(owner.name). Make it first.")
     }
-    let past = try store.vault.owners().filter { !$0.isCurrent }
+    // For each owner this asks the user database, which may be across a network.
+    let owners = try store.vault.owners()
+    let past = try await onOwnThread { owners.filter { !$0.isCurrent } }
     let fitting = past.filter { other in
       id.map { Name($0) == Name(other.id) } ?? (other.isNamed(owner.name) || other.uid == owner.uid)
     }

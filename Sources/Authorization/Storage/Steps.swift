@@ -32,6 +32,8 @@ struct Steps: Sendable {
 /// A change that may have `Steps`. Other requests are served between its parts, so each part makes its own checks.
 @Loop struct LongChange {
   let plan: @Loop () async throws -> Steps
+  /// Runs at once if there are steps, since those may have to wait for a backup.
+  var revoke: @Loop () throws -> Void = {}
   /// Commits before the first step, if there is one.
   var begin: @Loop (Steps) throws -> Void = { _ in }
   let step: @Loop ([Vault.Entry]) throws -> Void
@@ -50,6 +52,7 @@ extension Authority {
   /// Once it has begun, it runs to the end even if the caller leaves.
   func make(_ change: LongChange) async throws {
     guard try await !change.plan().isEmpty else { return try change.finish() }
+    try change.revoke()
     let database = keyFile.database
     // The gate keeps out a backup and a restore. One may have come first, so this plans again.
     try await keyFile.gate.pass {
