@@ -52,6 +52,9 @@ def test_an_imported_key_logs_in_where_it_is_known_and_its_file_is_left_alone(
     assert [event["device"] for event in biod.json("audit", "--type", "key_imported")] == ["work"]
     again = biod.ctl("key", "import", "twin", file, by="alice", input=passphrase + "\n", expect=1)
     assert "called work" in again.stderr
+    for taken in "work", "device":
+        refusal = biod.ctl("key", "import", taken, file, by="alice", expect=1).stderr
+        assert refusal.endswith(f"There is a key called {taken} already. Choose another name.\n")
 
 
 def test_importing_writes_no_file_and_puts_the_passphrase_in_no_argument(fresh):

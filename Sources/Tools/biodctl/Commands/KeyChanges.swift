@@ -21,8 +21,7 @@ extension Command {
     )
     // Before the passphrase, so that nobody types it in vain.
     guard (try? run.call(GetKey(user: run.user, key: name))) == nil else {
-      throw Refusal(
-        .alreadyExists, "There is a key called \(name) already. Delete it, or choose another name.")
+      throw Refusal(.alreadyExists, "There is a key called \(name) already. Choose another name.")
     }
     try ThisProcess.keepSecrets()
     let seed = Base64.standard.encode(try run.seed(of: SSHKeyFile(path: path)))
