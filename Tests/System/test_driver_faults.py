@@ -96,7 +96,7 @@ def test_a_login_and_the_one_behind_it_go_on_after_a_crash(biod):
 
 
 def test_crash_after_crash_costs_one_login_its_finger_and_counts_no_miss(biod):
-    login = pam.Login(biod, pam.above_unix(biod, "mode=finger")).expect("info", "finger")
+    login = pam.Login(biod, pam.above_unix(biod, "mode=finger timeout=600")).expect("info", "finger")
     for _ in range(3):
         eventually(biod.reader.is_open, "the reader to open")
         crash(biod)
