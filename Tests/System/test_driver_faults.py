@@ -98,7 +98,9 @@ def test_a_login_and_the_one_behind_it_go_on_after_a_crash(biod):
 def test_crash_after_crash_costs_one_login_its_finger_and_counts_no_miss(biod):
     login = pam.Login(biod, pam.above_unix(biod, "mode=finger timeout=600")).expect("info", "finger")
     for _ in range(3):
-        eventually(biod.reader.is_open, "the reader to open")
+        # Once both have answered, the drivers have started. An earlier crash would be a failure to start.
+        biod.reader.send("SET_SCAN_TYPE swipe")
+        biod.status()
         crash(biod)
     assert login.expect("prompt", "Password").type("correct horse").result() == pam.SUCCESS
     assert finger_login(biod) == pam.SUCCESS and "invalid_finger" not in biod.events()

@@ -5,9 +5,8 @@ import BiodEventLoop
 /// Drivers crash, free memory twice and forget to answer. Here none of that reaches the process that holds the
 /// master key, and a call that never ends can be ended by killing it.
 @Loop package final class DriverProcess {
-  /// Whether it has found its devices, and has then been given a call.
-  package private(set) var wasUsed: Bool = false
   package private(set) var isEnumerated: Bool = false
+  private var wasCalled = false
   private let child: LinkedChild
   private let link: DriverLink
   private var devices: [Int: ReaderDevice] = [:]
@@ -40,6 +39,9 @@ import BiodEventLoop
     link.send(DriverMessage(.enumerate))
   }
 
+  /// Whether it has found all its devices, and has been given a call. A scan may begin before the search ends.
+  package var wasUsed: Bool { isEnumerated && wasCalled }
+
   /// Kills the process, and fails every call that is under way.
   package func end(because reason: String?) {
     guard !ended.isSettled else { return }
@@ -59,7 +61,7 @@ import BiodEventLoop
   }
 
   func send(_ message: DriverMessage, to device: Int) {
-    wasUsed = isEnumerated
+    wasCalled = true
     link.send(message, about: device)
   }
 }
