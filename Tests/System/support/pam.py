@@ -1,5 +1,6 @@
 """Logins through real libpam, each in a fresh pam-host process."""
 
+import contextlib
 import json
 import os
 import signal
@@ -67,8 +68,10 @@ class Login:
         return self
 
     def type(self, answer):
-        self.process.stdin.write(answer + "\n")
-        self.process.stdin.flush()
+        """The answer may be typed ahead, to a host that ends without asking."""
+        with contextlib.suppress(BrokenPipeError):
+            self.process.stdin.write(answer + "\n")
+            self.process.stdin.flush()
         return self
 
     def result(self):
