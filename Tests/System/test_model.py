@@ -374,6 +374,10 @@ class World:
             assert f"{event} {user}" in allowed
             [person] = [person for person in self.people if person.name == user]
             self.count_touch(person, event != "invalid_finger", event)
+        # A right finger forgives misses even if nobody is left to succeed. The password removes the doubt.
+        for person in self.people:
+            if finger == person.finger and person.wrong_fingers and not person.is_locked:
+                self.verify(person, "password", sandbox.PASSWORDS[person.name])
         return finger
 
     def hang_up(self, request=None):
@@ -418,7 +422,9 @@ class World:
 
     def answer_biodctl(self):
         person = self.dice.choice(self.people)
-        method, answer = self.some_answer(person)
+        return self.verify(person, *self.some_answer(person))
+
+    def verify(self, person, method, answer):
         is_right = self.judge(person, method, answer)
         self.owe(person, *["login_succeeded"] * is_right)
         self.daemon.ctl("verify", "--with", method, by=person.name, input=f"{answer}\n", expect=not is_right)
