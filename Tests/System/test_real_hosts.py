@@ -1,5 +1,6 @@
 """Debian's own sudo, su and login, on a real pty."""
 
+import fcntl
 import os
 import re
 import socket
@@ -12,6 +13,7 @@ from support import pam, sandbox
 from support.terminal import on_terminal
 from support.waiting import eventually
 
+TIOCGPTPEER = 0x5441
 PROMPT = "Finger, passcode or password for alice: "
 # What to type at a shell, and as whom, to get a prompt for alice and then print "in 42".
 HOSTS = {
@@ -265,7 +267,9 @@ def test_su_gives_another_user_no_finger_though_it_runs_as_root(system):
 @pytest.mark.parametrize("answer", [None, "271828", "correct horse"])
 def test_login_on_a_console(system, answer):
     console = terminal("login", "alice")
-    console.expect_exact(PROMPT)
+    # util-linux's login closes the terminal and opens it again. Unless it is held, that reads as its end.
+    with open(fcntl.ioctl(console.child_fd, TIOCGPTPEER, os.O_RDONLY | os.O_NOCTTY)):
+        console.expect_exact(PROMPT)
     console.waitnoecho()
     console.sendline(answer) if answer else system.reader.touch("one")
     console.expect_exact("$ ")
