@@ -48,6 +48,8 @@ class Request:
     tries, success = 3, "login_succeeded"
     # Whether it shows each cue; whether it still waits when no finger can answer; whether it comes first.
     shows_cues, is_approvable, is_lock_screen = True, False, False
+    # Whether it outlasts a restart of the daemon.
+    asks_again = False
 
     def __init__(self, world, person):
         self.world, self.person, self.finger = world, person, person.finger
@@ -106,13 +108,13 @@ class Login(Request):
 
 
 class LockScreen(Login):
-    service, is_lock_screen = "gdm-fingerprint", True
+    service, is_lock_screen, asks_again = "gdm-fingerprint", True, True
 
 
 class Sudo(Login):
     """One prompt for all three methods."""
 
-    service, shows_cues = "sudo", False
+    service, shows_cues, asks_again = "sudo", False, True
 
     def stack(self, daemon):
         self.takes_passcode = self.person.wrong_passcodes < 5
@@ -192,7 +194,7 @@ class World:
         self.session = desktop.logind.add_session("alice")
         desktop.logind.put_callers_in(self.session)
         self.people = [Person(name) for name in PASSCODES]
-        self.is_asleep = self.is_seat_locked = self.is_unplugged = False
+        self.is_asleep = self.has_slept = self.is_seat_locked = self.is_unplugged = False
         # Those who wait for the reader, in order, and those who wait for an approval alone.
         self.queue, self.stranded = [], []
         self.listener, self.is_cued = None, False
@@ -241,7 +243,7 @@ class World:
     def holder(self):
         lock_screens = [request for request in self.queue if request.is_lock_screen]
         served = lock_screens[::-1] + ([] if self.is_seat_locked else self.queue)
-        return served[0] if served and not self.is_asleep else None
+        return served[0] if served and not (self.is_asleep or self.is_unplugged) else None
 
     def remove(self, request):
         (self.queue if request in self.queue else self.stranded).remove(request)
@@ -454,7 +456,7 @@ class World:
 
     def sleep_or_wake(self):
         self.desktop.logind.resume() if self.is_asleep else self.desktop.logind.suspend()
-        self.is_asleep = not self.is_asleep
+        self.is_asleep, self.has_slept = not self.is_asleep, True
 
     def lock_or_unlock_seat(self):
         self.is_seat_locked = not self.is_seat_locked
@@ -470,29 +472,39 @@ class World:
     def unplug(self):
         self.daemon.reader.send("UNPLUG")
         self.is_unplugged = True
-        for request in list(self.queue):
+        eventually(lambda: not self.ask("GetStatus", user="alice")["readers"], "the reader to go")
+        # A lock screen waits for it to come back.
+        for request in [request for request in self.queue if not request.is_lock_screen]:
             self.refuse(request)
 
     def restart(self):
         """It is also the only way to plug a virtual reader in again."""
-        # These would ask again, in no certain order.
-        for request in [request for request in self.queue if isinstance(request, Bus | LockScreen | Sudo)]:
+        # Lock screens and sudo ask again, but in no certain order, so only one of them is left to do it.
+        able = [r for r in self.queue if r.asks_again and r.person.finger and not r.person.is_locked]
+        kept = self.dice.choice(able or [None])
+        for request in [r for r in self.queue if r is not kept and (r.asks_again or isinstance(r, Bus))]:
             self.hang_up(request)
         self.daemon.kill() if self.dice.random() < 0.5 else self.daemon.stop()
         self.daemon.start()
-        for request in self.queue + self.stranded:
+        for request in [r for r in self.queue + self.stranded if r is not kept]:
             self.fail(request)
-        self.is_unplugged = False
+        if kept:
+            kept.finger = kept.person.finger
+            self.tally[f"{type(kept).__name__} through a restart"] += 1
+        self.is_unplugged, self.has_slept, self.listener = False, False, None
         self.wait_for_seat()
         eventually(self.desktop.logind.inhibitors, "the inhibitor")
+        return kept
 
     def step(self):
         self.steps += 1
         waiting, is_cued = self.queue + self.stranded, bool(self.listener and self.is_cued)
         are_shown = any(not request.is_lock_screen for request in waiting)
         is_free = not (self.is_asleep or self.is_seat_locked or self.is_unplugged)
+        # For some seconds after waking, a missing reader is expected back, and a new request joins the queue.
+        depends_on_clock = self.is_unplugged and self.has_slept and (self.queue or self.is_seat_locked)
         weights = {
-            self.begin: 20 * (len(waiting) < 4),
+            self.begin: 20 * (len(waiting) < 4 and not depends_on_clock),
             self.touch: 40 * bool(self.listener),
             self.scan_badly: 3 * (is_cued and self.listener.shows_cues and not self.is_odd(self.listener)),
             self.touch_as_all_hang_up: 3 * is_cued,
@@ -506,7 +518,7 @@ class World:
             self.delete_finger: 0.5,
             self.sleep_or_wake: (15 if self.is_asleep else 1.5) * (not self.is_unplugged),
             self.lock_or_unlock_seat: 8 if self.is_seat_locked else 1.5,
-            self.unplug: 1.5 * (is_cued and is_free and not self.listener.is_lock_screen),
+            self.unplug: 1.5 * (is_cued and (len(self.queue) == 1 or not self.listener.is_lock_screen)),
             self.restart: (10 if self.is_unplugged else 0.5) * (not self.is_asleep),
         }
         [step] = self.dice.choices(list(weights), list(weights.values()))
