@@ -164,7 +164,9 @@ def miss_until_locked_out(biod, service):
     """Returns the kinds of message that the host was sent, in the first login and in the next."""
     kinds = []
     for _ in range(2):
-        login = pam.Login(biod, pam.alone(biod, "tries=9"), service).type("")
+        login = pam.Login(biod, pam.alone(biod, "tries=9"), service)
+        with contextlib.suppress(BrokenPipeError):  # A host that never asks may have ended already.
+            login.type("")
         while not biod.status()["lockedOut"]:
             with contextlib.suppress(ConnectionError):
                 biod.reader.touch_now("stranger")

@@ -1,6 +1,5 @@
 """Logins through real libpam, each in a fresh pam-host process."""
 
-import contextlib
 import json
 import os
 import signal
@@ -68,10 +67,8 @@ class Login:
         return self
 
     def type(self, answer):
-        """The answer may be typed ahead, to a host that ends without asking."""
-        with contextlib.suppress(BrokenPipeError):
-            self.process.stdin.write(answer + "\n")
-            self.process.stdin.flush()
+        self.process.stdin.write(answer + "\n")
+        self.process.stdin.flush()
         return self
 
     def result(self):
