@@ -22,7 +22,7 @@ from support import sandbox
 from support.daemon import Daemon
 from support.postgres import Postgres
 from support.server import EMAIL, NAME, PASSWORD, Server
-from timing import heading, medians, report, timed
+from timing import heading, medians, report, reporting_stolen_time, timed
 
 # On a disk, so that durable writes cost what they cost.
 DISK = "/var/tmp"
@@ -245,7 +245,7 @@ def main():
     )
     sandbox.enter()
     for part in options.only or [name for name in parts if name != "move"]:
-        with tempfile.TemporaryDirectory(dir=DISK) as folder:
+        with tempfile.TemporaryDirectory(dir=DISK) as folder, reporting_stolen_time():
             parts[part](Path(folder), options)
 
 

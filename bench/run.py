@@ -14,7 +14,7 @@ from passkeys import compare_passkey_counts, compare_passkeys
 from scale import Machine, compare_scales, time_log
 from stalls import time_commands, time_stalls
 from support import sandbox
-from timing import heading, medians, race, report
+from timing import heading, medians, race, report, reporting_stolen_time
 
 
 def compare(fprintd, biod, title, factor, measure, rounds):
@@ -143,7 +143,8 @@ def main():
         folder = Path(name)
         folder.chmod(0o755)
         for part in [options.only] if options.only else ["peers"] if options.quick else parts:
-            parts[part](folder, options)
+            with reporting_stolen_time():
+                parts[part](folder, options)
 
 
 main()

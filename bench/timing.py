@@ -2,6 +2,8 @@
 
 import statistics
 import time
+from contextlib import contextmanager
+from pathlib import Path
 
 
 def timed(action):
@@ -20,6 +22,19 @@ def medians(rounds, *timers):
 def race(rounds, measure, *sides):
     """The median of `measure` on each daemon, which is left to come to rest each time."""
     return medians(rounds, *(lambda side=side: (measure(side), side.settle())[0] for side in sides))
+
+
+@contextmanager
+def reporting_stolen_time():
+    """A virtual machine's host may give its processors to others, which spoils every time taken meanwhile."""
+
+    def ticks():  # user, nice, system, idle, iowait, irq, softirq and steal
+        return [int(count) for count in Path("/proc/stat").read_text().split()[1:9]]
+
+    before = ticks()
+    yield
+    spent = [end - start for start, end in zip(before, ticks(), strict=True)]
+    print(f"The host withheld {spent[-1] / sum(spent):.0%} of the processors' time.", flush=True)
 
 
 def heading(first, second):
