@@ -213,6 +213,8 @@ class Work:
             audit=Counter({name: audit[name] for name in AUDITED if audit[name]}),
         )
         assert seen in (self.now, self.next)
+        took_effect = seen != self.now
+        self.settle(seen)
         device_keys = [len(self.ask("ListKeys", user=user)["keys"]) for user in ("alice", "bob")]
         assert device_keys == [bool(audit["finger_enrolled"]), bool(audit["passcode_set"])]
         assert audit["key_created"] - audit["key_deleted"] == len(keys) + sum(device_keys)
@@ -227,8 +229,6 @@ class Work:
             == files["master.key"]
         )
         self.ask("VerifyAudit")
-        took_effect = seen != self.now
-        self.settle(seen)
         return took_effect
 
     def use_everything(self):
