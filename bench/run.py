@@ -55,7 +55,7 @@ def compare_keychains(folder, biod, rounds):
     process, openssh = keychain.openssh_agent(folder)
     theirs, ours = medians(rounds * 10, openssh.sign, keychain.biod_agent(biod.daemon).sign)
     process.terminate()
-    report("Agent signature, beside OpenSSH's", theirs, ours, "ms", "2x", theirs / ours >= 2)
+    report("Agent signature, beside OpenSSH's", theirs, ours, "ms", "2.5x", theirs / ours >= 2.5)
     with keychain.of_size(folder, 10_000) as read_large, keychain.of_size(folder, 10) as read_small:
         of_many, of_few = medians(rounds * 10, read_large, read_small)
     report(

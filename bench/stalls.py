@@ -5,8 +5,13 @@ import json
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
+from passkeys import BiodKey
 from support import sandbox
+from support.ctap import Key
+from support.daemon import finish
 from support.desktop import FLOOD, FPRINT
 from support.history import add_records
 from support.reader import must_connect
@@ -44,12 +49,15 @@ def answer(daemon, message):
         connection.recv(1)
 
 
-def logins_while(side, process):
-    """The time of each login until the process ends."""
+def logins_during(side, action):
+    """The time of each login until the action, on a thread of its own, ends."""
     times = []
-    while process.poll() is None:
-        times.append(side.login())
-        side.settle()
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(action)
+        while not running.done():
+            times.append(side.login())
+            side.settle()
+    running.result()
     return times
 
 
@@ -66,20 +74,40 @@ def time_stalls(side, rounds):
     at_rest, in_a_row = medians(rounds // 10 + 1, login_at_rest, lambda: (side.settle(), side.login())[1])
     report("Login after a rest, and just after another", at_rest, in_a_row, "ms")
     flooding = ["timeout", "5", sys.executable, "-c", FLOOD, FPRINT]
-    times = logins_while(side, subprocess.Popen(flooding, env=side.environment, stdout=subprocess.DEVNULL))
+    flood = partial(subprocess.run, flooding, env=side.environment, stdout=subprocess.DEVNULL)
+    times = logins_during(side, flood)
     report(
         "Login in a flood on the bus: slowest, and median", max(times), sorted(times)[len(times) // 2], "ms"
     )
 
 
-def time_commands(side, file):
-    """Two users have the most secrets allowed, and one of them 32 records of the largest size too."""
-    side.enroll("bob")
-    with side.daemon.varlink() as call:
+def store_secrets(daemon, user, policy):
+    with daemon.varlink() as call:
         for number in range(20_000):
-            for user, policy in ("root", "open"), ("bob", "finger"):
-                reply = call("SetSecret", user=user, name=f"app/{number}", policy=policy, value="AAAA")
-                assert "error" not in reply, reply
+            reply = call("SetSecret", user=user, name=f"app/{number}", policy=policy, value="AAAA")
+            assert "error" not in reply, reply
+
+
+def scan_new_finger(side, user):
+    """Returns an action that waits for the rest of the enrolment. Until then a login would wait its turn."""
+    enrolment = side.daemon.begin("enroll", "left-thumb", "--user", user, "--yes")
+    for _ in range(7):  # The check for a duplicate, five stages and the confirmation.
+        side.reader.touch("two")
+    return lambda: finish(enrolment).check_returncode()
+
+
+def reset_passkeys(key):
+    proof = {"password": sandbox.PASSWORDS[key.user]}
+    key.answer = lambda request: key.daemon.ask("Approve", user=key.user, id=request["id"], proof=proof)
+    key.ctap.reset()
+
+
+def time_commands(side, file):
+    """Users have the most secrets and passkeys allowed, and bob has 32 records of the largest size too."""
+    side.enroll("bob")
+    store_secrets(side.daemon, "root", "open")
+    store_secrets(side.daemon, "bob", "finger")
+    BiodKey(side, 2000).close()
     side.halt()
     add_records(side.daemon, "bob", 32, size=1 << 20)
     side.start()
@@ -87,22 +115,17 @@ def time_commands(side, file):
     halfway = time.strftime("%F", time.gmtime(side.one_day["since"] / 1000))
     heading("whole", "delay")
 
-    def row(command, *more):
+    def report_delay(title, action):
         start = time.perf_counter()
-        with subprocess.Popen(
-            [sandbox.BIN / "biodctl", *command.split(), *more],
-            env=side.environment,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-        ) as process:
-            with contextlib.suppress(BrokenPipeError):
-                process.stdin.write(b"a phrase\n")
-                process.stdin.close()
-            delay = max(logins_while(side, process)) - usual
-        assert process.returncode == 0, command
+        delay = max(logins_during(side, action)) - usual
         whole = (time.perf_counter() - start) * 1000
-        report(f"biodctl {command}; and the slowest login", whole, delay, "ms", "at most 50 ms", delay <= 50)
+        report(f"{title}; and the slowest login", whole, delay, "ms", "at most 50 ms", delay <= 50)
+
+    def row(command, *more):
+        words = [sandbox.BIN / "biodctl", *command.split(), *more]
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        run = partial(subprocess.run, words, env=side.environment, input=b"a phrase\n", check=True, **quiet)
+        report_delay(f"biodctl {command}", run)
 
     for command in "secret list", "audit", "audit --json", "audit --type locked_out", "audit verify":
         row(command)
@@ -110,6 +133,10 @@ def time_commands(side, file):
     row("backup", file, "--yes")
     row("restore", file, "--yes")
     row("audit prune", "--before", halfway, "--yes")
+    with contextlib.closing(Key(side.daemon)) as key:
+        report_delay("A reset of passkeys", partial(reset_passkeys, key))
+    store_secrets(side.daemon, "user0", "finger")
+    report_delay("biodctl enroll, once scanned", scan_new_finger(side, "user0"))
     sandbox.run("usermod", "--uid", "7001", "bob")
     row("reassign", "bob")
     row("delete", "right-index", "--user", "bob", "--yes")
