@@ -17,7 +17,6 @@ RuntimeDirectory=reader
 RuntimeDirectoryPreserve=yes
 """
 PROMPT = r"alice@\S+\$"
-FINGER_PROMPT = "Finger(, passcode)? or password for alice:$"
 
 
 def screen():
@@ -64,11 +63,11 @@ def touch(finger, times=1):
         eventually(lambda: offer(finger), lambda: f"the reader to open:\n{screen()}")
 
 
-def log_in(finger=None):
+def log_in(finger=None, prompt="Finger or password for alice:$"):
     see("login:$")
     press("alice\n")
     if finger:
-        see(FINGER_PROMPT)
+        see(prompt)
         touch(finger)
     else:
         give_password()

@@ -5,7 +5,6 @@ import json
 from pathlib import Path
 
 from console import (
-    FINGER_PROMPT,
     await_daemon,
     await_security_key,
     give_password,
@@ -21,6 +20,7 @@ from console import (
 from server_booted import EMAIL, FORM, LOOPBACK, await_server, post, signs_in
 from steps import ACCOUNT_PASSWORD, PASSWORD, SERVER_SETTINGS, add_user, apt, expect, passed, sh
 
+FINGER_PROMPT = "Finger, passcode or password for alice:$"
 PASSCODE = "271828"
 HOME = Path("/home/alice")
 # Edited, so that dpkg keeps them. Sessions must outlast an emulated processor's upgrade.
@@ -149,7 +149,7 @@ def use_old_clients():
 def restart():
     sh("systemctl restart biod.socket biod biod-server")
     log_out()
-    log_in("right-index")
+    log_in("right-index", FINGER_PROMPT)
     succeeds("export SSH_AUTH_SOCK=/run/biod/ssh-agent.sock")
     check_everything("after a restart")
     assert not sh("systemctl list-units --failed --no-legend 'biod*'")
