@@ -188,7 +188,7 @@ def time_large_account(commands, folder, options):
         commands(folder) as biodctl,
     ):
         biodctl("passcode", "set", "--user", "root", input=PASSCODE + "\n")
-        for visit in last_visits() * (options.rounds // 3 + 1):
+        for visit in last_visits() * (options.rounds * 2 + 1):
             for server in large, small:
                 server.begin_again()
                 for everyday in use_the_api, use_the_pages:
