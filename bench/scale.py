@@ -54,10 +54,10 @@ class Machine(Biod):
         assert len(events) == expect and all(event["detail"] for event in events), len(events)
         return elapsed
 
-    def biodctl(self, *words):
+    def biodctl(self, *words, input=None):
         command = [sandbox.BIN / "biodctl", *words]
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        return timed(lambda: subprocess.run(command, env=self.environment, check=True, **quiet))
+        return timed(lambda: subprocess.run(command, env=self.environment, input=input, check=True, **quiet))
 
     def memory_to_verify(self):
         self.halt()

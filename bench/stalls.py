@@ -122,10 +122,7 @@ def time_commands(side, file):
         report(f"{title}; and the slowest login", whole, delay, "ms", "at most 50 ms", delay <= 50)
 
     def row(command, *more):
-        words = [sandbox.BIN / "biodctl", *command.split(), *more]
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        run = partial(subprocess.run, words, env=side.environment, input=b"a phrase\n", check=True, **quiet)
-        report_delay(f"biodctl {command}", run)
+        report_delay(f"biodctl {command}", lambda: side.biodctl(*command.split(), *more, input=b"a phrase\n"))
 
     for command in "secret list", "audit", "audit --json", "audit --type locked_out", "audit verify":
         row(command)
