@@ -112,7 +112,7 @@ class Contender:
 
     def settle(self):
         """Lets a daemon finish closing the reader, so that the next measurement is of one thing."""
-        eventually(lambda: not self.reader.is_open(), "the reader to close")
+        self.reader.wait_until_closed()
 
     def pids(self):
         """The daemon's, and its children's."""

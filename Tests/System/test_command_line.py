@@ -7,7 +7,6 @@ import termios
 import pexpect
 import pytest
 from support import sandbox
-from support.waiting import eventually
 
 
 def test_status_answers_with_no_reader_and_nothing_enrolled(make_daemon):
@@ -136,7 +135,7 @@ def test_a_terminal_offers_every_method_at_one_prompt_and_is_left_as_it_was(biod
     assert terminal.readline() == before
     terminal.sendline("next")
     terminal.expect_exact("got next.")
-    eventually(lambda: not biod.reader.is_open())
+    biod.reader.wait_until_closed()
 
 
 def test_the_one_prompt_offers_only_what_the_policy_takes(biod):
@@ -158,7 +157,7 @@ def test_the_one_prompt_goes_on_after_ctrl_z(biod):
     terminal.expect_exact("Finger or password: ")
     terminal.sendcontrol("z")
     terminal.expect_exact("Stopped")
-    eventually(lambda: not biod.reader.is_open())
+    biod.reader.wait_until_closed()
     terminal.sendline("fg")
     terminal.expect_exact("Finger or password: ")
     terminal.sendline("correct horse")

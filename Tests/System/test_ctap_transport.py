@@ -106,7 +106,7 @@ def test_while_one_channel_waits_another_is_busy_and_another_connection_is_serve
     eventually(biod.reader.is_open)
     raw.begin(ending, b"12345678")
     assert raw.hear()[1:] == (CBOR, b"\x2d") if ending == CANCEL else raw.hear()[1] == INIT
-    eventually(lambda: not biod.reader.is_open())
+    biod.reader.wait_until_closed()
     assert raw.status(b"\4") == 0
 
 

@@ -131,7 +131,7 @@ def test_a_finger_left_on_the_reader_is_not_forgotten_in_a_crash(make_daemon):
     daemon.reader.send("SET_SCAN_TYPE press")
     daemon.reader.touch("one")
     assert login.result() == pam.SUCCESS
-    eventually(lambda: not daemon.reader.is_open(), "the reader to close")
+    daemon.reader.wait_until_closed()
     crash(daemon)
     login = pam.Login(daemon, pam.alone(daemon, "mode=finger tries=1"))
     daemon.reader.touch("one")

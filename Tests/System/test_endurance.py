@@ -16,7 +16,7 @@ ALLOWANCE_KB = rounds(400, 128)
 
 def footprint(daemon):
     """Anonymous memory in kB, descriptors and threads of both processes, once the reader has closed."""
-    eventually(lambda: not daemon.reader.is_open(), "the reader to close")
+    daemon.reader.wait_until_closed()
     with daemon.varlink() as call:
         call("ListRequests")  # By its answer, the daemon has seen the earlier clients go.
         both = [Path(f"/proc/{pid}") for pid in (daemon.process.pid, daemon.drivers())]

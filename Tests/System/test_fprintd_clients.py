@@ -6,7 +6,6 @@ import pytest
 from support import pam, sandbox
 from support.daemon import finish
 from support.desktop import finger_login
-from support.waiting import eventually
 
 LISTING = "Fingerprints for user alice on Virtual device for debugging (swipe):\n - #0: right-index-finger\n"
 
@@ -26,7 +25,7 @@ def command(request, desktop, fresh, folder):
             debians = sandbox.UNPACKED / "usr/bin" / program.name
             program.symlink_to(debians if request.param == "debian" else sandbox.BIN / "biodctl")
         # The reader is closed after the last answer has gone, and would drop a touch sent meanwhile.
-        eventually(lambda: not fresh.reader.is_open(), "the reader to close")
+        fresh.reader.wait_until_closed()
         process = subprocess.Popen(
             [program, *words],
             env=fresh.client_environment | desktop.environment,

@@ -148,7 +148,7 @@ class Work:
         site, reader = f"site{self.next.audit['passkey_created']}.example", self.daemon.reader
         algorithms = [{"type": "public-key", "alg": self.dice.choice([-7, -8])}]
         request = bytes(32), {"id": site}, {"id": b"alice"}, algorithms
-        eventually(lambda: not reader.is_open(), "the reader to close")
+        reader.wait_until_closed()
         # The touch does not wait for a keep-alive, or nearly every kill would come before it.
         with ThreadPoolExecutor(1) as pool:
             made = pool.submit(self.key.ctap.make_credential, *request, options={"rk": True})

@@ -93,7 +93,7 @@ def test_it_lets_go_when_the_password_has_unlocked(logind, biod, session):
     login = lock(biod).expect("info", "finger")
     logind.update(session, LockedHint=False)
     assert login.result() == pam.AUTHINFO_UNAVAIL
-    eventually(lambda: not biod.reader.is_open())
+    biod.reader.wait_until_closed()
 
 
 def test_even_if_the_daemon_was_away_at_the_time(logind, biod, session):

@@ -371,7 +371,7 @@ class World:
         for move in moves:
             with contextlib.suppress(ConnectionError):
                 move()
-        eventually(lambda: not self.daemon.reader.is_open(), "the reader to close")
+        self.daemon.reader.wait_until_closed()
         for event, user in self.news()[1][:1]:
             assert f"{event} {user}" in allowed
             [person] = [person for person in self.people if person.name == user]
@@ -445,7 +445,7 @@ class World:
         person = person or self.dice.choice([p for p in self.people if not p.finger] or self.people)
         person.finger = f"{person.name}-{self.steps}"
         self.fingers.append(person.finger)
-        eventually(lambda: not self.daemon.reader.is_open(), "the reader to close")
+        self.daemon.reader.wait_until_closed()
         assert self.ask("Enroll", touch=person.finger, user=person.name, finger="right-index-finger") == {}
 
     def delete_finger(self):

@@ -18,7 +18,6 @@ from support import pam
 from support.ctap import Key
 from support.daemon import finish, outcome
 from support.desktop import finger_login
-from support.waiting import eventually
 
 STORE = Path(__file__).parent / "stores/daemon-1"
 CONTENTS = json.loads((STORE / "contents.json").read_text())
@@ -56,7 +55,7 @@ def check_keys(daemon):
     assert outcome(daemon.ask("Sign", key="lost", audience="app", nonce="n")) == "Invalidated"
     (daemon.folder / "key.pub").write_text(keys["github"]["ssh"])
     environment = os.environ | {"SSH_AUTH_SOCK": str(daemon.runtime / "ssh-agent.sock")}
-    eventually(lambda: not daemon.reader.is_open())
+    daemon.reader.wait_until_closed()
     ssh = subprocess.Popen(["ssh-add", "-T", daemon.folder / "key.pub"], env=environment)
     daemon.reader.touch("two")
     assert finish(ssh).returncode == 0

@@ -17,7 +17,7 @@ def test_the_password_works_from_the_first_moment(biod):
     login = pam.Login(biod, pam.above_unix(biod)).expect("prompt", "[sudo] Finger or password for alice")
     assert login.type("correct horse").result() == pam.SUCCESS
     assert len(login.lines) == 1
-    eventually(lambda: not biod.reader.is_open())
+    biod.reader.wait_until_closed()
 
 
 def test_a_finger_answers_the_same_prompt(biod):

@@ -252,11 +252,11 @@ def test_denying_cancelling_and_hanging_up_each_free_the_reader(biod, key):
     key.answer = lambda request: eventually(biod.reader.is_open) and cancel.set()
     with refused("KEEPALIVE_CANCEL"):
         make(key, event=cancel)
-    eventually(lambda: not biod.reader.is_open())
+    biod.reader.wait_until_closed()
     key.answer = lambda request: eventually(biod.reader.is_open) and key.wire.connection.shutdown(2)
     with pytest.raises(ConnectionResetError):
         make(key)
-    eventually(lambda: not biod.reader.is_open())
+    biod.reader.wait_until_closed()
     assert listed(biod) == []
 
 
@@ -289,7 +289,7 @@ def test_biodctl_deletes_one_after_a_touch(biod, key):
 def test_a_reset_takes_the_password_in_biods_own_dialog(biod, key):
     biod.set_passcode()
     make(key)
-    eventually(lambda: not biod.reader.is_open())
+    biod.reader.wait_until_closed()
 
     def answer(request):
         assert (request["methods"], biod.reader.is_open()) == (["password"], False)

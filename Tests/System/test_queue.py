@@ -64,7 +64,7 @@ def test_a_host_that_is_killed_lets_go_and_takes_its_prompt_with_it(biod):
     eventually(biod.reader.is_open)
     login.process.kill()
     assert login.process.stdout.read() == ""  # The end comes only when the prompt's process has gone too.
-    eventually(lambda: not biod.reader.is_open())
+    biod.reader.wait_until_closed()
 
 
 def test_a_lock_screen_takes_the_reader_and_gives_it_back(biod):

@@ -305,7 +305,7 @@ def test_pruning_asks_first_and_spares_enrolled_prints(chip):
 
 
 def clear(daemon):
-    eventually(lambda: not daemon.reader.is_open(), "the reader to close after the last command")
+    daemon.reader.wait_until_closed()
     clearing = daemon.begin("chip", "clear", "--yes")
     daemon.reader.send("CONT ")
     assert "holds no prints" in clearing.communicate()[0]

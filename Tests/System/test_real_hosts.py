@@ -105,7 +105,7 @@ def test_giving_up_at_the_prompt_ends_it_and_frees_the_reader(system, host, key)
     eventually(lambda: processes_on(shell) == [str(shell.pid)], "the host to end")
     shell.expect("(?=ready> )")
     assert shell.before.split() in ([], ["^C"], "sudo: no password was provided".split())
-    eventually(lambda: not system.reader.is_open())
+    system.reader.wait_until_closed()
     assert_as_it_was(shell)
 
 
@@ -126,7 +126,7 @@ def test_after_ctrl_z_the_next_command_gets_the_touch_and_the_stopped_one_asks_a
             eventually(lambda: not system.reader.is_open(), "the stopped host to let go")
     system.reader.touch("one")
     shell.expect_exact("second 42")
-    eventually(lambda: not system.reader.is_open())
+    system.reader.wait_until_closed()
     for line in way_back:
         shell.expect_exact("ready> ")
         shell.sendline(line)

@@ -40,14 +40,14 @@ def resting(reader, finger):
 
 def wait_for_a_look(reader):
     """Some seconds after a touch, the daemon opens the reader to see whether the finger has gone."""
-    eventually(lambda: not reader.is_open(), "the reader to close")
+    reader.wait_until_closed()
     eventually(reader.is_open, "the reader to be looked at")
     eventually(lambda: not reader.is_open(), "the look to end")
 
 
 def test_however_late_the_next_request_comes_it_waits_for_the_lift(biod):
     assert log_in(biod, "one").result() == pam.SUCCESS
-    eventually(lambda: not biod.reader.is_open())
+    biod.reader.wait_until_closed()
     with resting(biod.reader, "one"):
         wait_for_a_look(biod.reader)
         late = log_in(biod).expect("info", "Lift your hand")

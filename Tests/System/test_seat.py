@@ -87,7 +87,7 @@ def test_while_the_seat_is_locked_only_the_lock_screen_is_served(desktop, logind
     sudo = pam.Login(biod, pam.alone(biod, "mode=finger"), by="alice").expect("info", "finger")
     logind.update(session, LockedHint=True)
     sudo.expect("info", "in use by the lock screen")
-    eventually(lambda: not biod.reader.is_open(), "the reader to close")
+    biod.reader.wait_until_closed()
     assert desktop.lock_screen().verify(biod.reader, "one") == "verify-match"
     logind.update(session, LockedHint=False)
     while "Swipe" not in sudo.next()[1]:

@@ -108,7 +108,7 @@ def test_500_idle_or_stalled_clients_hold_no_login_up_and_are_closed(biod):
     stalls = [(name, b"") for name in ("biod.sock", "pam.sock", "ssh-agent.sock")]
     stalls += [("biod.sock", b'{"method":'), ("pam.sock", b"\2\0"), ("ssh-agent.sock", b"\0\0\1\0\x0d")]
     stalls += [("biod.sock", (json.dumps(describe).encode() + b"\0") * 40)]
-    eventually(lambda: not biod.reader.is_open())
+    biod.reader.wait_until_closed()
     # This may count the enrolment's own connection, if that has not been closed yet.
     at_rest, stalled = biod.descriptors(), []
     under_way = pam.Login(biod, pam.alone(biod, "mode=finger")).expect("info", "finger")

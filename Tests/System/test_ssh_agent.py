@@ -46,7 +46,7 @@ def test_a_forwarded_request_opens_no_window_whatever_the_far_side_says_next(bio
     public.write_text(biod.ctl("key", "create", "id", "--for", "ssh", "--reuse", "300").stdout)
     binding = b"\x1b" + b"".join(map(string, [b"session-bind@openssh.com", b"key", b"session", b"signature"]))
     signing = b"\x0d" + string(base64.b64decode(public.read_text().split()[1])) + string(b"\0") + bytes(4)
-    eventually(lambda: not biod.reader.is_open())
+    biod.reader.wait_until_closed()
     with connect(biod.runtime / "ssh-agent.sock") as agent:
         for is_forwarding in b"\1", b"\0":
             agent.sendall(string(binding + is_forwarding))
@@ -165,7 +165,7 @@ def test_the_answer_that_opens_a_window_serves_twenty_requests_that_wait(biod, a
     else:
         biod.ctl("approve", str(last["id"]), by="alice", input="correct horse\n")
     assert [finish(request).returncode for request in requests] == [0] * 20
-    eventually(lambda: not biod.reader.is_open())
+    biod.reader.wait_until_closed()
     how = "fpt" if answer == "touch" else "pwd"
     signed = [event["detail"].split(",")[0] for event in biod.json("audit", "--type", "ssh_signed")]
     assert sorted(signed) == [how] + [f"{how} reused"] * 19
@@ -288,7 +288,7 @@ def test_what_the_agent_does_not_do_gets_the_protocols_failure(biod):
         def signing(blob, data):
             return b"\x0d" + string(blob) + string(data) + bytes(4)
 
-        eventually(lambda: not biod.reader.is_open())
+        biod.reader.wait_until_closed()
         assert ask(signing(blobs[0], b"\0data"), touch=True)[0] == 14
         # Though both windows are open, neither kind of key signs for the other.
         assert ask(signing(blobs[0], b"eyJhbGciOiJFZERTQSJ9.eyJhdWQiOiJhIn0")) == FAILURE

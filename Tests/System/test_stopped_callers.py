@@ -16,7 +16,7 @@ def another_login_gets_the_touch(daemon):
         pass
     daemon.reader.touch("one")
     assert live.result() == pam.SUCCESS
-    eventually(lambda: not daemon.reader.is_open(), "the reader to close")
+    daemon.reader.wait_until_closed()
 
 
 @pytest.mark.parametrize("mode, first", [("finger", "info"), ("either", "prompt")])
@@ -40,7 +40,7 @@ def test_a_touch_just_after_the_stop_is_neither_a_yes_nor_a_miss(biod, finger):
     pam.stop(stopped.process)
     with contextlib.suppress(ConnectionError):
         biod.reader.touch_now(finger)
-    eventually(lambda: not biod.reader.is_open())
+    biod.reader.wait_until_closed()
     assert biod.events()[2:] == ["request_abandoned"]
     stopped.process.kill()
 
@@ -53,7 +53,7 @@ def test_a_client_of_another_socket(biod, line):
     (biod.folder / "key.pub").write_text(biod.ctl("key", "create", "id", "--for", "ssh", by="alice").stdout)
     is_enrolment = "enroll" in line
     environment = {"SSH_AUTH_SOCK": f"{biod.runtime}/ssh-agent.sock", "PATH": f"{sandbox.BIN}:/usr/bin"}
-    eventually(lambda: not biod.reader.is_open())
+    biod.reader.wait_until_closed()
     client = subprocess.Popen(
         [*sandbox.as_user(None if is_enrolment else "alice"), *line.split()],
         env=biod.client_environment | environment,

@@ -44,7 +44,7 @@ def test_deny_ends_the_request_even_after_the_daemon_has_restarted(biod, screen)
     result = finish(request)
     assert (result.returncode, "denied" in result.stderr) == (1, True)
     assert biod.events()[-1] == "request_denied"
-    eventually(lambda: not biod.reader.is_open())
+    biod.reader.wait_until_closed()
 
 
 def test_a_terminal_shows_the_same_to_that_user_alone(biod):

@@ -61,6 +61,9 @@ class VirtualReader:
         listening = [line.split() for line in open("/proc/net/unix")]
         return any(row[3] == "00010000" and row[-1] == str(self.path) for row in listening)
 
+    def wait_until_closed(self):
+        eventually(lambda: not self.is_open(), "the reader to close")
+
 
 class ImageReader(VirtualReader):
     """A reader that delivers pictures, which libfprint matches itself. A finger is a picture's name."""

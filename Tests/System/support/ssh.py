@@ -50,7 +50,7 @@ def by_touch(daemon, process):
     daemon.reader.touch("one")
     result = finish(process)
     assert result.returncode == 0, result
-    eventually(lambda: not daemon.reader.is_open())
+    daemon.reader.wait_until_closed()
     return result
 
 
