@@ -6,41 +6,29 @@ import BiodProtocol
 
 // Who may ask what of whom.
 extension Authority {
-  func owner(named name: String?, for caller: Caller) throws -> Owner {
-    try Self.owner(named: name, for: caller)
-  }
-
   /// The owner that `caller` means, if it may act for them. A nil `name` is the caller's own user.
-  static func owner(named name: String?, for caller: Caller) throws -> Owner {
-    guard let name = name ?? SystemUser.name(of: caller.uid) else {
-      throw Refusal(
-        .permissionDenied, "uid \(caller.uid) has no user name in UTF-8. Give it one in the user database.")
-    }
-    guard (1...256).contains(name.utf8.count), name.printable == name else {
-      throw Refusal(.invalidInput, "That is not a user name.")
-    }
-    let owner = Owner(named: name)
-    guard caller.isPrivileged || caller.interface == .bus || owner.uid == caller.uid else {
-      throw Refusal(.permissionDenied, "Only root can act for another user. Use sudo.")
-    }
-    return owner
+  func owner(named name: String?, for caller: Caller) async throws -> Owner {
+    try await caller.account(named: name).owner
   }
 
   /// Turns a caller into a request, which says whose finger counts and whether only the password will do.
   func admit(_ caller: Caller, for name: String?, reason: String? = nil) async throws -> Request {
-    let owner = try owner(named: name, for: caller)
+    let account = try await caller.account(named: name)
+    let owner = account.owner
     guard (reason?.utf8.count ?? 0) <= 256 else {
       throw Refusal(.invalidInput, "Keep the reason under 256 bytes.")
     }
     stopWatcher.check()  // So that this request does not wait behind a stopped one.
     let (isAtMachine, isLidShut) = try await seat.look(at: caller.frontEnd, askingFor: owner)
     var request = Request(
-      owner: owner,
+      account: account,
       detail: caller.describe(reason: reason),
       caller: (caller.program, caller.pid), reason: reason?.printable,
       claimant: Claimant(
         name: caller.name, uid: caller.frontEnd.process?.realUID, isLockScreen: isLockScreen(caller)),
-      passwordOnly: passwordOnly(caller, owner, isAtMachine: isAtMachine).map { Refusal(.passwordOnly, $0) },
+      passwordOnly: passwordOnly(caller, account, isAtMachine: isAtMachine).map {
+        Refusal(.passwordOnly, $0)
+      },
       isCallerStopped: { caller.isStopped },
       canReach: { [settings] in
         !isLidShut || $0.isExternal || settings.externalReaders.contains(Name($0.driver))
@@ -59,10 +47,11 @@ extension Authority {
     }
   }
 
-  private func passwordOnly(_ caller: Caller, _ owner: Owner, isAtMachine: Bool) -> String? {
+  private func passwordOnly(_ caller: Caller, _ account: Account, isAtMachine: Bool) -> String? {
+    let owner = account.owner
     if passwords.isChild(caller.pid) { return "A password check takes only the password." }
     if !isAtMachine { return "Fingers and passcodes are for the person at the machine. Use your password." }
-    if SystemUser.isLocked(owner.name) { return "The account is locked. Root can unlock it with passwd -u." }
+    if let refusal = account.refusal(at: clock()) { return refusal.description }
     if seat.isLoginService(caller), !seat.hasSession(owner), keyring.opening(of: owner) == .password {
       return "The first login takes the password, which opens the keyring."
     }

@@ -1,4 +1,5 @@
 import BiodAuthCore
+import BiodEnrollment
 import BiodEventLoop
 import BiodPosix
 import BiodProtocol
@@ -23,6 +24,8 @@ import BiodProtocol
   /// Its login session, once `Seat` has looked it up.
   var session: String?
   private(set) var isForwarded = false
+  /// For the audit entries of what is done to the store as a whole. `lookUpName` finds it.
+  private(set) var userName = ""
   private var agent: Caller?
 
   /// Nil if the process has gone, or its pid now belongs to another user's.
@@ -68,6 +71,28 @@ import BiodProtocol
   /// Says that ssh passes on these requests from another machine. It cannot be undone.
   package func markForwarded() { isForwarded = true }
 
+  /// Only root's is needed, and nobody else pays for it.
+  package func lookUpName() async throws {
+    if isPrivileged { userName = try await onOwnThread { [uid] in SystemUser.name(of: uid) ?? "" } }
+  }
+
+  /// The account that it means, if it may act for that user. A nil `name` is its own.
+  func account(named name: String?) async throws -> Account {
+    guard name.map({ (1...256).contains($0.utf8.count) && $0.printable == $0 }) != false else {
+      throw Refusal(.invalidInput, "That is not a user name.")
+    }
+    let found: Account? =
+      if let name { try await Account.lookUp(name) } else { try await Account.lookUp(uid: uid) }
+    guard let account = found else {
+      throw Refusal(
+        .permissionDenied, "uid \(uid) has no user name in UTF-8. Give it one in the user database.")
+    }
+    guard isPrivileged || interface == .bus || account.owner.uid == uid else {
+      throw Refusal(.permissionDenied, "Only root can act for another user. Use sudo.")
+    }
+    return account
+  }
+
   /// Root and the daemon's own user may act for anyone, since they can read the master key anyway.
   var isPrivileged: Bool { Self.isPrivileged(uid) }
 
@@ -84,8 +109,6 @@ import BiodProtocol
   var program: String {
     process?.program.printable ?? (interface == .passkeyDevice ? "A browser or app" : "a program")
   }
-
-  var userName: String { SystemUser.name(of: uid) ?? "" }
 
   var name: String { pid == 0 ? program : "\(program) (pid \(pid))" }
 

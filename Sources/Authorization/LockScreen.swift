@@ -12,7 +12,7 @@ extension Authority {
     of user: String, by proof: Proof, for caller: Caller, within limit: Duration?, isLocked: Bool,
     locked: @escaping @Loop () -> Void
   ) async throws -> LoggedIn {
-    let owner = try owner(named: user, for: caller)
+    let owner = try await owner(named: user, for: caller)
     let sessions = seat.sessions
     try await sessions.wait { true }
     let screen = await seat.sessions(coveredBy: caller, of: owner, isLocked: isLocked)

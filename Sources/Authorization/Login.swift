@@ -55,7 +55,9 @@ extension Authority {
     return try await withPresence(for: request, to: "confirm that it is you", by: proof, within: limit) {
       [self] presence in
       let device = presence.device
-      let password = opensKeyring ? try keyring.release(given: presence, detail: request.detail) : nil
+      let password =
+        opensKeyring
+        ? try keyring.release(for: request.account, given: presence, detail: request.detail) : nil
       let challenge = try verifier.issue(to: owner.id)
       let statement = try signer.release(key, given: presence).statement(answering: challenge, at: clock())
       let verdict = try verifier.verify(statement, from: owner.id, key: key.publicKey)
@@ -96,13 +98,13 @@ extension Authority {
     let request = try await admit(caller, for: user)
     let owner = request.owner
     // A right password would be told from a wrong one at once and without limit, so only root's is compared.
-    let renews = caller.isPrivileged && keyring.needsRenewing(to: password, for: owner)
+    let renews = caller.isPrivileged && keyring.needsRenewing(to: password, for: request.account)
     guard waiting || !passwords.isChecking(user), try renews || checker.isLockedOut(credentials.of(owner))
     else { return }
     let check = Promise.spawn { [self] in
       let presence = try await checker.check(.password(password), for: request)
       guard renews, keyring.opening(of: owner) == .finger else { return }
-      try keyring.keep(password, given: presence, detail: request.detail)
+      try keyring.keep(password, for: request.account, given: presence, detail: request.detail)
     }
     if waiting { try await check.value() }
   }

@@ -66,6 +66,16 @@ import BiodEventLoop
     try await changes.wait { if case .unknown = state { false } else { !isRefreshing && isTrue() } }
   }
 
+  /// The first thing that `find` finds. It is tried once the sessions are known, and again after each change.
+  package func first<Value>(_ find: @Loop () async -> Value?) async throws -> Value {
+    var seen: Int?
+    while true {
+      try await wait { changes.count != seen }
+      seen = changes.count
+      if let found = await find() { return found }
+    }
+  }
+
   /// Has those who `wait` look again, since something else that they test has changed.
   package func recheck() { changes.broadcast() }
 

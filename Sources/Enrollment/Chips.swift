@@ -2,6 +2,7 @@ import BiodAuthCore
 import BiodBiometricBridge
 import BiodEventLoop
 import BiodFprint
+import BiodPosix
 import BiodProtocol
 import BiodSodium
 
@@ -88,8 +89,9 @@ import BiodSodium
     try await use(reader, for: request) { device in
       if let (owner, entry) = try credentials.allFingers().first(where: { $0.entry.reader == reader.identity }
       ) {
+        let isCurrent = try await onOwnThread { owner.isCurrent }
         let remedy =
-          "sudo biodctl \(owner.isCurrent ? "delete \(entry.finger.rawValue)" : "forget") --user \(owner.name)"
+          "sudo biodctl \(isCurrent ? "delete \(entry.finger.rawValue)" : "forget") --user \(owner.name)"
         throw Refusal(.alreadyEnrolled, "Fingers are enrolled on this reader. Delete each first: \(remedy)")
       }
       try recording()  // First, since a wipe goes on even if nobody waits for it.

@@ -15,7 +15,7 @@ import BiodProtocol
     case never
   }
 
-  package let owner: Owner
+  package let account: Account
   /// Who asks and why, for the audit log.
   package let detail: String
   /// The program that asks, as the kernel names it, and its pid.
@@ -32,11 +32,12 @@ import BiodProtocol
   package var tell: @Loop (Notice) -> Void = { _ in }
 
   package init(
-    owner: Owner, detail: String, caller: (program: String, pid: Int32), reason: String?, claimant: Claimant,
+    account: Account, detail: String, caller: (program: String, pid: Int32), reason: String?,
+    claimant: Claimant,
     passwordOnly: Refusal?, isCallerStopped: @escaping @Loop () -> Bool,
     canReach: @escaping @Loop (Reader) -> Bool
   ) {
-    self.owner = owner
+    self.account = account
     self.detail = detail
     self.caller = caller
     self.reason = reason
@@ -45,6 +46,8 @@ import BiodProtocol
     self.isCallerStopped = isCallerStopped
     self.canReach = canReach
   }
+
+  package var owner: Owner { account.owner }
 
   /// Joins the queue for the readers.
   package func turn(at readers: Readers) -> Turn { Turn(claimant, at: readers) { tell(.queue($0)) } }

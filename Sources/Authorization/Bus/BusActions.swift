@@ -48,7 +48,7 @@ extension Authority {
     _ finger: Finger, of user: BusUser, on handle: ReaderHandle, recheck: () throws -> Void,
     tell: @escaping @Loop (ScanEvent) -> Void
   ) async throws -> AllowedAction {
-    let owner = try owner(named: user.name, for: user.caller)
+    let owner = try await owner(named: user.name, for: user.caller)
     let permit = try await user.client.permitChange(warning: warning(of: .adding, for: owner))
     var request = try await admit(user, recheck)
     request.tell = { notice in
@@ -66,7 +66,7 @@ extension Authority {
     func chosen(of owner: Owner) throws -> [EnrolledFinger] {
       try credentials.of(owner).fingers(finger, on: handle.reader)
     }
-    let owner = try owner(named: user.name, for: user.caller)
+    let owner = try await owner(named: user.name, for: user.caller)
     let warning = try warning(of: change(deleting: chosen(of: owner), of: owner), for: owner)
     let permit = try await user.client.permitChange(warning: warning)
     let request = try await admit(user, recheck)

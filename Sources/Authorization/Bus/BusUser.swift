@@ -24,7 +24,7 @@ extension Authority {
     -> [Finger]
   {
     let user = try await user(named: name, for: client) { try await client.require(.verify) }
-    let owner = try owner(named: user.name, for: user.caller)
+    let owner = try await owner(named: user.name, for: user.caller)
     let fingers = try credentials.of(owner).fingers(nil, on: reader.reader).map(\.finger)
     if !fingers.isEmpty { client.lastListing = (Name(name), user.name, .now) }
     return fingers
@@ -54,7 +54,8 @@ extension Authority {
     async throws -> BusUser
   {
     let checked = Promise.spawn(check)
-    let own = try await SystemUser.name(of: client.caller().uid)
+    let uid = try await client.caller().uid
+    let own = try await onOwnThread { SystemUser.name(of: uid) }
     if !name.isEmpty, Name(name) != own.map(Name.init) { try await client.require(.actForOthers) }
     try await checked.value()
     return try await BusUser(name.isEmpty ? own ?? "" : name, of: client, authority: self)

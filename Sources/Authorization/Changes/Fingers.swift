@@ -26,7 +26,7 @@ extension Authority {
   }
 
   package func deleteFinger(_ call: DeleteFinger, for caller: Caller) async throws -> Deleted {
-    let (owner, isAgreed) = (try owner(named: call.user, for: caller), call.invalidate == true)
+    let (owner, isAgreed) = (try await owner(named: call.user, for: caller), call.invalidate == true)
     func chosen() throws -> [EnrolledFinger] {
       try credentials.of(owner).fingers.filter { [nil, $0.finger].contains(call.finger) }
     }

@@ -54,15 +54,17 @@ extension Authority {
   }
 
   /// Of one user, or of all.
-  package func removeFprintdPrints(_ call: RemoveFprintdPrints, for caller: Caller) throws -> RemovedPrints {
+  package func removeFprintdPrints(_ call: RemoveFprintdPrints, for caller: Caller) async throws
+    -> RemovedPrints
+  {
     try caller.requirePrivilege()
     let users = FprintdPrints.users(named: call.user)
     guard !users.isEmpty else { return RemovedPrints(users: []) }
     guard call.invalidate == true else {
-      let missing = try users.flatMap { user in
-        let enrolled = try credentials.of(Owner(named: user)).fingers.map(\.finger)
-        return FprintdPrints.fingers(of: user).filter { !enrolled.contains($0) }.map {
-          "\(user) \($0.rawValue)"
+      let missing = try await onOwnThread { users.map(Owner.init(named:)) }.flatMap { owner in
+        let enrolled = try credentials.of(owner).fingers.map(\.finger)
+        return FprintdPrints.fingers(of: owner.name).filter { !enrolled.contains($0) }.map {
+          "\(owner.name) \($0.rawValue)"
         }
       }
       throw Refusal(

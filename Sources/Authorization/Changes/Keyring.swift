@@ -1,4 +1,5 @@
 import BiodAuthCore
+import BiodEnrollment
 import BiodProtocol
 
 extension Authority {
@@ -13,7 +14,7 @@ extension Authority {
       throw Refusal(.passwordRequired, "Opening the keyring with a finger takes your password.")
     }
     let presence = try await checker.check(.password(password), for: request)
-    try keyring.keep(password, given: presence, detail: request.detail)
+    try keyring.keep(password, for: request.account, given: presence, detail: request.detail)
     return Nothing()
   }
 
@@ -22,8 +23,8 @@ extension Authority {
     seat.isLoginService(caller) && seat.lockedSessions(of: owner.uid).isEmpty
   }
 
-  func keyringFinding(for owner: Owner) -> Finding? {
-    guard keyring.isOutdated(for: owner) else { return nil }
+  func keyringFinding(for account: Account) -> Finding? {
+    guard keyring.isOutdated(for: account) else { return nil }
     return Finding(
       subject: "keyring", message: "The password has changed, so a finger no longer opens the keyring.",
       remedy: "Log in with the password once, or run: biodctl keyring set finger")

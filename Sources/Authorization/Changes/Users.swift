@@ -34,8 +34,9 @@ extension Authority {
   }
 
   /// The past owners that share this one's name or uid.
-  func earlierOwners(of owner: Owner) throws -> [Owner] {
-    try owner.uid == nil ? [] : store.vault.owners(resembling: owner).filter { !$0.isCurrent }
+  func earlierOwners(of owner: Owner) async throws -> [Owner] {
+    let similar = try owner.uid == nil ? [] : store.vault.owners(resembling: owner)
+    return try await similar.isEmpty ? [] : onOwnThread { similar.filter { !$0.isCurrent } }
   }
 
   /// Moves an earlier owner's records to the user. Only root can say that they are the same person.

@@ -14,8 +14,8 @@ extension Authority {
   /// Long enough to open another terminal and approve it there.
   private static let sshLimit = Duration.seconds(60)
 
-  package func createKey(_ call: CreateKey, for caller: Caller) throws -> KeyAnswer {
-    let owner = try owner(named: call.user, for: caller)
+  package func createKey(_ call: CreateKey, for caller: Caller) async throws -> KeyAnswer {
+    let owner = try await owner(named: call.user, for: caller)
     try requireFinger(for: call.policy, of: owner)
     let key = try signer.createKey(
       named: call.key, for: owner, purpose: call.purpose ?? .challenge, policy: call.policy ?? .owner,
@@ -23,8 +23,8 @@ extension Authority {
     return KeyAnswer(key: key.info)
   }
 
-  package func importKey(_ call: ImportKey, for caller: Caller) throws -> KeyAnswer {
-    let owner = try owner(named: call.user, for: caller)
+  package func importKey(_ call: ImportKey, for caller: Caller) async throws -> KeyAnswer {
+    let owner = try await owner(named: call.user, for: caller)
     try requireFinger(for: call.policy, of: owner)
     let key = try signer.createKey(
       named: call.key, for: owner, seed: Base64.standard.decode(call.seed) ?? [], purpose: .ssh,
@@ -32,8 +32,8 @@ extension Authority {
     return KeyAnswer(key: key.info)
   }
 
-  package func renameKey(_ call: RenameKey, for caller: Caller) throws -> KeyAnswer {
-    let owner = try owner(named: call.user, for: caller)
+  package func renameKey(_ call: RenameKey, for caller: Caller) async throws -> KeyAnswer {
+    let owner = try await owner(named: call.user, for: caller)
     windows.close(
       for: try signer.renameKey(named: call.key, to: call.newName, of: owner, detail: caller.describe()))
     return KeyAnswer(key: try signer.key(named: call.newName, of: owner).info)
@@ -60,12 +60,12 @@ extension Authority {
     return KeyAnswer(key: try signer.key(named: key.name, of: request.owner).info)
   }
 
-  package func getKey(_ call: GetKey, for caller: Caller) throws -> KeyAnswer {
-    KeyAnswer(key: try signer.key(named: call.key, of: owner(named: call.user, for: caller)).info)
+  package func getKey(_ call: GetKey, for caller: Caller) async throws -> KeyAnswer {
+    KeyAnswer(key: try await signer.key(named: call.key, of: owner(named: call.user, for: caller)).info)
   }
 
-  package func listKeys(_ call: ListKeys, for caller: Caller) throws -> KeyList {
-    KeyList(keys: try signer.keys(of: owner(named: call.user, for: caller)).map(\.info))
+  package func listKeys(_ call: ListKeys, for caller: Caller) async throws -> KeyList {
+    KeyList(keys: try await signer.keys(of: owner(named: call.user, for: caller)).map(\.info))
   }
 
   package func deleteKey(_ call: DeleteKey, for caller: Caller) async throws -> Nothing {
@@ -133,16 +133,17 @@ extension Authority {
   }
 
   /// The caller's own keys for the ssh agent, each followed by its certificate.
-  package func sshIdentities(of caller: Caller) throws -> [(name: String, blob: [UInt8])] {
-    try sshKeys(of: owner(named: nil, for: caller)).flatMap { key in
+  package func sshIdentities(of caller: Caller) async throws -> [(name: String, blob: [UInt8])] {
+    try await sshKeys(of: owner(named: nil, for: caller)).flatMap { key in
       [key.publicKey.sshBlob, key.certificate?.blob].compactMap { $0.map { (key.name, $0) } }
     }
   }
 
   /// The public key that `blob` is, or is the caller's certificate for.
-  package func sshPublicKey(in blob: [UInt8], of caller: Caller) throws -> [UInt8]? {
+  package func sshPublicKey(in blob: [UInt8], of caller: Caller) async throws -> [UInt8]? {
     if let key = PublicKey(sshBlob: blob) { return key.bytes }
-    return try sshKeys(of: owner(named: nil, for: caller)).first { $0.certificate?.blob == blob }?.publicKey
+    return try await sshKeys(of: owner(named: nil, for: caller)).first { $0.certificate?.blob == blob }?
+      .publicKey
       .bytes
   }
 

@@ -7,12 +7,12 @@ import BiodProtocol
 // Storing, reading and deleting secrets. What can be refused without asking the user is refused first, and
 // `Keychain` checks again once there is a `Presence`.
 extension Authority {
-  package func listSecrets(_ call: ListSecrets, for caller: Caller) throws -> SecretPage {
-    try keychain.list(of: owner(named: call.user, for: caller), after: call.after)
+  package func listSecrets(_ call: ListSecrets, for caller: Caller) async throws -> SecretPage {
+    try await keychain.list(of: owner(named: call.user, for: caller), after: call.after)
   }
 
-  package func describeSecret(_ call: DescribeSecret, for caller: Caller) throws -> SecretAnswer {
-    SecretAnswer(secret: try keychain.info(call.name, of: owner(named: call.user, for: caller)))
+  package func describeSecret(_ call: DescribeSecret, for caller: Caller) async throws -> SecretAnswer {
+    SecretAnswer(secret: try await keychain.info(call.name, of: owner(named: call.user, for: caller)))
   }
 
   package func getSecret(_ call: GetSecret, for caller: Caller) async throws -> SecretValue {

@@ -7,8 +7,8 @@ import BiodProtocol
 // Asking the person about passkeys.
 extension Authority {
   /// Whether the caller's user has a finger or a passcode, without which there is no authenticator.
-  package func canUsePasskeys(_ caller: Caller) -> Bool {
-    let stored = try? credentials.of(owner(named: nil, for: caller))
+  package func canUsePasskeys(_ caller: Caller) async -> Bool {
+    let stored = try? await credentials.of(owner(named: nil, for: caller))
     return stored.map { !$0.fingers.isEmpty || $0.hasPasscode } ?? false
   }
 
@@ -29,7 +29,7 @@ extension Authority {
       return PasskeyGrant(
         permissions, by: try await askToRegister(caller, at: site, account: nil), shownAs: .register)
     }
-    let found = try passkeys.all(atSite: site.hash, of: owner(named: nil, for: caller))
+    let found = try await passkeys.all(atSite: site.hash, of: owner(named: nil, for: caller))
     return PasskeyGrant(
       permissions, by: try await askToSignIn(caller, at: site, with: found), shownAs: .signIn)
   }
@@ -55,7 +55,7 @@ extension Authority {
     choices: [Passkey] = [],
     takingOnlyPassword: Bool = false
   ) async throws -> PasskeyTouch {
-    guard canUsePasskeys(caller) else { throw CTAPError.denied }
+    guard await canUsePasskeys(caller) else { throw CTAPError.denied }
     var request = try await admit(caller, for: nil)
     let refusal = Refusal(.passwordOnly, "This takes your password.")
     if takingOnlyPassword { request.passwordOnly = refusal }

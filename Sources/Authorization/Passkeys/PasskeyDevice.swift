@@ -6,18 +6,18 @@ extension Authority {
   /// send through the device, which only root's `helper` may relay.
   package func deviceUser(for helper: Caller) async throws -> Caller {
     try helper.requirePrivilege()
-    var user: Caller?
-    try await seat.sessions.wait {
-      user = seat.activeUsers.lazy.map(Caller.passkeyDevice).first(where: canUsePasskeys)
-      return user != nil
+    return try await seat.sessions.first {
+      for user in seat.activeUsers.map(Caller.passkeyDevice) where await canUsePasskeys(user) { return user }
+      return nil
     }
-    guard let user else { throw CancellationError() }
-    return user
   }
 
   /// Returns when the device is no longer that user's.
   package func waitUntilDeviceIsLost(by user: Caller) async throws {
-    try await seat.sessions.wait { !seat.activeUsers.contains(user.uid) || !canUsePasskeys(user) }
+    try await seat.sessions.first {
+      guard seat.activeUsers.contains(user.uid), await canUsePasskeys(user) else { return () }
+      return nil
+    }
   }
 
   package func isSeatLocked(for caller: Caller) -> Bool { seat.isActive(seat.lockedSessions(of: caller.uid)) }

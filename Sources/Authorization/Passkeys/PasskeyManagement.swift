@@ -8,8 +8,8 @@ import BiodProtocol
 extension Authority {
   private static let pageSize = 200
 
-  package func listPasskeys(_ call: ListPasskeys, for caller: Caller) throws -> PasskeyList {
-    let (found, last) = try passkeys.page(
+  package func listPasskeys(_ call: ListPasskeys, for caller: Caller) async throws -> PasskeyList {
+    let (found, last) = try await passkeys.page(
       of: owner(named: call.user, for: caller), after: call.after ?? "", limit: Self.pageSize)
     let listed = found.map {
       PasskeyInfo(
@@ -36,7 +36,7 @@ extension Authority {
   package func passkeys(atSite hash: [UInt8]?, with grant: PasskeyGrant, for caller: Caller) async throws -> (
     found: [Passkey], room: Int
   ) {
-    let owner = try owner(named: nil, for: caller)
+    let owner = try await owner(named: nil, for: caller)
     try grant.require(.manage, atSite: hash, by: owner)
     let room = try Passkeys.limit - passkeys.count(of: owner)
     if let hash { return (try passkeys.discoverable(atSite: hash, of: owner), room) }
@@ -53,8 +53,8 @@ extension Authority {
   /// Deletes a passkey or, given its `account`, changes that account's names.
   package func change(
     passkey id: [UInt8], to account: SiteAccount?, with grant: PasskeyGrant, for caller: Caller
-  ) throws {
-    let owner = try owner(named: nil, for: caller)
+  ) async throws {
+    let owner = try await owner(named: nil, for: caller)
     let passkey = try passkeys.passkey(id, of: owner)
     try grant.require(.manage, atSite: passkey?.site.hash, by: owner)
     guard let passkey else { throw CTAPError.noCredentials }
@@ -69,7 +69,7 @@ extension Authority {
     let touch = try await ask(
       caller, to: "delete all your passkeys, for good", at: nil, takingOnlyPassword: true)
     let (presence, detail) = (touch.presence, "reset, \(caller.describe())")
-    let owner = try owner(named: nil, for: caller)
+    let owner = try await owner(named: nil, for: caller)
     try await make(
       LongChange(
         plan: { [self] in try await steps(over: [owner]) { $0.filter { $0.kind == Passkeys.kind } } },

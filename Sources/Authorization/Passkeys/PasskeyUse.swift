@@ -21,7 +21,7 @@ extension Authority {
   package func register(_ call: MakeCredential, with grant: PasskeyGrant?, for caller: Caller) async throws
     -> Assertion
   {
-    let owner = try owner(named: nil, for: caller)
+    let owner = try await owner(named: nil, for: caller)
     try grant?.require(.register, atSite: call.site.hash, by: owner)
     let isVerified = grant != nil || call.wantsVerification
     let touch =
@@ -45,7 +45,7 @@ extension Authority {
   package func signIn(_ call: GetAssertion, salts: Salts?, with grant: PasskeyGrant?, for caller: Caller)
     async throws -> SignIn
   {
-    let owner = try owner(named: nil, for: caller)
+    let owner = try await owner(named: nil, for: caller)
     try grant?.require(.signIn, atSite: call.site.hash, by: owner)
     let isVerified = grant != nil || call.wantsVerification
     let found = try visible(call.allowed, at: call.site, of: owner, isVerified: isVerified)

@@ -22,10 +22,10 @@ extension Authority {
     return AuditCut(pruned: try await upkeep.prune(before: before, for: caller))
   }
 
-  private func query(_ call: ReadAudit, for caller: Caller) throws -> AuditQuery {
+  private func query(_ call: ReadAudit, for caller: Caller) async throws -> AuditQuery {
     var query = AuditQuery()
     let readsAll = caller.isPrivileged && call.user == nil
-    query.user = readsAll ? nil : try owner(named: call.user, for: caller).name
+    query.user = readsAll ? nil : try await owner(named: call.user, for: caller).name
     query.since = call.since.map(Timestamp.init)
     query.skipsForgottenPast = !caller.isPrivileged
     query.until = call.until.map(Timestamp.init)

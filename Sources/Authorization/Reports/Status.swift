@@ -1,4 +1,5 @@
 import BiodAuthCore
+import BiodEnrollment
 import BiodPosix
 import BiodProtocol
 
@@ -25,19 +26,20 @@ extension Authority {
       keyring: keyring.opening(of: request.owner), changesNeedPassword: !caller.isPrivileged,
       masterKey: keyFile.place.masterKey,
       problems: problems + [readers.problem].compactMap { $0 },
-      findings: try findings(for: request.owner, seeingAll: caller.isPrivileged))
+      findings: try await findings(for: request.account, seeingAll: caller.isPrivileged))
   }
 
   /// Root is `seeingAll` users' prints in fprintd's folder.
-  private func findings(for owner: Owner, seeingAll: Bool) throws -> [Finding] {
+  private func findings(for account: Account, seeingAll: Bool) async throws -> [Finding] {
+    let owner = account.owner
     do { try keyFile.database.requireInPlace() } catch let refusal as Refusal {
       return [
         Finding(
           subject: "store", message: "The state folder is not as biod left it.", remedy: refusal.description)
       ]
     }
-    return try [
-      masterKeyFinding(), keyringFinding(for: owner), fprintdFinding(of: seeingAll ? nil : owner.name),
+    return try await [
+      masterKeyFinding(), keyringFinding(for: account), fprintdFinding(of: seeingAll ? nil : owner.name),
       seeingAll ? upkeep.finding() : nil,
     ].compactMap { $0 }
       + earlierOwners(of: owner).map { earlier in

@@ -60,7 +60,7 @@ extension Authority {
   }
 
   package func listRequests(_ call: ListRequests, for caller: Caller) async throws -> RequestList {
-    let owner = try owner(named: call.user, for: caller)
+    let owner = try await owner(named: call.user, for: caller)
     if call.dialog == true { pending.noteDialog(caller, of: owner) }
     let list = try await pending.list(for: owner, after: call.seen)
     guard list.requests.contains(where: { $0.methods.contains(.passcode) }),
@@ -88,13 +88,13 @@ extension Authority {
     return Nothing()
   }
 
-  package func chooseAccount(_ call: ChooseAccount, for caller: Caller) throws -> Nothing {
-    try pending.choose(call.account, for: call.id, of: owner(named: call.user, for: caller))
+  package func chooseAccount(_ call: ChooseAccount, for caller: Caller) async throws -> Nothing {
+    try await pending.choose(call.account, for: call.id, of: owner(named: call.user, for: caller))
     return Nothing()
   }
 
-  package func deny(_ call: Deny, for caller: Caller) throws -> Nothing {
-    try pending.deny(call.id, of: owner(named: call.user, for: caller))
+  package func deny(_ call: Deny, for caller: Caller) async throws -> Nothing {
+    try await pending.deny(call.id, of: owner(named: call.user, for: caller))
     return Nothing()
   }
 

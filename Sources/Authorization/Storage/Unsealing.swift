@@ -9,9 +9,8 @@ import BiodEventLoop
 
   init(_ database: StoreFile) { store = SealedStore(database) }
 
-  package func loginMethods(of user: String, for caller: Caller) throws -> LoginMethods {
-    let (finger, passcode) = try Credentials.enrolled(
-      by: Authority.owner(named: user, for: caller), in: store)
+  package func loginMethods(of user: String, for caller: Caller) async throws -> LoginMethods {
+    let (finger, passcode) = try await Credentials.enrolled(by: caller.account(named: user).owner, in: store)
     return LoginMethods(
       finger: finger, passcode: passcode, areFingersLocked: false,
       fingerOnceLidOpens: false)

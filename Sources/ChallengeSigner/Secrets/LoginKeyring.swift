@@ -1,6 +1,5 @@
 import BiodAuthCore
 import BiodEnrollment
-import BiodPosix
 import BiodProtocol
 import BiodSodium
 import FoundationEssentials
@@ -23,18 +22,20 @@ package struct LoginKeyring {
   package func opening(of owner: Owner) -> KeyringOpening { choice(of: owner)?.opening ?? .off }
 
   /// Whether the password has been changed since it was kept.
-  package func isOutdated(for owner: Owner) -> Bool {
-    choice(of: owner).map { isOutdated($0, for: owner) } ?? false
+  package func isOutdated(for account: Account) -> Bool {
+    choice(of: account.owner).map { isOutdated($0, for: account) } ?? false
   }
 
-  package func needsRenewing(to password: String, for owner: Owner) -> Bool {
-    guard let choice = choice(of: owner), let kept = choice.password else { return false }
-    return !kept.utf8.elementsEqual(password.utf8) || isOutdated(choice, for: owner)
+  package func needsRenewing(to password: String, for account: Account) -> Bool {
+    guard let choice = choice(of: account.owner), let kept = choice.password else { return false }
+    return !kept.utf8.elementsEqual(password.utf8) || isOutdated(choice, for: account)
   }
 
   /// `presence` is from the check of that password.
-  package func keep(_ password: String, given presence: consuming Presence, detail: String) throws {
-    let choice = Choice(opening: .finger, password: password, account: account(of: presence.owner))
+  package func keep(
+    _ password: String, for account: Account, given presence: consuming Presence, detail: String
+  ) throws {
+    let choice = Choice(opening: .finger, password: password, account: account.passwordHash.map(sha256))
     try save(choice, for: presence.owner, detail: detail)
   }
 
@@ -43,9 +44,11 @@ package struct LoginKeyring {
   }
 
   /// The kept password, unless it is no longer the account's.
-  package func release(given presence: borrowing Presence, detail: String) throws -> String? {
+  package func release(for account: Account, given presence: borrowing Presence, detail: String) throws
+    -> String?
+  {
     let owner = presence.owner
-    guard let choice = choice(of: owner), let password = choice.password, !isOutdated(choice, for: owner)
+    guard let choice = choice(of: owner), let password = choice.password, !isOutdated(choice, for: account)
     else { return nil }
     try store.audit.record(.keyringOpened, user: owner.name, detail: detail)
     return password
@@ -57,11 +60,9 @@ package struct LoginKeyring {
     return content.flatMap { try? JSONDecoder().decode(Choice.self, from: Data($0)) }
   }
 
-  private func isOutdated(_ choice: Choice, for owner: Owner) -> Bool {
-    choice.password != nil && choice.account != account(of: owner)
+  private func isOutdated(_ choice: Choice, for account: Account) -> Bool {
+    choice.password != nil && choice.account != account.passwordHash.map(sha256)
   }
-
-  private func account(of owner: Owner) -> [UInt8]? { SystemUser.passwordHash(of: owner.name).map(sha256) }
 
   private func save(_ choice: Choice, for owner: Owner, detail: String) throws {
     try store.durably {

@@ -40,11 +40,16 @@
 
 /// Lets tasks wait for some state to become true. Whoever changes that state calls `broadcast`.
 @Loop package final class Condition {
+  /// How often `broadcast` has been called.
+  package private(set) var count: Int = 0
   private var waiters: [Promise<Void>] = []
 
   package init() {}
 
-  package func broadcast() { for waiter in waiters { waiter.fulfil(()) } }
+  package func broadcast() {
+    count += 1
+    for waiter in waiters { waiter.fulfil(()) }
+  }
 
   package func wait(until isTrue: () -> Bool) async throws {
     while !isTrue() {

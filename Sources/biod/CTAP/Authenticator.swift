@@ -63,7 +63,7 @@ import BiodSodium
     guard let command = request.first.flatMap(Command.init) else { throw CTAPError.invalidCommand }
     let fields = try Fields(encoded: Array(request.dropFirst()))
     switch command {
-    case .getInfo: return info
+    case .getInfo: return await info()
     case .clientPIN: return try await clientPIN(fields)
     case .makeCredential:
       let call = try MakeCredential(fields)
@@ -83,9 +83,10 @@ import BiodSodium
     return nil
   }
 
-  private var info: CBOR {
+  private func info() async -> CBOR {
     let options: [CBOR: CBOR] = [
-      "rk": true, "up": true, "uv": .bool(authority.canUsePasskeys(caller)), "plat": false, "credMgmt": true,
+      "rk": true, "up": true, "uv": .bool(await authority.canUsePasskeys(caller)), "plat": false,
+      "credMgmt": true,
       "pinUvAuthToken": true, "makeCredUvNotRqd": true,
     ]
     let algorithms = Algorithm.allCases.map {

@@ -25,7 +25,7 @@ extension Authenticator {
     if subcommand == .delete || subcommand == .rename {
       let details = try fields.requiredFields(2)
       let account = subcommand == .rename ? try SiteAccount(details.requiredFields(3)) : nil
-      try authority.change(
+      try await authority.change(
         passkey: details.requiredFields(2).required("id", \.bytes), to: account, with: grant, for: caller)
       return nil
     }

@@ -21,7 +21,7 @@ import BiodPAMFrames
 
   func serve(_ connection: ClientConnection) async throws {
     try await PAMService.serve(connection, knowing: { _ in true }) { [self] question, user, caller in
-      let methods = try unsealing.loginMethods(of: user, for: caller)
+      let methods = try await unsealing.loginMethods(of: user, for: caller)
       if [.offer, .offerThenFinger].contains(question.kind) {
         if methods.finger { prompting.insert(connection.pid) }
         guard question.kind == .offerThenFinger, methods.finger else { return PAMService.frame(for: methods) }

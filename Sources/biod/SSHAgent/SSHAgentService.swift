@@ -46,13 +46,13 @@ import BiodSodium
     _ = message.uint32()
     switch message.byte().flatMap(Message.init) {
     case .requestIdentities:
-      let keys = try authority.sshIdentities(of: caller)
+      let keys = try await authority.sshIdentities(of: caller)
       return [Message.identitiesAnswer.rawValue] + [UInt8](uint32: keys.count)
         + keys.flatMap { SSHWriter.string($0.blob) + SSHWriter.string($0.name) }
     case .signRequest:
       // The flags, which come last, choose a hash for RSA. Like OpenSSH's agent, this only requires them.
       guard let blob = message.string(), let data = message.string(), message.uint32() != nil,
-        let key = try authority.sshPublicKey(in: blob, of: caller)
+        let key = try await authority.sshPublicKey(in: blob, of: caller)
       else { return nil }
       let signature = try await authority.sign(ssh: data, with: key, from: caller, reason: reason(for: data))
       return [Message.signResponse.rawValue]

@@ -24,7 +24,7 @@ private let (alice, bob) = (TestMachine.alice, TestMachine.bob)
     let call = Verify(user: alice, proof: .password(TestMachine.password), reason: nil)
     #expect(await kind { try await authority.verify(call, for: machine.caller(bob)) } == .permissionDenied)
     #expect(
-      await kind { try authority.listKeys(ListKeys(user: alice), for: machine.caller(bob)) }
+      await kind { try await authority.listKeys(ListKeys(user: alice), for: machine.caller(bob)) }
         == .permissionDenied)
     #expect(try await authority.verify(call, for: machine.root).user == alice)
   }

@@ -79,7 +79,7 @@ private let (alice, bob) = (TestMachine.alice, TestMachine.bob)
   }
 
   @Loop private func openWindow() async throws {
-    _ = try authority.createKey(
+    _ = try await authority.createKey(
       CreateKey(user: nil, key: "app", purpose: nil, policy: nil, reuse: 300), for: machine.caller(alice))
     #expect(try await machine.refusal(of: sign(in: "one"), touching: "alice") == nil)
   }

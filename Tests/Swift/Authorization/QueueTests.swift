@@ -71,8 +71,8 @@ private let (alice, bob) = (TestMachine.alice, TestMachine.bob)
     #expect(try await authority.listRequests(list, for: machine.caller(bob)).requests.isEmpty)
     let waiting = try await authority.listRequests(list, for: machine.caller(alice))
     let deny = Deny(user: nil, id: try #require(waiting.requests.first).id)
-    #expect(await kind { try authority.deny(deny, for: machine.caller(bob)) } == .notFound)
-    _ = try authority.deny(deny, for: machine.caller(alice))
+    #expect(await kind { try await authority.deny(deny, for: machine.caller(bob)) } == .notFound)
+    _ = try await authority.deny(deny, for: machine.caller(alice))
     #expect(await login.refusal() == .denied)
   }
 }
