@@ -32,10 +32,8 @@ import BiodPosix
   let passkeys: Passkeys
   let verifier: Verifier
   let pending = PendingRequests()
-  let windows = ReuseWindows()
-  let stopWatcher = StopWatcher()
-  /// The caller's uid for each question about a change of fingers that polkit has yet to answer.
-  var pendingChanges: [UInt32] = []
+  let admission: Admission
+  let approvals: Approvals
 
   /// `passwordCheck` is the command that `SystemPassword` runs.
   init(
@@ -48,6 +46,7 @@ import BiodPosix
     self.readers = readers
     self.clock = clock
     problems = settings.problems
+    let windows = ReuseWindows()
     seat = Seat(readers: readers, loginServices: settings.loginServices, windows: windows, clock: clock)
     verifier = Verifier(audience: Self.ownAudiences + "login", clock: clock)
     signer = ChallengeSigner(store: store)
@@ -58,6 +57,9 @@ import BiodPosix
     passwords = SystemPassword(command: passwordCheck, clock: clock)
     checker = PresenceChecker(
       credentials: credentials, readers: readers, passwords: passwords, audit: store.audit, clock: clock)
+    admission = Admission(
+      settings: settings, seat: seat, passwords: passwords, keyring: keyring, pending: pending, clock: clock)
+    approvals = Approvals(checker: checker, pending: pending, windows: windows, audit: store.audit)
     upkeep = Upkeep(store: store, keyFile: keyFile, days: settings.auditDays, clock: clock)
     keyFile.database.onChange = seat.sessions.recheck
     keyFile.database.afterUse = { [weak upkeep] in upkeep?.runIfDue() }
@@ -76,7 +78,9 @@ import BiodPosix
     try? Files.removeTree(Scratch.path(in: folder))
     let store: Store
     do {
-      store = try await keyFile.openStore(mayCreate: true) { try unsealing(Unsealing(keyFile.database)) }
+      store = try await keyFile.openStore(mayCreate: true) {
+        try unsealing(Unsealing(keyFile.database, settings: settings))
+      }
     } catch let fault as MasterKeyFile.Unavailable {
       let standby = Standby(keyFile: keyFile, fault: fault)
       try waiting(standby)
@@ -85,6 +89,15 @@ import BiodPosix
     return Authority(
       store: store, keyFile: keyFile, settings: settings, passwordCheck: passwordCheck, readers: readers,
       clock: Timestamp.now)
+  }
+
+  /// The owner that `caller` means, if it may act for them. A nil `name` is the caller's own user.
+  func owner(named name: String?, for caller: Caller) async throws -> Owner {
+    try await caller.account(named: name).owner
+  }
+
+  func admit(_ caller: Caller, for name: String?, to intent: Intent = Intent()) async throws -> Request {
+    try await admission.admit(caller, for: caller.account(named: name), to: intent)
   }
 
   /// Call one of these two once it is known whether there is a system bus. Until then nobody gets a finger.

@@ -16,13 +16,20 @@ import BiodProtocol
     case bus
   }
 
+  /// Where logind says that it runs.
+  enum Location: Equatable {
+    case unknown, outsideSessions
+    case session(path: String)
+  }
+
   /// Tells the caller how its request is going.
   package var report: @Loop (RequestProgress) -> Void = { _ in }
   let pid: Int32
   package let uid: UInt32
   let interface: Interface
-  /// Its login session, once `Seat` has looked it up.
-  var session: String?
+  let stack: PAMStack
+  /// `Seat` looks it up.
+  var location = Location.unknown
   private(set) var isForwarded = false
   /// For the audit entries of what is done to the store as a whole. `lookUpName` finds it.
   private(set) var userName = ""
@@ -36,7 +43,8 @@ import BiodProtocol
   /// With the pid, this names the process for good.
   private(set) lazy var startTime: UInt64? = process == nil ? nil : OtherProcess.startTime(of: pid)
 
-  init(pid: Int32, uid: UInt32, interface: Interface) {
+  init(pid: Int32, uid: UInt32, interface: Interface, stack: PAMStack = PAMStack()) {
+    self.stack = stack
     self.pid = pid
     self.uid = uid
     self.interface = interface
@@ -44,10 +52,13 @@ import BiodProtocol
 
   /// `agent` is the polkit agent that the caller says it serves. Only a helper that root started is believed: any
   /// user can start the setuid one, on a socket of their choice.
-  package static func pam(_ connection: ClientConnection, service: String, agent: (pid: Int32, uid: UInt32)?)
+  package static func pam(
+    _ connection: ClientConnection, service: String, stack: PAMStack, agent: (pid: Int32, uid: UInt32)?
+  )
     -> Caller
   {
-    let caller = Caller(pid: connection.pid, uid: connection.uid, interface: .pam(service: service))
+    let caller = Caller(
+      pid: connection.pid, uid: connection.uid, interface: .pam(service: service), stack: stack)
     if let agent, service == "polkit-1", caller.isRunByRoot {
       caller.agent = Caller(pid: agent.pid, uid: agent.uid, interface: .varlink)
     }

@@ -1,21 +1,24 @@
 import BiodAuthCore
+import BiodEventLoop
 import BiodPosix
 import BiodTextFormats
 
 /// `biod.conf`. A wrong line is reported and skipped: it must not cost anyone a login.
 package struct DaemonSettings {
+  private static let greeters = names(
+    "cosmic-greeter emptty gdm-fingerprint greetd lightdm lxdm ly phrog plasmalogin sddm slim wdm xdm")
+
   /// PAM services and programs that take the reader from any other request.
-  var lockScreens: Set<Name> = Set(
-    [
-      "cinnamon-screensaver", "cosmic-greeter", "gdm-fingerprint", "gdm-session-worker", "greetd", "gtklock",
-      "hyprlock", "i3lock", "kde", "kde-fingerprint", "kscreenlocker_greet", "lightdm", "mate-screensaver",
-      "sddm",
-      "swaylock", "waylock", "xfce4-screensaver", "xscreensaver",
-    ].map(Name.init))
+  var lockScreens: Set<Name> = greeters.union(
+    names(
+      """
+      away budgie-screensaver cinnamon-screensaver fprint gdm-session-worker gnome-flashback gnome-screensaver gtklock
+      hyprlock i3lock kde kde-fingerprint kscreenlocker_greet mate-screensaver omarchy-lock-fingerprint
+      omarchy-lock-password phosh physlock slock swaylock ukui-screensaver-qt vlock waylock xfce4-screensaver
+      xscreensaver
+      """))
   /// PAM services that, when root runs them outside any session, face the person at the machine.
-  var loginServices: Set<Name> = Set(
-    ["cosmic-greeter", "gdm-fingerprint", "gdm-password", "greetd", "lightdm", "login", "sddm"].map(Name.init)
-  )
+  var loginServices: Set<Name> = greeters.union(names("gdm-password login"))
   /// libfprint drivers whose readers are outside the case, whatever the firmware says.
   var externalReaders: Set<Name> = []
   /// The TPM that holds the master key, as `systemd-creds` names one, or "none". Nil takes the machine's.
@@ -82,10 +85,32 @@ package struct DaemonSettings {
     }
   }
 
+  private static func names(_ text: String) -> Set<Name> {
+    Set(text.split(whereSeparator: \.isWhitespace).map { Name(String($0)) })
+  }
+
   /// A dot may start a name, as it does those of programs that Nix wraps.
-  private static func isName(_ item: String) -> Bool {
+  static func isName(_ item: String) -> Bool {
     let ends = [item.trimmingPrefix(".").first, item.last]
     return !item.contains { "/=".contains($0) }
       && ends.allSatisfy { $0?.isLetter == true || $0?.isNumber == true }
   }
+}
+
+@Loop extension DaemonSettings {
+  /// Any program can rename itself, so a lock screen's name gives no priority for keys or secrets.
+  func isLockScreen(_ caller: Caller) -> Bool {
+    switch caller.interface {
+    case .pam(let service): lockScreens.contains(Name(service))
+    case .bus: lockScreens.contains(Name(caller.program))
+    case .varlink, .ssh, .ctap, .passkeyDevice: false
+    }
+  }
+
+  func lists(_ caller: Caller) -> Bool {
+    caller.pamService.map(Name.init).map { lockScreens.contains($0) || loginServices.contains($0) } ?? false
+  }
+
+  /// A PAM service that nobody has named may face a network, as a VNC server does.
+  func takesOnlyPassword(_ caller: Caller) -> Bool { caller.stack.naming == .unnamed && !lists(caller) }
 }

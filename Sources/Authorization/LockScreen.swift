@@ -9,21 +9,19 @@ extension Authority {
   /// screen is unlocked in another way. `locked` is told when logind says that it is locked. `isLocked` is for a
   /// caller that was told so by an earlier daemon.
   package func unlockScreen(
-    of user: String, by proof: Proof, for caller: Caller, within limit: Duration?, isLocked: Bool,
+    of user: String, by proof: Proof, for caller: Caller, isLocked: Bool,
     locked: @escaping @Loop () -> Void
   ) async throws -> LoggedIn {
     let owner = try await owner(named: user, for: caller)
     let sessions = seat.sessions
     try await sessions.wait { true }
-    let screen = await seat.sessions(coveredBy: caller, of: owner, isLocked: isLocked)
+    let screen = try await seat.sessions(coveredBy: caller, of: owner, isLocked: isLocked)
     let login: @Loop () async throws -> LoggedIn = { [self] in
       while true {
         try await sessions.wait { screen.isEmpty || seat.isActive(screen) }
         let loggedIn = try await run {
-          var request = try await self.admitOnceReachable(caller, for: user, on: screen)
-          request.claimant.patience = .heatAndUnplugging
-          return try await self.logIn(
-            request, by: proof, within: nil, opensKeyring: self.opensKeyring(caller, of: owner))
+          let request = try await self.admitOnceReachable(caller, for: user, by: proof, on: screen)
+          return try await self.logIn(request, opensKeyring: self.opensKeyring(caller, of: owner))
         } until: { [seat] in
           try await sessions.wait { !screen.isEmpty && !seat.isActive(screen) }
         }
@@ -33,7 +31,7 @@ extension Authority {
     }
     // Plasma's locker cannot end its own request, and would keep the reader.
     let loggedIn = try await run {
-      try await withDeadline(limit, login)
+      try await withDeadline(caller.stack.timeout, login)
     } until: { [seat] in
       if !isLocked {
         try await sessions.wait { seat.isLocked(screen) }
@@ -46,10 +44,8 @@ extension Authority {
   }
 
   func isOnlyLidInTheWay(of request: Request) -> Bool {
-    var ifLidOpens = request
-    ifLidOpens.canReach = { _ in true }
-    return (try? checker.usableFingers(for: request)) == nil
-      && (try? checker.usableFingers(for: ifLidOpens)) != nil
+    (try? checker.usableFingers(for: request)) == nil
+      && (try? checker.usableFingers(for: request, ifLidOpens: true)) != nil
   }
 
   /// Admits the request again and again, for as long as it must wait: logind does not announce the lid.
@@ -63,7 +59,8 @@ extension Authority {
     }
   }
 
-  private func admitOnceReachable(_ caller: Caller, for user: String, on screen: [String]) async throws
+  private func admitOnceReachable(_ caller: Caller, for user: String, by proof: Proof, on screen: [String])
+    async throws
     -> Request
   {
     try await readers.waitUntilFound()
@@ -72,7 +69,7 @@ extension Authority {
       seat.isLocked(screen) && checker.obstacles(to: request).finger?.kind == .readerUnavailable
         || isOnlyLidInTheWay(of: request)
     } admitting: {
-      try await admit(caller, for: user)
+      try await admit(caller, for: user, to: Intent(proof: proof))
     }
   }
 }

@@ -12,49 +12,67 @@ import BiodPosix
   let sessions = LocalSessions()
   let locks: ScreenLocks
   private let loginServices: Set<Name>
+  private let queue: TurnQueue
+  private let windows: ReuseWindows
+  private var isLidShut = false
 
-  /// It closes a person's `windows` when they may have left: at a lock, a switch of user, or sleep.
   init(readers: Readers, loginServices: Set<Name>, windows: ReuseWindows, clock: @escaping () -> Timestamp) {
     locks = ScreenLocks(clock: clock)
-    self.loginServices = loginServices
+    (self.loginServices, self.windows, queue) = (loginServices, windows, readers.queue)
     let sleep = SleepWatch(suspend: readers.sleep, resume: readers.wake)
-    sessions.onEvent = { [sessions, locks] event in
+    sessions.onEvent = { [weak self] event in
+      guard let self else { return }
       switch event {
       case .appeared(let logind): sleep.wake(under: logind)
       case .fallingAsleep:
-        windows.closeAll()
+        noteAbsence(.slept)
         sleep.fallAsleep()
       case .woke(let logind):
-        windows.closeAll()
+        noteAbsence(.slept)
         sleep.wake(under: logind)
-      case .left(let session, let user): windows.close(session: session, user: user)
+      case .left: noteAbsence(.personLeft)
       case .changed:
         locks.follow(Array(sessions.all.values))
-        let active = sessions.all.values.filter(\.isActive)
-        readers.queue.isSeatLocked = active.contains(where: \.isLocked)
-        // Root runs the greeter's PAM, whether or not it has a session of its own somewhere.
-        readers.queue.usersAway = Set(sessions.all.values.compactMap(\.uid)).subtracting(
-          active.compactMap(\.uid) + [0])
+        let isLocked = sessions.all.values.contains { $0.isActive && $0.isLocked }
+        queue.handle(.seatChanged(WhoListens.Seat(isLocked: isLocked, usersAway: usersAway)))
       }
     }
   }
 
-  func look(at caller: Caller, askingFor owner: Owner) async throws -> (isAtMachine: Bool, isLidShut: Bool) {
+  /// Many lockers tell logind nothing, so this may be the only sign that the person has left.
+  func noteLockScreen(_ caller: Caller) {
+    if caller.process.map({ usersAway.contains($0.realUID) }) != true { noteAbsence(.lockScreenAsked) }
+  }
+
+  /// Asks logind where the caller is, for `isAtMachine` and `loginSession`. Returns whether the lid is shut.
+  @discardableResult
+  func look(at caller: Caller) async throws -> Bool {
     if case .unknown = sessions.state { await sessions.settle() }
+    guard case .present(let logind) = sessions.state else { return false }
+    return try await logind.bus.inTurn(for: caller.process?.realUID ?? caller.uid) {
+      let lid = Promise.spawn(logind.isLidShut)
+      if caller.process != nil {
+        do {
+          caller.location =
+            try await logind.sessionPath(of: caller.pid).map(Caller.Location.session) ?? .outsideSessions
+        } catch { caller.location = .unknown }
+        // logind's signals came before its answer, so once they are applied the sessions are as it saw them.
+        await sessions.settle()
+      }
+      isLidShut = (try? await lid.value()) ?? isLidShut
+      return isLidShut
+    }
+  }
+
+  /// On the bus, polkit has decided that.
+  func isAtMachine(_ caller: Caller, for owner: Owner) -> Bool {
     switch sessions.state {
-    case .unknown: return (false, false)
+    case .unknown: return false
+    case .present: return caller.interface == .bus || isSeated(caller)
     case .absent:
       // su is setuid, so its effective uid says nothing about who ran it.
       let uid = caller.process?.realUID
-      return (
-        caller.interface == .bus || uid.map { Caller.isPrivileged($0) || $0 == owner.uid } ?? false, false
-      )
-    case .present(let logind):
-      return try await logind.bus.inTurn(for: caller.process?.realUID ?? caller.uid) {
-        let lid = Promise.spawn(logind.isLidShut)
-        let isAtMachine = caller.interface == .bus ? true : await isSeated(caller, logind)
-        return (isAtMachine, (try? await lid.value()) ?? false)
-      }
+      return caller.interface == .bus || uid.map { Caller.isPrivileged($0) || $0 == owner.uid } ?? false
     }
   }
 
@@ -63,20 +81,11 @@ import BiodPosix
     caller.pamService.map { loginServices.contains(Name($0)) } == true && caller.isRunByRoot
   }
 
-  private func isSeated(_ caller: Caller, _ logind: Logind) async -> Bool {
-    if caller.interface == .passkeyDevice { return activeUsers.contains(caller.uid) }
-    guard let process = caller.process else { return false }
-    let path: String?
-    do { path = try await logind.sessionPath(of: caller.pid) } catch { return false }
-    // logind's signals came before its answer, so once they are applied the sessions are as it saw them.
-    if sessions.isRefreshing { await sessions.settle() }
-    guard !sessions.isRefreshing else { return false }
-    let isLoginService = isLoginService(caller)
-    if let path { return sessions.all[path].map { $0.isActive || isLoginService } ?? false }
-    // Desktop terminals run outside the session. After sudo in one, only the login uid names its user.
-    let user = process.realUID == 0 ? OtherProcess.loginUID(of: caller.pid) ?? 0 : process.realUID
-    return isLoginService
-      || sessions.all.values.contains { $0.isActive && [user, process.realUID].contains($0.uid) }
+  /// Names the login that the caller belongs to, unless that cannot be known.
+  func loginSession(of caller: Caller) -> String? {
+    if case .session(let path) = caller.location { return path }
+    if case .present = sessions.state, caller.location == .unknown { return nil }
+    return caller.process == nil ? nil : OtherProcess.loginSession(of: caller.pid)
   }
 
   /// In order of uid. There are none without logind.
@@ -96,23 +105,34 @@ import BiodPosix
 
   /// The sessions that a lock screen or greeter covers: its own or, outside any, those that are in front.
   /// A caller that `isLocked` already may have been switched away from since.
-  func sessions(coveredBy caller: Caller, of owner: Owner, isLocked: Bool) async -> [String] {
-    guard case .present = sessions.state else { return [] }
-    await findSession(of: caller)
-    if let own = caller.session, sessions.all[own] != nil { return [own] }
+  func sessions(coveredBy caller: Caller, of owner: Owner, isLocked: Bool) async throws -> [String] {
+    try await look(at: caller)
+    if case .session(let own) = caller.location, sessions.all[own] != nil { return [own] }
     let locked = lockedSessions(of: owner.uid)
     return isLocked && !isActive(locked) ? locked : sessions.all.filter(\.value.isActive).map(\.key)
   }
 
-  /// Sets the caller's `session`, unless it cannot be known.
-  func findSession(of caller: Caller) async {
-    guard caller.session == nil, caller.process != nil else { return }
-    var path: String?
-    if case .present(let logind) = sessions.state {
-      do {
-        path = try await logind.bus.inTurn(for: caller.uid) { try await logind.sessionPath(of: caller.pid) }
-      } catch { return }
+  /// What was approved, or was about to be, before the person left must not serve whoever comes next.
+  private func noteAbsence(_ event: WhoListens.Event) {
+    windows.closeAll()
+    queue.handle(event)
+  }
+
+  /// Root runs the greeter's PAM, whether or not it has a session of its own somewhere.
+  private var usersAway: Set<UInt32> {
+    Set(sessions.all.values.compactMap(\.uid)).subtracting(activeUsers + [0])
+  }
+
+  private func isSeated(_ caller: Caller) -> Bool {
+    if caller.interface == .passkeyDevice { return activeUsers.contains(caller.uid) }
+    guard let process = caller.process, !sessions.isRefreshing else { return false }
+    switch caller.location {
+    case .unknown: return false
+    case .session(let path): return sessions.all[path].map { $0.isActive || isLoginService(caller) } ?? false
+    case .outsideSessions:
+      // Desktop terminals run outside the session. After sudo in one, only the login uid names its user.
+      let user = process.realUID == 0 ? OtherProcess.loginUID(of: caller.pid) ?? 0 : process.realUID
+      return isLoginService(caller) || activeUsers.contains { [user, process.realUID].contains($0) }
     }
-    caller.session = path ?? OtherProcess.loginSession(of: caller.pid)
   }
 }

@@ -107,6 +107,7 @@ import BiodFprint
 
   private func changed(_ reader: Reader) {
     reader.noteChange()
+    if reader.feelsFinger { queue.noteContact() }
     onChange(reader)
     changes.broadcast()
   }

@@ -5,6 +5,8 @@ import BiodFprint
 @Loop package final class Turn {
   package enum Event {
     case waiting(for: String)
+    case soon
+    case paused(WhoListens.Pause)
     /// Every reader that could answer is too hot, and is left to cool.
     case resting
     /// The finger from an earlier touch is still on the reader.
@@ -16,9 +18,12 @@ import BiodFprint
   /// How long a request waits for a lift before it says so.
   private static let silentTime = Duration.milliseconds(1250)
 
-  let claimant: Claimant
+  /// Nil for work on a chip, which takes no touch.
+  let claimant: Claimant?
+  let isCallerStopped: @Loop () -> Bool
+  /// Nil once its caller has been found stopped.
+  private(set) var state: WhoListens.State?
   var mustSeeLift = false
-  private(set) var hasOverstayed = false
   private let readers: Readers
   private let tell: @Loop (Event) -> Void
   private var held: [Reader] = []
@@ -29,35 +34,40 @@ import BiodFprint
   private var isLettingGo = false
   /// Whether the last touch was this turn's own.
   private var isRetry = false
-  private var overstay: Watch?
 
   /// Joins the queue. Call `end` when done.
-  package init(_ claimant: Claimant, at readers: Readers, tell: @escaping @Loop (Event) -> Void) {
+  package init(
+    _ claimant: Claimant?, at readers: Readers, isCallerStopped: @escaping @Loop () -> Bool,
+    tell: @escaping @Loop (Event) -> Void
+  ) {
     self.claimant = claimant
     self.readers = readers
+    self.isCallerStopped = isCallerStopped
     self.tell = tell
-    overstay = claimant.yieldsAfter.map {
-      Watch(every: $0) { [self] in
-        overstay.take()?.cancel()
-        hasOverstayed = true
-        readers.queue.advance()
-      }
-    }
     readers.queue.join(self)
   }
 
   /// Leaves the queue at once. The readers are closed in the background, after the caller has answered.
-  package func end() {
-    overstay.take()?.cancel()
-    readers.queue.leave(self)
+  package func end(_ ending: WhoListens.Ending = .withdrawn) { readers.queue.leave(self, ending) }
+
+  func enter(_ new: WhoListens.State?, behind front: String?) {
+    // What was heard until now was thrown away, so the scan starts again.
+    if state == .soon, new == .listening { interrupt() }
+    state = new
+    switch new {
+    case .soon: tell(.soon)
+    case .inLine: tell(.waiting(for: front ?? "another session"))
+    case .paused(let cause) where claimant?.place.canPause == true: tell(.paused(cause))
+    case .paused, .listening, nil: break
+    }
   }
 
-  /// Waits for one touch on any reader that has one of `prints`, through sleep, heat, faults and losing
-  /// the turn. `cue` is called each time the readers start to listen, and always before they do.
+  /// Waits for one touch on any reader that has one of `prints`, through pauses, sleep, heat and faults. `cue` is
+  /// called each time the readers start to listen, and always before they do.
   package func touch(
     among prints: [Print], on isUsable: (Reader) -> Bool, cue: @escaping @Loop (Reader) -> Void
   ) async throws -> Touch {
-    let identities = Set(prints.map(\.reader))
+    let (identities, patience) = (Set(prints.map(\.reader)), claimant?.patience ?? .none)
     func candidates() -> [Reader] {
       readers.present.filter { identities.contains($0.identity) && isUsable($0) }
     }
@@ -66,16 +76,18 @@ import BiodFprint
       let cool = candidates().filter { !$0.device.isHot }
       do {
         guard !cool.isEmpty else { throw candidates().isEmpty ? ReaderError.unplugged : .tooHot }
-        return try await listen(on: cool, for: prints, cue: cue)
+        guard state == .soon else { return try await listen(on: cool, for: prints, cue: cue) }
+        _ = try await listen(on: cool, for: prints, cue: nil)
+        readers.queue.handle(.touched)
       } catch is CancellationError {
-        try Task.checkCancellation()  // Otherwise it was sleep or a lock screen: wait, and listen again.
-      } catch ReaderError.tooHot
-        where claimant.patience >= .heat || candidates().contains(where: \.device.isHot)
-      {
+        try Task.checkCancellation()  // Otherwise its state has changed, or the machine sleeps.
+      } catch ReaderError.tooHot where patience >= .heat || candidates().contains(where: \.device.isHot) {
         tell(.resting)
         try await pause(for: .seconds(1))
-        try await readers.changes.wait { candidates().isEmpty || candidates().contains { !$0.device.isHot } }
-      } catch ReaderError.unplugged where claimant.patience == .heatAndUnplugging {
+        try await readers.changes.wait {
+          state != .listening || candidates().isEmpty || candidates().contains { !$0.device.isHot }
+        }
+      } catch ReaderError.unplugged where patience == .heatAndUnplugging {
         try await pause(for: Reader.quietTime)
         try await readers.changes.wait { !candidates().isEmpty }
       } catch is ReaderError where readers.justWoke {
@@ -122,13 +134,17 @@ import BiodFprint
   }
 
   private func waitForTurn() async throws {
-    var told: String?
     try await readers.changes.wait {
-      let obstacle = readers.queue.obstacle(to: self)
-      if let obstacle, obstacle != told { tell(.waiting(for: obstacle)) }
-      told = obstacle
-      return readers.queue.holder === self && !isLettingGo && !readers.isAsleep
+      failure != nil || readers.queue.holder === self && !isLettingGo && !readers.isAsleep
     }
+    if let failure { throw failure }
+  }
+
+  /// Why it will not get the readers again.
+  private var failure: (any Error)? {
+    guard let claimant else { return nil }
+    if case .paused(let cause) = state, !claimant.place.canPause { return cause }
+    return state == nil ? CallerStopped() : nil
   }
 
   /// Gives the reader that answered time to finish, and returns whether it did so by itself.
@@ -140,8 +156,9 @@ import BiodFprint
     return !operation.isCancelled
   }
 
+  /// With no `cue`, it only finds out whether the reader is touched.
   private func listen(
-    on candidates: [Reader], for prints: [Print], cue: @escaping @Loop (Reader) -> Void
+    on candidates: [Reader], for prints: [Print], cue: (@Loop (Reader) -> Void)?
   ) async throws -> Touch {
     let first = Promise<Touch>()
     var listening = candidates.count
@@ -153,15 +170,19 @@ import BiodFprint
     }
     for reader in candidates {
       let gallery = prints.filter { $0.reader == reader.identity }
-      start(on: reader, retries: claimant.patience.retries, failed: failed) { [self] id, device in
-        if checksLift || device.mayHoldFinger { try await waitForLift(from: reader, gallery) }
-        mustSeeLift = false
-        if !isCued { cue(reader) }
-        isCued = true
+      start(on: reader, retries: (claimant?.patience ?? .none).retries, failed: failed) { [self] id, device in
+        if let cue {
+          if checksLift || device.mayHoldFinger { try await waitForLift(from: reader, gallery) }
+          try Task.checkCancellation()
+          mustSeeLift = false
+          if !isCued { cue(reader) }
+          isCued = true
+        }
         try await device.listen(for: gallery) { [self] touch in
+          readers.queue.handle(.timePassed)  // A timer can be late.
           guard !first.isSettled, !isLettingGo else { return }
           answered = id
-          isRetry = true
+          (isRetry, mustSeeLift) = (cue != nil, cue == nil)
           interrupt(sparing: id)
           readers.queue.noteTouch(by: self)
           first.fulfil(touch)

@@ -1,42 +1,34 @@
 import BiodEventLoop
 
-/// Who wants the readers.
-package struct Claimant: Sendable {
-  /// Which of a reader's faults a request waits out. The last also has a reader that fails reset, a few times.
-  package enum Patience: Comparable, Sendable {
-    case none, heat, heatAndUnplugging
-  }
-
-  /// Shown to whoever waits behind it.
-  package let name: String
-  /// Who ran it.
-  package let uid: UInt32?
-  package let isLockScreen: Bool
-  package var patience: Patience = .heat
-  /// For a request with no deadline: after this long it lets anyone who waits go first.
-  package var yieldsAfter: Duration?
-
-  package init(name: String, uid: UInt32?, isLockScreen: Bool) {
-    self.name = name
-    self.uid = uid
-    self.isLockScreen = isLockScreen
-  }
-}
-
-/// Decides whose turn it is. One turn holds all the readers, so one touch can answer only one request.
-///
-/// The newest lock screen comes first, and takes over from anyone. While the seat is locked nobody else
-/// is served. Otherwise it is first come, first served; but of those that have overstayed, the newest is likeliest
-/// to have somebody in front of it.
+/// Gives the readers to the turn that `WhoListens` names. One turn holds them all, so one touch can answer only one
+/// request.
 @Loop package final class TurnQueue {
-  package var isSeatLocked: Bool = false { didSet { advance() } }
-  /// Users who have been switched away from. Their requests, lock screens too, wait for their return.
-  package var usersAway: Set<UInt32> = [] { didSet { advance() } }
   private(set) var holder: Turn?
+  private var rules = WhoListens()
   private var turns: [Turn] = []
+  private var timer: Watch?
   private let changes: Condition
 
   init(changes: Condition) { self.changes = changes }
+
+  package func handle(_ event: WhoListens.Event) {
+    rules.handle(event, at: .now)
+    timer.take()?.cancel()
+    // The timer counts whole milliseconds.
+    timer = rules.nextChange.map {
+      Watch(every: $0 - .now + .milliseconds(1)) { [self] in handle(.timePassed) }
+    }
+    var picked: Int?
+    if case .picked(let id) = event { picked = id }
+    // Each place learns that it has lost the reader before another can get it.
+    for turn in turns {
+      guard let id = turn.claimant?.id, let state = rules[id], state != turn.state || id == picked else {
+        continue
+      }
+      turn.enter(state, behind: rules.front?.name)
+    }
+    advance()
+  }
 
   /// Returns once no turn that has ended is still letting go of a reader.
   package func waitUntilSettled() async throws {
@@ -45,23 +37,27 @@ package struct Claimant: Sendable {
 
   func join(_ turn: Turn) {
     turns.append(turn)
-    advance()
+    guard let claimant = turn.claimant else { return advance() }
+    // Nobody is looking at a program that has been stopped.
+    if let front = rules.front, turns.contains(where: { $0.claimant?.id == front.id && $0.isCallerStopped() })
+    {
+      turns.first { $0.claimant?.id == front.id }?.enter(nil, behind: nil)
+      rules.handle(.left(front.id, .withdrawn), at: .now)
+    }
+    handle(.arrived(claimant))
   }
 
-  func leave(_ turn: Turn) {
+  func leave(_ turn: Turn, _ ending: WhoListens.Ending) {
     turns.removeAll { $0 === turn }
-    advance()
+    if let id = turn.claimant?.id { handle(.left(id, ending)) } else { advance() }
   }
 
   /// Whoever is in line at a touch must not be approved by that same finger.
   func noteTouch(by turn: Turn) { for other in turns where other !== turn { other.mustSeeLift = true } }
 
-  /// What `turn` is waiting for, unless it is about to be served.
-  func obstacle(to turn: Turn) -> String? {
-    next === turn ? nil : next?.claimant.name ?? "the lock screen"
-  }
+  func noteContact() { if holder?.state == .soon { handle(.touched) } }
 
-  func advance() {
+  private func advance() {
     if let holder, holder !== next {
       holder.letGo { [self] fingerIsResting in
         self.holder = nil
@@ -74,9 +70,10 @@ package struct Claimant: Sendable {
     changes.broadcast()
   }
 
+  /// Work on a chip takes no touch and only a moment, so it borrows the readers from any ordinary request.
   private var next: Turn? {
-    let turns = turns.filter { $0.claimant.uid.map(usersAway.contains) != true }
-    if let lockScreen = turns.last(where: \.claimant.isLockScreen) { return lockScreen }
-    return isSeatLocked ? nil : turns.first { !$0.hasOverstayed } ?? turns.last
+    let front = rules.front.flatMap { front in turns.first { $0.claimant?.id == front.id } }
+    return [.lockScreen, .enrolment].contains(front?.claimant?.place)
+      ? front : turns.first { $0.claimant == nil } ?? front
   }
 }

@@ -15,10 +15,12 @@ import BiodEventLoop
     case appeared(Logind)
     case fallingAsleep
     case woke(Logind)
-    /// A session is being locked, was switched away from, or has ended.
-    case left(session: String, user: UInt32?)
+    /// The session in front is being locked, was switched away from, or has ended.
+    case left
     case changed
   }
+
+  private static let firstRetryDelay = Duration.milliseconds(100)
 
   package var onEvent: @Loop (Event) -> Void = { _ in }
   package private(set) var state: State = .unknown
@@ -27,6 +29,8 @@ import BiodEventLoop
   package private(set) var isRefreshing: Bool = false
   private let changes = Condition()
   private var isStale = false
+  private var retry: Task<Void, Never>?
+  private var retryDelay = firstRetryDelay
   /// What was announced while the sessions were being read again.
   private var lateUpdates: [(session: String, facts: BusValue)] = []
 
@@ -44,7 +48,7 @@ import BiodEventLoop
         onEvent(.appeared(logind))
       case .fallingAsleep: onEvent(.fallingAsleep)
       case .woke: onEvent(.woke(logind))
-      case .lockRequested(let path): onEvent(.left(session: path, user: all[path]?.uid))
+      case .lockRequested(let path): if all[path]?.isActive == true { onEvent(.left) }
       case .updated(let path, let facts):
         if isRefreshing { lateUpdates.append((path, facts)) }
         var updated = all
@@ -58,12 +62,13 @@ import BiodEventLoop
 
   /// Waits, for half a second at most, until the state and the sessions are known.
   package func settle() async {
+    guard !isKnown else { return }
     try? await withDeadline(.milliseconds(500)) { [self] in try await wait { true } }
   }
 
   /// Waits until the state and the sessions are known, and `isTrue` of them.
   package func wait(until isTrue: () -> Bool) async throws {
-    try await changes.wait { if case .unknown = state { false } else { !isRefreshing && isTrue() } }
+    try await changes.wait { isKnown && isTrue() }
   }
 
   /// The first thing that `find` finds. It is tried once the sessions are known, and again after each change.
@@ -79,6 +84,8 @@ import BiodEventLoop
   /// Has those who `wait` look again, since something else that they test has changed.
   package func recheck() { changes.broadcast() }
 
+  private var isKnown: Bool { if case .unknown = state { false } else { !isRefreshing } }
+
   private func become(_ state: State) {
     self.state = state
     changes.broadcast()
@@ -91,7 +98,8 @@ import BiodEventLoop
     Loop.spawn { [self] in
       while isStale, case .present(let logind) = state {
         isStale = false
-        var found = await logind.localSessions()
+        var (found, isWhole) = await logind.localSessions(known: all)
+        if isWhole { retryDelay = Self.firstRetryDelay } else { refreshLater() }
         for (path, facts) in lateUpdates { found[path]?.update(facts) }
         lateUpdates = []
         adopt(found)
@@ -101,10 +109,14 @@ import BiodEventLoop
     }
   }
 
+  private func refreshLater() {
+    retry?.cancel()
+    retry = Loop.spawn { [self, retryDelay] in if (try? await pause(for: retryDelay)) != nil { refresh() } }
+    retryDelay = min(retryDelay * 2, .seconds(10))
+  }
+
   private func adopt(_ new: [String: Logind.Session]) {
-    for (path, old) in all where old.isAttended && new[path]?.isAttended != true {
-      onEvent(.left(session: path, user: old.uid))
-    }
+    if all.contains(where: { $1.isAttended && new[$0]?.isAttended != true }) { onEvent(.left) }
     all = new
     onEvent(.changed)
     changes.broadcast()

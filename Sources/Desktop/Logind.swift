@@ -81,23 +81,26 @@ import BiodPosix
     }
   }
 
-  /// By object path.
-  func localSessions() async -> [String: Session] {
-    var found: [String: Session] = [:]
-    let listed = (try? await bus.call(Self.manager, "ListSessions", patience: nil))?[0].items ?? []
+  /// By object path. Where a call fails, what was `known` stands in for its answer, and the result is not whole.
+  func localSessions(known: [String: Session]) async -> (found: [String: Session], isWhole: Bool) {
+    guard let listed = try? await bus.call(Self.manager, "ListSessions", patience: nil)[0].items else {
+      return (known, false)
+    }
+    var (found, isWhole): ([String: Session], Bool) = ([:], true)
     for entry in listed where entry[3].text != "" {  // Id, uid, name, seat, path.
       let session = RemoteObject(
         service: Self.manager.service, path: entry[4].text ?? "/", interface: "org.freedesktop.login1.Session"
       )
-      guard
-        let facts = try? await bus.call(
-          session.properties, "GetAll", [.string(session.interface)], patience: nil)[0],
-        facts["Remote"] == .bool(false)
-      else { continue }
+      let question = [BusValue.string(session.interface)]
+      guard let facts = try? await bus.call(session.properties, "GetAll", question, patience: nil)[0] else {
+        (found[session.path], isWhole) = (known[session.path], false)
+        continue
+      }
+      guard facts["Remote"] == .bool(false) else { continue }
       found[session.path] = Session(uid: entry[1].number)
       found[session.path]?.update(facts)
     }
-    return found
+    return (found, isWhole)
   }
 
   /// Sleep waits, for a few seconds at most, until the descriptor is closed.

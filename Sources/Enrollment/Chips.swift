@@ -121,7 +121,7 @@ import BiodSodium
   private func use<Value: Sendable>(
     _ reader: Reader, for request: Request, _ body: @escaping @Loop (ReaderDevice) async throws -> Value
   ) async throws -> Value {
-    let turn = request.turn(at: readers)
+    let turn = Turn(nil, at: readers, isCallerStopped: request.isCallerStopped) { _ in }
     defer { turn.end() }
     return try await withDeadline(Self.patience) { try await turn.run(on: reader, body) }
   }

@@ -36,7 +36,7 @@ import BiodProtocol
     var replaced = old?.print.flatMap { Print(serialized: $0) }
     // fprintd's clients enrol a finger again without deleting it first.
     let rivals = enrolled.filter { style == .confirmed || $0.finger != finger || reader.refusesDuplicates }
-    let turn = request.turn(at: readers)
+    let turn = Turn(request.claimant, at: readers, isCallerStopped: request.isCallerStopped) { _ in }
     defer { turn.end() }
     let print = try await turn.run(on: reader) { device in
       let print = try await scan(on: device, unlike: rivals) { twin in

@@ -18,7 +18,10 @@ package enum Notice {
       let which = finger.map { $0.spoken } ?? "finger"
       return RequestProgress(.touch, "\(isSwipe ? "Swipe" : "Place") your \(which) on the fingerprint reader")
     case .queue(.waiting(let holder)):
-      return RequestProgress(.waiting, "The reader is in use by \(holder); waiting for it")
+      return RequestProgress(.waiting, "The reader is in use by \(holder); waiting for it", wait: .inLine)
+    case .queue(.soon): return RequestProgress(.waiting, "The reader will listen in a moment", wait: .soon)
+    case .queue(.paused(let cause)):
+      return RequestProgress(.waiting, "The reader is paused: \(cause.words).", wait: .paused)
     case .queue(.resting):
       return RequestProgress(.advice, "The reader is too hot; it will listen again once it has cooled")
     case .queue(.fingerNotLifted): return RequestProgress(.waiting, "Lift your hand off the reader first")
@@ -33,6 +36,22 @@ package enum Notice {
       let next =
         done == total ? "Done" : done == total - 1 ? "Once more, to confirm" : "Lift, and touch again"
       return RequestProgress(.stage, next, done: done, total: total)
+    }
+  }
+}
+
+extension WhoListens.Pause {
+  var words: String {
+    switch self {
+    case .otherRequest(let name): "\(name) is asking too"
+    case .time: "this request has waited for a while"
+    case .personLeft: "the session was locked or left"
+    case .sleep: "the machine has slept"
+    case .lockScreen: "a lock screen has asked"
+    case .enrolment: "a finger is being enrolled"
+    case .earlyTouch: "a touch may have been meant for another request"
+    case .fingerFailed: "an earlier request failed on it"
+    case .earlier: "this request was paused before"
     }
   }
 }

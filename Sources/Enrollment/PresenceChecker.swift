@@ -6,18 +6,39 @@ import BiodPosix
 import BiodProtocol
 import BiodSodium
 
-/// A user was here, just now. Only a successful check in this file makes one, and using it uses it up.
+/// A user was here. Only a successful check in this file makes one, and using it uses it up.
 package struct Presence: ~Copyable {
-  package let owner: Owner
+  /// As it stood at the moment of the yes.
+  package let account: Account
   package let method: AuthMethod
   /// The reader that was touched, or empty.
   package let device: String
+  /// When the finger touched, or the answer was typed.
+  package let time: ContinuousClock.Instant
+  /// Whether that was for an earlier request, which opened a reuse window.
+  package let isReused: Bool
 
-  fileprivate init(_ owner: Owner, _ method: AuthMethod, device: String = "") {
-    self.owner = owner
-    self.method = method
-    self.device = device
+  fileprivate init(
+    _ account: Account, _ method: AuthMethod, device: String = "", at time: ContinuousClock.Instant,
+    isReused: Bool = false
+  ) {
+    (self.account, self.method, self.device, self.time, self.isReused) = (
+      account, method, device, time, isReused
+    )
   }
+
+  package var owner: Owner { account.owner }
+
+  /// For the audit log.
+  package var how: String { method.rawValue + (isReused ? " reused" : "") }
+}
+
+/// What a reuse window keeps of the `Presence` that opened it.
+package struct EarlierPresence {
+  fileprivate let owner: Owner
+  fileprivate let method: AuthMethod
+  fileprivate let time: ContinuousClock.Instant
+  fileprivate let credentials: Credentials
 }
 
 /// Checks a finger, a passcode or the system password, and counts the wrong ones.
@@ -43,25 +64,61 @@ package struct Presence: ~Copyable {
     self.clock = clock
   }
 
-  package func check(_ proof: Proof, for request: Request) async throws -> Presence {
-    if let password = proof.password {
-      try await check(password: password, for: request)
-      return Presence(request.owner, .password)
+  /// Checks the request's own proof. `tell` hears how a finger's scans go.
+  package func check(_ request: Request, tell: @escaping @Loop (Notice) -> Void = { _ in }) async throws
+    -> Presence
+  {
+    let method = request.proof.method
+    if let refusal = request.refusedMethods[method] { throw refusal }
+    var (device, time) = ("", ContinuousClock.now)
+    switch request.proof {
+    case .password(let password): try await check(password: password, for: request)
+    case .passcode(let digits):
+      try await hashing(for: request.owner) { try await check(passcode: digits, for: request) }
+    case .touch(let touch):
+      device = try await check(touch, for: request, tell: tell)
+      time = .now
     }
-    if let passcode = proof.passcode {
-      try await hashing(for: request.owner) { try await check(passcode: passcode, for: request) }
-      return Presence(request.owner, .passcode)
-    }
-    let reader = try await checkFinger(proof.finger, tries: proof.tries ?? 3, for: request)
-    return Presence(request.owner, .finger, device: reader)
+    // The request may have waited for hours. PAM has just judged the account of a password.
+    let standing = try await request.lookAgain()
+    if method != .password, let refusal = standing.passwordOnly { throw refusal }
+    return Presence(standing.account, method, device: device, at: time)
+  }
+
+  package func keep(_ presence: borrowing Presence) throws -> EarlierPresence {
+    EarlierPresence(
+      owner: presence.owner, method: presence.method, time: presence.time,
+      credentials: try credentials.of(presence.owner))
+  }
+
+  /// Nil unless the request would take that method now, and the user's fingers and passcode are as they were.
+  package func reuse(_ earlier: EarlierPresence, for request: Request, given standing: Request.Standing)
+    throws
+    -> Presence?
+  {
+    let (method, now, stored) = (earlier.method, clock(), try credentials.of(request.owner))
+    let refusals = [
+      request.refusedMethods[method], standing.account.refusal(at: now),
+      stored.lockout.fingerRefusal(at: now),
+      method == .finger ? nil : stored.lockout.passcodeRefusal(at: now),
+      method == .password ? nil : standing.passwordOnly ?? stored.tamperRefusal,
+    ]
+    guard refusals.allSatisfy({ $0 == nil }), earlier.owner == standing.account.owner,
+      stored.fingers == earlier.credentials.fingers, stored.passcodeHash == earlier.credentials.passcodeHash
+    else { return nil }
+    return Presence(standing.account, method, at: earlier.time, isReused: true)
   }
 
   /// The fingers that could answer this request now. If there are none, it throws the reason.
-  package func usableFingers(_ only: Finger? = nil, for request: Request) throws -> [EnrolledFinger] {
-    try usableFingers(only, in: openCredentials(for: request), for: request)
+  package func usableFingers(_ only: Finger? = nil, for request: Request, ifLidOpens: Bool = false) throws
+    -> [EnrolledFinger]
+  {
+    try usableFingers(
+      only, in: openCredentials(for: request), reaching: { ifLidOpens || request.canReach($0) })
   }
 
-  private func usableFingers(_ only: Finger?, in stored: Credentials, for request: Request) throws
+  private func usableFingers(_ only: Finger?, in stored: Credentials, reaching canReach: (Reader) -> Bool)
+    throws
     -> [EnrolledFinger]
   {
     let enrolled = stored.fingers.filter { only == nil || $0.finger == only }
@@ -70,7 +127,7 @@ package struct Presence: ~Copyable {
     }
     if let refusal = stored.lockout.fingerRefusal(at: clock()) { throw refusal }
     let own = readers.known.filter { reader in enrolled.contains { $0.reader == reader.identity } }
-    let reachable = own.filter { ($0.isPresent || readers.isReturning($0)) && request.canReach($0) }
+    let reachable = own.filter { ($0.isPresent || readers.isReturning($0)) && canReach($0) }
     guard !reachable.isEmpty else {
       let cause = own.contains(where: \.isPresent) ? "is under the shut lid" : "is not connected"
       throw Refusal(.readerUnavailable, "The reader that you enrolled on \(cause). See: biodctl doctor")
@@ -94,7 +151,7 @@ package struct Presence: ~Copyable {
       do { _ = try attempt(stored.get()) } catch { return Refusal(explaining: error) }
       return nil
     }
-    return (obstacle { try usableFingers(nil, in: $0, for: request) }, obstacle(usablePasscode))
+    return (obstacle { try usableFingers(nil, in: $0, reaching: request.canReach) }, obstacle(usablePasscode))
   }
 
   package func areFingersLocked(_ stored: Credentials) -> Bool {
@@ -119,7 +176,7 @@ package struct Presence: ~Copyable {
   }
 
   private func openCredentials(for request: Request) throws -> Credentials {
-    if let refusal = request.passwordOnly { throw refusal }
+    if let refusal = request.standing.passwordOnly { throw refusal }
     try credentials.requireCounting()
     let stored = try credentials.of(request.owner)
     if let refusal = stored.tamperRefusal { throw refusal }
@@ -127,20 +184,24 @@ package struct Presence: ~Copyable {
   }
 
   /// Returns the identity of the reader that saw the finger.
-  private func checkFinger(_ only: Finger?, tries: Int, for request: Request) async throws -> String {
+  private func check(_ asked: Proof.Touch, for request: Request, tell: @escaping @Loop (Notice) -> Void)
+    async throws -> String
+  {
     try await readers.waitUntilFound()
-    let entries = try usableFingers(only, for: request)
+    let entries = try usableFingers(asked.finger, for: request)
     let gallery = entries.compactMap { entry in
       entry.print.flatMap { Print(serialized: $0) }.map { (entry, $0) }
     }
-    let turn = request.turn(at: readers)
-    defer { turn.end() }
-    var misses = 0
+    let turn = Turn(request.claimant, at: readers, isCallerStopped: request.isCallerStopped) {
+      tell(.queue($0))
+    }
+    var (misses, ending) = (0, WhoListens.Ending.fingerFailed)
+    defer { turn.end(Task.isCancelled ? .withdrawn : ending) }
     while true {
       let touch = try await turn.touch(among: gallery.map(\.1), on: request.canReach) { reader in
         let own = entries.filter { $0.reader == reader.identity }
         let isAny = entries.count > 1 && (reader.canIdentify || own.count < entries.count)
-        request.tell(.touch(isAny ? nil : own.first?.finger, isSwipe: reader.isSwipe))
+        tell(.touch(isAny ? nil : own.first?.finger, isSwipe: reader.isSwipe))
       }
       // The touch was meant for whatever the person has turned to since, so it is neither a yes nor a miss.
       guard !request.isCallerStopped() else { throw CallerStopped() }
@@ -149,9 +210,10 @@ package struct Presence: ~Copyable {
       var lockout = stored.lockout
       if let refusal = lockout.fingerRefusal(at: clock()) { throw refusal }
       switch touch {
-      case .badScan(let advice): request.tell(.badScan(advice))
+      case .badScan(let advice): tell(.badScan(advice))
       case .match(let print) where gallery.contains { $0.1 === print && stored.fingers.contains($0.0) }:
         try forgive(stored, after: .finger, for: request)
+        ending = .approved
         return print.reader
       case .match, .noMatch:
         lockout.fingers.fail(at: clock())
@@ -160,10 +222,10 @@ package struct Presence: ~Copyable {
         try credentials.count(lockout, for: request.owner, events: events, detail: request.detail)
         if let locked { throw locked }
         misses += 1
-        guard misses < tries else {
+        guard misses < asked.tries else {
           throw Refusal(.wrongFinger, "Biometric authentication failed. Use your passcode or password.")
         }
-        request.tell(.wrongFinger)
+        tell(.wrongFinger)
       }
     }
   }

@@ -1,3 +1,4 @@
+import BiodBiometricBridge
 import BiodEventLoop
 import BiodFprint
 import BiodPosix
@@ -9,6 +10,7 @@ extension Refusal {
   package init(explaining error: any Error) {
     let isOrdinary =
       error is Refusal || error is TimedOut || error is CancellationError || error is CallerStopped
+      || error is WhoListens.Pause
       || [.tooHot, .duplicate, .interrupted, .unplugged].contains(error as? ReaderError)
     if !isOrdinary { logThinned("a request failed: \(error)") }
     switch error {
@@ -27,7 +29,7 @@ extension Refusal {
     case ReaderError.tooHot:
       self.init(.readerUnavailable, "The reader is too hot. Try again in a few minutes.")
     case ReaderError.interrupted:
-      self.init(.readerUnavailable, "Sleep or a lock screen took the reader. Try again.")
+      self.init(.readerUnavailable, "Sleep, a lock or a switch of user took the reader. Try again.")
     case ReaderError.failed(let cause):
       self.init(.readerUnavailable, "The reader failed: \(cause). Try again.")
     case ReaderError.crashed:
@@ -43,7 +45,9 @@ extension Refusal {
         .unavailable, "There is too little free memory, so nothing was tried. Close a program, and try again."
       )
     case is CallerStopped: self.init(.unavailable, "The program was stopped. Try again.")
-    case is TimedOut: self.init(.timedOut, "The time ran out. Try again.")
+    case is TimedOut, WhoListens.Pause.time: self.init(.timedOut, "The time ran out. Try again.")
+    case let pause as WhoListens.Pause:
+      self.init(.readerUnavailable, "The reader is not listening: \(pause.words).")
     case is CancellationError: self.init(.unavailable, "biod is stopping. Try again.")
     default: self.init(.unavailable, "biod cannot go on: \(error). Check its disk; the password still works.")
     }

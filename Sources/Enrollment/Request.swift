@@ -3,52 +3,76 @@ import BiodBiometricBridge
 import BiodEventLoop
 import BiodProtocol
 
-/// A request for a user's presence, from a caller that has been admitted.
+/// A request for a user's presence. Admission decides all of it, once.
 @Loop package struct Request {
-  /// Whether the caller can ask its user for a passcode or password.
-  package enum Prompting {
-    /// PAM, and fprintd's clients.
-    case always
-    /// A Varlink client, whose `Proof` says whether it does.
-    case optional
-    /// The ssh agent's protocol has no way to.
-    case never
+  /// The rules that may change while a request waits.
+  package struct Standing: Sendable {
+    package let account: Account
+    /// Why only the password will do for this caller, if that is so.
+    package let passwordOnly: Refusal?
+
+    package init(account: Account, passwordOnly: Refusal?) {
+      (self.account, self.passwordOnly) = (account, passwordOnly)
+    }
   }
 
-  package let account: Account
+  /// What one reuse window serves: one item, for one user's programs in one login session.
+  package struct Window: Hashable, Sendable {
+    package let uid: UInt32
+    package let session: String
+    package let item: [UInt8]
+    package let length: Duration
+
+    package init(uid: UInt32, session: String, item: [UInt8], length: Duration) {
+      (self.uid, self.session, self.item, self.length) = (uid, session, item, length)
+    }
+  }
+
+  package let proof: Proof
+  /// What the item's policy, or the caller, does not take.
+  package let refusedMethods: [AuthMethod: Refusal]
+  /// As it was at admission.
+  package let standing: Standing
+  package let lookAgain: @Loop () async throws -> Standing
+  /// Its place, and so its priority at the reader.
+  package let claimant: Claimant
+  /// Nil if it waits for as long as its caller does.
+  package let deadline: Duration?
+  package let window: Window?
+  /// How its user first sees it.
+  package let shown: WaitingRequest
   /// Who asks and why, for the audit log.
   package let detail: String
-  /// The program that asks, as the kernel names it, and its pid.
-  package let caller: (program: String, pid: Int32)
-  /// Why, in the caller's own words.
-  package let reason: String?
-  package var claimant: Claimant
-  /// Why only the password will do, if that is so.
-  package var passwordOnly: Refusal?
   package let isCallerStopped: @Loop () -> Bool
   /// False for a reader that cannot be reached, such as one under a shut lid.
-  package var canReach: @Loop (Reader) -> Bool
-  package var prompting: Prompting = .always
-  package var tell: @Loop (Notice) -> Void = { _ in }
+  package let canReach: @Loop (Reader) -> Bool
+  /// Tells the caller.
+  package let tell: @Loop (Notice) -> Void
 
   package init(
-    account: Account, detail: String, caller: (program: String, pid: Int32), reason: String?,
-    claimant: Claimant,
-    passwordOnly: Refusal?, isCallerStopped: @escaping @Loop () -> Bool,
-    canReach: @escaping @Loop (Reader) -> Bool
+    proof: Proof, refusedMethods: [AuthMethod: Refusal], standing: Standing,
+    lookAgain: @escaping @Loop () async throws -> Standing, claimant: Claimant, deadline: Duration?,
+    window: Window?,
+    shown: WaitingRequest, detail: String, isCallerStopped: @escaping @Loop () -> Bool,
+    canReach: @escaping @Loop (Reader) -> Bool, tell: @escaping @Loop (Notice) -> Void
   ) {
-    self.account = account
-    self.detail = detail
-    self.caller = caller
-    self.reason = reason
-    self.claimant = claimant
-    self.passwordOnly = passwordOnly
-    self.isCallerStopped = isCallerStopped
-    self.canReach = canReach
+    (self.proof, self.refusedMethods, self.standing, self.lookAgain) = (
+      proof, refusedMethods, standing, lookAgain
+    )
+    (self.claimant, self.deadline, self.window, self.shown) = (claimant, deadline, window, shown)
+    (self.detail, self.isCallerStopped, self.canReach, self.tell) = (detail, isCallerStopped, canReach, tell)
   }
 
+  package var account: Account { standing.account }
   package var owner: Owner { account.owner }
+}
 
-  /// Joins the queue for the readers.
-  package func turn(at readers: Readers) -> Turn { Turn(claimant, at: readers) { tell(.queue($0)) } }
+extension Proof {
+  package var method: AuthMethod {
+    switch self {
+    case .touch: .finger
+    case .passcode: .passcode
+    case .password: .password
+    }
+  }
 }

@@ -22,7 +22,7 @@ extension Login {
 
   func follow(_ request: FingerRequest, until suspension: Suspension) -> Outcome {
     var readerDeadline = request.isBesidePassword || request.wasCued ? .max : now() + Self.readerPatience
-    var interruption = request.wasCued ? Interruption() : nil
+    var interruption = request.wasCued ? Interruption(under: service) : nil
     while true {
       guard let (reply, message) = request.next() else {
         guard now() < readerDeadline else { return .unavailable }
@@ -34,17 +34,19 @@ extension Login {
         if ready == suspension.descriptor { return .stopped }
         continue
       }
+      // There is no prompt at which to pick it.
+      if reply == .paused { return .unavailable }
       tell(reply, message, followsTouch: request.wasCued)
       if let outcome = outcome(of: reply, to: request) { return outcome }
       if reply == .cue || reply == .waiting { readerDeadline = .max }
-      interruption = interruption ?? Interruption()
+      interruption = interruption ?? Interruption(under: service)
     }
   }
 
   /// Nil unless the reply is final.
   func outcome(of reply: Reply, to request: FingerRequest) -> Outcome? {
     switch reply {
-    case .heartbeat, .screenLocked, .cue, .waiting, .advice, .miss: nil
+    case .heartbeat, .screenLocked, .cue, .waiting, .paused, .advice, .miss: nil
     case .verified: admit(with: request.link?.keyringPassword)
     case .exhausted: .exhausted
     case .stopped: .stopped

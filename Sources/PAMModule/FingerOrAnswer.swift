@@ -6,13 +6,12 @@ extension Login {
 
   private func race(_ offer: Offer, _ request: FingerRequest, until suspension: Suspension) -> Outcome? {
     func open() -> BackgroundPrompt? {
-      // Under polkit a terminal is the agent's.
       BackgroundPrompt(
-        prompt(for: offer, isRace: true), in: host, ownsTerminal: !service.isPolkit, beside: request.link)
+        prompt(for: offer, isRace: true), in: host, under: service, beside: request.link)
     }
     var background = open()
     guard background != nil else { return nil }
-    let interruption = Interruption()
+    let interruption = Interruption(under: service)
     var isListening = true
     var isCueShown = true  // The prompt is the first cue.
     var emptyAnswers = 0
@@ -24,7 +23,7 @@ extension Login {
         }
         if reply == .cue, isCueShown { continue }
         // A miss or a bad scan says to try again already. After a wait, the person needs a new cue.
-        if reply == .cue || reply == .waiting { isCueShown = reply == .cue }
+        if [.cue, .waiting, .paused].contains(reply) { isCueShown = reply == .cue }
         let message = reply == .unavailable ? Self.readerStopped : body
         if !message.isEmpty { background?.terminal.endLine() }
         tell(reply, message, isPrompting: true, followsTouch: true)
@@ -50,6 +49,7 @@ extension Login {
       }
       // Enter alone is not a password. A person is asked again; a script or a locker has nothing more to type.
       emptyAnswers += 1
+      request.pick()
       if canAskAgain, emptyAnswers < 10 { background = open() }
       guard background == nil else { continue }
       request.holdUpPassword()

@@ -1,5 +1,9 @@
 /// A request for a finger. If the password can be typed meanwhile, it outlasts a restart of the daemon.
 final class FingerRequest {
+  enum Shown {
+    case besidePrompt, afterEnter, alone
+  }
+
   /// How long the daemon may stay away, in milliseconds: from a lock screen, and from a prompt.
   private static let longAbsence: Int64 = 120_000
   private static let shortAbsence: Int64 = 5000
@@ -11,20 +15,27 @@ final class FingerRequest {
   private(set) var cue: Text?
   private(set) var wasCued = false
   private let login: Login
-  private var end: Int64
+  /// For how long it waits while the password waits for it, in milliseconds.
+  private let usualTime: Int64
+  private var end: Int64 = .max
   private var triesLeft: UInt8
-  private var wait: Question.Wait
+  private var facts: Question.Facts = []
   /// When the daemon last spoke. One that never has is not waited for.
   private var lastHeard: Int64?
   private var retryTime: Int64?
 
-  init(for login: Login, besidePassword: Bool, asking kind: Question.Kind = .finger) {
-    self.login = login
-    isBesidePassword = besidePassword
-    end = login.settings.fingerDeadline(holdingUpPassword: !besidePassword)
-    triesLeft = login.settings.tries
-    wait = besidePassword && kind == .finger ? .untilUnlocked : .whileReaderIsThere
-    ask(kind)
+  init(for login: Login, shown: Shown) {
+    (self.login, triesLeft) = (login, login.settings.tries)
+    isBesidePassword = shown == .besidePrompt || shown == .alone && login.service.hasPasswordBeside
+    // Enter is often pressed only to wake the screen, and the password follows.
+    usualTime = shown == .afterEnter ? 10_000 : 30_000
+    switch shown {
+    case .besidePrompt: facts = login.host.hasHadAnswer ? [.hasPrompt, .isPicked] : .hasPrompt
+    case .afterEnter: facts = .isPicked
+    case .alone: facts = isBesidePassword ? .waitsForUnlock : []
+    }
+    if shown != .besidePrompt { startClock() }
+    ask(shown == .besidePrompt ? .offerThenFinger : .finger)
   }
 
   /// Readable when there is news, or -1.
@@ -40,15 +51,25 @@ final class FingerRequest {
     withdraw()
     var question = login.question(kind)
     question.tries = triesLeft
-    question.seconds = UInt16(exactly: max(1, (end - now() - 1) / 1000 + 1)) ?? 0
-    question.wait = wait
+    // Beside a prompt the time is for listening, and the request stays when it is over.
+    let time =
+      end == .max ? login.settings.timeout : (end - now()) * (hasTimeForEachTry ? Int64(triesLeft) : 1)
+    question.seconds = time.map { UInt16(clamping: max(1, ($0 + 999) / 1000)) } ?? 0
+    question.facts.formUnion(facts)
+    facts.remove(.isPicked)
     link = DaemonLink(folder: login.settings.runtime, asking: question)
+  }
+
+  /// The person has pressed Enter.
+  func pick() {
+    guard link != nil else { return facts = facts.subtracting(.wasPaused).union(.isPicked) }
+    _ = login.ask(.pick)?.outcome()
   }
 
   /// The prompt has gone, so from now on the password waits for this request.
   func holdUpPassword() {
     isBesidePassword = false
-    end = min(end, login.settings.fingerDeadline(holdingUpPassword: true))
+    startClock()
   }
 
   /// The next thing that the person or the module must know, if there is one yet.
@@ -59,21 +80,32 @@ final class FingerRequest {
       switch reply {
       case .heartbeat: continue
       case .screenLocked:
-        wait = .whileStillLocked
+        facts.insert(.wasScreenLocked)
         continue
       case .gone:
-        let absence = wait == .whileReaderIsThere ? Self.shortAbsence : Self.longAbsence
+        let absence = facts.contains(.waitsForUnlock) ? Self.longAbsence : Self.shortAbsence
         guard isBesidePassword, let lastHeard, now() < lastHeard + absence else { return (.unavailable, []) }
         withdraw()
         retryTime = now() + Self.retryInterval
         continue
-      case .cue: (cue, wasCued) = (body, true)
+      case .cue: (cue, wasCued, facts) = (body, true, facts.subtracting(.wasPaused))
       case .waiting: cue = nil
-      case .miss: triesLeft = max(2, triesLeft) - 1
+      case .paused: (cue, facts) = (nil, facts.union(.wasPaused))
+      case .miss:
+        triesLeft = max(2, triesLeft) - 1
+        if hasTimeForEachTry, end != .max { startClock() }
       default: break
       }
       return (reply, body)
     }
-    return now() < end ? nil : (.unavailable, [])
+    return now() < end ? nil : (.unavailable, hasTimeForEachTry ? text("Verification timed out") : [])
+  }
+
+  /// As under pam_fprintd.
+  private var hasTimeForEachTry: Bool { login.settings.isNamedFprintd && facts.isDisjoint(with: .hasPrompt) }
+
+  /// With no `timeout`, only a wait that holds up the password has an end.
+  private func startClock() {
+    if let time = login.settings.timeout ?? (isBesidePassword ? nil : usualTime) { end = now() + time }
   }
 }

@@ -39,8 +39,9 @@ struct Login {
     guard isLocal, !user.isEmpty else { return .unavailable }
     switch settings.mode {
     case .either where !host.hasThreads: return either()
+    case .prompt where settings.isUnnamed && settings.isNamedFprintd: return asFprintd()
     case .either, .prompt: return promptFirst(offer(on: ask(.offer)))
-    case .finger: return fingerAlone(FingerRequest(for: self, besidePassword: service.hasPasswordBeside))
+    case .finger: return fingerAlone(FingerRequest(for: self, shown: .alone))
     case .passcode, .unlock: return passcode(offer(on: ask(.offer)), otherwise: .unavailable)
     }
   }
@@ -59,6 +60,9 @@ struct Login {
   func question(_ kind: Question.Kind) -> Question {
     var question = Question(kind, user: user, service: service.name)
     question.seconds = 30
+    if settings.isUnnamed {
+      question.facts = settings.isNamedFprintd ? [.isUnnamed, .isFprintds] : .isUnnamed
+    }
     if let agent, agent.isOnSocket { (question.agentPID, question.agentUID) = (agent.pid, agent.uid) }
     return question
   }
@@ -66,6 +70,7 @@ struct Login {
   /// Six digits are tried as the passcode. Whatever is not accepted is left for the next module.
   func submit(_ typed: Typed, given offer: Offer) -> Outcome {
     guard case .answer(let answer) = typed else { return typed.isAbandoned ? .abandoned : .unasked }
+    host.hasHadAnswer = true
     if offer.contains(.passcode), answer.isSixDigits, let link = ask(.passcode, secret: answer) {
       let (reply, message) = link.outcome()
       if reply == .verified {
@@ -85,7 +90,7 @@ struct Login {
     return .verified
   }
 
-  private func ask(_ kind: Question.Kind, secret: Answer? = nil, patience: Int64? = nil) -> DaemonLink? {
+  func ask(_ kind: Question.Kind, secret: Answer? = nil, patience: Int64? = nil) -> DaemonLink? {
     DaemonLink(folder: settings.runtime, asking: question(kind), secret: secret, patience: patience)
   }
 
@@ -93,9 +98,17 @@ struct Login {
     (link?.offer() ?? []).subtracting(settings.takesPasscode ? [] : .passcode)
   }
 
+  /// Nothing may answer a prompt in a stack that was written for pam_fprintd, unless its service is known to.
+  private func asFprintd() -> Outcome {
+    let offer = offer(on: ask(.offer))
+    if offer.contains(.listedService) { return promptFirst(offer) }
+    return offer.isDisjoint(with: [.finger, .fingersLocked])
+      ? .unavailable : fingerAlone(FingerRequest(for: self, shown: .alone))
+  }
+
   /// A finger or a typed answer, whichever comes first.
   private func either() -> Outcome {
-    let request = FingerRequest(for: self, besidePassword: true, asking: .offerThenFinger)
+    let request = FingerRequest(for: self, shown: .besidePrompt)
     let offer = offer(on: request.link)
     if offer.contains(.finger), let outcome = fingerOrAnswer(offer, request) { return outcome }
     request.withdraw()
@@ -114,7 +127,7 @@ struct Login {
     let typed = host.ask(prompt(for: offer))
     guard case .answer(let answer) = typed, service.needsSpaceForEnter ? answer.isBlank : answer.count == 0
     else { return submit(typed, given: offer) }
-    let request = FingerRequest(for: self, besidePassword: false)
+    let request = FingerRequest(for: self, shown: .afterEnter)
     let outcome = fingerAlone(request)
     if outcome == .unavailable, request.wasCued { tell(.advice, Self.readerStopped) }
     if outcome == .verified || outcome == .abandoned || service.repeatsItsAnswer { return outcome }

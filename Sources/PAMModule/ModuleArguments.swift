@@ -9,23 +9,27 @@ struct ModuleArguments {
   private(set) var tries: UInt8 = 3
   /// A stack that was written for pam_fprintd lets a finger skip what six digits must not.
   private(set) var takesPasscode: Bool
+  /// Whether neither the line nor the service's name chose `mode`.
+  private(set) var isUnnamed: Bool
+  let isNamedFprintd: Bool
   /// In milliseconds, if the administrator has set one.
-  private var timeout: Int64?
+  private(set) var timeout: Int64?
 
   /// An argument that is not understood goes to `complain`, and changes nothing.
   init(_ arguments: [Text], service: Service, isNamedFprintd: Bool, complain: (Text) -> Void) {
-    mode = service.defaultMode
+    let usual = service.defaultMode
+    (mode, isUnnamed, self.isNamedFprintd) = (usual ?? .prompt, usual == nil, isNamedFprintd)
     takesPasscode = !isNamedFprintd
     for argument in arguments {
       let name = Text(argument.prefix { $0 != UInt8(ascii: "=") })
       let value = Text(argument.dropFirst(name.count + 1))
-      // To pam_fprintd, whose arguments these also are, -1 means no limit.
-      let number = value == text("-1") ? Int(Int32.max) : value.number ?? 0
+      // To pam_fprintd, whose arguments these also are, a negative number means no limit.
+      let isNegative = value.first == UInt8(ascii: "-") && Text(value.dropFirst()).number != nil
+      let number = isNegative ? Int(Int32.max) : value.number ?? 0
       if name == text("runtime"), !value.isEmpty {
         runtime = value
       } else if name == text("mode"), let chosen = Self.mode(named: value) {
-        mode = chosen
-        takesPasscode = true
+        (mode, isUnnamed, takesPasscode) = (chosen, false, true)
       } else if name == text("timeout"), number > 0 {
         timeout = Int64(number) * 1000
       } else if name.isAmong("tries max-tries"), number > 0 {
@@ -34,13 +38,6 @@ struct ModuleArguments {
         complain(text("ignoring \"") + argument + text("\"; see pam_biod(8)"))
       }
     }
-  }
-
-  /// When a wait for a finger that starts now ends. With no `timeout`, only one that holds up the password does.
-  func fingerDeadline(holdingUpPassword: Bool) -> Int64 {
-    // Enter is often pressed only to wake the screen, and the password follows.
-    let usual: Int64 = mode == .prompt ? 10_000 : 30_000
-    return timeout == nil && !holdingUpPassword ? .max : now() + (timeout ?? usual)
   }
 
   private static func mode(named name: Text) -> Mode? {

@@ -23,22 +23,28 @@ struct Service {
   /// Its host is polkit's helper, which passes prompts on to an agent.
   var isPolkit: Bool { name.isAmong("polkit-1") }
   /// Another stack asks for the password at the same time.
-  var hasPasswordBeside: Bool { name.isAmong("gdm-fingerprint kde-fingerprint") }
+  var hasPasswordBeside: Bool {
+    name.isAmong("gdm-fingerprint kde-fingerprint fprint omarchy-lock-fingerprint")
+  }
   /// It takes one answer before it starts PAM, and gives that to every prompt.
-  var repeatsItsAnswer: Bool { name.isAmong("sddm swaylock i3lock gtklock") }
+  var repeatsItsAnswer: Bool { name.isAmong("sddm plasmalogin swaylock i3lock gtklock") }
+  /// Its handler for the alarm signal exits.
+  var endsAtAlarm: Bool { name.isAmong("login") }
   /// It does not pass on an empty answer.
   var needsSpaceForEnter: Bool { name.isAmong("cosmic-greeter") }
 
-  var defaultMode: ModuleArguments.Mode {
+  /// Nil for the other lockers and greeters, which the daemon lists, and for any service that nobody has named.
+  var defaultMode: ModuleArguments.Mode? {
     if isCommand || isPolkit || name.isAmong("login") { return .either }
     if hasPasswordBeside { return .finger }
     let hasFingerBeside =
-      name.isAmong("gdm-password hyprlock") || name.isAmong("kde") && Host.hasService("kde-fingerprint")
-    return hasFingerBeside ? .passcode : .prompt
+      name.isAmong("gdm-password hyprlock omarchy-lock-password")
+      || name.isAmong("kde") && Host.hasService("kde-fingerprint")
+    return hasFingerBeside ? .passcode : nil
   }
 
   var messages: Messages {
-    if name.isAmong("sddm") { return .infoOnly }
+    if name.isAmong("sddm plasmalogin") { return .infoOnly }
     if name.isAmong("xscreensaver") { return .none }
     if name.isAmong("gdm-fingerprint") { return .errorsForTouchesOnly }
     return isPolkit ? .noneWhilePrompting : .all

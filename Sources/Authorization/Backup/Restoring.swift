@@ -44,7 +44,6 @@ extension Authority: Restoring {
     -> RestoredBackup
   {
     try await Restore(store: store, keyFile: keyFile, call: call, caller: caller).run(from: file) {
-      windows.closeAll()
       keychain.recount()
       credentials.forgetUncounted()
     }

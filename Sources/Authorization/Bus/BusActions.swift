@@ -26,20 +26,24 @@ extension Authority {
   ) async throws -> AllowedAction {
     let reader = handle.reader
     try await user.client.require(.verify)
-    var ifLidOpens = try await admit(user, recheck)
-    var admitted: Request? = ifLidOpens
-    if waitsForLid(ifLidOpens, over: reader) { ifLidOpens.canReach = { _ in true } }
-    let usable = try checker.usableFingers(asked, for: ifLidOpens)
+    let hear = scanEvents(for: tell)
+    func intent(_ finger: Finger?) -> Intent {
+      Intent(proof: .touch(Proof.Touch(finger: finger, tries: 1)), hear: hear)
+    }
+    let first = try await admit(user, to: intent(asked), recheck: recheck)
+    let usable = try checker.usableFingers(asked, for: first, ifLidOpens: waitsForLid(first, over: reader))
     // Clients expect a reader that cannot identify to take only the finger that it names.
     let finger = asked ?? (reader.canIdentify ? nil : usable.first { $0.reader == reader.identity }?.finger)
+    var admitted: Request? =
+      finger == asked ? first : try await admit(user, to: intent(finger), recheck: recheck)
     return once { [self] in
       try await user.caller.repeatingAfterStops {
         let request = try await admitWhile {
           waitsForLid($0, over: reader) && (try? checker.usableFingers(finger, for: $0)) == nil
         } admitting: {
-          if let first = admitted.take() { first } else { try await admit(user) }
+          if let first = admitted.take() { first } else { try await admit(user, to: intent(finger)) }
         }
-        try await verify(finger, for: request, tell: tell)
+        _ = try await logIn(request)
       }
     }
   }
@@ -50,12 +54,13 @@ extension Authority {
   ) async throws -> AllowedAction {
     let owner = try await owner(named: user.name, for: user.caller)
     let permit = try await user.client.permitChange(warning: warning(of: .adding, for: owner))
-    var request = try await admit(user, recheck)
-    request.tell = { notice in
-      if case .badScan(let scan) = notice { tell(.badScan(scan)) }
-      if case .stage(let done, _) = notice, done > 0 { tell(.stagePassed) }
-    }
-    let consent = consent(from: permit, to: request)
+    let intent = Intent(
+      isEnrolment: true,
+      hear: { notice in
+        if case .badScan(let scan) = notice { tell(.badScan(scan)) }
+        if case .stage(let done, _) = notice, done > 0 { tell(.stagePassed) }
+      })
+    let consent = consent(from: permit, to: try await admit(user, to: intent, recheck: recheck))
     return once { [self] in try await enroll(finger, on: handle.reader, style: .counted, with: consent) }
   }
 
@@ -69,7 +74,7 @@ extension Authority {
     let owner = try await owner(named: user.name, for: user.caller)
     let warning = try warning(of: change(deleting: chosen(of: owner), of: owner), for: owner)
     let permit = try await user.client.permitChange(warning: warning)
-    let request = try await admit(user, recheck)
+    let request = try await admit(user, recheck: recheck)
     let entries = try chosen(of: request.owner)
     guard !entries.isEmpty else { throw Refusal(.notEnrolled, "No such finger is enrolled.") }
     return once { [self] in try await delete(entries, with: consent(from: permit, to: request)) }
@@ -87,33 +92,29 @@ extension Authority {
     }
   }
 
-  private func admit(_ user: BusUser, _ recheck: () throws -> Void = {}) async throws -> Request {
+  private func admit(_ user: BusUser, to intent: Intent = Intent(), recheck: () throws -> Void = {})
+    async throws -> Request
+  {
     try recheck()
     _ = try await user.client.caller()  // It fails if the client has left the bus.
-    let request = try await admit(user.caller, for: user.name)
+    let request = try await admit(user.caller, for: user.name, to: intent)
     try recheck()
     return request
   }
 
-  private func verify(_ finger: Finger?, for request: Request, tell: @escaping @Loop (ScanEvent) -> Void)
-    async throws
-  {
-    var request = request
+  private func scanEvents(for tell: @escaping @Loop (ScanEvent) -> Void) -> @Loop (Notice) -> Void {
     var isCued = false
-    request.claimant.patience = request.claimant.isLockScreen ? .heatAndUnplugging : .none
-    request.claimant.yieldsAfter = .seconds(30)
-    request.tell = { notice in
+    return { notice in
       if case .badScan(let scan) = notice { tell(.badScan(scan)) }
       guard case .touch(let selected, _) = notice, !isCued else { return }
       isCued = true
       tell(.listening(selected))
     }
-    _ = try await logIn(request, by: Proof(finger: finger, tries: 1), within: nil)
   }
 
   /// A locker asks only once: as the lid shuts, or on waking, which logind may announce before it knows
   /// that the lid has opened.
   private func waitsForLid(_ request: Request, over reader: Reader) -> Bool {
-    !request.canReach(reader) && (request.claimant.isLockScreen || readers.justWoke)
+    !request.canReach(reader) && (request.claimant.place == .lockScreen || readers.justWoke)
   }
 }

@@ -65,10 +65,10 @@ import BiodProtocol
     guard let caller = try? await caller() else { return false }
     let subject = subject(caller, action)
     let answer = try? await polkit.bus.inTurn(for: caller.uid) {
-      if action == .enroll { authority.pendingChanges.append(caller.uid) }
+      if action == .enroll { authority.admission.pendingChanges.append(caller.uid) }
       defer {
-        if action == .enroll, let index = authority.pendingChanges.firstIndex(of: caller.uid) {
-          authority.pendingChanges.remove(at: index)
+        if action == .enroll, let index = authority.admission.pendingChanges.firstIndex(of: caller.uid) {
+          authority.admission.pendingChanges.remove(at: index)
         }
       }
       return try await polkit.allows(action.rawValue, to: subject, mayPrompt: mayPrompt, message: warning)

@@ -14,7 +14,7 @@ import BiodProtocol
     self.name = name
     self.client = client
     caller = try await client.caller()
-    isLockScreen = authority.isLockScreen(caller)
+    isLockScreen = authority.settings.isLockScreen(caller)
   }
 }
 

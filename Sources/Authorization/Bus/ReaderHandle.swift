@@ -5,6 +5,8 @@ import BiodFprint
 /// Why a scan was of no use, and what went wrong with a reader. fprintd's API has a word for each.
 package typealias BadScan = BiodFprint.BadScan
 package typealias ReaderError = BiodFprint.ReaderError
+/// Why a request had to give up the finger.
+package typealias Pause = WhoListens.Pause
 
 /// A reader as a service sees it. A service can describe it and keep it open, but cannot scan with it.
 @Loop package struct ReaderHandle {

@@ -21,7 +21,8 @@ extension Authority {
   {
     if !caller.isPrivileged {
       guard let password else { throw Refusal(.passwordRequired, "This change takes your password.") }
-      _ = try await checker.check(Proof(password: password), for: request)
+      _ = try await checker.check(
+        admission.admit(caller, for: request.account, to: Intent(proof: .password(password))))
     }
     return Consent(request, mayInvalidate: mayInvalidate)
   }

@@ -8,10 +8,8 @@ import BiodProtocol
 
 // Enrolling and deleting fingers.
 extension Authority {
-  private static let enrolmentLimit = Duration.seconds(300)
-
   package func enroll(_ call: Enroll, for caller: Caller) async throws -> Nothing {
-    let request = try await admit(caller, for: call.user)
+    let request = try await admit(caller, for: call.user, to: Intent(isEnrolment: true))
     try requireLocal(caller, toEnrolFor: request)
     let present = try await presentReaders(numbered: call.reader)
     guard let reader = present.first(where: request.canReach) else {
@@ -45,7 +43,7 @@ extension Authority {
 
   /// A remote caller would enrol whoever happened to touch the reader.
   private func requireLocal(_ caller: Caller, toEnrolFor request: Request) throws {
-    if let refusal = request.passwordOnly, !caller.isPrivileged { throw refusal }
+    if let refusal = request.standing.passwordOnly, !caller.isPrivileged { throw refusal }
   }
 
   func enroll(_ finger: Finger, on reader: Reader, style: FingerEnrolment.Style, with consent: Consent)
@@ -56,9 +54,9 @@ extension Authority {
     // Steps must not keep the reader, so with many secrets to invalidate the print is added afterwards.
     let hasSteps = try await !stepsToInvalidate(with: consent).isEmpty
     var scanned: Print?
-    try await audited(request) { [self] in
-      try await stopWatcher.cancellingIfStopped(request) { [self] in
-        try await withDeadline(Self.enrolmentLimit) { [self] in
+    try await approvals.audited(request) { [self] in
+      try await approvals.stopWatcher.cancellingIfStopped(request) { [self] in
+        try await withDeadline(request.deadline) { [self] in
           try await enrolment.run(
             at: readers, beside: credentials.of(request.owner).fingers,
             forget: { [self] in try remove([$0], with: consent) },

@@ -35,7 +35,6 @@ extension Authority {
   func invalidateFingerItems(of owner: Owner) throws {
     try signer.invalidateFingerKeys(of: owner)
     try keychain.invalidateFingerSecrets(of: owner)
-    windows.close(of: owner)
   }
 
   /// Invalidates most of many secrets, and then makes the change that invalidates the rest. With no `entries` to

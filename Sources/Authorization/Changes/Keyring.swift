@@ -5,7 +5,7 @@ import BiodProtocol
 extension Authority {
   /// Keeping the password takes that password, even from root. The other choices give nobody anything.
   package func setKeyring(_ call: SetKeyring, for caller: Caller) async throws -> Nothing {
-    let request = try await admit(caller, for: call.user)
+    let request = try await admit(caller, for: call.user, to: Intent(proof: .password(call.password ?? "")))
     guard call.opening == .finger else {
       try keyring.dropPassword(of: request.owner, choosing: call.opening, detail: request.detail)
       return Nothing()
@@ -13,8 +13,8 @@ extension Authority {
     guard let password = call.password else {
       throw Refusal(.passwordRequired, "Opening the keyring with a finger takes your password.")
     }
-    let presence = try await checker.check(.password(password), for: request)
-    try keyring.keep(password, for: request.account, given: presence, detail: request.detail)
+    let presence = try await checker.check(request)
+    try keyring.keep(password, given: presence, detail: request.detail)
     return Nothing()
   }
 

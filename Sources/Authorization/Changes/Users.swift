@@ -21,12 +21,10 @@ extension Authority {
           try owners.forEach(removeLogin)
           try store.audit.record(.userForgotten, user: name, detail: "begun, \(request.detail)")
         }
-        windows.close(of: request.owner)
       },
       step: { [store] in try $0.forEach(store.vault.remove) },
       finish: { [credentials] in try credentials.forget(user: name, detail: request.detail) })
     try await make(change)
-    windows.close(of: request.owner)
     keychain.recount()
     let left = await chips.erase(entries, for: request)
     try FprintdPrints.remove(of: FprintdPrints.users(named: name))
@@ -66,7 +64,6 @@ extension Authority {
         }
       })
     try await make(change)
-    for owner in [old, new] { windows.close(of: owner) }
     keychain.recount()
     return Reassigned(from: old.id)
   }

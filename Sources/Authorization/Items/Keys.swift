@@ -11,9 +11,6 @@ import BiodSodium
 // Making, using and deleting keys. What can be refused without asking the user is refused first, and
 // `ChallengeSigner` checks again once there is a `Presence`.
 extension Authority {
-  /// Long enough to open another terminal and approve it there.
-  private static let sshLimit = Duration.seconds(60)
-
   package func createKey(_ call: CreateKey, for caller: Caller) async throws -> KeyAnswer {
     let owner = try await owner(named: call.user, for: caller)
     try requireFinger(for: call.policy, of: owner)
@@ -34,30 +31,25 @@ extension Authority {
 
   package func renameKey(_ call: RenameKey, for caller: Caller) async throws -> KeyAnswer {
     let owner = try await owner(named: call.user, for: caller)
-    windows.close(
-      for: try signer.renameKey(named: call.key, to: call.newName, of: owner, detail: caller.describe()))
+    _ = try signer.renameKey(named: call.key, to: call.newName, of: owner, detail: caller.describe())
     return KeyAnswer(key: try signer.key(named: call.newName, of: owner).info)
   }
 
   /// Only a longer reuse window asks the user. A window that is open is no answer to that.
   package func setKey(_ call: SetKey, for caller: Caller) async throws -> KeyAnswer {
-    let (request, proof) = (try await admit(caller, for: call.user), call.proof ?? .finger)
-    let (key, change) = (try signer.key(named: call.key, of: request.owner), try KeyChange(call))
+    let (account, proof) = (try await caller.account(named: call.user), call.proof ?? .finger)
+    let (key, change) = (try signer.key(named: call.key, of: account.owner), try KeyChange(call))
     try signer.allow(change, to: key, by: proof.method)
-    let make: @Loop (consuming Presence?) throws -> Void = { [self] in
-      try signer.make(change, to: key, given: $0, detail: request.detail)
-      if let reuse = call.reuse, reuse != key.reuse { windows.close(for: key) }
-    }
+    var presence: Presence?
     if let reuse = call.reuse, change.lengthensWindow(of: key) {
-      let action = "let one approval of the key \(key.name) last \(reuse) seconds"
-      let subject = Subject(.key(key.name), key.protection.allowUse)
-      try await withPresence(for: request, to: action, by: proof, within: proof.timeLimit, about: subject) {
-        try make($0)
-      }
-    } else {
-      try make(nil)
+      let intent = Intent(
+        action: "let one approval of the key \(key.name) last \(reuse) seconds", proof: proof,
+        item: .key(key.name),
+        allow: key.protection.allowUse)
+      presence = try await approvals.presence(for: admission.admit(caller, for: account, to: intent))
     }
-    return KeyAnswer(key: try signer.key(named: key.name, of: request.owner).info)
+    try signer.make(change, to: key, given: presence, detail: caller.describe())
+    return KeyAnswer(key: try signer.key(named: key.name, of: account.owner).info)
   }
 
   package func getKey(_ call: GetKey, for caller: Caller) async throws -> KeyAnswer {
@@ -69,22 +61,19 @@ extension Authority {
   }
 
   package func deleteKey(_ call: DeleteKey, for caller: Caller) async throws -> Nothing {
-    let (request, name, proof) = (try await admit(caller, for: call.user), call.key, call.proof ?? .finger)
-    let key = Subject(.key(name), try signer.protection(ofKey: name, of: request.owner).allowChange)
-    try key.allow(proof.method)
-    let meant = try? signer.key(named: name, of: request.owner)
-    try await withPresence(
-      for: request, to: "delete the key \(name)", by: proof, within: proof.timeLimit, about: key
-    ) { [self] in
-      try signer.deleteKey(named: name, meaning: meant, given: $0, detail: request.detail)
-      windows.close(of: request.owner)
-    }
+    let (account, name) = (try await caller.account(named: call.user), call.key)
+    let intent = Intent(
+      action: "delete the key \(name)", proof: call.proof ?? .finger, item: .key(name),
+      allow: try signer.protection(ofKey: name, of: account.owner).allowChange)
+    let meant = try? signer.key(named: name, of: account.owner)
+    let presence = try await approvals.presence(for: admission.admit(caller, for: account, to: intent))
+    try signer.deleteKey(named: name, meaning: meant, given: presence, detail: caller.describe())
     return Nothing()
   }
 
   /// Signs someone else's challenge, which they verify.
   package func sign(_ call: Sign, for caller: Caller) async throws -> Signed {
-    let request = try await admit(caller, for: call.user, reason: call.reason)
+    let account = try await caller.account(named: call.user)
     let challenge = Challenge(audience: call.audience, nonce: call.nonce)
     let (name, proof) = (call.key ?? ChallengeSigner.deviceKey, call.proof ?? .finger)
     guard [challenge.audience, challenge.nonce].allSatisfy({ (1...1024).contains($0.utf8.count) }) else {
@@ -95,18 +84,16 @@ extension Authority {
         .permissionDenied,
         "Audiences that start with \(Self.ownAudiences) are the daemon's own. Name your service.")
     }
-    let stored = try signer.key(named: name, of: request.owner)
+    let stored = try signer.key(named: name, of: account.owner)
     try stored.require(.challenge)
     let audience = challenge.audience.printable.prefix(100)
-    let (key, how) = try await reusing(proof.isFinger ? stored.publicKey.bytes : nil, for: caller) {
-      let action = "sign in to \(audience) with the key \(name)"
-      return try await release(
-        stored, for: request, from: caller, to: action, by: proof, within: proof.timeLimit)
-    }
-    let statement = try key.statement(answering: challenge, at: clock())
-    try store.audit.record(
-      .signed, user: request.owner.name, device: name,
-      detail: "\(how), audience \(audience), \(request.detail)")
+    let intent = Intent(
+      using: stored, to: "sign in to \(audience) with the key \(name)", by: proof, reason: call.reason)
+    let request = try await admission.admit(caller, for: account, to: intent)
+    let presence = try await approvals.presence(for: request)
+    let detail = "\(presence.how), audience \(audience), \(request.detail)"
+    let statement = try signer.release(stored, given: presence).statement(answering: challenge, at: clock())
+    try store.audit.record(.signed, user: account.owner.name, device: name, detail: detail)
     return Signed(statement: statement)
   }
 
@@ -115,20 +102,18 @@ extension Authority {
     async throws
     -> [UInt8]
   {
-    let (key, how) = try await reusing(publicKey, for: caller) {
-      let request = try await admit(caller, for: nil, reason: reason)
-      guard let stored = try sshKeys(of: request.owner).first(where: { $0.publicKey.bytes == publicKey })
-      else {
-        throw Refusal(.notFound, "There is no such key.")
-      }
-      let action =
-        "use the ssh key \(stored.name)" + (caller.isForwarded ? ", forwarded from another machine" : "")
-      return try await release(
-        stored, for: request, from: caller, to: action, by: .finger, within: Self.sshLimit)
+    let account = try await caller.account(named: nil)
+    guard let stored = try sshKeys(of: account.owner).first(where: { $0.publicKey.bytes == publicKey }) else {
+      throw Refusal(.notFound, "There is no such key.")
     }
-    let signature = try key.sshSignature(of: data)
-    let detail = "\(how), \(caller.describe(reason: reason))"
-    try store.audit.record(.sshSigned, user: key.stored.owner.name, device: key.stored.name, detail: detail)
+    let action =
+      "use the ssh key \(stored.name)" + (caller.isForwarded ? ", forwarded from another machine" : "")
+    let request = try await admission.admit(
+      caller, for: account, to: Intent(using: stored, to: action, by: .finger, reason: reason))
+    let presence = try await approvals.presence(for: request)
+    let detail = "\(presence.how), \(request.detail)"
+    let signature = try signer.release(stored, given: presence).sshSignature(of: data)
+    try store.audit.record(.sshSigned, user: account.owner.name, device: stored.name, detail: detail)
     return signature
   }
 
@@ -157,37 +142,13 @@ extension Authority {
   private func sshKeys(of owner: Owner) throws -> [StoredKey] {
     try signer.keys(of: owner).filter { $0.purpose == .ssh && $0.isUsable }
   }
+}
 
-  /// The key from the caller's reuse window, or else from `release`.
-  private func reusing(
-    _ publicKey: [UInt8]?, for caller: Caller, else release: @Loop () async throws -> KeyUse
-  ) async throws -> KeyUse {
-    if let publicKey, !windows.isEmpty {
-      await seat.findSession(of: caller)
-      if let use = windows.use(publicKey, for: caller) { return use }
-    }
-    return try await release()
-  }
-
-  /// Asks the user. A window that opens for the caller meanwhile answers too.
-  private func release(
-    _ stored: StoredKey, for request: Request, from caller: Caller, to action: String, by proof: Proof,
-    within limit: Duration
-  ) async throws -> KeyUse {
-    try stored.protection.allowUse(by: proof.method)
-    if stored.reuse > 0 { await seat.findSession(of: caller) }
-    let answer = Promise<KeyUse>()
-    let stopWaiting = proof.isFinger ? windows.serve(answer, with: stored, for: caller) : {}
-    defer { stopWaiting() }
-    if answer.isSettled { return try await answer.value() }
-    let subject = Subject(.key(stored.name), stored.protection.allowUse)
-    return try await withPresence(
-      for: request, to: action, by: proof, within: limit, about: subject, result: answer
-    ) { [self] in
-      let key = try signer.release(stored, given: $0)
-      stopWaiting()
-      windows.open(for: key, caller: caller)
-      return (key, key.method.rawValue)
-    }
+extension Intent {
+  /// A key that is renamed, replaced or given another window has left its old window behind.
+  fileprivate init(using key: StoredKey, to action: String, by proof: Proof, reason: String?) {
+    self.init(
+      action: action, proof: proof, reason: reason, item: .key(key.name), allow: key.protection.allowUse,
+      reuse: (key.publicKey.bytes + key.name.utf8, key.reuse))
   }
 }

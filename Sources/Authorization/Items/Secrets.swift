@@ -16,14 +16,15 @@ extension Authority {
   }
 
   package func getSecret(_ call: GetSecret, for caller: Caller) async throws -> SecretValue {
-    let request = try await admit(caller, for: call.user, reason: call.reason)
-    let (name, proof) = (call.name, call.proof ?? .finger)
-    let protection = Protection(of: try keychain.info(name, of: request.owner))
-    try protection.allowUse(by: proof.method)
-    let secret = protection.isOpen ? nil : Subject(.secret(name), protection.allowUse)
-    let value = try await ask(about: secret, request, to: "read the secret \(name)", by: proof) {
-      [self] in try keychain.value(of: name, of: request.owner, given: $0, detail: request.detail)
-    }
+    let (account, name) = (try await caller.account(named: call.user), call.name)
+    let protection = Protection(of: try keychain.info(name, of: account.owner))
+    let intent = Intent(
+      action: "read the secret \(name)", proof: call.proof ?? .finger, reason: call.reason,
+      item: .secret(name),
+      allow: protection.allowUse)
+    let request = try await admission.admit(caller, for: account, to: intent)
+    let presence: Presence? = protection.isOpen ? nil : try await approvals.presence(for: request)
+    let value = try keychain.value(of: name, of: account.owner, given: presence, detail: request.detail)
     return SecretValue(value: Base64.standard.encode(value))
   }
 
@@ -31,45 +32,39 @@ extension Authority {
     guard let value = Base64.standard.decode(call.value) else {
       throw Refusal(.invalidInput, "The value must be base64.")
     }
-    let request = try await admit(caller, for: call.user)
+    let account = try await caller.account(named: call.user)
     guard value.count <= ItemLimits.secret else {
       throw Refusal(.invalidInput, "A secret may be \(ItemLimits.secret >> 20) MiB at most.")
     }
-    try requireFinger(for: call.policy, of: request.owner)
-    try await change(secret: call.name, "overwrite", for: request, by: call.proof ?? .finger) { [self] in
-      try keychain.set(
-        value, named: call.name, policy: call.policy, for: request.owner, given: $0, detail: request.detail)
-    }
+    try requireFinger(for: call.policy, of: account.owner)
+    let presence = try await presence(
+      to: "replace", secret: call.name, of: account, by: call.proof, for: caller)
+    try keychain.set(
+      value, named: call.name, policy: call.policy, for: account.owner, given: presence,
+      detail: caller.describe())
     return Nothing()
   }
 
   package func deleteSecret(_ call: DeleteSecret, for caller: Caller) async throws -> Nothing {
-    let request = try await admit(caller, for: call.user)
-    try await change(secret: call.name, "delete", for: request, by: call.proof ?? .finger) { [self] in
-      try keychain.delete(call.name, of: request.owner, given: $0, detail: request.detail)
-    }
+    let account = try await caller.account(named: call.user)
+    let presence = try await presence(
+      to: "delete", secret: call.name, of: account, by: call.proof, for: caller)
+    try keychain.delete(call.name, of: account.owner, given: presence, detail: caller.describe())
     return Nothing()
   }
 
-  private func change(
-    secret name: String, _ verb: String, for request: Request, by proof: Proof,
-    _ body: @escaping @Loop (consuming Presence?) throws -> Void
-  ) async throws {
-    let protection = try keychain.protection(of: name, of: request.owner)
-    try protection?.allowChange(by: proof.method)
-    let secret = protection.flatMap { $0.isOpen ? nil : Subject(.secret(name), $0.allowChange) }
-    try await ask(about: secret, request, to: "\(verb) the secret \(name)", by: proof, body)
-  }
-
-  /// With no `secret` to guard, it asks nothing.
-  private func ask<Value: Sendable>(
-    about secret: Subject?, _ request: Request, to action: String, by proof: Proof,
-    _ use: @escaping @Loop (consuming Presence?) throws -> Value
-  ) async throws -> Value {
-    guard let secret else { return try use(nil) }
-    return try await withPresence(for: request, to: action, by: proof, within: proof.timeLimit, about: secret)
-    {
-      try use($0)
+  /// Nil if the secret is open, or not there.
+  private func presence(
+    to verb: String, secret name: String, of account: Account, by proof: Proof?, for caller: Caller
+  )
+    async throws -> Presence?
+  {
+    guard let protection = try keychain.protection(of: name, of: account.owner), !protection.isOpen else {
+      return nil
     }
+    let intent = Intent(
+      action: "\(verb) the secret \(name)", proof: proof ?? .finger, item: .secret(name),
+      allow: protection.allowChange)
+    return try await approvals.presence(for: admission.admit(caller, for: account, to: intent))
   }
 }

@@ -56,21 +56,17 @@ extension Authority {
     takingOnlyPassword: Bool = false
   ) async throws -> PasskeyTouch {
     guard await canUsePasskeys(caller) else { throw CTAPError.denied }
-    var request = try await admit(caller, for: nil)
-    let refusal = Refusal(.passwordOnly, "This takes your password.")
-    if takingOnlyPassword { request.passwordOnly = refusal }
+    let intent = Intent(
+      action: action, item: site.flatMap { $0.isDummy ? nil : .site($0.id.printable) },
+      allow: {
+        if takingOnlyPassword, $0 != .password { throw Refusal(.passwordOnly, "This takes your password.") }
+      },
+      accounts: accounts.prefix(WaitingRequest.accountLimit).map(\.label.printable))
     // A touch chooses the only account, or Chromium would ask for a click after it.
     var chosen = choices.count == 1 ? choices.first : nil
-    var subject = Subject(site.flatMap { $0.isDummy ? nil : .site($0.id.printable) }) {
-      if takingOnlyPassword, $0 != .password { throw refusal }
+    let presence = try await approvals.presence(for: admit(caller, for: nil, to: intent)) {
+      chosen = choices.dropFirst($0).first
     }
-    subject.accounts = accounts.prefix(WaitingRequest.accountLimit).map(\.label.printable)
-    subject.choose = { chosen = choices.dropFirst($0).first }
-    let limit = Proof.finger.timeLimit
-    return try await withPresence(
-      for: request, to: action.printable, by: .finger, within: limit, about: subject
-    ) {
-      PasskeyTouch(presence: PasskeyPresence($0, for: site), chosen: chosen)
-    }
+    return PasskeyTouch(presence: PasskeyPresence(presence, for: site), chosen: chosen)
   }
 }

@@ -1,3 +1,4 @@
+import BiodAuthCore
 import BiodCTAP
 import BiodChallengeSigner
 import BiodEventLoop
@@ -8,27 +9,28 @@ import BiodProtocol
 extension Authority {
   private static let pageSize = 200
 
+  /// The list says where the user has accounts, so it takes presence, as it does over CTAP.
   package func listPasskeys(_ call: ListPasskeys, for caller: Caller) async throws -> PasskeyList {
-    let (found, last) = try await passkeys.page(
-      of: owner(named: call.user, for: caller), after: call.after ?? "", limit: Self.pageSize)
-    let listed = found.map {
+    let request = try await admit(
+      caller, for: call.user, to: Intent(action: "list your passkeys", proof: call.proof ?? .finger))
+    guard try passkeys.count(of: request.owner) > 0 else { return PasskeyList(passkeys: []) }
+    _ = try await approvals.presence(for: request)
+    let listed = try await allPasskeys(of: request.owner).map {
       PasskeyInfo(
         id: $0.name, site: $0.site.id, account: $0.account.label, discoverable: $0.isDiscoverable,
         created: Timestamp(milliseconds: Int64($0.created)).universal)
     }
-    return PasskeyList(passkeys: listed, next: last)
+    return PasskeyList(passkeys: listed)
   }
 
   package func deletePasskey(_ call: DeletePasskey, for caller: Caller) async throws -> Nothing {
-    let (request, proof) = (try await admit(caller, for: call.user), call.proof ?? .finger)
-    try passkeys.requireExisting(call.id, of: request.owner)
-    let site = try passkeys.passkey(named: call.id, of: request.owner)?.site.id.printable ?? "an unknown site"
-    try await withPresence(
-      for: request, to: "delete a passkey for \(site)", by: proof, within: proof.timeLimit,
-      about: Subject(.site(site)) { _ in }
-    ) { [passkeys] in
-      try passkeys.delete(call.id, given: PasskeyPresence($0, for: nil), detail: request.detail)
-    }
+    let account = try await caller.account(named: call.user)
+    try passkeys.requireExisting(call.id, of: account.owner)
+    let site = try passkeys.passkey(named: call.id, of: account.owner)?.site.id.printable ?? "an unknown site"
+    let intent = Intent(
+      action: "delete a passkey for \(site)", proof: call.proof ?? .finger, item: .site(site))
+    let presence = try await approvals.presence(for: admission.admit(caller, for: account, to: intent))
+    try passkeys.delete(call.id, given: PasskeyPresence(presence, for: nil), detail: caller.describe())
     return Nothing()
   }
 
@@ -40,14 +42,18 @@ extension Authority {
     try grant.require(.manage, atSite: hash, by: owner)
     let room = try Passkeys.limit - passkeys.count(of: owner)
     if let hash { return (try passkeys.discoverable(atSite: hash, of: owner), room) }
+    return (try await allPasskeys(of: owner).filter(\.isDiscoverable), room)
+  }
+
+  private func allPasskeys(of owner: Owner) async throws -> [Passkey] {
     var (found, last): ([Passkey], String?) = ([], "")
     while let after = last {
       let page = try passkeys.page(of: owner, after: after, limit: Self.pageSize)
-      found += page.found.filter(\.isDiscoverable)
+      found += page.found
       last = page.last
       try await giveWay()
     }
-    return (found, room)
+    return found
   }
 
   /// Deletes a passkey or, given its `account`, changes that account's names.

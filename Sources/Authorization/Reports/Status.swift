@@ -41,7 +41,7 @@ extension Authority {
     return try await [
       masterKeyFinding(), keyringFinding(for: account), fprintdFinding(of: seeingAll ? nil : owner.name),
       seeingAll ? upkeep.finding() : nil,
-    ].compactMap { $0 }
+    ].compactMap { $0 } + admission.unnamedServices.findings(for: seeingAll ? nil : owner)
       + earlierOwners(of: owner).map { earlier in
         let place =
           earlier.isNamed(owner.name)

@@ -4,70 +4,75 @@ import BiodEventLoop
 import BiodPosix
 import BiodProtocol
 
-/// The requests that wait for a finger, so that their user can see who is asking, and answer.
-@Loop final class PendingRequests {
-  typealias Finish = @Loop (consuming Presence) throws -> Void
+/// A request that waits for a finger.
+@Loop final class PendingRequest {
+  let request: Request
+  /// A passcode or password that was given elsewhere, or a denial.
+  let answer = Promise<Approvals.Answer>()
+  fileprivate let choose: (Int) -> Void
+  fileprivate var shown: WaitingRequest
+  fileprivate var isTraced = false
+  /// Why no finger can answer it.
+  fileprivate(set) var obstacle: Refusal?
+  fileprivate var outcome: Result<Void, any Error>?
+  /// Callers of `Approve` that wait for its finger.
+  fileprivate var followers: [ObjectIdentifier: @Loop (RequestProgress) -> Void] = [:]
 
-  private struct Entry {
-    let owner: Owner
-    var shown: WaitingRequest
-    let approve: Finish
-    let deny: @Loop (any Error) -> Void
-    let choose: (Int) -> Void
-    var isTraced = false
+  init(_ request: Request, choose: @escaping (Int) -> Void) {
+    (self.request, self.choose, shown) = (request, choose, request.shown)
   }
+}
 
-  private var entries: [Int: Entry] = [:]
+/// The requests that wait, so that their user can see who is asking, and answer.
+@Loop final class PendingRequests {
+  private var entries: [Int: PendingRequest] = [:]
   /// Goes up at each change to an owner's requests.
   private var revisions: [Owner: Int] = [:]
   /// The process that last said that it is an owner's dialog.
   private var dialogs: [Owner: (pid: Int32, startTime: UInt64)] = [:]
-  private var lastID = 0
   private let changes = Condition()
 
-  func newID() -> Int {
-    lastID += 1
-    return lastID
-  }
-
-  func add(
-    _ shown: WaitingRequest, of owner: Owner, approve: @escaping Finish,
-    deny: @escaping @Loop (any Error) -> Void, choose: @escaping (Int) -> Void
-  ) {
-    entries[shown.id] = Entry(owner: owner, shown: shown, approve: approve, deny: deny, choose: choose)
-    changed(for: owner)
+  /// Lists the request until it is removed, and returns what its user answers. A lock screen shows its own.
+  func show(_ waiting: PendingRequest) async throws -> Approvals.Answer? {
+    guard waiting.outcome == nil, waiting.request.claimant.place != .lockScreen else { return nil }
+    entries[waiting.shown.id] = waiting
+    changed(waiting)
+    return try await waiting.answer.value()
   }
 
   /// Keeps the reader's news for whoever shows this request.
-  func note(_ id: Int, _ notice: Notice) {
-    update(id) { shown in
-      switch notice {
-      case .touch, .queue, .stage: return shown.reader = notice.progress
-      case .badScan: shown.badScans += 1
-      case .wrongFinger: shown.misses += 1
-      }
-      shown.advice = notice.progress
+  func note(_ notice: Notice, for waiting: PendingRequest) {
+    switch notice {
+    case .touch, .queue, .stage: waiting.shown.reader = notice.progress
+    case .badScan:
+      (waiting.shown.badScans, waiting.shown.advice) = (waiting.shown.badScans + 1, notice.progress)
+    case .wrongFinger:
+      (waiting.shown.misses, waiting.shown.advice) = (waiting.shown.misses + 1, notice.progress)
     }
+    for follower in waiting.followers.values { follower(notice.progress) }
+    changed(waiting)
   }
 
   /// Says why no finger can answer this request.
-  func explain(_ id: Int, _ refusal: Refusal) {
-    update(id) { shown in
-      (shown.obstacle, shown.fingerError) = (refusal.description, refusal.kind)
-      (shown.reader, shown.advice) = (nil, nil)
-      shown.methods.removeAll { $0 == .finger }
-    }
+  func explain(_ refusal: Refusal, for waiting: PendingRequest) {
+    waiting.obstacle = refusal
+    (waiting.shown.obstacle, waiting.shown.fingerError) = (refusal.description, refusal.kind)
+    (waiting.shown.reader, waiting.shown.advice) = (nil, nil)
+    waiting.shown.methods.removeAll { $0 == .finger }
+    changed(waiting)
   }
 
-  func remove(_ id: Int) {
-    if let entry = entries.removeValue(forKey: id) { changed(for: entry.owner) }
+  func remove(_ waiting: PendingRequest, _ outcome: Result<Void, any Error>) {
+    waiting.outcome = outcome
+    changed(waiting)
+    entries[waiting.shown.id] = nil
   }
 
   /// Given the revision last `seen`, it waits for another.
   func list(for owner: Owner, after seen: Int?) async throws -> RequestList {
     try await changes.wait { revisions[owner, default: 0] != seen }
-    let ids = entries.filter { $0.value.owner == owner }.keys.sorted()
-    return RequestList(requests: ids.compactMap(traced), revision: revisions[owner, default: 0])
+    let own = entries.values.filter { $0.request.owner == owner }.sorted { $0.shown.id < $1.shown.id }
+    return RequestList(requests: own.map(traced), revision: revisions[owner, default: 0])
   }
 
   func noteDialog(_ caller: Caller, of owner: Owner) {
@@ -79,56 +84,58 @@ import BiodProtocol
     return OtherProcess.startTime(of: pid) == startTime && !OtherProcess.isStopped(pid)
   }
 
-  func deny(_ id: Int, of owner: Owner) throws {
-    try entry(id, of: owner).deny(Refusal(.denied, "The request was denied."))
+  func request(_ id: Int, of owner: Owner) throws -> PendingRequest {
+    guard let waiting = entries[id], waiting.request.owner == owner else {
+      throw Refusal(.notFound, "Request \(id) is not waiting. It may have been answered, or run out of time.")
+    }
+    return waiting
   }
 
-  func choose(_ account: Int, for id: Int, of owner: Owner) throws {
-    let entry = try entry(id, of: owner)
-    guard entry.shown.accounts?.indices.contains(account) == true else {
-      throw Refusal(.invalidInput, "Request \(id) has no account \(account); they count from 0.")
-    }
-    entry.choose(account)
-    update(id) { $0.chosen = account }
+  /// The newest that this process has made.
+  func request(from caller: Caller) -> PendingRequest? {
+    entries.filter { caller.pid > 0 && $0.value.shown.pid == caller.pid }.max { $0.key < $1.key }?.value
   }
 
-  func approval(for id: Int, of owner: Owner, by proof: Proof) throws -> Finish {
-    let entry = try entry(id, of: owner)
-    guard entry.shown.approvable else {
-      throw Refusal(.fingerOnly, "That request takes a finger, or an answer at its own prompt.")
+  func choose(_ account: Int, for waiting: PendingRequest) throws {
+    guard waiting.shown.accounts?.indices.contains(account) == true else {
+      throw Refusal(
+        .invalidInput, "Request \(waiting.shown.id) has no account \(account); they count from 0.")
     }
-    guard proof.password != nil || entry.shown.methods.contains(.passcode) else {
-      throw Refusal(.fingerOnly, "That request takes a finger, or the password.")
-    }
-    return entry.approve
+    waiting.choose(account)
+    waiting.shown.chosen = account
+    changed(waiting)
   }
 
-  func changed(for owner: Owner) {
-    revisions[owner, default: 0] += 1
+  /// Passes on the reader's news until the request is approved. If it fails, or its finger does, so does this.
+  func follow(
+    _ waiting: PendingRequest, for caller: Caller, report: @escaping @Loop (RequestProgress) -> Void
+  )
+    async throws
+  {
+    waiting.followers[ObjectIdentifier(caller)] = report
+    defer { waiting.followers[ObjectIdentifier(caller)] = nil }
+    waiting.shown.reader.map(report)
+    try await changes.wait { waiting.outcome != nil || waiting.obstacle != nil }
+    switch waiting.outcome {
+    case .failure(is CancellationError): throw Refusal(.notFound, "The program has withdrawn its request.")
+    case .some(let outcome): try outcome.get()
+    case nil: throw waiting.obstacle ?? CancellationError()
+    }
+  }
+
+  /// Has those who list its user's requests look again.
+  func changed(_ waiting: PendingRequest) {
+    guard entries[waiting.shown.id] != nil else { return }
+    revisions[waiting.request.owner, default: 0] += 1
     changes.broadcast()
   }
 
   /// What started a caller is looked up once, and only if somebody watches.
-  private func traced(_ id: Int) -> WaitingRequest? {
-    guard var entry = entries[id], !entry.isTraced else { return entries[id]?.shown }
-    let (programs, terminal) = OtherProcess.ancestry(of: entry.shown.pid)
-    (entry.shown.startedBy, entry.shown.terminal) = (programs.map(\.printable), terminal?.printable)
-    entry.isTraced = true
-    entries[id] = entry
-    return entry.shown
-  }
-
-  private func entry(_ id: Int, of owner: Owner) throws -> Entry {
-    guard let entry = entries[id], entry.owner == owner else {
-      throw Refusal(.notFound, "Request \(id) is not waiting. It may have been answered, or run out of time.")
-    }
-    return entry
-  }
-
-  private func update(_ id: Int, _ change: (inout WaitingRequest) -> Void) {
-    guard var entry = entries[id] else { return }
-    change(&entry.shown)
-    entries[id] = entry
-    changed(for: entry.owner)
+  private func traced(_ waiting: PendingRequest) -> WaitingRequest {
+    guard !waiting.isTraced else { return waiting.shown }
+    let (programs, terminal) = OtherProcess.ancestry(of: waiting.shown.pid)
+    (waiting.shown.startedBy, waiting.shown.terminal) = (programs.map(\.printable), terminal?.printable)
+    waiting.isTraced = true
+    return waiting.shown
   }
 }

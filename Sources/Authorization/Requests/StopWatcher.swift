@@ -2,7 +2,7 @@ import BiodEnrollment
 import BiodEventLoop
 
 /// Ends the requests of callers that have been stopped. The kernel tells only a process's parent of that, so
-/// this looks: at each new request, and a few times a second while any request waits for a finger.
+/// this looks, a few times a second while any request waits for a finger.
 @Loop final class StopWatcher {
   static let interval = Duration.milliseconds(250)
 
@@ -11,18 +11,28 @@ import BiodEventLoop
   private var timer: Watch?
 
   /// Runs `body`, and calls `end` if the caller is stopped meanwhile.
-  func watching<Value>(
+  private func watching<Value>(
     _ request: Request, end: @escaping @Loop () -> Void, _ body: @Loop () async throws -> Value
   ) async rethrows -> Value {
     lastID += 1
     let id = lastID
     watched[id] = (request, end)
-    timer = timer ?? Watch(every: Self.interval) { [self] in check(watched.values) }
+    timer =
+      timer
+      ?? Watch(every: Self.interval) { [self] in
+        for entry in watched.values where entry.request.isCallerStopped() { entry.end() }
+      }
     defer {
       watched[id] = nil
       if watched.isEmpty { timer.take()?.cancel() }
     }
     return try await body()
+  }
+
+  /// It never returns.
+  func failWhenStopped<Value: Sendable>(_ request: Request) async throws -> Value {
+    let stopped = Promise<Value>()
+    return try await watching(request, end: { stopped.fail(CallerStopped()) }, stopped.value)
   }
 
   /// Cancels `body` if the caller is stopped, and reports that as `CallerStopped` once it has cleaned up.
@@ -37,13 +47,6 @@ import BiodEventLoop
     if let failure {
       throw failure is CancellationError && task.isCancelled && !Task.isCancelled ? CallerStopped() : failure
     }
-  }
-
-  /// Looks at the oldest few, among which is the one that holds the reader.
-  func check() { check(watched.sorted { $0.key < $1.key }.prefix(4).map(\.value)) }
-
-  private func check(_ entries: some Sequence<(request: Request, end: @Loop () -> Void)>) {
-    for entry in entries where entry.request.isCallerStopped() { entry.end() }
   }
 }
 

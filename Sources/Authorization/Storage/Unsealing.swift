@@ -6,13 +6,17 @@ import BiodEventLoop
 /// enrolled. That chooses a prompt and nothing more: whatever is then offered goes to the `Authority`.
 @Loop package struct Unsealing {
   private let store: SealedStore
+  private let settings: DaemonSettings
 
-  init(_ database: StoreFile) { store = SealedStore(database) }
+  init(_ database: StoreFile, settings: DaemonSettings) {
+    (store, self.settings) = (SealedStore(database), settings)
+  }
 
   package func loginMethods(of user: String, for caller: Caller) async throws -> LoginMethods {
     let (finger, passcode) = try await Credentials.enrolled(by: caller.account(named: user).owner, in: store)
+    let isServed = !settings.takesOnlyPassword(caller)
     return LoginMethods(
-      finger: finger, passcode: passcode, areFingersLocked: false,
-      fingerOnceLidOpens: false)
+      finger: finger && isServed, passcode: passcode && isServed, areFingersLocked: false,
+      isServiceListed: settings.lists(caller), fingerOnceLidOpens: false)
   }
 }

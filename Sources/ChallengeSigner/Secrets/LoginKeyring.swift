@@ -33,9 +33,10 @@ package struct LoginKeyring {
 
   /// `presence` is from the check of that password.
   package func keep(
-    _ password: String, for account: Account, given presence: consuming Presence, detail: String
+    _ password: String, given presence: consuming Presence, detail: String
   ) throws {
-    let choice = Choice(opening: .finger, password: password, account: account.passwordHash.map(sha256))
+    let choice = Choice(
+      opening: .finger, password: password, account: presence.account.passwordHash.map(sha256))
     try save(choice, for: presence.owner, detail: detail)
   }
 
@@ -44,11 +45,12 @@ package struct LoginKeyring {
   }
 
   /// The kept password, unless it is no longer the account's.
-  package func release(for account: Account, given presence: borrowing Presence, detail: String) throws
+  package func release(given presence: borrowing Presence, detail: String) throws
     -> String?
   {
     let owner = presence.owner
-    guard let choice = choice(of: owner), let password = choice.password, !isOutdated(choice, for: account)
+    guard let choice = choice(of: owner), let password = choice.password,
+      !isOutdated(choice, for: presence.account)
     else { return nil }
     try store.audit.record(.keyringOpened, user: owner.name, detail: detail)
     return password

@@ -25,8 +25,13 @@ extension WaitingRequest {
   package var details: [String] {
     let approve = "run: biodctl approve \(id)"
     let how =
-      obstacle.map { "\($0) To approve it another way, \(approve)" }
-      ?? "Touch the reader to allow it" + (approvable ? ", or \(approve)" : ".")
+      if let obstacle {
+        "\(obstacle) To approve it another way, \(approve)"
+      } else if let reader, reader.isPaused {
+        "\(reader.message) To listen again, \(approve)"
+      } else if reader?.event == .touch {
+        "Touch the reader to allow it" + (approvable ? ", or \(approve)" : ".")
+      } else { reader?.message ?? "Waiting for the fingerprint reader" }
     return [reason.map { "It says: \"\($0)\"" }, how].compactMap { $0?.printable }
   }
 }

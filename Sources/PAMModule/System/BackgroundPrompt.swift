@@ -14,13 +14,13 @@ final class BackgroundPrompt {
   private var signalMask = sigset_t()
 
   /// The child closes its copy of `link`, so that closing the parent's still ends the request.
-  init?(_ prompt: Text, in host: Host, ownsTerminal: Bool, beside link: DaemonLink?) {
-    terminal = SavedTerminal(isHosts: ownsTerminal)
+  init?(_ prompt: Text, in host: Host, under service: Service, beside link: DaemonLink?) {
+    terminal = SavedTerminal(isHosts: !service.isPolkit)  // Under polkit a terminal is the agent's.
     var pair: [Int32] = [-1, -1]
     let paired = socketpair(AF_UNIX, Int32(SOCK_SEQPACKET.rawValue | SOCK_CLOEXEC.rawValue), 0, &pair) == 0
     // A signal that ends the host must wait until the terminal is restored. And the host's SIGCHLD
     // handler must not reap the child, whose pid could be reused before the kill.
-    var blocked = Interruption.signals
+    var blocked = Interruption.signals(under: service)
     sigaddset(&blocked, SIGCHLD)
     sigprocmask(SIG_BLOCK, &blocked, &signalMask)
     let parent = getpid()

@@ -22,7 +22,9 @@ final class DaemonLink {
       AF_UNIX, Int32(SOCK_STREAM.rawValue | SOCK_NONBLOCK.rawValue | SOCK_CLOEXEC.rawValue), 0)
     self.patience = patience ?? Self.usualPatience
     deadline = now() + self.patience
-    answerTime = question.seconds == 0 ? 1 << 50 : Int64(question.seconds) * 1000
+    answerTime =
+      [0, .max].contains(question.seconds) || question.facts.contains(.hasPrompt)
+      ? 1 << 50 : Int64(question.seconds) * 1000
     lastMoment = deadline + ([.finger, .passcode, .newPassword].contains(question.kind) ? answerTime : 0)
     inbox.reserveCapacity(2 * Frame.sizeLimit)  // So that it never moves, and leaves no copy behind.
     guard connect(to: folder + text("/pam.sock")), isTrusted, send(question, secret) else { return nil }

@@ -47,8 +47,9 @@ public func changePassword(
 ) -> Int32 {
   if flags & PAM_UPDATE_AUTHTOK != 0 {
     Host(handle: handle).isPasswordTheKeyrings = false
-    _ = Login(host: Host(handle: handle), arguments: arguments(count, words)).sendPassword(
-      as: .newPassword, if: .keyring)
+    _ = Login(host: Host(handle: handle), arguments: [text("mode=unlock")] + arguments(count, words))
+      .sendPassword(
+        as: .newPassword, if: .keyring)
   }
   return PAM_IGNORE
 }

@@ -52,6 +52,12 @@ struct Host {
     nonmutating set { self[note: "biod.keyring"] = newValue ? 1 : 0 }
   }
 
+  /// Whether the person has typed an answer in an earlier call, so that this one asks them again.
+  var hasHadAnswer: Bool {
+    get { self[note: "biod.answered"] != 0 }
+    nonmutating set { self[note: "biod.answered"] = newValue ? 1 : 0 }
+  }
+
   /// Returns how often the host has called the module before.
   func countTry() -> Int32 {
     defer { self[note: "biod.tries"] += 1 }

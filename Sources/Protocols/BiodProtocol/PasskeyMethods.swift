@@ -14,9 +14,8 @@ package struct PasskeyInfo: Codable, Equatable, Sendable {
 
 package struct PasskeyList: Codable, Sendable {
   package let passkeys: [PasskeyInfo]
-  package let next: String?
 
-  package init(passkeys: [PasskeyInfo], next: String?) { (self.passkeys, self.next) = (passkeys, next) }
+  package init(passkeys: [PasskeyInfo]) { self.passkeys = passkeys }
 }
 
 package struct ListPasskeys: VarlinkMethod {
@@ -24,9 +23,9 @@ package struct ListPasskeys: VarlinkMethod {
   package static let name: String = "ListPasskeys"
 
   package let user: String?
-  package let after: String?
+  package let proof: Proof?
 
-  package init(user: String?, after: String?) { (self.user, self.after) = (user, after) }
+  package init(user: String?, proof: Proof?) { (self.user, self.proof) = (user, proof) }
 }
 
 package struct DeletePasskey: VarlinkMethod {

@@ -1,42 +1,88 @@
 /// How the user will show that they are there.
-public struct Proof: Codable, Sendable {
+public enum Proof: Sendable {
+  /// A finger. Use one of ``finger``, ``fingerOnly`` and ``fingerAtOwnPrompt``.
+  case touch(Touch)
+  /// Their six-digit passcode.
+  case passcode(String)
+  /// Their system password.
+  case password(String)
+
   /// Any of their fingers, with three tries. Where biod's dialog runs, the user may type the passcode or
   /// password there instead, if the policy allows it.
-  public static let finger: Proof = Proof()
+  public static let finger: Proof = .touch(Touch())
 
   /// A finger, and nothing that is typed into the dialog.
-  public static let fingerOnly: Proof = Proof(fingerOnly: true)
+  public static let fingerOnly: Proof = .touch(Touch(isOnlyMethod: true))
 
   /// A finger, for an app that asks for it in a window of its own. The dialog stays away.
-  public static let fingerAtOwnPrompt: Proof = Proof(ownPrompt: true)
+  public static let fingerAtOwnPrompt: Proof = .touch(Touch(prompt: .own))
 
-  /// Their six-digit passcode.
-  public static func passcode(_ digits: String) -> Proof { Proof(passcode: digits) }
+  /// How a finger is asked for.
+  public struct Touch: Sendable {
+    package enum Prompt: Sendable {
+      /// biod's own.
+      case dialog
+      case own
+      /// The caller's own, where the person can pick the request with Enter. It has no deadline.
+      case terminal
+    }
 
-  /// Their system password.
-  public static func password(_ password: String) -> Proof { Proof(password: password) }
+    /// Nil is any.
+    package let finger: Finger?
+    /// How many wrong fingers end it.
+    package let tries: Int
+    package let isOnlyMethod: Bool
+    package let prompt: Prompt
+    /// Whether the person has just typed an answer to the same question.
+    package let isPicked: Bool
 
-  package let passcode: String?
-  package let password: String?
-  /// For a finger: which one, and how many wrong ones to allow.
-  package let finger: Finger?
-  package let tries: Int?
-  package let fingerOnly: Bool?
-  package let ownPrompt: Bool?
-
-  package init(
-    passcode: String? = nil, password: String? = nil, finger: Finger? = nil, tries: Int? = nil,
-    fingerOnly: Bool? = nil, ownPrompt: Bool? = nil
-  ) {
-    self.passcode = passcode
-    self.password = password
-    self.finger = finger
-    self.tries = tries
-    self.fingerOnly = fingerOnly
-    self.ownPrompt = ownPrompt
+    package init(
+      finger: Finger? = nil, tries: Int = 3, isOnlyMethod: Bool = false, prompt: Prompt = .dialog,
+      isPicked: Bool = false
+    ) {
+      (self.finger, self.tries, self.prompt, self.isPicked) = (finger, tries, prompt, isPicked)
+      self.isOnlyMethod = isOnlyMethod || finger != nil
+    }
   }
 
-  package var isFinger: Bool { passcode == nil && password == nil }
+  package var touch: Touch? { if case .touch(let touch) = self { touch } else { nil } }
+}
+
+// Varlink has no enum with values, so there it is one object of optional fields.
+extension Proof: Codable {
+  private struct Fields: Codable {
+    var passcode: String?
+    var password: String?
+    var finger: Finger?
+    var tries: Int?
+    var fingerOnly: Bool?
+    var ownPrompt: Bool?
+    var terminal: Bool?
+    var picked: Bool?
+  }
+
+  public init(from decoder: any Decoder) throws {
+    let fields = try Fields(from: decoder)
+    let touch = Touch(
+      finger: fields.finger, tries: fields.tries ?? 3, isOnlyMethod: fields.fingerOnly == true,
+      prompt: fields.terminal == true ? .terminal : fields.ownPrompt == true ? .own : .dialog,
+      isPicked: fields.picked == true)
+    self = fields.password.map(Proof.password) ?? fields.passcode.map(Proof.passcode) ?? .touch(touch)
+  }
+
+  public func encode(to encoder: any Encoder) throws {
+    let fields: Fields =
+      switch self {
+      case .passcode(let digits): Fields(passcode: digits)
+      case .password(let password): Fields(password: password)
+      case .touch(let touch):
+        Fields(
+          finger: touch.finger, tries: touch.tries, fingerOnly: touch.isOnlyMethod,
+          ownPrompt: touch.prompt != .dialog,
+          terminal: touch.prompt == .terminal, picked: touch.isPicked)
+      }
+    try fields.encode(to: encoder)
+  }
 }
 
 /// Tells the passcode from the password, among the answers to one request.

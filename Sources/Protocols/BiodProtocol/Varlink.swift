@@ -67,7 +67,7 @@ public struct RequestProgress: Codable, Equatable, Sendable {
   public enum Event: String, Codable, Sendable {
     /// The reader listens.
     case touch
-    /// Another request holds the reader, or an earlier finger is still on it.
+    /// The reader does not listen for this request, or an earlier finger is still on it.
     case waiting
     /// A scan was of no use, or the reader is resting.
     case advice
@@ -77,13 +77,23 @@ public struct RequestProgress: Codable, Equatable, Sendable {
     case stage
   }
 
+  /// Why a request is `waiting`.
+  package enum Wait: String, Codable, Sendable {
+    case inLine, soon, paused
+  }
+
   public let event: Event
   /// A sentence for the user.
   public let message: String
   public let done: Int?
   public let total: Int?
+  package let wait: Wait?
 
-  package init(_ event: Event, _ message: String, done: Int? = nil, total: Int? = nil) {
+  /// Whether the reader will listen for this request again only if the user picks it.
+  public var isPaused: Bool { wait == .paused }
+
+  package init(_ event: Event, _ message: String, done: Int? = nil, total: Int? = nil, wait: Wait? = nil) {
+    self.wait = wait
     self.event = event
     self.message = message
     self.done = done

@@ -53,6 +53,18 @@ package struct WaitingRequest: Codable, Equatable, Sendable {
     self.ownPrompt = ownPrompt
     self.approvable = approvable
   }
+
+  /// Whether a touch would go to it now, or in a moment.
+  package var hasReader: Bool { reader.map { [nil, .soon].contains($0.wait) } ?? false }
+}
+
+package struct Pick: VarlinkMethod {
+  package static let name: String = "Pick"
+
+  package let user: String?
+  package let id: Int?
+
+  package init(user: String?, id: Int?) { (self.user, self.id) = (user, id) }
 }
 
 package struct RequestList: Codable, Sendable {

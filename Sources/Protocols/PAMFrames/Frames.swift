@@ -30,7 +30,7 @@ package struct Frame: Equatable, Sendable {
   package var bytes: [UInt8] { [kind, UInt8(body.count >> 8), UInt8(body.count & 0xff)] + body }
 }
 
-/// From the module. Its body is tries (1 byte), seconds (2), the wait (1), the agent's pid (4) and uid (4), and
+/// From the module. Its body is tries (1 byte), seconds (2), the facts (1), the agent's pid (4) and uid (4), and
 /// then user, service and secret with a NUL between them.
 package struct Question: Equatable, Sendable {
   package enum Kind: UInt8, Sendable {
@@ -43,15 +43,29 @@ package struct Question: Equatable, Sendable {
     case offerThenFinger
     /// The same as `password`, but the reply waits for the check.
     case newPassword
+    /// The person has pressed Enter, so this host's open request is to listen afresh.
+    case pick
   }
 
-  /// How long a request for a finger may go on, within its `seconds`.
-  package enum Wait: UInt8, Sendable {
-    case whileReaderIsThere
-    /// For a lock screen that takes the password meanwhile.
-    case untilUnlocked
+  package struct Facts: OptionSet, Sendable {
+    /// It is a lock screen that takes the password meanwhile, and waits for the finger until it is unlocked.
+    package static var waitsForUnlock: Facts { Facts(rawValue: 1) }
     /// The same, from a module that has had the reply `screenLocked` and then lost the daemon.
-    case whileStillLocked
+    package static var wasScreenLocked: Facts { Facts(rawValue: 2) }
+    /// A prompt is open beside the reader, so the request can be paused.
+    package static var hasPrompt: Facts { Facts(rawValue: 4) }
+    /// The person has just typed at this host.
+    package static var isPicked: Facts { Facts(rawValue: 8) }
+    /// The module has had the reply `paused`, and then had to ask again.
+    package static var wasPaused: Facts { Facts(rawValue: 16) }
+    /// The line has no `mode=`, and the module has no default for the service.
+    package static var isUnnamed: Facts { Facts(rawValue: 32) }
+    /// The stack loaded the module as pam_fprintd.so.
+    package static var isFprintds: Facts { Facts(rawValue: 64) }
+
+    package let rawValue: UInt8
+
+    package init(rawValue: UInt8) { self.rawValue = rawValue }
   }
 
   package let kind: Kind
@@ -59,9 +73,9 @@ package struct Question: Equatable, Sendable {
   package let service: [UInt8]
   package var secret: [UInt8] = []
   package var tries: UInt8 = 0
-  /// 0 is no limit.
+  /// For how long the reader listens. With 0 the daemon decides, and the largest value is no limit.
   package var seconds: UInt16 = 0
-  package var wait: Wait = .whileReaderIsThere
+  package var facts: Facts = []
   /// The polkit agent for which systemd started the host, or 0.
   package var agentPID: UInt32 = 0
   package var agentUID: UInt32 = 0
@@ -74,20 +88,19 @@ package struct Question: Equatable, Sendable {
 
   package init?(_ frame: Frame) {
     let fields = frame.body.dropFirst(12).split(separator: 0, omittingEmptySubsequences: false)
-    guard let kind = Kind(rawValue: frame.kind), fields.count == 3, let wait = Wait(rawValue: frame.body[3])
-    else { return nil }
+    guard let kind = Kind(rawValue: frame.kind), fields.count == 3 else { return nil }
     func number(at places: Range<Int>) -> UInt32 { frame.body[places].reduce(0) { $0 << 8 | UInt32($1) } }
     self.init(kind, user: Array(fields[0]), service: Array(fields[1]))
     secret = Array(fields[2])
     tries = frame.body[0]
     seconds = UInt16(number(at: 1..<3))
-    self.wait = wait
+    facts = Facts(rawValue: frame.body[3])
     agentPID = number(at: 4..<8)
     agentUID = number(at: 8..<12)
   }
 
   package var frame: Frame {
-    var body = [tries, UInt8(seconds >> 8), UInt8(seconds & 0xff), wait.rawValue]
+    var body = [tries, UInt8(seconds >> 8), UInt8(seconds & 0xff), facts.rawValue]
     for number in [agentPID, agentUID] {
       body += [24, 16, 8, 0].map { UInt8(truncatingIfNeeded: number >> $0) }
     }
@@ -99,12 +112,14 @@ package struct Question: Equatable, Sendable {
 
 /// From the daemon. Except for `offer` and `verified`, the body is a sentence for the user, or empty.
 package enum Reply: UInt8, Sendable {
+  /// The reader listens for this request again only after `pick`.
+  case paused = 0x3e
   /// logind says that the user's screen is locked.
-  case screenLocked = 0x3f
+  case screenLocked
   case heartbeat
   /// The reader listens.
   case cue
-  /// Another request holds the reader, or an earlier finger is still on it.
+  /// The reader is about to listen, or an earlier finger is still on it.
   case waiting
   case advice, miss
 
@@ -134,6 +149,8 @@ package struct Offer: OptionSet, Sendable {
   package static var keyring: Offer { Offer(rawValue: 16) }
   /// Only the shut lid stands in a finger's way, and this is a lock screen, whose prompt may outlast that.
   package static var fingerOnceLidOpens: Offer { Offer(rawValue: 32) }
+  /// The daemon knows the service as a lock screen's or a greeter's.
+  package static var listedService: Offer { Offer(rawValue: 64) }
 
   package let rawValue: UInt8
 

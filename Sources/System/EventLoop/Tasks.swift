@@ -65,15 +65,23 @@ package struct TimedOut: Error {
   if let failure { throw failure }
 }
 
+/// Runs the `rivals` side by side, starting them in order. The first to fail or to return a value decides, and the
+/// rest are cancelled.
+@Loop package func firstResult<Value: Sendable>(of rivals: [@Loop () async throws -> Value?]) async throws
+  -> Value
+{
+  let result = Promise<Value>()
+  let tasks = rivals.map { rival in
+    Loop.spawn { do { try await rival().map(result.fulfil) } catch { result.fail(error) } }
+  }
+  defer { for task in tasks { task.cancel() } }
+  return try await result.value()
+}
+
 /// Runs `body` beside `end`, and cancels the other when one of them is done. Nil if that was `end`.
 @Loop package func run<Value: Sendable>(
   _ body: @escaping @Loop () async throws -> Value, until end: @escaping @Loop () async throws -> Void
 ) async throws -> Value? {
-  let result = Promise<Value?>()
-  let tasks = [
-    Loop.spawn { if (try? await end()) != nil { result.fulfil(nil) } },
-    Loop.spawn { do { result.fulfil(try await body()) } catch { result.fail(error) } },
-  ]
-  defer { for task in tasks { task.cancel() } }
-  return try await result.value()
+  let ending: @Loop () async throws -> Value?? = { (try? await end()).map { nil } }
+  return try await firstResult(of: [ending, { .some(try await body()) }])
 }

@@ -10,7 +10,7 @@ extension Invocation {
   package func readSecret(_ prompt: String?) throws -> String? {
     do {
       return try isInteractive
-        ? keyboard?.readHidden(prompt.map { $0.printable + ": " } ?? "") : keyboard?.readLine()
+        ? keyboard?.readHidden(prompt.map { $0.printable + ": " } ?? "", on: screen) : keyboard?.readLine()
     } catch let error as SystemError {
       throw Refusal(.invalidInput, "\(error). Give one line of up to 1024 bytes.")
     }

@@ -9,6 +9,9 @@ package struct Invocation: Sendable {
   /// Where passwords and answers are read. Nil if there is nowhere.
   package var keyboard: Descriptor? = .input
 
+  /// Where hidden answers are asked for.
+  package var screen: Descriptor = .errors
+
   /// Whose records are meant. Nil is the caller's own.
   package var user: String?
 

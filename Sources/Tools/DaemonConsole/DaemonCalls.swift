@@ -22,7 +22,7 @@ extension Invocation {
   }
 
   private static func show(_ news: RequestProgress, on display: ProgressDisplay) {
-    FingerPrompt.open?.erase()
+    if let prompt = FingerPrompt.open { return prompt.show(news.message) }
     display.show(news.message, done: news.done, of: news.total)
   }
 

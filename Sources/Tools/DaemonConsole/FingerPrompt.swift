@@ -1,6 +1,6 @@
 import BiodConsole
+import BiodKit
 import BiodPosix
-import BiodProtocol
 
 /// A prompt for the passcode or password that stands while the reader listens. Whichever comes first decides.
 final class FingerPrompt: Sendable {
@@ -15,9 +15,14 @@ final class FingerPrompt: Sendable {
 
   private let run: Invocation
   private let text: String
+  private let takesAnswer: Bool
+  private let pick: Pick
   private let state = Lock(State())
 
-  init(_ text: String, for run: Invocation) { (self.text, self.run) = (text, run) }
+  /// Enter picks the request `id`, or else this process's own.
+  init(_ text: String, takesAnswer: Bool, picking id: Int?, for run: Invocation) {
+    (self.text, self.takesAnswer, self.run, pick) = (text, takesAnswer, run, Pick(user: run.user, id: id))
+  }
 
   static var open: FingerPrompt? { current.withLock { $0 } }
 
@@ -34,24 +39,33 @@ final class FingerPrompt: Sendable {
     return try body()
   }
 
-  /// Returns when the daemon has more to say, and throws if a line is typed first. Enter alone is no answer.
+  /// Returns when the daemon has more to say, and throws if a line is typed first. Enter alone listens afresh.
   func listen(beside socket: Descriptor, for seconds: Int) throws {
     guard let keyboard = run.keyboard else { return }
     while true {
-      if !setShown(true) { Descriptor.errors.show(text + ": ") }
+      if !setShown(true) { run.screen.show(text.printable + ": ") }
       // The daemon first, so that a finger which has been accepted is not thrown away.
       guard try Descriptor.firstReadable(of: [socket, keyboard], within: seconds) === keyboard else { return }
       let line = Result { try run.readSecret(nil) }
       setShown(false)
-      if case .success("") = line { continue }
+      if case .success(let typed?) = line, typed.isEmpty || !takesAnswer {
+        // If that fails, the call that waits will say why.
+        if typed.isEmpty { _ = try? Biod().callBlocking(pick) }
+        continue
+      }
       state.withLock { $0.typed = line }
       throw Refusal(.cancelled, "An answer was typed.")
     }
   }
 
-  /// Makes room for a message. What is half typed is kept.
-  func erase() {
-    if setShown(false) { Descriptor.errors.show(ProgressDisplay.isLive ? ProgressDisplay.eraseLine : "\n") }
+  /// What is half typed is kept.
+  func show(_ message: String) {
+    erase()
+    run.screen.show(message.printable + "\n")
+  }
+
+  private func erase() {
+    if setShown(false) { run.screen.show(ProgressDisplay.isLive ? ProgressDisplay.eraseLine : "\n") }
   }
 
   /// Returns whether it was.

@@ -33,7 +33,8 @@ extension Command {
   ) { run in
     let command = try AccountInvocation(run)
     try command.resume()
-    try run.withProof(byPasscode: command.known?.device?.method != .finger) { proof in
+    try run.withProof(to: "delete this device's key", byPasscode: command.known?.device?.method != .finger) {
+      proof in
       do { try command.recently { try command.wait { try await $0.disableDevice(using: proof) } } } catch let
         problem as Problem
       {

@@ -16,12 +16,16 @@ import BiodPosix
 
   init(on bus: Bus) {
     self.bus = bus
-    // Anyone on the session bus could send this signal, and could as well deny the request directly.
+    // Anyone on the session bus could send this signal, and could as well call the daemon directly.
     bus.subscribe(to: Self.server.service, signal: "ActionInvoked") { [self] signal in
-      guard signal.arguments[1].text == "deny",
-        let id = shown.first(where: { $0.value.notification == signal.arguments[0].number })?.key
-      else { return }
-      Loop.spawn { _ = try? await Biod().call(Deny(user: nil, id: id)) }
+      guard let id = shown.first(where: { $0.value.notification == signal.arguments[0].number })?.key else {
+        return
+      }
+      switch signal.arguments[1].text {
+      case "deny": Loop.spawn { _ = try? await Biod().call(Deny(user: nil, id: id)) }
+      case "default", "listen": Loop.spawn { _ = try? await Biod().call(Pick(user: nil, id: id)) }
+      default: break
+      }
     }
   }
 
@@ -51,12 +55,15 @@ import BiodPosix
     if capabilities.contains(.string("body-markup")) {
       body = body.replacing("&", with: "&amp;").replacing("<", with: "&lt;").replacing(">", with: "&gt;")
     }
+    // "default" is a click on the notification itself.
+    let picking = request.reader?.isPaused == true ? ["default", "Use Finger", "listen", "Use Finger"] : []
     // The summary is fixed: some servers read markup there too, though the specification says not to.
     let reply = try await bus.call(
       Self.server, "Notify",
       [
         .string("biod"), .uint32(shown[request.id]?.notification ?? 0), .string("auth-fingerprint-symbolic"),
-        .string("Approval needed"), .string(body), .array("s", [.string("deny"), .string("Deny")]),
+        .string("Approval needed"), .string(body),
+        .array("s", (picking + ["deny", "Deny"]).map(BusValue.string)),
         .properties(["transient": .bool(true)]), .int32(0),
       ])
     shown[request.id] = reply[0].number.map { (request.text, $0) }

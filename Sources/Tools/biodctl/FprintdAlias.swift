@@ -47,7 +47,9 @@ enum FprintdAlias: String {
         }
         try run.print(["Fingerprints of user \(status.user) deleted"])
       case .verify:
-        do { try run.call(Verify(user: user, proof: Proof(finger: finger, tries: 1), reason: nil)) } catch let
+        do {
+          try run.call(Verify(user: user, proof: .touch(Proof.Touch(finger: finger, tries: 1)), reason: nil))
+        } catch let
           refusal as Refusal
         {
           if refusal.kind == .wrongFinger { try run.print(["Verify result: verify-no-match (done)"]) }

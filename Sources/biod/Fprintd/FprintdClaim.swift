@@ -120,10 +120,12 @@ import BiodProtocol
   private func start(
     _ kind: Kind, failure: @escaping (any Error) -> String, _ body: @escaping @Loop () async throws -> String
   ) {
-    action?.task?.cancel()
+    let earlier = action?.task
+    earlier?.cancel()
     hasMatched = false
     var startedAt: ContinuousClock.Instant?
     let task = Loop.spawn { [self] in
+      await earlier?.value  // Or it would count as another place that asks.
       let status: String
       do { status = try await body() } catch { status = failure(error) }
       if action?.startedAt == startedAt { report(kind, status, done: true) }

@@ -36,7 +36,7 @@ import BiodPAMFrames
         }
       case .finger where methods.finger, .offerThenFinger:
         // This ends the module's own limit, so it is not for a host that has the password waiting behind it.
-        if prompting.contains(connection.pid) || question.wait != .whileReaderIsThere {
+        if prompting.contains(connection.pid) || question.stack.waitsForUnlock {
           connection.send(Reply.waiting.frame(Array("The reader is starting".utf8)).bytes)
         }
         authority = try await opened()

@@ -29,7 +29,8 @@ import BiodProtocol
       {
         let agent = question.agentPID == 0 ? nil : (Int32(clamping: question.agentPID), question.agentUID)
         last = try await connection.serve(heartbeat: Reply.heartbeat.frame().bytes) {
-          try await answer(question, user, Caller.pam(connection, service: service, agent: agent))
+          try await answer(
+            question, user, Caller.pam(connection, service: service, stack: question.stack, agent: agent))
         }
       }
     } catch is CallerStopped {
@@ -40,6 +41,8 @@ import BiodProtocol
       let refusal = Refusal(explaining: error)
       if [.wrongFinger, .lockedOut].contains(refusal.kind) {
         last = Reply.exhausted.frame(Array(refusal.description.utf8))
+      } else if error is Pause, refusal.kind != .timedOut {
+        last = Reply.unavailable.frame(Array(refusal.description.utf8))
       }
     }
     connection.send(last.bytes)
@@ -53,8 +56,9 @@ import BiodProtocol
       return Reply.unavailable.frame()
     }
     caller.report = { connection.send(frame(for: $0).bytes) }
-    let finger = Proof(tries: Int(question.tries))
-    let limit = question.seconds == 0 ? nil : Duration.seconds(question.seconds)
+    let prompt: Proof.Touch.Prompt = question.facts.contains(.hasPrompt) ? .terminal : .own
+    let finger = Proof.touch(
+      Proof.Touch(tries: Int(question.tries), prompt: prompt, isPicked: question.facts.contains(.isPicked)))
     let login: LoggedIn
     switch question.kind {
     case .offer: return Self.frame(for: try await authority.loginMethods(of: user, for: caller))
@@ -62,16 +66,19 @@ import BiodProtocol
       try await authority.learn(
         password: secret, of: user, for: caller, waiting: question.kind == .newPassword)
       return Reply.unavailable.frame()
-    case .passcode: login = try await authority.logIn(user, by: .passcode(secret), for: caller, within: limit)
+    case .pick:
+      authority.pickOwnRequest(of: caller)
+      return Reply.unavailable.frame()
+    case .passcode: login = try await authority.logIn(user, by: .passcode(secret), for: caller)
     case .offerThenFinger:
-      login = try await authority.logIn(user, by: finger, for: caller, within: limit) {
+      login = try await authority.logIn(user, by: finger, for: caller) {
         if !hasOffered { connection.send(Self.frame(for: $0).bytes) }
       }
-    case .finger where question.wait == .whileReaderIsThere:
-      login = try await authority.logIn(user, by: finger, for: caller, within: limit)
+    case .finger where !question.stack.waitsForUnlock:
+      login = try await authority.logIn(user, by: finger, for: caller)
     case .finger:
       login = try await authority.unlockScreen(
-        of: user, by: finger, for: caller, within: limit, isLocked: question.wait == .whileStillLocked
+        of: user, by: finger, for: caller, isLocked: question.facts.contains(.wasScreenLocked)
       ) { connection.send(Reply.screenLocked.frame().bytes) }
     }
     return Reply.verified.frame(Array((login.keyringPassword ?? "").utf8))
@@ -85,6 +92,7 @@ import BiodProtocol
     if methods.isLockedOut { offer.insert(.unlock) }
     if methods.keepsPassword { offer.insert(.keyring) }
     if methods.fingerOnceLidOpens { offer.insert(.fingerOnceLidOpens) }
+    if methods.isServiceListed { offer.insert(.listedService) }
     return Reply.offer.frame([offer.rawValue])
   }
 
@@ -92,10 +100,21 @@ import BiodProtocol
     let reply: Reply =
       switch progress.event {
       case .touch: .cue
-      case .waiting: .waiting
+      case .waiting: progress.isPaused ? .paused : .waiting
       case .miss: .miss
       case .advice, .stage: .advice
       }
     return reply.frame(Array(progress.message.utf8))
+  }
+}
+
+extension Question {
+  var stack: PAMStack {
+    var stack = PAMStack()
+    if facts.contains(.isUnnamed) { stack.naming = facts.contains(.isFprintds) ? .fprintds : .unnamed }
+    stack.timeout = seconds == 0 ? nil : .seconds(seconds == .max ? Int32.max : Int32(seconds))
+    stack.waitsForUnlock = !facts.isDisjoint(with: [.waitsForUnlock, .wasScreenLocked])
+    stack.wasPaused = facts.contains(.wasPaused)
+    return stack
   }
 }

@@ -37,6 +37,7 @@ extension VarlinkCall {
     case DeletePasskey.name: try await authority.deletePasskey(parameters(), for: caller)
     case ChooseAccount.name: try await authority.chooseAccount(parameters(), for: caller)
     case ListRequests.name: try await authority.listRequests(parameters(), for: caller)
+    case Pick.name: try await authority.pick(parameters(), for: caller)
     case Approve.name: try await authority.approve(parameters(), for: caller)
     case Deny.name: try await authority.deny(parameters(), for: caller)
     case ReadAudit.name: try await authority.readAudit(parameters(), for: caller)

@@ -38,14 +38,14 @@ private let (alice, bob) = (TestMachine.alice, TestMachine.bob)
     let remote = machine.caller(alice, runBy: bob)
     #expect(try await !authority.loginMethods(of: alice, for: remote).finger)
     #expect(
-      await kind { try await authority.logIn(alice, by: .finger, for: remote, within: .seconds(1)) }
+      await kind { try await authority.logIn(alice, by: .finger, for: remote) }
         == .passwordOnly)
     let enrol = Enroll(
       user: nil, password: TestMachine.password, finger: .leftThumb, reader: nil, invalidate: nil)
     #expect(
       await machine.start(remote) { try await authority.enroll(enrol, for: $0) }.refusal() == .passwordOnly)
     let verified = try await authority.logIn(
-      alice, by: .password(TestMachine.password), for: remote, within: .seconds(30)
+      alice, by: .password(TestMachine.password), for: remote
     ).verified
     #expect(verified.method == "password")
   }
@@ -100,9 +100,9 @@ private let (alice, bob) = (TestMachine.alice, TestMachine.bob)
 
   @Test @Loop func polkitsPromptTakesOnlyThePasswordWhileThatUserChangesFingers() async throws {
     let prompt = machine.caller(alice, over: .pam(service: "polkit-1"))
-    authority.pendingChanges = [machine.caller(bob).uid]
+    authority.admission.pendingChanges = [machine.caller(bob).uid]
     #expect(try await authority.loginMethods(of: alice, for: prompt).finger)
-    authority.pendingChanges = [prompt.uid]
+    authority.admission.pendingChanges = [prompt.uid]
     #expect(try await !authority.loginMethods(of: alice, for: prompt).finger)
   }
 
@@ -121,7 +121,7 @@ private let (alice, bob) = (TestMachine.alice, TestMachine.bob)
   @Test @Loop func theOfferComesBeforeTheCueInOneRequest() async throws {
     var offers: [Bool] = []
     let login = machine.start(machine.caller(alice, over: .pam(service: "sudo"))) {
-      try await authority.logIn(alice, by: .finger, for: $0, within: .seconds(30)) {
+      try await authority.logIn(alice, by: .finger, for: $0) {
         offers.append($0.finger)
       }
     }

@@ -58,14 +58,29 @@ private let (alice, bob) = (TestMachine.alice, TestMachine.bob)
     #expect(try await machine.refusal(of: sign(in: "two"), touching: "alice") == nil)
   }
 
-  @Test @Loop func aLockScreenClosesItsOwnUsersWindowsOnly() async throws {
+  @Test @Loop func aLockScreenClosesTheWindows() async throws {
     try await openWindow()
     let swaylock = Caller.Interface.pam(service: "swaylock")
-    #expect(try await machine.refusal(of: machine.startLogin(bob, over: swaylock), touching: "bob") == nil)
+    _ = try await authority.loginMethods(of: alice, for: machine.caller(alice, over: swaylock, runBy: bob))
     #expect(await sign(in: "one").refusal() == nil)
-    #expect(
-      try await machine.refusal(of: machine.startLogin(alice, over: swaylock), touching: "alice") == nil)
+    _ = try await authority.loginMethods(of: alice, for: machine.caller(alice, over: swaylock))
     #expect(try await machine.refusal(of: sign(in: "one"), touching: "alice") == nil)
+  }
+
+  @Test @Loop func aWindowIsNoBetterThanTheMethodThatOpenedIt() async throws {
+    try await openWindow()
+    #expect(await sign(in: "one", by: .fingerOnly).refusal() == nil)
+    #expect(await sign(in: "two", by: .password(TestMachine.password)).refusal() == nil)
+    #expect(await sign(in: "two").refusal() == nil)
+    #expect(try await machine.refusal(of: sign(in: "two", by: .fingerOnly), touching: "alice") == nil)
+  }
+
+  @Test @Loop func aWindowOutlastsNeitherALockoutNorAChangeOfFingers() async throws {
+    try await openWindow()
+    try await machine.enroll(.leftThumb, of: alice, as: "thumb")
+    #expect(try await machine.refusal(of: sign(in: "one"), touching: "alice") == nil)
+    for _ in 0..<5 { _ = try await machine.refusal(of: machine.startLogin(alice), touching: "stranger") }
+    #expect(await sign(in: "one").refusal() == .lockedOut)
   }
 
   @Loop private func store(_ policy: Policy) async throws {
@@ -84,11 +99,13 @@ private let (alice, bob) = (TestMachine.alice, TestMachine.bob)
     #expect(try await machine.refusal(of: sign(in: "one"), touching: "alice") == nil)
   }
 
-  @Loop private func sign(in session: String, isForwarded: Bool = false) -> RunningCall<Signed> {
+  @Loop private func sign(in session: String, by proof: Proof = .finger, isForwarded: Bool = false)
+    -> RunningCall<Signed>
+  {
     let caller = machine.caller(alice)
-    caller.session = session
+    caller.location = .session(path: session)
     if isForwarded { caller.markForwarded() }
-    let call = Sign(user: nil, proof: nil, reason: nil, key: "app", audience: "app", nonce: "n")
+    let call = Sign(user: nil, proof: proof, reason: nil, key: "app", audience: "app", nonce: "n")
     return machine.start(caller) { try await authority.sign(call, for: $0) }
   }
 }

@@ -11,14 +11,22 @@ private let (alice, bob) = (TestMachine.alice, TestMachine.bob)
 
   @Loop init() async throws { machine = try await TestMachine() }
 
-  @Test @Loop func oneTouchApprovesOneRequest() async throws {
+  @Test @Loop func withTwoPlacesAskingATouchGoesToTheOneThatIsPicked() async throws {
     let first = machine.startLogin(alice)
     try await first.next(.touch)
     let second = machine.startLogin(alice)
-    #expect(try await second.next(.waiting).message.contains("in use by test"))
-    try await machine.touch("alice")
-    #expect(await first.refusal() == nil)
-    #expect(try await machine.refusal(of: second, touching: "stranger") == .wrongFinger)
+    for login in [first, second] { #expect(try await login.next(.waiting).isPaused) }
+    let waiting = try await machine.authority.listRequests(
+      ListRequests(user: nil, seen: nil), for: machine.caller(alice))
+    let pick = Pick(user: nil, id: try #require(waiting.requests.last).id)
+    #expect(await kind { try await machine.authority.pick(pick, for: machine.caller(bob)) } == .notFound)
+    #expect(
+      await kind { try await machine.authority.pick(pick, for: machine.caller(alice, runBy: bob)) }
+        == .passwordOnly)
+    _ = try await machine.authority.pick(pick, for: machine.caller(alice))
+    #expect(try await machine.refusal(of: second, touching: "alice") == nil)
+    #expect(first.outcome == nil && first.unread.isEmpty)
+    first.cancel()
   }
 
   @Test @Loop func aPasswordDoesNotWaitForTheReader() async throws {
@@ -29,28 +37,23 @@ private let (alice, bob) = (TestMachine.alice, TestMachine.bob)
     holder.cancel()
   }
 
-  @Test @Loop func aLockScreenTakesTheReaderAndTheHolderGetsItBack() async throws {
-    let holder = machine.startLogin(alice)
+  @Test @Loop func aLockScreenTakesTheReaderFromAStackThatCannotPause() async throws {
+    let holder = machine.startLogin(alice, over: .pam(service: "sudo"))
     try await holder.next(.touch)
     let locker = machine.startLogin(alice, over: .pam(service: "swaylock"))
     #expect(try await machine.refusal(of: locker, touching: "alice") == nil)
-    #expect(try await machine.refusal(of: holder, touching: "stranger") == .wrongFinger)
-  }
-
-  @Test @Loop func whileTheSeatIsLockedOnlyALockScreenGetsTheReader() async throws {
-    machine.authority.readers.queue.isSeatLocked = true
-    let other = machine.startLogin(alice)
-    #expect(try await other.next(.waiting).message.contains("the lock screen"))
-    machine.authority.readers.queue.isSeatLocked = false
-    #expect(try await machine.refusal(of: other, touching: "alice") == nil)
+    #expect(await holder.refusal() == .readerUnavailable)
   }
 
   @Test @Loop func aDeadlineOrAHangUpFreesTheReaderAndCountsNoMiss() async throws {
     for _ in 0..<5 {
-      #expect(await machine.startLogin(alice, within: .milliseconds(1)).refusal() == .timedOut)
+      #expect(
+        await machine.startLogin(alice, over: .pam(service: "sudo"), within: .milliseconds(1)).refusal()
+          == .timedOut)
       let login = machine.startLogin(alice)
       try await login.next(.touch)
       login.cancel()
+      _ = await login.refusal()
     }
     #expect(try await machine.refusal(of: machine.startLogin(alice), touching: "alice") == nil)
     #expect(try !machine.events(of: alice).contains("invalid_finger"))

@@ -58,7 +58,7 @@ struct InputTests {
       question.secret = fields[2]
       question.tries = UInt8(dice.number(below: 256))
       question.seconds = UInt16(dice.number(below: 65536))
-      question.wait = .whileStillLocked
+      question.facts = Question.Facts(rawValue: UInt8(dice.number(below: 256)))
       question.agentPID = UInt32(dice.number(below: 1 << 32))
       question.agentUID = UInt32(dice.number(below: 1 << 32))
       let bytes = question.frame.bytes

@@ -108,11 +108,15 @@ struct OnLoop: SuiteTrait, TestTrait, TestScoping {
   }
 
   func startLogin(
-    _ user: String, by proof: Proof = Proof(tries: 1), over interface: Caller.Interface = .varlink,
-    within limit: Duration = .seconds(30)
+    _ user: String, by proof: Proof = .touch(Proof.Touch(tries: 1, prompt: .own)),
+    over interface: Caller.Interface = .varlink,
+    within limit: Duration? = nil
   ) -> RunningCall<Verified> {
-    start(caller(user, over: interface)) { [authority] in
-      try await authority.logIn(user, by: proof, for: $0, within: limit).verified
+    var stack = PAMStack()
+    stack.timeout = limit
+    return start(caller(uid: SystemUser.uid(named: user) ?? .max, over: interface, stack: stack)) {
+      [authority] in
+      try await authority.logIn(user, by: proof, for: $0).verified
     }
   }
 
@@ -129,10 +133,13 @@ struct OnLoop: SuiteTrait, TestTrait, TestScoping {
     return try authority.store.audit.page(query).map(\.type)
   }
 
-  private func caller(uid: UInt32, over interface: Caller.Interface = .varlink, realUID: UInt32? = nil)
+  private func caller(
+    uid: UInt32, over interface: Caller.Interface = .varlink, realUID: UInt32? = nil,
+    stack: PAMStack = PAMStack()
+  )
     -> Caller
   {
-    let caller = Caller(pid: getpid(), uid: uid, interface: interface)
+    let caller = Caller(pid: getpid(), uid: uid, interface: interface, stack: stack)
     caller.process = OtherProcess(realUID: realUID ?? uid, effectiveUID: uid, program: "test")
     return caller
   }

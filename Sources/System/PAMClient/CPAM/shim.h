@@ -31,6 +31,10 @@ static inline int libc_fork(void) { return fork(); }
 static inline int libc_is_single_threaded(void) { return __libc_single_threaded; }
 static inline int libc_die_with_parent(void) { return prctl(PR_SET_PDEATHSIG, SIGKILL); }
 static inline void libc_log(const char *text) { syslog(LOG_AUTHPRIV | LOG_ERR, "%s", text); }
+static inline int libc_is_default(int signal) {
+  struct sigaction action;
+  return sigaction(signal, NULL, &action) == 0 && action.sa_handler == SIG_DFL;
+}
 static inline int libc_swap_subreaper(int on) {
   int was = 0;
   prctl(PR_GET_CHILD_SUBREAPER, &was);

@@ -48,12 +48,14 @@ extension Descriptor {
     try? Descriptor(path: "/dev/tty", flags: O_RDWR)
   }
 
-  /// Prompts on standard error and reads a line from this terminal, without echo. With `refusingMore`, further
+  /// Prompts on `screen` and reads a line from this terminal, without echo. With `refusingMore`, further
   /// lines of a paste are an error. What is refused never reaches the shell.
-  package func readHidden(_ prompt: String, refusingMore: Bool = false) throws -> String? {
-    defer { Descriptor.errors.show("\n") }
+  package func readHidden(_ prompt: String, on screen: Descriptor = .errors, refusingMore: Bool = false)
+    throws -> String?
+  {
+    defer { screen.show("\n") }
     return try withoutEcho {
-      Descriptor.errors.show(prompt)
+      screen.show(prompt)
       let line: String?
       do { line = try readLine() } catch {
         _ = discardRestOfPaste()

@@ -30,6 +30,7 @@ import BiodPosix
       guard let id = shown?.id else { return }
       Loop.spawn { [biod] in _ = try? await biod.call(ChooseAccount(user: nil, id: id, account: account)) }
     }
+    view.listen.onClick { [self] in pick(shown) }
     view.cancel.onClick { [self] in deny([shown].compactMap { $0 }) }
     view.cancelAll.onClick { [self] in deny(waiting) }
     // The window manager's keys, such as Alt+F4, may have been meant for another window too.
@@ -48,7 +49,7 @@ import BiodPosix
     waiting = requests
     // A touch approves the request that has the reader, so that is the one to show.
     shown =
-      requests.first { $0.reader?.event == .touch } ?? requests.first { $0.id == before } ?? requests.first
+      requests.first(where: \.hasReader) ?? requests.first { $0.id == before } ?? requests.first
     if shown?.id != before { answers = TypedAnswers() }
     guard let shown else {
       view.window.isVisible = false
@@ -94,6 +95,15 @@ import BiodPosix
         answered = nil
         view.say(error.description.forWindow, isError: true)
         updateButton()
+      }
+    }
+  }
+
+  private func pick(_ request: WaitingRequest?) {
+    guard let id = request?.id else { return }
+    Loop.spawn { [self] in
+      do throws(Refusal) { _ = try await biod.call(Pick(user: nil, id: id)) } catch {
+        if shown?.id == id { view.say(error.description.forWindow, isError: true) }
       }
     }
   }

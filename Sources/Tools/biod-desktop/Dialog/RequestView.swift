@@ -7,6 +7,7 @@ import BiodPosix
 @Loop final class RequestView {
   let window: Window
   let field = Field(isSecret: true)
+  let listen = Button("Use Finger")
   let cancel = Button("Cancel")
   let cancelAll = Button("Cancel All").styled("flat")
   let approve = Button("Approve").styled("suggested-action")
@@ -28,7 +29,7 @@ import BiodPosix
       .styled(
         "dialog-content")
     let buttons = Widget.line(spacing: 12, evenly: true, [cancel, approve])
-    let answers = Widget.column(spacing: 12, [reader, field, message, buttons, queue]).styled(
+    let answers = Widget.column(spacing: 12, [reader, listen, field, message, buttons, queue]).styled(
       "dialog-buttons")
     window = Window(dialog: "Approval needed", .column(spacing: 0, [.scrolling(story), answers]))
     window.setDefault(approve)
@@ -88,6 +89,7 @@ import BiodPosix
   private func showReader(of request: WaitingRequest) {
     let (text, mood) = Self.state(of: request)
     picture.show(mood)
+    listen.isVisible = request.reader?.isPaused == true
     reader.setStyle(mood.rawValue, among: ["warning", "error"])
     guard text != reader.text else { return }
     reader.text = text

@@ -57,7 +57,10 @@ extension Command {
     }
     let certificate = try removes ? "" : path.map { try checkedCertificate(readSSHFile($0)) }
     let old = try run.call(GetKey(user: run.user, key: run.options.operands[0])).key
-    let key = try run.withProof(for: reuse ?? 0 > old.reuse ? old.policy : .open) {
+    let key = try run.withProof(
+      to: "let one approval of the key \(old.name) last longer",
+      for: reuse ?? 0 > old.reuse ? old.policy : .open
+    ) {
       try run.call(SetKey(user: run.user, proof: $0, key: old.name, reuse: reuse, certificate: certificate))
     }.key
     try run.finish(key, [key.line])

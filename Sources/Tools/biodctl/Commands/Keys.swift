@@ -15,7 +15,9 @@ extension Command {
       throw Refusal(.invalidInput, "Say whom the statement is for, with --audience TEXT")
     }
     let key = try run.call(GetKey(user: run.user, key: run.options["key"] ?? "device")).key
-    let signed = try run.withProof(for: key.policy) {
+    let signed = try run.withProof(
+      to: "sign in to \(audience.prefix(100)) with the key \(key.name)", for: key.policy
+    ) {
       try run.call(
         Sign(
           user: run.user, proof: $0, reason: run.options["reason"], key: key.name, audience: audience,
@@ -74,7 +76,7 @@ extension Command {
   ) { run in
     let name = run.options.operands[0]
     let key = (try? run.call(GetKey(user: run.user, key: name)))?.key
-    _ = try run.withProof(for: key?.policy ?? .owner, changing: true) {
+    _ = try run.withProof(to: "delete the key \(name)", for: key?.policy ?? .owner, changing: true) {
       try run.call(DeleteKey(user: run.user, proof: $0, key: name))
     }
     let setup = key.flatMap { $0.purpose == .ssh ? try? SSHSetup(key: $0, socket: run.agentSocket) : nil }

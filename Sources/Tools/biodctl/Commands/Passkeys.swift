@@ -5,14 +5,13 @@ import BiodProtocol
 
 extension Command {
   static let passkeyList = Command(
-    name: "passkey list", summary: "List your passkeys: id, site and account",
-    examples: ["biodctl passkey list"]
+    name: "passkey list", syntax: "[--with METHOD]", summary: "List your passkeys: id, site and account",
+    details: Invocation.withHelp, examples: ["biodctl passkey list"], valued: ["with"]
   ) { run in
-    try run.list({ (passkey: PasskeyInfo) in "\(passkey.id)  \(passkey.site)  \(passkey.account)" }) {
-      after in
-      let page = try run.call(ListPasskeys(user: run.user, after: after))
-      return (page.passkeys, page.next)
+    let list = try run.withProof(to: "list your passkeys") {
+      try run.call(ListPasskeys(user: run.user, proof: $0))
     }
+    try run.finish(list.passkeys, list.passkeys.map { "\($0.id)  \($0.site)  \($0.account)" })
   }
 
   static let passkeyDelete = Command(
@@ -21,7 +20,9 @@ extension Command {
     examples: ["biodctl passkey delete AaN5pvbur7mlOHnK0x3Qq7y1c2VkLg9T"], operands: 1...1, valued: ["with"]
   ) { run in
     let id = run.options.operands[0].trimmed
-    _ = try run.withProof { try run.call(DeletePasskey(user: run.user, proof: $0, id: id)) }
+    _ = try run.withProof(to: "delete the passkey \(id)") {
+      try run.call(DeletePasskey(user: run.user, proof: $0, id: id))
+    }
     try run.finish(["deleted": id], ["Deleted the passkey."])
   }
 }

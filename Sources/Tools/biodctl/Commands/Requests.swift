@@ -29,16 +29,21 @@ extension Command {
   }
 
   static let approve = Command(
-    name: "approve", syntax: "[NUMBER] [--with passcode|password]",
-    summary: "Approve a waiting request by passcode or password",
-    details: "For when the reader is absent or locked out. NUMBER is needed only if several are waiting.",
+    name: "approve", syntax: "[NUMBER] [--with METHOD]", summary: "Pick a waiting request, and approve it",
+    details: """
+      The reader listens for that request, and pauses for any other. One that has no prompt of its own also takes
+      the passcode or password here. NUMBER is needed only if several are waiting.
+      """,
     examples: ["biodctl approve"], operands: 0...1, valued: ["with"]
   ) { run in
-    let request = try run.chosenRequest(where: \.approvable)
-    Descriptor.errors.show(request.lines.dropLast().joined(separator: "\n") + "\n")
-    _ = try run.withProof(byFinger: false) {
-      try run.call(Approve(user: run.user, id: request.id, proof: $0))
+    let request = try run.chosenRequest {
+      $0.approvable || [nil, "finger"].contains(run.options["with"]?.trimmed.lowercased())
     }
+    Descriptor.errors.show(request.lines.dropLast().joined(separator: "\n") + "\n")
+    _ = try run.withProof(
+      to: request.action, byTyping: request.approvable, byPasscode: request.methods.contains(.passcode),
+      answering: request.id
+    ) { try run.call(Approve(user: run.user, id: request.id, proof: $0)) }
     try run.finish(["approved": request.id], ["Approved."])
   }
 

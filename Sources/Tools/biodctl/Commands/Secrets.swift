@@ -28,7 +28,7 @@ extension Command {
     }
     var run = run
     run.keyboard = .controllingTerminal()
-    _ = try run.withProof(for: run.policy(ofSecret: name), changing: true) {
+    _ = try run.withProof(to: "replace the secret \(name)", for: run.policy(ofSecret: name), changing: true) {
       try run.call(SetSecret(user: run.user, proof: $0, name: name, policy: policy, value: value))
     }
     try run.finish(["stored": name], ["Stored the secret \(name)."])
@@ -42,7 +42,7 @@ extension Command {
     valued: ["reason", "with"]
   ) { run in
     let name = run.options.operands[0]
-    let secret = try run.withProof(for: run.policy(ofSecret: name)) {
+    let secret = try run.withProof(to: "read the secret \(name)", for: run.policy(ofSecret: name)) {
       try run.call(GetSecret(user: run.user, proof: $0, reason: run.options["reason"], name: name))
     }
     try run.options.has("json")
@@ -70,7 +70,7 @@ extension Command {
     operands: 1...1, valued: ["with"]
   ) { run in
     let name = run.options.operands[0]
-    _ = try run.withProof(for: run.policy(ofSecret: name), changing: true) {
+    _ = try run.withProof(to: "delete the secret \(name)", for: run.policy(ofSecret: name), changing: true) {
       try run.call(DeleteSecret(user: run.user, proof: $0, name: name))
     }
     try run.finish(["deleted": name], ["Deleted the secret \(name)."])

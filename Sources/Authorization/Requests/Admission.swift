@@ -1,0 +1,132 @@
+import BiodAuthCore
+import BiodBiometricBridge
+import BiodChallengeSigner
+import BiodEnrollment
+import BiodEventLoop
+import BiodPosix
+import BiodProtocol
+
+/// Turns a caller's intent into a request: which methods it takes, where it is shown, and for how long.
+@Loop final class Admission {
+  /// The caller's uid for each question about a change of fingers that polkit has yet to answer.
+  var pendingChanges: [UInt32] = []
+  private(set) var unnamedServices = UnnamedServices()
+  private let settings: DaemonSettings
+  private let seat: Seat
+  private let passwords: SystemPassword
+  private let keyring: LoginKeyring
+  private let pending: PendingRequests
+  private let clock: () -> Timestamp
+  private var lastID = 0
+
+  init(
+    settings: DaemonSettings, seat: Seat, passwords: SystemPassword, keyring: LoginKeyring,
+    pending: PendingRequests,
+    clock: @escaping () -> Timestamp
+  ) {
+    (self.settings, self.seat, self.passwords) = (settings, seat, passwords)
+    (self.keyring, self.pending, self.clock) = (keyring, pending, clock)
+  }
+
+  /// `account` is from `Caller.account`, which has checked that the caller may act for that user.
+  func admit(_ caller: Caller, for account: Account, to intent: Intent) async throws -> Request {
+    guard (intent.reason?.utf8.count ?? 0) <= 256 else {
+      throw Refusal(.invalidInput, "Keep the reason under 256 bytes.")
+    }
+    let isLidShut = try await seat.look(at: caller.frontEnd)
+    let (owner, standing) = (account.owner, standing(of: caller, for: account))
+    let place = intent.place(for: caller, of: owner, isLockScreen: settings.isLockScreen(caller))
+    if place == .lockScreen, seat.isAtMachine(caller, for: owner) { seat.noteLockScreen(caller) }
+    if settings.takesOnlyPassword(caller) { unnamedServices.note(caller, askingFor: owner) }
+    let refused = intent.refusedMethods
+    let shown = describe(intent, of: caller, at: place, standing, refusing: refused)
+    return Request(
+      proof: intent.proof, refusedMethods: refused, standing: standing,
+      lookAgain: { [self] in try await lookAgain(at: caller, for: owner) },
+      claimant: intent.claimant(id: shown.id, for: caller, at: place),
+      deadline: intent.deadline(for: caller, at: place, isApprovable: shown.approvable),
+      window: window(for: intent, of: caller), shown: shown, detail: caller.describe(reason: intent.reason),
+      isCallerStopped: { caller.isStopped },
+      canReach: { [settings] in
+        !isLidShut || $0.isExternal || settings.externalReaders.contains(Name($0.driver))
+      },
+      tell: intent.hear ?? {
+        caller.report($0.progress.saying(howToPick: shown.id, at: intent.proof.touch?.prompt))
+      })
+  }
+
+  private func lookAgain(at caller: Caller, for owner: Owner) async throws -> Request.Standing {
+    let account = try await Account.lookUp(owner.name)
+    guard account.owner == owner else {
+      throw Refusal(.notFound, "The account \(owner.name) has changed. Try again.")
+    }
+    await seat.sessions.settle()
+    return standing(of: caller, for: account)
+  }
+
+  private func standing(of caller: Caller, for account: Account) -> Request.Standing {
+    Request.Standing(
+      account: account, passwordOnly: passwordOnly(caller, account).map { Refusal(.passwordOnly, $0) })
+  }
+
+  private func passwordOnly(_ caller: Caller, _ account: Account) -> String? {
+    let owner = account.owner
+    if passwords.isChild(caller.pid) { return "A password check takes only the password." }
+    if settings.takesOnlyPassword(caller) {
+      return "A service that biod does not know takes only the password."
+    }
+    guard seat.isAtMachine(caller.frontEnd, for: owner) else {
+      return "Fingers and passcodes are for the person at the machine. Use your password."
+    }
+    if let refusal = account.refusal(at: clock()) { return refusal.description }
+    if seat.isLoginService(caller), !seat.hasSession(owner), keyring.opening(of: owner) == .password {
+      return "The first login takes the password, which opens the keyring."
+    }
+    // A finger must not approve enrolling another finger. A rule may have polkit ask for an administrator, so
+    // this goes by who runs polkit's helper as well as by who is asked for.
+    let isChanging = [owner.uid, caller.frontEnd.process?.realUID].contains {
+      $0.map(pendingChanges.contains) == true
+    }
+    return caller.pamService == "polkit-1" && isChanging ? "Changing fingers takes the password." : nil
+  }
+
+  /// The request as its user sees it, with what may be typed elsewhere in the finger's place.
+  private func describe(
+    _ intent: Intent, of caller: Caller, at place: Claimant.Place, _ standing: Request.Standing,
+    refusing refused: [AuthMethod: Refusal]
+  ) -> WaitingRequest {
+    let isInDialog = if case .dialog = place { true } else { false }
+    // With no dialog on its user's screen, a Varlink client must hear at once that no finger can answer.
+    let canWait =
+      caller.interface != .varlink
+      || standing.passwordOnly == nil && pending.hasDialog(standing.account.owner)
+    lastID += 1
+    var shown = WaitingRequest(
+      id: lastID, program: caller.program, pid: caller.pid, action: intent.action.printable,
+      item: intent.item,
+      reason: intent.reason?.printable, ownPrompt: !isInDialog,
+      approvable: isInDialog && canWait && refused[.password] == nil)
+    if shown.approvable { shown.methods += refused[.passcode] == nil ? [.passcode, .password] : [.password] }
+    shown.accounts = intent.accounts
+    return shown
+  }
+
+  /// A forwarded request neither uses a window nor opens one. Nor does one that names its finger.
+  private func window(for intent: Intent, of caller: Caller) -> Request.Window? {
+    guard let (item, seconds) = intent.reuse, seconds > 0, !caller.isForwarded,
+      intent.proof.touch?.finger == nil,
+      let session = seat.loginSession(of: caller)
+    else { return nil }
+    return Request.Window(uid: caller.uid, session: session, item: item, length: .seconds(seconds))
+  }
+}
+
+extension RequestProgress {
+  /// The same, but a pause says how to end it.
+  func saying(howToPick id: Int, at prompt: Proof.Touch.Prompt?) -> RequestProgress {
+    guard isPaused else { return self }
+    let how =
+      prompt == .terminal ? "Press Enter to listen again." : "To listen again, run: biodctl approve \(id)"
+    return RequestProgress(event, "\(message) \(how)", wait: wait)
+  }
+}

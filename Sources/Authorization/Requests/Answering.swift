@@ -1,0 +1,76 @@
+import BiodEnrollment
+import BiodEventLoop
+import BiodProtocol
+
+// What a user does with a request that waits: in the dialog, on its notification, or with biodctl.
+extension Authority {
+  package func listRequests(_ call: ListRequests, for caller: Caller) async throws -> RequestList {
+    let owner = try await owner(named: call.user, for: caller)
+    if call.dialog == true { pending.noteDialog(caller, of: owner) }
+    let list = try await pending.list(for: owner, after: call.seen)
+    guard list.requests.contains(where: { $0.methods.contains(.passcode) }),
+      checker.obstacles(to: try await admit(caller, for: call.user)).passcode != nil
+    else { return list }
+    let requests = list.requests.map { request in
+      var request = request
+      request.methods.removeAll { $0 == .passcode }
+      return request
+    }
+    return RequestList(requests: requests, revision: list.revision)
+  }
+
+  package func pick(_ call: Pick, for caller: Caller) async throws -> Nothing {
+    if let id = call.id {
+      try pick(id, as: await admit(caller, for: call.user))
+    } else {
+      pickOwnRequest(of: caller)
+    }
+    return Nothing()
+  }
+
+  /// For Enter at a prompt.
+  package func pickOwnRequest(of caller: Caller) {
+    if let own = pending.request(from: caller) { readers.queue.handle(.picked(own.request.claimant.id)) }
+  }
+
+  /// Answers a waiting request with the approver's own passcode or password, or picks it and waits for its finger.
+  package func approve(_ call: Approve, for caller: Caller) async throws -> Nothing {
+    let approver = try await admit(caller, for: call.user, to: Intent(proof: call.proof))
+    let waiting = try pending.request(call.id, of: approver.owner)
+    if let touch = call.proof.touch {
+      try pick(call.id, as: approver)
+      try await pending.follow(waiting, for: caller) {
+        caller.report($0.saying(howToPick: call.id, at: touch.prompt))
+      }
+      return Nothing()
+    }
+    guard waiting.request.shown.approvable else {
+      throw Refusal(.fingerOnly, "That request takes a finger, or an answer at its own prompt.")
+    }
+    if let refusal = waiting.request.refusedMethods[call.proof.method] { throw refusal }
+    // A wrong passcode may have been the last that is allowed.
+    defer { pending.changed(waiting) }
+    let presence = try await checker.check(approver)
+    try pending.request(call.id, of: approver.owner).answer.fulfil(Approvals.Answer(presence))
+    return Nothing()
+  }
+
+  package func chooseAccount(_ call: ChooseAccount, for caller: Caller) async throws -> Nothing {
+    try await pending.choose(
+      call.account, for: pending.request(call.id, of: owner(named: call.user, for: caller)))
+    return Nothing()
+  }
+
+  package func deny(_ call: Deny, for caller: Caller) async throws -> Nothing {
+    let waiting = try await pending.request(call.id, of: owner(named: call.user, for: caller))
+    waiting.answer.fail(Refusal(.denied, "The request was denied."))
+    return Nothing()
+  }
+
+  /// Only the person at the machine can say what they are looking at.
+  private func pick(_ id: Int, as picker: Request) throws {
+    let waiting = try pending.request(id, of: picker.owner)
+    if let refusal = picker.standing.passwordOnly ?? waiting.obstacle { throw refusal }
+    readers.queue.handle(.picked(id))
+  }
+}
