@@ -1,6 +1,7 @@
 import BiodAuthCore
 import BiodBiometricBridge
 import BiodDesktop
+import BiodEnrollment
 import BiodEventLoop
 import BiodPosix
 
@@ -25,12 +26,14 @@ import BiodPosix
       switch event {
       case .appeared(let logind): sleep.wake(under: logind)
       case .fallingAsleep:
-        noteAbsence(.slept)
+        noteAbsence(.slept) { _ in true }
         sleep.fallAsleep()
       case .woke(let logind):
-        noteAbsence(.slept)
+        noteAbsence(.slept) { _ in true }
         sleep.wake(under: logind)
-      case .left: noteAbsence(.personLeft)
+      // A desktop's terminals run outside its session.
+      case .left(let session, let user):
+        noteAbsence(.personLeft) { $0.session == session || $0.users.contains(user) }
       case .changed:
         locks.follow(Array(sessions.all.values))
         let isLocked = sessions.all.values.contains { $0.isActive && $0.isLocked }
@@ -40,8 +43,9 @@ import BiodPosix
   }
 
   /// Many lockers tell logind nothing, so this may be the only sign that the person has left.
-  func noteLockScreen(_ caller: Caller) {
-    if caller.process.map({ usersAway.contains($0.realUID) }) != true { noteAbsence(.lockScreenAsked) }
+  func noteLockScreen(_ caller: Caller, of owner: Owner) {
+    guard caller.process.map({ usersAway.contains($0.realUID) }) != true else { return }
+    noteAbsence(.lockScreenAsked) { $0.users.contains(owner.uid) }
   }
 
   /// Asks logind where the caller is, for `isAtMachine` and `loginSession`. Returns whether the lid is shut.
@@ -113,8 +117,8 @@ import BiodPosix
   }
 
   /// What was approved, or was about to be, before the person left must not serve whoever comes next.
-  private func noteAbsence(_ event: WhoListens.Event) {
-    windows.closeAll()
+  private func noteAbsence(_ event: WhoListens.Event, closing fits: (Request.Window) -> Bool) {
+    windows.close(where: fits)
     queue.handle(event)
   }
 

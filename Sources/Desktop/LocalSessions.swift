@@ -15,8 +15,8 @@ import BiodEventLoop
     case appeared(Logind)
     case fallingAsleep
     case woke(Logind)
-    /// The session in front is being locked, was switched away from, or has ended.
-    case left
+    /// A session is being locked, was switched away from, or has ended.
+    case left(session: String, user: UInt32?)
     case changed
   }
 
@@ -48,7 +48,7 @@ import BiodEventLoop
         onEvent(.appeared(logind))
       case .fallingAsleep: onEvent(.fallingAsleep)
       case .woke: onEvent(.woke(logind))
-      case .lockRequested(let path): if all[path]?.isActive == true { onEvent(.left) }
+      case .lockRequested(let path): onEvent(.left(session: path, user: all[path]?.uid))
       case .updated(let path, let facts):
         if isRefreshing { lateUpdates.append((path, facts)) }
         var updated = all
@@ -116,7 +116,9 @@ import BiodEventLoop
   }
 
   private func adopt(_ new: [String: Logind.Session]) {
-    if all.contains(where: { $1.isAttended && new[$0]?.isAttended != true }) { onEvent(.left) }
+    for (path, old) in all where old.isAttended && new[path]?.isAttended != true {
+      onEvent(.left(session: path, user: old.uid))
+    }
     all = new
     onEvent(.changed)
     changes.broadcast()

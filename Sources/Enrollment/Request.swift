@@ -18,13 +18,14 @@ import BiodProtocol
 
   /// What one reuse window serves: one item, for one user's programs in one login session.
   package struct Window: Hashable, Sendable {
-    package let uid: UInt32
+    /// The caller, the user who logged in and perhaps became the caller through sudo, and the item's owner.
+    package let users: [UInt32?]
     package let session: String
     package let item: [UInt8]
     package let length: Duration
 
-    package init(uid: UInt32, session: String, item: [UInt8], length: Duration) {
-      (self.uid, self.session, self.item, self.length) = (uid, session, item, length)
+    package init(users: [UInt32?], session: String, item: [UInt8], length: Duration) {
+      (self.users, self.session, self.item, self.length) = (users, session, item, length)
     }
   }
 

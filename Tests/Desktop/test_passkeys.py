@@ -24,7 +24,7 @@ POLICIES = {
 class WithDevice(Cases):
     @pytest.fixture(autouse=True)
     def plugged_in(self, on_desktop):
-        for passkey in self.daemon.call("ListPasskeys")["passkeys"]:
+        for passkey in self.daemon.call("ListPasskeys", proof={"password": PASSWORD})["passkeys"]:
             self.daemon.call("DeletePasskey", id=passkey["id"], proof={"password": PASSWORD})
         self.await_owners("alice")
 

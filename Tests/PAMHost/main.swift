@@ -7,11 +7,11 @@ import BiodPosix
 import Glibc
 
 let options = try Options(
-  Array(CommandLine.arguments.dropFirst()), flags: ["thread", "touch-at-prompt"],
+  Array(CommandLine.arguments.dropFirst()), flags: ["thread", "tick", "touch-at-prompt"],
   valued: ["confdir", "rhost", "reader", "touch"])
 guard options.operands.count == 2 else {
   Descriptor.errors.show(
-    "Usage: pam-host [--confdir DIR] [--rhost HOST] [--thread]\n"
+    "Usage: pam-host [--confdir DIR] [--rhost HOST] [--thread] [--tick]\n"
       + "  [--reader SOCKET --touch COMMAND [--touch-at-prompt]] SERVICE USER\n")
   exit(2)
 }
@@ -67,6 +67,8 @@ if options.has("thread") {
   var thread = pthread_t()
   pthread_create(&thread, nil, idle, nil)
 }
+// As in a host that keeps time by the alarm signal.
+if options.has("tick") { signal(SIGALRM) { _ in } }
 let before = try footprint()
 start = clock.now
 var handle: OpaquePointer?

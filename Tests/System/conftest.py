@@ -1,7 +1,10 @@
+import fcntl
 import shutil
 import signal
 import subprocess
 import tempfile
+import termios
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -16,6 +19,9 @@ from support.tpm import SoftwareTPM
 @pytest.fixture(scope="session", autouse=True)
 def private_machine():
     sandbox.enter()
+    # biodctl would ask at the terminal that the tests were started from.
+    with suppress(OSError), open("/dev/tty") as terminal:
+        fcntl.ioctl(terminal, termios.TIOCNOTTY)
     # A shell starts a background job with these ignored, which the programs under test would inherit.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     for number in signal.SIGHUP, signal.SIGQUIT:

@@ -54,8 +54,14 @@ def test_h_asks_for_help_only_where_it_is_an_option(fresh):
 
 def test_after_three_wrong_fingers_the_other_methods_are_tried(biod):
     biod.set_passcode()
-    verified = biod.json("verify", by="alice", touches=["stranger"] * 3, input="999000\ncorrect horse\n")
-    assert verified["method"] == "password"
+    terminal = biod.on_terminal("biodctl verify")
+    for _ in range(3):
+        terminal.expect("Swipe your")
+        biod.reader.touch("stranger")
+    for typed in "999000", "correct horse":
+        terminal.expect("Passcode or password: ")
+        terminal.sendline(typed)
+    terminal.expect("Verified alice by password")
 
 
 def test_enrolment_on_a_terminal_hides_the_password_and_draws_a_bar(fresh):

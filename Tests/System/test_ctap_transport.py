@@ -204,7 +204,7 @@ class TestTheDevice:
         with self.helper(biod) as helper:
             assert self.owner(helper) == "alice"
             Site(Key(biod, connection=helper)).register()
-            assert len(biod.json("passkey", "list", by="alice")) == 1
+            assert len(biod.passkeys()) == 1
             biod.ctl("delete", "right-index", "--user", "alice")
             assert helper.recv(64) == b""
 

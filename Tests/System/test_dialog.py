@@ -133,6 +133,7 @@ def test_many_requests_make_one_dialog_and_a_password_answers_the_one_on_show(bi
     dialog.shows("3 more requests are waiting")
     # What was typed for one request is gone when a touch ends it.
     dialog.fill({"Password": "correct horse"})
+    eventually(lambda: biod.requests()[0].get("reader", {}).get("event") == "touch", "the next to listen")
     biod.reader.touch("one")
     dialog.shows("2 more requests are waiting")
     assert not dialog.find("Approve", "button").has("sensitive")
@@ -198,7 +199,7 @@ def test_each_request_is_shown_once_whatever_becomes_of_the_dialog(biod, screen,
     assert len(notifications.calls("Notify")) == 2
     os.kill(screen.dialog_pid(), signal.SIGKILL)
     assert notified(3).startswith("ssh-add")
-    biod.ctl("approve", by="alice", input="correct horse\n")
+    biod.ctl("approve", "--with", "password", by="alice", input="correct horse\n")
     assert finish(request).returncode == 0
 
     # With none running, an app is told at once that no finger can answer.
@@ -234,3 +235,17 @@ def test_on_wayland_and_after_the_daemon_has_restarted(biod, key):
         screen.wait_until_closed(TITLE)
     finally:
         screen.stop()
+
+
+def test_beside_a_sudo_the_dialog_is_paused_until_its_button_is_pressed(biod, screen, key):
+    screen.start_dialog()
+    sudo = pam.Login(biod, pam.above_unix(biod)).expect("prompt")
+    eventually(biod.reader.is_open)
+    request = use_key(biod, key)
+    dialog = screen.window(TITLE)
+    dialog.shows(f"The reader is paused: pam-host (pid {sudo.process.pid}) is asking too.")
+    biod.reader.wait_until_closed()
+    dialog.press("Use Finger")
+    biod.reader.touch("one")
+    assert finish(request).returncode == 0
+    assert sudo.expect("info", "paused").type("correct horse").result() == pam.SUCCESS

@@ -98,7 +98,7 @@ def takes_the_reader(daemon, service):
     """Whether that PAM service counts as a lock screen."""
     sudo = pam.Login(daemon, pam.alone(daemon, "mode=finger")).expect("info", "finger")
     other = pam.Login(daemon, pam.alone(daemon, "mode=finger"), service=service)
-    took = "in use by" not in other.next()[1]
+    took = "in a moment" not in other.next()[1]
     for login in sudo, other:
         login.process.kill()
         login.process.communicate()

@@ -83,13 +83,12 @@ def test_a_signal_to_the_whole_service_leaves_the_drivers_to_the_daemon(biod):
     assert (finger_login(biod), biod.drivers()) == (pam.SUCCESS, drivers)
 
 
-def test_a_login_and_the_one_behind_it_go_on_after_a_crash(biod):
+def test_a_login_and_the_next_go_on_after_a_crash(biod):
     first = begin_login(biod).expect("info", "finger")
-    second = begin_login(biod).expect("info", "in use")
     crash(biod)
     biod.reader.touch("one")
     assert first.result() == pam.SUCCESS
-    second.expect("info", "finger")
+    second = begin_login(biod).expect("info", "finger")
     biod.reader.touch("one")
     assert second.result() == pam.SUCCESS
     assert "driver crashed" in biod.log.read_text()
@@ -148,7 +147,7 @@ def test_drivers_that_fail_at_every_start_are_tried_ever_more_slowly_and_named(m
     [problem] = eventually(lambda: daemon.status()["problems"], "the problem to be named")
     assert "drivers keep failing" in problem and daemon.children() == {}
     daemon.set_passcode()
-    daemon.ctl("verify", by="alice", input="271828\n")
+    daemon.ctl("verify", "--with", "passcode", by="alice", input="271828\n")
 
 
 def test_a_lock_screen_waits_for_drivers_that_come_back_late(desktop, start):
@@ -160,15 +159,13 @@ def test_a_lock_screen_waits_for_drivers_that_come_back_late(desktop, start):
     assert (locker.next(), daemon.status()["problems"]) == (MATCH, [])
 
 
-def test_a_forgotten_cancel_keeps_neither_a_lock_screen_nor_the_old_request_from_the_reader(desktop, start):
+def test_a_forgotten_cancel_does_not_keep_a_lock_screen_from_the_reader(desktop, start):
     daemon = start(speed=4)
     login = begin_login(daemon).expect("info", "finger")
     daemon.reader.send("SET_CANCELLATION_ENABLED 0")
     locker = desktop.lock_screen()
     assert locker.verify(daemon.reader, "one") == "verify-match"
-    login.expect("info", "in use").expect("info", "finger")
-    daemon.reader.touch("one")
-    assert login.result() == pam.SUCCESS
+    assert login.result() == pam.AUTHINFO_UNAVAIL
     assert "virtual_device stopped answering" in daemon.log.read_text()
 
 

@@ -125,7 +125,10 @@ def test_a_passcode_needs_no_reader(make_daemon):
     daemon = make_daemon().start()
     assert "not available" in daemon.ctl("enroll", by="alice", expect=3).stderr
     daemon.set_passcode()
-    assert daemon.json("verify", by="alice", input=" 271828 \n") == {"user": "alice", "method": "passcode"}
+    assert daemon.json("verify", "--with", "passcode", by="alice", input=" 271828 \n") == {
+        "user": "alice",
+        "method": "passcode",
+    }
 
 
 @pytest.mark.parametrize(

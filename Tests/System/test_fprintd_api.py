@@ -2,7 +2,6 @@
 
 import pytest
 from support import pam
-from support.clock import speed_up
 from support.desktop import ENROLL, FPRINT, MATCH, SET_USERNAME, VERIFY, finger_login, named_error
 from support.waiting import eventually
 
@@ -218,28 +217,14 @@ def test_an_idle_claim_neither_keeps_sudo_from_the_reader_nor_hears_its_match(de
     assert client.verify(biod.reader, "one") == "verify-match"
 
 
-def test_sudo_waits_for_a_verification_and_needs_a_touch_of_its_own(desktop, biod):
+def test_a_hung_verifier_gives_way_and_never_hears_the_next_ones_match(desktop, biod):
     client = desktop.claim()
     client.listen()
-    login = pam.Login(biod, pam.alone(biod, "mode=finger")).expect("info", "in use by")
-    biod.reader.touch("one")
-    assert client.next() == MATCH
-    login.expect("info", "finger")
+    login = pam.Login(biod, pam.alone(biod, "mode=finger"))
+    login.expect("info", "in a moment").expect("info", "finger")
     biod.reader.touch("one")
     assert login.result() == pam.SUCCESS
-    assert biod.events().count("login_succeeded") == 2
-
-
-def test_a_hung_verifier_gives_way_and_listens_again_afterwards(desktop, biod):
-    biod.stop()
-    speed_up(biod, 15).start()
-    client = desktop.claim()
-    client.listen()
-    login = pam.Login(biod, pam.alone(biod, "mode=finger timeout=300"))
-    login.expect("info", "in use by").expect("info", "finger")
-    biod.reader.touch("one")
-    assert login.result() == pam.SUCCESS
-    assert client.heard() == []
+    assert client.heard() == [("VerifyStatus", "verify-unknown-error", True)]
 
 
 def test_a_client_that_leaves_the_bus_lets_go_at_once(desktop, biod):

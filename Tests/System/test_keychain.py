@@ -201,7 +201,7 @@ def test_the_password_for_overwriting_comes_from_the_terminal(fresh):
     terminal.expect_exact("Password: ")
     terminal.sendline("correct horse")
     terminal.expect_exact("Stored")
-    assert read(fresh, input=PASSWORD).stdout == "new"
+    assert read(fresh, "mail", "--with", "password", input=PASSWORD).stdout == "new"
 
 
 @pytest.mark.parametrize("kind, making", [("secret", "set"), ("key", "create")])
@@ -262,7 +262,7 @@ def test_a_weaker_label_does_not_open_a_secret_and_the_password_removes_it(biod)
     )
     assert "altered" in read(biod, expect=1).stderr
     assert "security_alert_tampering" in biod.events()
-    biod.ctl("secret", "delete", "mail", by="alice", input=PASSWORD)
+    biod.ctl("secret", "delete", "mail", "--with", "password", by="alice", input=PASSWORD)
 
 
 def test_the_remedy_for_an_altered_secret_spares_the_rest_whatever_its_name(biod):

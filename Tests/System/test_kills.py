@@ -219,7 +219,7 @@ class Work:
         assert device_keys == [bool(audit["finger_enrolled"]), bool(audit["passcode_set"])]
         assert audit["key_created"] - audit["key_deleted"] == len(keys) + sum(device_keys)
         assert self.public_keys.items() <= keys.items() and not audit["security_alert_tampering"]
-        listed = {passkey["id"] for passkey in self.ask("ListPasskeys")["passkeys"]}
+        listed = {name for (name,) in self.daemon.sql("SELECT name FROM sealed WHERE kind = 'passkey'")}
         assert {websafe_encode(given.credential_id) for given in self.passkeys.values()} <= listed
         assert len(listed) == audit["passkey_created"]
         files = self.daemon.files()

@@ -85,13 +85,16 @@ def test_one_users_lockout_is_not_anothers(biod):
 
 def test_a_request_that_waited_learns_nothing_once_the_user_is_locked_out(biod):
     miss(biod, 4)
-    first = pam.Login(biod, pam.alone(biod, "mode=finger")).expect("info", "finger")
-    second = pam.Login(biod, pam.alone(biod, "mode=finger")).expect("info", "in use")
+    first = pam.Login(biod, pam.alone(biod, "timeout=3")).expect("prompt").expect("info", "paused")
+    second = pam.Login(biod, pam.alone(biod, "mode=finger")).expect("info", "finger")
     biod.reader.touch("stranger")
-    assert first.result() == pam.MAXTRIES
-    second.expect("info", "finger")
-    biod.reader.touch("one")
     assert second.result() == pam.MAXTRIES
+    first.type("")
+    while "Swipe" not in first.next()[1]:
+        pass
+    biod.reader.touch("one")
+    first.expect("error", "locked")
+    assert "login_succeeded" not in biod.events()
 
 
 def test_five_wrong_passcodes_wait_and_ten_disable_it_until_the_password(biod):

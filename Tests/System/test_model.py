@@ -1,6 +1,6 @@
 """Random interleavings of two users at every service, against a model of the design's rules.
 
-The model says whose turn it is, and so what each touch, passcode and password must bring about. After every
+Up to four requests wait at once. The model says which listens and which are paused, and so what each touch, passcode and password must bring about. After every
 step the daemon must agree with it on three things: who is still waiting, what each program was told, and what
 the audit log has gained. So no success is ever without its one right finger, passcode or password.
 """
@@ -50,6 +50,8 @@ class Request:
     shows_cues, is_approvable, is_lock_screen = True, False, False
     # Whether it outlasts a restart of the daemon.
     asks_again = False
+    # Whether it stays when another takes the reader; whether biod's own dialog would show it.
+    can_pause, is_in_dialog = False, False
 
     def __init__(self, world, person):
         self.world, self.person, self.finger = world, person, person.finger
@@ -75,7 +77,9 @@ class Request:
 
     def take_cue(self):
         """Waits until the reader listens for it. Returns False if there is no telling."""
-        if self.shows_cues:
+        if not self.shows_cues:
+            eventually(lambda: self.world.reader_of(self).get("event") == "touch", f"{self} to listen")
+        else:
             eventually(lambda: self.output.read_text().count("Swipe your") > self.cues_taken, f"{self}'s cue")
             self.cues_taken += 1
         return self.shows_cues
@@ -114,7 +118,7 @@ class LockScreen(Login):
 class Sudo(Login):
     """One prompt for all three methods."""
 
-    service, shows_cues, asks_again = "sudo", False, True
+    service, shows_cues, asks_again, can_pause = "sudo", False, True, True
 
     def stack(self, daemon):
         self.takes_passcode = self.person.wrong_passcodes < 5
@@ -132,6 +136,7 @@ class Sudo(Login):
 
 class Signing(Request):
     success, words = "statement_signed", ["sign", "--audience", "app", "nonce"]
+    can_pause = is_in_dialog = True
 
     def start(self, daemon, user):
         self.run(sandbox.BIN / "biodctl", *self.words, "--with", "finger", by=user)
@@ -148,6 +153,7 @@ class Secret(Signing):
 
 class SSH(Request):
     success, shows_cues, is_approvable = "ssh_signed", False, True
+    can_pause = is_in_dialog = True
 
     def start(self, daemon, user):
         self.run("ssh-add", "-T", daemon.folder / f"{user}.pub", by=user)
@@ -197,6 +203,7 @@ class World:
         self.is_asleep = self.has_slept = self.is_seat_locked = self.is_unplugged = False
         # Those who wait for the reader, in order, and those who wait for an approval alone.
         self.queue, self.stranded = [], []
+        self.paused, self.last_doubt = set(), float("-inf")
         self.listener, self.is_cued = None, False
         self.owed, self.audited, self.steps, self.tally = [], 0, 0, Counter()
         self.fingers = ["stranger"]
@@ -216,19 +223,29 @@ class World:
     def shown(self, person):
         return self.ask("ListRequests", user=person.name)["requests"]
 
+    def reader_of(self, request):
+        return next((r.get("reader", {}) for r in self.shown(request.person) if r["pid"] == request.pid), {})
+
     def news(self):
         """The last id in the audit log, and the (type, user) of each success and failure since `audited`."""
         rows = self.daemon.sql("SELECT id, type, user FROM audit WHERE id > ? ORDER BY id", self.audited)
         return rows[-1][0] if rows else self.audited, [r[1:] for r in rows if r[1] in SUCCESSES + FAILURES]
 
+    def states(self, person):
+        return [
+            (r["pid"], "obstacle" in r, r.get("reader", {}).get("wait") == "paused")
+            for r in self.shown(person)
+        ]
+
     def compare(self):
         for person in self.people:
             waiting = sorted(self.queue + self.stranded, key=lambda request: request.born)
             due = [
-                (r.pid, r in self.stranded) for r in waiting if r.person is person and not r.is_lock_screen
+                (r.pid, r in self.stranded, r in self.paused)
+                for r in waiting
+                if r.person is person and not r.is_lock_screen
             ]
-            shown = lambda: [(r["pid"], "obstacle" in r) for r in self.shown(person)]  # noqa: B023, E731
-            eventually(lambda: shown() == due, f"only {waiting} to wait")  # noqa: B023
+            eventually(lambda: self.states(person) == due, f"only {waiting} to wait")  # noqa: B023
             assert self.ask("GetStatus", user=person.name)["lockedOut"] == person.is_locked
         if self.holder() is not self.listener:
             self.listener = self.holder()
@@ -242,10 +259,50 @@ class World:
 
     def holder(self):
         lock_screens = [request for request in self.queue if request.is_lock_screen]
-        served = lock_screens[::-1] + ([] if self.is_seat_locked else self.queue)
+        served = lock_screens[::-1] + self.unpaused()
         return served[0] if served and not (self.is_asleep or self.is_unplugged) else None
 
+    def unpaused(self):
+        """The request that has the reader, and then those behind it in the same dialog."""
+        return [r for r in self.queue if r not in self.paused and not r.is_lock_screen]
+
+    def pause(self, requests):
+        for request in requests:
+            self.paused.add(request) if request.can_pause else self.end(request, False)
+
+    def arrive(self, request):
+        others = self.unpaused()
+        self.queue.append(request)
+        if request.is_lock_screen:
+            self.pause(others)
+        if self.is_unplugged or request.person.is_locked or not request.finger:
+            self.refuse(request)
+        elif request.is_lock_screen:
+            pass
+        elif self.is_seat_locked or any(other.is_lock_screen for other in self.queue):
+            self.pause([request])
+        elif (
+            others and request.is_in_dialog and others[0].is_in_dialog and others[0].person is request.person
+        ):
+            self.tally["in line"] += 1
+        elif others:
+            self.tally["two places"] += 1
+            self.pause(others + [request] * request.can_pause)
+            self.last_doubt = None
+        elif self.is_in_doubt() and request.can_pause:
+            # That depends on the clock, so either outcome will do.
+            self.pause([request] * (eventually(lambda: self.reader_of(request)).get("wait") == "paused"))
+
+    def is_in_doubt(self):
+        return time.monotonic() < self.last_doubt + 5
+
+    def lose_finger(self, request):
+        """Those behind it must not get the person's next try."""
+        if self.unpaused()[:1] == [request]:
+            self.pause(self.unpaused()[1:])
+
     def remove(self, request):
+        self.paused.discard(request)
         (self.queue if request in self.queue else self.stranded).remove(request)
 
     def end(self, request, succeeds):
@@ -254,6 +311,7 @@ class World:
 
     def refuse(self, request):
         """No finger can answer it any more."""
+        self.lose_finger(request)
         if request.is_approvable:
             self.queue.remove(request)
             self.stranded.append(request)
@@ -309,9 +367,14 @@ class World:
         services += [LockScreen] * (not self.is_asleep and not (self.is_unplugged and self.is_seat_locked))
         request = self.dice.choice(services)(self, self.dice.choice(self.people))
         self.tally[type(request).__name__] += 1
-        self.queue.append(request)
-        if self.is_unplugged or request.person.is_locked or not request.finger:
-            self.refuse(request)
+        self.arrive(request)
+        return request
+
+    def pick(self):
+        request = self.dice.choice([r for r in self.queue if r in self.paused])
+        assert self.ask("Pick", user=request.person.name, id=self.id_of(request)) == {}
+        self.pause(self.unpaused())
+        self.paused.remove(request)
         return request
 
     def touch(self):
@@ -331,6 +394,7 @@ class World:
         elif person.is_locked:
             self.refuse(request)
         elif request.tries == 0:
+            self.lose_finger(request)
             self.fail(request)
         return request, finger
 
@@ -364,8 +428,9 @@ class World:
             (request.success if finger == request.finger == request.person.finger else "invalid_finger")
             + f" {request.person.name}"
             for request in waiting
+            if request is self.listener or request.is_lock_screen
         }
-        self.queue = []
+        self.queue, self.paused = [], set()
         moves = [request.hang_up for request in waiting]
         moves.insert(self.dice.randrange(len(moves) + 1), lambda: self.daemon.reader.touch_now(finger))
         for move in moves:
@@ -457,11 +522,13 @@ class World:
     def sleep_or_wake(self):
         self.desktop.logind.resume() if self.is_asleep else self.desktop.logind.suspend()
         self.is_asleep, self.has_slept = not self.is_asleep, True
+        self.pause([request for request in self.unpaused() if not isinstance(request, Bus)])
 
     def lock_or_unlock_seat(self):
         self.is_seat_locked = not self.is_seat_locked
         self.desktop.logind.update(self.session, LockedHint=self.is_seat_locked)
         self.wait_for_seat()
+        self.pause(self.unpaused())
         # A screen that is unlocked in another way needs no finger.
         for request in [r for r in self.queue if r.is_lock_screen and not self.is_seat_locked]:
             self.end(request, False)
@@ -474,8 +541,8 @@ class World:
         self.is_unplugged = True
         eventually(lambda: not self.ask("GetStatus", user="alice")["readers"], "the reader to go")
         # A lock screen waits for it to come back.
-        for request in [request for request in self.queue if not request.is_lock_screen]:
-            self.refuse(request)
+        if not self.listener.is_lock_screen:
+            self.refuse(self.listener)
 
     def restart(self):
         """It is also the only way to plug a virtual reader in again."""
@@ -484,6 +551,8 @@ class World:
         kept = self.dice.choice(able or [None])
         for request in [r for r in self.queue if r is not kept and (r.asks_again or isinstance(r, Bus))]:
             self.hang_up(request)
+        if isinstance(kept, Sudo):
+            eventually(lambda: kept not in self.paused or "is paused" in kept.output.read_text(), "its pause")
         self.daemon.kill() if self.dice.random() < 0.5 else self.daemon.stop()
         self.daemon.start()
         for request in [r for r in self.queue + self.stranded if r is not kept]:
@@ -503,9 +572,11 @@ class World:
         is_free = not (self.is_asleep or self.is_seat_locked or self.is_unplugged)
         # For some seconds after waking, a missing reader is expected back, and a new request joins the queue.
         depends_on_clock = self.is_unplugged and self.has_slept and (self.queue or self.is_seat_locked)
+        depends_on_clock = depends_on_clock or self.is_asleep and self.is_in_doubt()
         weights = {
             self.begin: 20 * (len(waiting) < 4 and not depends_on_clock),
             self.touch: 40 * bool(self.listener),
+            self.pick: 25 * (bool(self.paused) and is_free and not any(r.is_lock_screen for r in waiting)),
             self.scan_badly: 3 * (is_cued and self.listener.shows_cues and not self.is_odd(self.listener)),
             self.touch_as_all_hang_up: 3 * is_cued,
             self.hang_up: 3 * bool(waiting),
@@ -529,6 +600,7 @@ class World:
         print(self.steps, step.__name__, said or "")
         self.tally[step.__name__] += 1
         self.compare()
+        self.last_doubt = self.last_doubt or time.monotonic()
 
     def is_odd(self, request):
         return isinstance(request, Bus) or request.person.is_locked
@@ -549,5 +621,6 @@ def test_each_success_is_owed_to_one_right_finger_passcode_or_password(
             request.hang_up()
     world.daemon.ctl("audit", "verify")
     assert any(world.tally[event] for event in SUCCESSES) and world.tally["invalid_finger"]
+    assert world.tally["two places"] and world.tally["pick"]
     capsys.readouterr()  # The steps are for reading after a failure.
     print(f"model: {dict(world.tally)}")

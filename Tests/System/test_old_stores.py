@@ -99,7 +99,7 @@ def test_a_store_of_format_2_opens_whole(make_daemon, is_rotated):
     for check in check_credentials, check_lockouts, check_keys, check_secrets:
         check(daemon)
     assert daemon.status("root")["keyring"] == "finger"
-    assert daemon.json("passkey", "list") == contents["passkeys"]
+    assert daemon.passkeys("root") == contents["passkeys"]
     key, credential = Key(daemon, "root"), AttestedCredentialData(websafe_decode(contents["credential"]))
     key.ctap.get_assertion("example.org", bytes(32)).verify(bytes(32), credential.public_key)
     key.device.close()

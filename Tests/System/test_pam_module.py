@@ -86,7 +86,7 @@ def test_finger_mode_cues_each_of_three_tries_and_never_prompts(biod):
     assert login.result() == pam.MAXTRIES
 
 
-@pytest.mark.parametrize("service", ["i3lock", "sddm", "kde", "cosmic-greeter", "some-service"])
+@pytest.mark.parametrize("service", ["i3lock", "sddm", "kde", "cosmic-greeter", "slock"])
 @pytest.mark.parametrize("answer", ["271828", "correct horse"])
 def test_by_default_a_typed_answer_comes_first_and_never_meets_the_reader(biod, service, answer):
     biod.set_passcode()
@@ -126,7 +126,7 @@ def test_beside_kde_fingerprint_kde_leaves_the_reader_alone(biod):
         ("sudo", "", 0),
         ("kde-fingerprint", "", 0),
         ("some-service", "mode=finger", 30),
-        ("some-service", "mode=finger timeout=-1", 0),
+        ("some-service", "mode=finger timeout=-1", 65535),
         *[(service, "timeout=3600", 3600) for service in ("sudo", "kde-fingerprint", "some-service")],
         ("some-service", "", 10),
     ],
@@ -150,7 +150,8 @@ def test_a_finger_has_a_time_limit_only_if_one_is_set_or_the_password_waits(
 
 
 def test_a_prompt_says_when_the_reader_has_stopped(biod):
-    login = pam.Login(biod, pam.above_unix(biod, "timeout=1")).expect("prompt", "Finger")
+    login = pam.Login(biod, pam.above_unix(biod)).expect("prompt", "Finger")
+    biod.reader.send("UNPLUG")
     assert login.expect("info", "stopped listening").type("correct horse").result() == pam.SUCCESS
 
 
@@ -283,3 +284,16 @@ def test_a_finger_that_was_accepted_counts_though_an_answer_came_at_the_same_mom
         eventually(lambda: len(list(prompt.iterdir())) < before, "the answer to be handed over")
         login.process.send_signal(signal.SIGCONT)
         assert login.result() == pam.SUCCESS
+
+
+@pytest.mark.parametrize("mode", ["either", "finger"])
+def test_a_host_whose_clock_is_the_alarm_signal_keeps_the_finger(biod, mode):
+    login = pam.Login(biod, pam.alone(biod, f"mode={mode}"), options=["--tick"])
+    assert "inger" in login.next()[1]
+    for _ in range(3):
+        login.process.send_signal(signal.SIGALRM)
+        eventually(
+            lambda: "ShdPnd:\t0000000000000000" in Path(f"/proc/{login.process.pid}/status").read_text()
+        )
+    biod.reader.touch("one")
+    assert login.result() == pam.SUCCESS

@@ -44,9 +44,12 @@ def test_the_settings_window_lists_and_deletes(biod, screen, site):
     screen.start(sandbox.BIN / "biod-desktop")
     window = screen.window("Fingers and Keys")
     window.find("Passkeys", "tab").call("Action", "DoAction", "i", 0)
+    window.shows("Confirm that it is you")
+    biod.reader.touch("one")
     window.shows(MARKUP)
+    biod.reader.wait_until_closed()
     window.press("Delete the passkey of home at example.org")
     screen.window("Delete the passkey of home at example.org?").press("Delete")
     biod.reader.touch("one")
     screen.hears("Passkey deleted")
-    assert [entry["account"] for entry in biod.json("passkey", "list", by="alice")] == [MARKUP]
+    assert [entry["account"] for entry in biod.passkeys()] == [MARKUP]

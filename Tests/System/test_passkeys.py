@@ -51,7 +51,7 @@ def manager(key, site=None):
 
 
 def listed(biod, user="alice"):
-    return [(entry["site"], entry["account"]) for entry in biod.json("passkey", "list", by=user)]
+    return [(entry["site"], entry["account"]) for entry in biod.passkeys(user)]
 
 
 @pytest.mark.parametrize("verification", ["required", "discouraged"])
@@ -279,7 +279,7 @@ def test_a_client_lists_renames_and_deletes(biod, key):
 
 def test_biodctl_deletes_one_after_a_touch(biod, key):
     made = make(key)
-    (entry,) = biod.json("passkey", "list", by="alice")
+    (entry,) = biod.passkeys()
     assert entry["id"] == websafe_encode(named(made)[0]["id"])
     biod.ctl("passkey", "delete", entry["id"], by="alice", touches=["one"])
     with refused("NO_CREDENTIALS"):
@@ -315,9 +315,9 @@ def test_a_reset_loses_no_audit_entry_and_leaves_no_passkey_of_many(biod, key):
 
 def test_names_stay_text_and_are_sealed(biod, key):
     make(key, "ex\x1b[2Jample\u202e.org", "al\nice" + "\u00e9" * 100, options={"rk": True})
-    shown = json.dumps(key.shown, ensure_ascii=False) + biod.ctl("passkey", "list", by="alice").stdout.rstrip(
-        "\n"
-    )
+    shown = json.dumps(key.shown, ensure_ascii=False) + biod.ctl(
+        "passkey", "list", by="alice", touches=["one"]
+    ).stdout.rstrip("\n")
     assert "ex?[2Jample?.org" in shown and "al?ice" + "\u00e9" * 29 + '"' in shown and shown.isprintable()
     assert not any(b"ample" in content for content in biod.files().values())
 

@@ -63,7 +63,7 @@ def chip(desktop, make_daemon):
 def test_sleep_waits_for_the_scan_to_stop_and_the_first_touch_after_waking_works(desktop, seated):
     """F12."""
     assert desktop.logind.inhibitors() == [("sleep", "biod", "delay")]
-    login = pam.Login(seated, pam.alone(seated, "mode=finger")).expect("info", "finger")
+    login = pam.Login(seated, pam.alone(seated), "gdm-fingerprint").expect("info", "finger")
     for _ in range(2):
         desktop.logind.suspend()
         assert not desktop.client().properties()["finger-needed"]

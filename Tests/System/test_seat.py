@@ -45,7 +45,9 @@ def test_a_remote_session_gets_the_password_even_while_its_user_is_seated(logind
     assert gets_only_the_password(biod, service="login")
     refused = biod.ctl("enroll", "left-thumb", by="alice", input="correct horse\n", expect=1)
     assert "at the machine" in refused.stderr
-    assert biod.json("verify", by="alice", input="correct horse\n")["method"] == "password"
+    assert (
+        biod.json("verify", "--with", "password", by="alice", input="correct horse\n")["method"] == "password"
+    )
 
 
 def test_a_sessionless_process_has_the_finger_if_its_user_is_seated(logind, biod):
@@ -86,15 +88,12 @@ def test_while_the_seat_is_locked_only_the_lock_screen_is_served(desktop, logind
     session = logind.add_session("alice")
     sudo = pam.Login(biod, pam.alone(biod, "mode=finger"), by="alice").expect("info", "finger")
     logind.update(session, LockedHint=True)
-    sudo.expect("info", "in use by the lock screen")
+    assert sudo.expect("info", "locked").result() == pam.AUTHINFO_UNAVAIL
+    assert pam.Login(biod, pam.alone(biod, "mode=finger"), by="alice").result() == pam.AUTHINFO_UNAVAIL
     biod.reader.wait_until_closed()
     assert desktop.lock_screen().verify(biod.reader, "one") == "verify-match"
     logind.update(session, LockedHint=False)
-    while "Swipe" not in sudo.next()[1]:
-        pass
-    assert biod.events().count("login_succeeded") == 1
-    biod.reader.touch("one")
-    assert sudo.result() == pam.SUCCESS
+    assert finger_login(biod, by="alice") == pam.SUCCESS
 
 
 def test_a_client_that_lost_its_claim_never_hears_the_next_ones_match(desktop, biod):

@@ -125,7 +125,18 @@ def test_a_finger_key_cannot_be_approved_another_way(biod):
     make_key(biod, "--policy", "finger")
     request = try_key(biod)
     eventually(biod.reader.is_open)
-    assert "takes a finger" in biod.ctl("approve", "1", by="alice", input="correct horse\n", expect=1).stderr
+    assert (
+        "takes a finger"
+        in biod.ctl(
+            "approve",
+            str(biod.requests()[0]["id"]),
+            "--with",
+            "password",
+            by="alice",
+            input="correct horse\n",
+            expect=1,
+        ).stderr
+    )
     by_touch(biod, request)
 
 
@@ -163,7 +174,7 @@ def test_the_answer_that_opens_a_window_serves_twenty_requests_that_wait(biod, a
     if answer == "touch":
         biod.reader.touch("one")
     else:
-        biod.ctl("approve", str(last["id"]), by="alice", input="correct horse\n")
+        biod.ctl("approve", str(last["id"]), "--with", "password", by="alice", input="correct horse\n")
     assert [finish(request).returncode for request in requests] == [0] * 20
     biod.reader.wait_until_closed()
     how = "fpt" if answer == "touch" else "pwd"
@@ -184,7 +195,7 @@ def test_a_touch_serves_no_waiting_request_that_its_window_would_not(biod, other
         biod.ctl("key", "set", "github", "--reuse", "299", by="alice")
         first, second = try_key(biod), first
         number = waiting(biod, 2)[1]["id"]
-        biod.ctl("approve", str(number), by="alice", input="correct horse\n")
+        biod.ctl("approve", str(number), "--with", "password", by="alice", input="correct horse\n")
     else:
         if other == "key":
             public = biod.folder / "other.pub"

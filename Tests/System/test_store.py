@@ -49,7 +49,7 @@ def test_the_remedy_for_an_edited_print_works(biod):
     assert "biodctl delete right-index-finger" in biod.ctl("status", by="alice").stdout
     biod.ctl("verify", "--with", "passcode", by="alice", input="271828\n", expect=1)
     biod.ctl("delete", "right-index-finger", by="alice", input="correct horse\n")
-    biod.ctl("verify", by="alice", input="271828\n")
+    biod.ctl("verify", "--with", "passcode", by="alice", input="271828\n")
 
 
 def test_the_log_is_read_by_user_type_and_date(biod):

@@ -55,11 +55,30 @@ def test_a_terminal_shows_the_same_to_that_user_alone(biod):
     login = pam.Login(biod, pam.alone(biod, "mode=finger")).expect("info")
     number, headline = agent.stdout.readline().split(": ")
     assert headline == f"pam-host (pid {login.process.pid}) wants to confirm that it is you\n"
+    assert agent.stdout.readline() == "   Touch the reader to allow it.\n"
     biod.ctl("deny", number, by="bob", expect=1)
     biod.ctl("deny", number, by="alice")
     assert login.result() == pam.AUTHINFO_UNAVAIL
     request = biod.begin("verify", "--reason", "\x1b]0;title\x07", by="alice")
-    assert [agent.stdout.readline() for _ in range(3)][2] == '   It says: "?]0;title?"\n'
+    assert [agent.stdout.readline() for _ in range(2)][1] == '   It says: "?]0;title?"\n'
     for process in agent, request:
         process.kill()
         finish(process)
+
+
+def test_only_the_request_that_listens_says_touch_and_a_click_picks_another(biod, screen):
+    def last_texts():
+        """By what the request is for. A notification that is replaced keeps its number."""
+        return {call[4].split(" wants to ")[1][:7]: call for call in screen.calls("Notify")}
+
+    sudo = pam.Login(biod, pam.above_unix(biod)).expect("prompt")
+    eventually(lambda: screen.calls("Notify"))
+    request = biod.begin("sign", "--audience", "bank", "n", by="alice")
+    eventually(lambda: ["is paused" in call[4] for call in last_texts().values()] == [True, True])
+    assert "default" in last_texts()["sign in"][5]
+    assert not any("Touch" in call[4] for call in screen.calls("Notify")[1:])
+    eventually(lambda: screen.press(2, "default") or "Touch the reader" in last_texts()["sign in"][4])
+    assert "is paused" in last_texts()["confirm"][4]
+    biod.reader.touch("one")
+    assert finish(request).returncode == 0
+    assert sudo.type("correct horse").result() == pam.SUCCESS

@@ -36,16 +36,17 @@ import BiodProtocol
     let isLidShut = try await seat.look(at: caller.frontEnd)
     let (owner, standing) = (account.owner, standing(of: caller, for: account))
     let place = intent.place(for: caller, of: owner, isLockScreen: settings.isLockScreen(caller))
-    if place == .lockScreen, seat.isAtMachine(caller, for: owner) { seat.noteLockScreen(caller) }
+    if place == .lockScreen, seat.isAtMachine(caller, for: owner) { seat.noteLockScreen(caller, of: owner) }
     if settings.takesOnlyPassword(caller) { unnamedServices.note(caller, askingFor: owner) }
     let refused = intent.refusedMethods
     let shown = describe(intent, of: caller, at: place, standing, refusing: refused)
+    let deadline = intent.deadline(for: caller, at: place, isApprovable: shown.approvable)
     return Request(
       proof: intent.proof, refusedMethods: refused, standing: standing,
       lookAgain: { [self] in try await lookAgain(at: caller, for: owner) },
-      claimant: intent.claimant(id: shown.id, for: caller, at: place),
-      deadline: intent.deadline(for: caller, at: place, isApprovable: shown.approvable),
-      window: window(for: intent, of: caller), shown: shown, detail: caller.describe(reason: intent.reason),
+      claimant: intent.claimant(id: shown.id, for: caller, at: place, within: deadline), deadline: deadline,
+      window: window(for: intent, of: caller, askingFor: owner), shown: shown,
+      detail: caller.describe(reason: intent.reason),
       isCallerStopped: { caller.isStopped },
       canReach: { [settings] in
         !isLidShut || $0.isExternal || settings.externalReaders.contains(Name($0.driver))
@@ -112,12 +113,13 @@ import BiodProtocol
   }
 
   /// A forwarded request neither uses a window nor opens one. Nor does one that names its finger.
-  private func window(for intent: Intent, of caller: Caller) -> Request.Window? {
+  private func window(for intent: Intent, of caller: Caller, askingFor owner: Owner) -> Request.Window? {
     guard let (item, seconds) = intent.reuse, seconds > 0, !caller.isForwarded,
       intent.proof.touch?.finger == nil,
       let session = seat.loginSession(of: caller)
     else { return nil }
-    return Request.Window(uid: caller.uid, session: session, item: item, length: .seconds(seconds))
+    let users = [caller.uid, OtherProcess.loginUID(of: caller.pid), owner.uid]
+    return Request.Window(users: users, session: session, item: item, length: .seconds(seconds))
   }
 }
 

@@ -42,14 +42,17 @@ extension Intent {
     }
   }
 
-  func claimant(id: Int, for caller: Caller, at place: Claimant.Place) -> Claimant {
-    let hasOwnLimit = [.lockScreen, .enrolment, .busClient].contains(place)
+  func claimant(id: Int, for caller: Caller, at place: Claimant.Place, within deadline: Duration?) -> Claimant
+  {
+    let time = caller.stack.timeout ?? Self.usualTime
+    let hasOwnLimit =
+      [.lockScreen, .enrolment, .busClient].contains(place) || deadline.map { $0 <= time } == true
     // A lock screen asks only once. fprintd's other clients expect to hear of each fault.
     let asksOnce = caller.stack.waitsForUnlock || caller.interface == .bus && place == .lockScreen
     return Claimant(
       id: id, name: caller.name, uid: caller.frontEnd.process?.realUID, place: place,
       start: caller.stack.wasPaused ? .paused : proof.touch?.isPicked == true ? .picked : .newcomer,
-      listeningTime: hasOwnLimit ? nil : caller.stack.timeout ?? Self.usualTime,
+      listeningTime: hasOwnLimit ? nil : time,
       patience: asksOnce ? .heatAndUnplugging : place == .busClient ? .none : .heat)
   }
 

@@ -38,5 +38,7 @@ import BiodEventLoop
     try await openings.wait { ![nil, before].contains(windows[window]?.end) }
   }
 
-  func closeAll() { (windows, lastClosed) = ([:], .now) }
+  func close(where fits: (Request.Window) -> Bool) {
+    (windows, lastClosed) = (windows.filter { !fits($0.key) }, .now)
+  }
 }

@@ -54,6 +54,9 @@ package struct WaitingRequest: Codable, Equatable, Sendable {
     self.approvable = approvable
   }
 
+  /// False for the moment that the reader takes to start.
+  package var isStateKnown: Bool { reader != nil || obstacle != nil }
+
   /// Whether a touch would go to it now, or in a moment.
   package var hasReader: Bool { reader.map { [nil, .soon].contains($0.wait) } ?? false }
 }

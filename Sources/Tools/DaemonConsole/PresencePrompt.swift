@@ -39,9 +39,9 @@ struct PresencePrompt {
     if listens, !canListenAtTerminal {
       do { return try byFinger(attempt) } catch { (listens, last) = (false, try surmounting(error)) }
       if let last, run.keyboard == nil {
-        throw Refusal(
-          last.kind,
-          "\(last) There is no terminal to ask at; a script can add --with passcode or --with password.")
+        run.screen.show(
+          "There is no terminal to ask at. A script can add --with passcode or --with password.\n")
+        throw last
       }
     }
     for round in 1...3 {

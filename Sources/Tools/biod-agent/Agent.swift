@@ -31,7 +31,9 @@ import BiodPosix
     }
   }
 
-  private func notify() { notifier.show(requests.filter { $0.ownPrompt || !dialog.showsRequests }) }
+  private func notify() {
+    notifier.show(requests.filter { $0.isStateKnown && ($0.ownPrompt || !dialog.showsRequests) })
+  }
 
   /// A session may start this from systemd and from autostart. The later one stays, since the earlier may be
   /// left from another session, with its display.

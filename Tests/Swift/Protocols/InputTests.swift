@@ -73,7 +73,12 @@ struct InputTests {
   let proofs = ["271828", " 271828", "271828", "314159", "secret", "314159"].map {
     answers.proof($0, mayBePasscode: true)
   }
-  #expect(proofs.map(\.passcode) == ["271828", nil, "271828", "314159", nil, "314159"])
-  #expect(proofs.map(\.password) == [nil, " 271828", nil, nil, "secret", nil])
-  #expect(answers.proof("161803", mayBePasscode: false).password == "161803")
+  #expect(proofs.map(\.typedPasscode) == ["271828", nil, "271828", "314159", nil, "314159"])
+  #expect(proofs.map(\.typedPassword) == [nil, " 271828", nil, nil, "secret", nil])
+  #expect(answers.proof("161803", mayBePasscode: false).typedPassword == "161803")
+}
+
+extension Proof {
+  fileprivate var typedPasscode: String? { if case .passcode(let digits) = self { digits } else { nil } }
+  fileprivate var typedPassword: String? { if case .password(let text) = self { text } else { nil } }
 }

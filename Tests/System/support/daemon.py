@@ -148,6 +148,13 @@ class Daemon:
     def status(self, user="alice"):
         return self.json("status", "--user", user)
 
+    def requests(self, user="alice"):
+        return self.ask("ListRequests", user=user)["parameters"]["requests"]
+
+    def passkeys(self, user="alice"):
+        password = sandbox.PASSWORDS[user] + "\n"
+        return self.json("passkey", "list", "--with", "password", "--user", user, input=password)
+
     def events(self, *words):
         return [event["type"] for event in self.json("audit", *words)]
 

@@ -1,5 +1,6 @@
 """A private system bus with python-dbusmock's logind and polkit, and a client of fprintd's API."""
 
+import itertools
 import os
 import pwd
 import signal
@@ -269,6 +270,7 @@ class Logind(Mock):
     MANAGER, SESSION = f"{NAME}.Manager", f"{NAME}.Session"
 
     def prepare(self):
+        self.numbers = itertools.count()
         self.mock("AddProperty", "ssv", self.MANAGER, "LidClosed", GLib.Variant("b", False))
         self.put_callers_in(None)
 
@@ -280,12 +282,16 @@ class Logind(Mock):
 
     def add_session(self, user, active=True, remote=False):
         """Returns its object path."""
-        name = f"c{len(self.connection.send(self.NAME, self.PATH, self.MANAGER, 'ListSessions'))}"
+        name = f"c{next(self.numbers)}"
         path = self.mock("AddSession", "ssusb", name, "seat0", pwd.getpwnam(user).pw_uid, user, active)
         if remote:
             self.update(path, Remote=True)
         self._emit("SessionNew", "so", name, path)
         return path
+
+    def end_session(self, session):
+        self.mock("RemoveObject", "s", session)
+        self._emit("SessionRemoved", "so", session.rpartition("/")[2], session)
 
     def update(self, session, **flags):
         """Sets and announces properties, such as Active and LockedHint."""

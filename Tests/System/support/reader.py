@@ -4,6 +4,8 @@ import os
 import pwd
 import socket
 import struct
+import time
+from contextlib import suppress
 
 from .sandbox import SHARED
 from .waiting import eventually
@@ -56,6 +58,18 @@ class VirtualReader:
         with must_connect(self.path) as connection:
             connection.sendall(f"SCAN {finger}".encode())
             connection.recv(1)
+
+    def touch_until(self, has_counted, finger="one"):
+        """For a reader that may not listen yet, or may take the first touch for a finger that has stayed."""
+
+        def touch():
+            with suppress(ConnectionError):
+                self.touch_now(finger)
+            lifted = time.monotonic() + 0.5
+            eventually(lambda: has_counted() or time.monotonic() > lifted)
+            return has_counted()
+
+        eventually(touch, "a touch to count")
 
     def is_open(self):
         listening = [line.split() for line in open("/proc/net/unix")]

@@ -17,13 +17,13 @@ extension Command {
       return try ThisProcess.become(sibling: "biod-agent")
     }
     var shown = try run.call(ListRequests(user: run.user, seen: nil))
-    var news = shown.requests
+    var news = shown.requests.filter(\.isStateKnown)
     Descriptor.errors.show("Watching for requests. To refuse one, run: biodctl deny NUMBER\n")
     while true {
       for request in news { try run.finish(request, request.lines) }
       let list = try run.call(ListRequests(user: run.user, seen: shown.revision))
       let told = Set(shown.requests.map(\.lines))
-      news = list.requests.filter { !told.contains($0.lines) }
+      news = list.requests.filter { $0.isStateKnown && !told.contains($0.lines) }
       shown = list
     }
   }
@@ -36,12 +36,12 @@ extension Command {
       """,
     examples: ["biodctl approve"], operands: 0...1, valued: ["with"]
   ) { run in
-    let request = try run.chosenRequest {
-      $0.approvable || [nil, "finger"].contains(run.options["with"]?.trimmed.lowercased())
-    }
+    let isByFinger = [nil, "finger"].contains(run.options["with"]?.trimmed.lowercased())
+    let request = try run.chosenRequest { $0.approvable || isByFinger }
     Descriptor.errors.show(request.lines.dropLast().joined(separator: "\n") + "\n")
     _ = try run.withProof(
-      to: request.action, byTyping: request.approvable, byPasscode: request.methods.contains(.passcode),
+      to: request.action, byFinger: request.obstacle == nil, byTyping: request.approvable,
+      byPasscode: request.methods.contains(.passcode),
       answering: request.id
     ) { try run.call(Approve(user: run.user, id: request.id, proof: $0)) }
     try run.finish(["approved": request.id], ["Approved."])
