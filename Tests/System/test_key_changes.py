@@ -8,21 +8,13 @@ import subprocess
 import pytest
 from support import sandbox
 from support.daemon import finish, outcome
-from support.ssh import begin, begin_ssh, by_touch, keygen, make_key, must_ask, try_key
+from support.ssh import begin, begin_ssh, by_touch, certify, keygen, make_key, must_ask, try_key
 
 PHRASE = " caf\u00e9 -N $(horse) "
 
 
 def public_half(line):
     return line.split()[:2]
-
-
-def certify(daemon, public, *words):
-    """Has the authority sign a key for logging in as bob, and returns the certificate's file."""
-    if not (authority := daemon.folder / "authority").exists():
-        keygen(authority, "-t", "ecdsa")
-    sandbox.run("ssh-keygen", "-q", "-s", authority, "-I", "alice", "-n", "bob", *words, public)
-    return public.with_name(public.stem + "-cert.pub")
 
 
 def listed(daemon):
@@ -152,6 +144,41 @@ def test_a_certificate_logs_in_to_an_sshd_that_trusts_only_the_authority(biod):
     assert listed(biod) == [public_half(public.read_text())]
     changes = [event["detail"].split(",")[0] for event in biod.json("audit", "--type", "key_changed")]
     assert changes == ["certificate set", "certificate set", "certificate removed"]
+
+
+def test_a_key_keeps_one_certificate_from_each_authority(biod):
+    public = make_key(biod, "--reuse", "300").rename(biod.folder / "own.pub")
+    lines = []
+    for authority in "office", "customer", "office":
+        certificate = certify(biod, public, authority=authority)
+        lines.append(public_half(certificate.read_text()))
+        biod.ctl("key", "set", "github", "--certificate", certificate, by="alice")
+    biod.ctl("key", "rename", "github", "work", by="alice")
+    biod.restart()
+    assert listed(biod) == [public_half(public.read_text()), lines[2], lines[1]]
+    by_touch(biod, begin(biod, "ssh-add", "-T", public))
+    shown = biod.json("key", "list", by="alice")[1]["certificates"]
+    for name, certificate in zip(["office", "customer"], shown, strict=True):
+        authority = biod.folder / f"{name}.pub"
+        assert finish(ssh := begin_ssh(biod, "id -un", trusting=authority)).stdout == "bob\n"
+        ssh.server.wait()
+        assert certificate["authority"] in subprocess.check_output(["ssh-keygen", "-lf", authority], text=True).split()
+    biod.ctl("key", "set", "work", "--no-certificate", by="alice")
+    assert listed(biod) == [public_half(public.read_text())]
+
+
+def test_a_certificates_file_is_read_as_openssh_reads_it(biod):
+    public, file = make_key(biod), biod.folder / "saved"
+    old, new = (" ".join(public_half(certify(biod, public).read_text())) for _ in range(2))
+    for text in (
+        f"# Issued today\n\n{new}\n",
+        f"#{old}\n{new}",
+        f"\r\n \t{new.replace(' ', chr(9))}\ta long comment\r\n# The end\r\n",
+        f"Here is your certificate:\n{old[:200]}\n{new}\n{old}\n",
+    ):
+        file.write_text(text)
+        assert biod.json("key", "set", "github", "--certificate", file, by="alice")["certificate"] == new
+        by_touch(biod, begin(biod, "ssh-add", "-T", file))  # OpenSSH finds the same one in the file.
 
 
 def test_an_unsuitable_certificate_is_refused_and_changes_nothing(biod):

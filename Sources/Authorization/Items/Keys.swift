@@ -117,19 +117,18 @@ extension Authority {
     return signature
   }
 
-  /// The caller's own keys for the ssh agent, each followed by its certificate.
+  /// The caller's own keys for the ssh agent, each followed by its certificates.
   package func sshIdentities(of caller: Caller) async throws -> [(name: String, blob: [UInt8])] {
     try await sshKeys(of: owner(named: nil, for: caller)).flatMap { key in
-      [key.publicKey.sshBlob, key.certificate?.blob].compactMap { $0.map { (key.name, $0) } }
+      ([key.publicKey.sshBlob] + key.certificates.map(\.blob)).map { (key.name, $0) }
     }
   }
 
   /// The public key that `blob` is, or is the caller's certificate for.
   package func sshPublicKey(in blob: [UInt8], of caller: Caller) async throws -> [UInt8]? {
     if let key = PublicKey(sshBlob: blob) { return key.bytes }
-    return try await sshKeys(of: owner(named: nil, for: caller)).first { $0.certificate?.blob == blob }?
-      .publicKey
-      .bytes
+    return try await sshKeys(of: owner(named: nil, for: caller)).flatMap(\.certificates)
+      .first { $0.blob == blob }?.publicKey.bytes
   }
 
   /// With no finger, nothing could release such an item, and the first finger would invalidate it.

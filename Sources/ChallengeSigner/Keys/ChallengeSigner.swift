@@ -131,15 +131,15 @@ package final class ChallengeSigner {
 
   private func key(_ name: String, _ label: StoredKey.Label, of owner: Owner) throws -> StoredKey {
     let isUsable = try items.isUsable(name, label.policy, of: owner)
-    let certificate = try label.purpose == .ssh ? certificates.certificate(of: name, of: owner) : nil
+    let stored = try label.purpose == .ssh ? certificates.all(of: name, of: owner) : []
     return StoredKey(
       owner: owner, name: name, isUsable: isUsable, label: label,
-      certificate: certificate?.publicKey == label.publicKey ? certificate : nil)
+      certificates: stored.filter { $0.publicKey == label.publicKey })
   }
 
   func remove(_ name: String, of owner: Owner) throws {
     try items.remove(name, of: owner)
-    try certificates.set(nil, of: name, of: owner)
+    try certificates.set([], of: name, of: owner)
   }
 
   func requireUnused(_ name: String, by owner: Owner) throws {

@@ -6,12 +6,12 @@ import BiodSSH
 /// New settings for a key. What is nil stays as it is.
 package struct KeyChange: Sendable {
   let reuse: Int?
-  /// `.some(nil)` removes it.
+  /// It replaces the one from the same authority. `.some(nil)` removes them all.
   let certificate: SSHCertificate??
 
   package init(_ call: SetKey) throws {
     reuse = call.reuse
-    certificate = try call.certificate.map { $0.isEmpty ? nil : try SSHCertificate(line: Array($0.utf8)) }
+    certificate = try call.certificate.map { $0.isEmpty ? nil : try SSHCertificate(text: Array($0.utf8)) }
   }
 
   package func lengthensWindow(of key: StoredKey) -> Bool { reuse ?? 0 > key.reuse }
@@ -32,7 +32,7 @@ extension ChallengeSigner {
         try store.vault.put(privateHalf(of: key), for: owner, kind: items.contentKind(key.policy), name: new)
       }
       try remove(old, of: owner)
-      try certificates.set(key.certificate, of: new, of: owner)
+      try certificates.set(key.certificates, of: new, of: owner)
       try record(unattended: .keyRenamed, of: new, of: owner, "was \(old), \(detail)")
     }
     return key
@@ -71,7 +71,9 @@ extension ChallengeSigner {
         notes.append("reuse \(key.reuse) s to \(reuse) s")
       }
       if let certificate = change.certificate {
-        try certificates.set(certificate, of: key.name, of: key.owner)
+        let kept = certificate.map { new in [new] + key.certificates.filter { $0.authority != new.authority }
+        }
+        try certificates.set(kept ?? [], of: key.name, of: key.owner)
         notes.append(certificate == nil ? "certificate removed" : "certificate set")
       }
       let detail = (notes + [detail]).joined(separator: ", ")

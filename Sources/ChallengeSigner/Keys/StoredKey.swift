@@ -16,7 +16,8 @@ package struct StoredKey: Sendable {
   package let name: String
   package let isUsable: Bool
   let label: Label
-  package let certificate: SSHCertificate?
+  /// One from each authority, newest first.
+  package let certificates: [SSHCertificate]
 
   package var publicKey: PublicKey { label.publicKey }
   package var purpose: KeyPurpose { label.purpose }
@@ -27,8 +28,10 @@ package struct StoredKey: Sendable {
   package var info: KeyInfo {
     KeyInfo(
       name: name, purpose: purpose, policy: policy, reuse: reuse, usable: isUsable, jwk: publicKey.jwk,
-      pem: publicKey.pem, ssh: "\(publicKey.ssh) \(name)", certificate: certificate?.line,
-      certificateExpires: certificate?.expires)
+      pem: publicKey.pem, ssh: "\(publicKey.ssh) \(name)",
+      certificates: certificates.map {
+        CertificateInfo(line: $0.line, authority: $0.authority, expires: $0.expires)
+      })
   }
 
   package func require(_ wanted: KeyPurpose) throws {

@@ -47,7 +47,8 @@ extension Biod {
     try await call(SetKey(user: user, proof: proof, key: name, reuse: seconds, certificate: nil)).key
   }
 
-  /// Gives an ssh key the contents of a `-cert.pub` file, in place of any earlier. Nil removes its certificate.
+  /// Gives an ssh key the contents of a `-cert.pub` file, in place of an earlier one from the same authority.
+  /// Nil removes all of its certificates.
   @discardableResult
   public func setCertificate(_ contents: Data?, ofKeyNamed name: String) async throws(Refusal) -> KeyInfo {
     let line = try await blocking { try contents.map { try checkedCertificate(Array($0)) } ?? "" }

@@ -17,7 +17,7 @@ package func readSSHFile(_ path: String) throws(Refusal) -> [UInt8] {
 /// The certificate's line, once its signature has been checked. If the agent listed one with a bad signature, ssh
 /// would take none of the agent's keys.
 package func checkedCertificate(_ text: [UInt8]) throws -> String {
-  let line = try SSHCertificate(line: text).line
+  let line = try SSHCertificate(text: text).line
   guard try sshKeygen(["-L"], on: .inMemory(holding: Array(line.utf8))) == nil else {
     throw SSHCertificate.damaged
   }

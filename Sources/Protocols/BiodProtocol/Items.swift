@@ -31,14 +31,16 @@ public struct KeyInfo: Codable, Sendable {
   public let pem: String
   /// The public key as a line for `authorized_keys`.
   public let ssh: String
-  /// An ssh key's certificate, as in a `-cert.pub` file.
+  /// An ssh key's certificates: one from each authority, newest first. Nil if it has none.
+  public let certificates: [CertificateInfo]?
+  /// The newest certificate, as in a `-cert.pub` file.
   public let certificate: String?
-  /// When the certificate ends, in seconds since 1970. Nil if it never does.
+  /// When the newest certificate ends, in seconds since 1970. Nil if it never does.
   public let certificateExpires: Int?
 
   package init(
     name: String, purpose: KeyPurpose, policy: Policy, reuse: Int, usable: Bool, jwk: [String: String],
-    pem: String, ssh: String, certificate: String?, certificateExpires: Int?
+    pem: String, ssh: String, certificates: [CertificateInfo]
   ) {
     self.name = name
     self.purpose = purpose
@@ -48,8 +50,25 @@ public struct KeyInfo: Codable, Sendable {
     self.jwk = jwk
     self.pem = pem
     self.ssh = ssh
-    self.certificate = certificate
-    self.certificateExpires = certificateExpires
+    self.certificates = certificates.isEmpty ? nil : certificates
+    certificate = certificates.first?.line
+    certificateExpires = certificates.first?.expires
+  }
+}
+
+/// OpenSSH's certificate for an ssh key.
+public struct CertificateInfo: Codable, Sendable {
+  /// As in a `-cert.pub` file.
+  public let line: String
+  /// The fingerprint of the key that signed it, such as `SHA256:…`.
+  public let authority: String
+  /// When it ends, in seconds since 1970. Nil if it never does.
+  public let expires: Int?
+
+  package init(line: String, authority: String, expires: Int?) {
+    self.line = line
+    self.authority = authority
+    self.expires = expires
   }
 }
 

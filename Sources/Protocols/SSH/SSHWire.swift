@@ -2,7 +2,7 @@ import BiodPosix
 
 /// Reads the data types of RFC 4251, section 5. A read past the end gives nil.
 package struct SSHReader {
-  private var rest: ArraySlice<UInt8>
+  private(set) var rest: ArraySlice<UInt8>
 
   package init(_ bytes: [UInt8]) { rest = bytes[...] }
 

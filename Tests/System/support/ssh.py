@@ -30,6 +30,14 @@ def make_key(daemon, *words):
     return public
 
 
+def certify(daemon, public, *words, authority="authority"):
+    """Has an authority sign a key for logging in as bob, and returns the certificate's file."""
+    if not (authority := daemon.folder / authority).exists():
+        keygen(authority, "-t", "ecdsa")
+    sandbox.run("ssh-keygen", "-q", "-s", authority, "-I", "alice", "-n", "bob", *words, public)
+    return public.with_name(public.stem + "-cert.pub")
+
+
 def begin(daemon, *command, by="alice", new_login=False, agent=None):
     """Starts a program that uses the agent. A new login has its own kernel and audit session."""
     environment = os.environ | {"SSH_AUTH_SOCK": str(agent or daemon.runtime / "ssh-agent.sock")}

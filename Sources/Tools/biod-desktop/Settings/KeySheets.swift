@@ -61,7 +61,7 @@ import FoundationEssentials
     let certificate = Choice<CertificateChange>(
       key.certificate == nil
         ? [("None", .keep), ("Choose a file…", .choose)]
-        : [("Keep it", .keep), ("Choose another file…", .choose), ("Remove it", .remove)])
+        : [("Keep", .keep), ("Add or renew from a file…", .choose), ("Remove all", .remove)])
     certificate.isVisible = key.purpose == .ssh
     let sheet = Sheet(
       "Edit the key \(key.name)", verb: "Save", over: window,

@@ -44,7 +44,8 @@ import BiodPosix
     let notes = [
       key.purpose == .ssh ? "For ssh and git" : "For signing in",
       key.policy == .owner ? nil : key.policy.title,
-      key.reuse > 0 ? "Reused for \(key.reuse) s" : nil, key.certificate == nil ? nil : "Has a certificate",
+      key.reuse > 0 ? "Reused for \(key.reuse) s" : nil,
+      key.certificates.map { $0.count == 1 ? "Has a certificate" : "Has \($0.count) certificates" },
     ]
     let isFixed = key.name == "device"
     return Row(

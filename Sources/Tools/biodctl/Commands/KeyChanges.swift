@@ -42,10 +42,11 @@ extension Command {
 
   static let keySet = Command(
     name: "key set", syntax: "NAME [--reuse SECONDS] [--certificate FILE] [--no-certificate] [--with METHOD]",
-    summary: "Change a key's reuse window or its certificate",
+    summary: "Change a key's reuse window or its certificates",
     details: """
       A longer window takes what using the key takes. FILE is OpenSSH's certificate for the key, and replaces
-      any earlier one. The agent offers it beside the key.
+      an earlier one from the same authority. The agent offers each beside the key. --no-certificate removes
+      them all.
       """,
     examples: ["biodctl key set work --reuse 120", "biodctl key set work --certificate work-cert.pub"],
     operands: 1...1, flags: ["no-certificate"], valued: ["reuse", "certificate", "with"]

@@ -90,14 +90,20 @@ private enum KeyFormat: String, CaseIterable {
 
 extension KeyInfo {
   var line: String {
-    let end = certificateExpires.map { Timestamp(milliseconds: Int64(clamping: $0) &* 1000) }
-    let validity = end.map { ($0 < .now() ? " expired " : " until ") + $0.local } ?? ""
     let notes =
       usable
-      ? [reuse > 0 ? "reuse \(reuse) s" : nil, certificate == nil ? nil : "certificate" + validity]
+      ? (reuse > 0 ? ["reuse \(reuse) s"] : []) + (certificates ?? []).map(\.note)
       : ["invalidated by a change of fingers"]
     let columns = name.padded(to: 24) + purpose.rawValue.padded(to: 11) + policy.rawValue.padded(to: 8)
-    return (columns + notes.compactMap { $0 }.joined(separator: ", ")).trimmed
+    return (columns + notes.joined(separator: ", ")).trimmed
+  }
+}
+
+extension CertificateInfo {
+  fileprivate var note: String {
+    let end = expires.map { Timestamp(milliseconds: Int64(clamping: $0) &* 1000) }
+    let validity = end.map { ($0 < .now() ? " expired " : " until ") + $0.local } ?? ""
+    return "certificate\(validity) from \(authority.prefix(15))"
   }
 }
 
