@@ -120,7 +120,10 @@ let package = Package(
     // Command lines.
     program(
       "biodctl", in: "Tools/biodctl",
-      imports: ["BiodBase64", "BiodConsole", "BiodDaemonConsole", "BiodKit", "BiodPosix", "BiodProtocol"]),
+      imports: [
+        "BiodBase64", "BiodConsole", "BiodDaemonConsole", "BiodKeyUse", "BiodKit", "BiodPosix",
+        "BiodProtocol",
+      ]),
     program(
       "biod-account", in: "Tools/biod-account",
       imports: [
@@ -130,13 +133,17 @@ let package = Package(
       "biod-agent", in: "Tools/biod-agent", imports: ["BiodBus", "BiodEventLoop", "BiodKit", "BiodPosix"]),
     program(
       "biod-desktop", in: "Tools/biod-desktop",
-      imports: ["BiodEventLoop", "BiodGTK", "BiodKit", "BiodPosix"],
+      imports: ["BiodEventLoop", "BiodGTK", "BiodKeyUse", "BiodKit", "BiodPosix"],
       embedding: ["styles.css"]),
     program("biod-uhid", in: "Tools/biod-uhid", imports: ["BiodPosix", "BiodUHID"]),
     library("BiodConsole", in: "Tools/Console", imports: ["BiodPosix", "BiodReports"]),
     library(
       "BiodDaemonConsole", in: "Tools/DaemonConsole",
       imports: ["BiodConsole", "BiodKit", "BiodPosix", "BiodProtocol"]),
+    library(
+      "BiodKeyUse", in: "Tools/KeyUse",
+      imports: ["BiodBase64", "BiodKit", "BiodPosix", "BiodSSH", "BiodSodium", "BiodStatements"],
+      embedding: ["Git/git-sign.sh", "Git/git-undo.sh", "SSH/has-key.sh"]),
 
     // The account server.
     program(

@@ -11,9 +11,12 @@ import pytest
 from support import sandbox
 from support.daemon import Daemon
 from support.desktop import Desktop
-from support.reader import ImageReader, VirtualReader
+from support.home import HOME, empty_home
+from support.reader import ImageReader, VirtualReader, connect
 from support.screen import Screen
+from support.ssh import keygen
 from support.tpm import SoftwareTPM
+from support.waiting import eventually
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -99,6 +102,30 @@ def screen(biod):
     screen = Screen(biod)
     yield screen
     screen.stop()
+
+
+@pytest.fixture
+def home():
+    """Alice's home folder, empty."""
+    empty_home()
+    yield HOME
+    empty_home()
+
+
+@pytest.fixture
+def other_agent(folder):
+    """OpenSSH's agent, with a key that exists nowhere else. Its public half is other.pub."""
+    (folder / "agent").mkdir()
+    shutil.chown(folder / "agent", "alice")
+    path = folder / "agent/socket"
+    with subprocess.Popen(
+        [*sandbox.as_user("alice"), "ssh-agent", "-Da", path], stdout=subprocess.DEVNULL
+    ) as agent:
+        eventually(lambda: connect(path)).close()
+        sandbox.run("env", f"SSH_AUTH_SOCK={path}", "ssh-add", "-q", keygen(folder / "other"))
+        (folder / "other").unlink()
+        yield path
+        agent.terminate()
 
 
 @pytest.fixture

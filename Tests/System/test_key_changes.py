@@ -162,7 +162,10 @@ def test_a_key_keeps_one_certificate_from_each_authority(biod):
         authority = biod.folder / f"{name}.pub"
         assert finish(ssh := begin_ssh(biod, "id -un", trusting=authority)).stdout == "bob\n"
         ssh.server.wait()
-        assert certificate["authority"] in subprocess.check_output(["ssh-keygen", "-lf", authority], text=True).split()
+        assert (
+            certificate["authority"]
+            in subprocess.check_output(["ssh-keygen", "-lf", authority], text=True).split()
+        )
     biod.ctl("key", "set", "work", "--no-certificate", by="alice")
     assert listed(biod) == [public_half(public.read_text())]
 

@@ -2,21 +2,17 @@
 
 import base64
 import re
-import shutil
-import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from pathlib import Path
 
 import pexpect
 import pytest
 from support import sandbox
 from support.daemon import finish
-from support.reader import connect
-from support.ssh import begin, begin_ssh, by_touch, keygen
-from support.waiting import eventually
+from support.home import HOME, shell, succeed
+from support.ssh import begin_ssh, by_touch
 
-HOME = Path("/run/alice")
+pytestmark = pytest.mark.usefixtures("home")
 TOKEN = r"s3cret $(x) \n"
 
 
@@ -25,40 +21,6 @@ def recipe(after, **changes):
     text = (sandbox.PROJECT / "docs/keys.md").read_text()
     commands = re.search(r"```sh\n(.*?)```", text[text.index(after) :], re.S)[1]
     return commands.replace(changes["real"], changes["local"]) if changes else commands
-
-
-def shell(daemon, commands, agent="/nonexistent"):
-    settings = [f"BIOD_RUNTIME_DIR={daemon.runtime}", f"PATH={daemon.programs}:/usr/bin:/bin"]
-    return begin(daemon, "env", "-C", HOME, *settings, "setsid", "sh", "-ec", commands, agent=agent)
-
-
-def succeed(process):
-    result = finish(process)
-    assert result.returncode == 0, result
-    return result
-
-
-@pytest.fixture(autouse=True)
-def empty_home():
-    yield
-    for path in HOME.iterdir():
-        shutil.rmtree(path) if path.is_dir() else path.unlink()
-
-
-@pytest.fixture
-def other_agent(folder):
-    """OpenSSH's agent, with a key that exists nowhere else. Its public half is other.pub."""
-    (folder / "agent").mkdir()
-    shutil.chown(folder / "agent", "alice")
-    path = folder / "agent/socket"
-    with subprocess.Popen(
-        [*sandbox.as_user("alice"), "ssh-agent", "-Da", path], stdout=subprocess.DEVNULL
-    ) as agent:
-        eventually(lambda: connect(path)).close()
-        sandbox.run("env", f"SSH_AUTH_SOCK={path}", "ssh-add", "-q", keygen(folder / "other"))
-        (folder / "other").unlink()
-        yield path
-        agent.terminate()
 
 
 @pytest.fixture
@@ -102,11 +64,7 @@ def test_after_the_set_up_git_signs_with_biod_unless_a_repository_has_its_own_ke
     earlier.chmod(0o755)
     identity = "git config --global user.name alice; git config --global user.email alice@example.com"
     succeed(shell(biod, f"{identity}; git config --global gpg.ssh.program {earlier}; git init"))
-    succeed(
-        shell(
-            biod, recipe("## ssh and git") + "biodctl key use github --git\n" + recipe("To have git verify")
-        )
-    )
+    succeed(shell(biod, recipe("## ssh and git") + "biodctl key use github --git --verify"))
     commit = "git commit --allow-empty -S -m Signed"
     by_touch(biod, shell(biod, commit, other_agent))
     assert not (HOME / "calls").exists()
@@ -115,24 +73,6 @@ def test_after_the_set_up_git_signs_with_biod_unless_a_repository_has_its_own_ke
     assert (
         succeed(shell(biod, "git log --format=%G?")).stdout == "U\nG\n"
     )  # Only biod's key is among the signers.
-
-
-@pytest.mark.parametrize(
-    "words", ["work", "work git@github.com", "work github.com:22", "work 'a\nProxyCommand x'", "device host"]
-)
-def test_a_wrong_set_up_writes_nothing(biod, words):
-    biod.ctl("key", "create", "work", "--for", "ssh", by="alice")
-    assert finish(shell(biod, f"biodctl key use {words}")).returncode == 1 + words.startswith("work")
-    assert not (HOME / ".ssh").exists()
-
-
-def test_deleting_a_key_says_what_still_points_at_it(biod):
-    for name in "work", "other":
-        biod.ctl("key", "create", name, "--for", "ssh", by="alice")
-    assert finish(shell(biod, "biodctl key use work example.org --git")).returncode == 0
-    for name, count in ("other", 0), ("work", 2):
-        deleting = shell(biod, f"echo 'correct horse' | biodctl key delete {name} --with password")
-        assert finish(deleting).stdout.count("is still set") == count
 
 
 def test_gits_credential_helper(biod, server):

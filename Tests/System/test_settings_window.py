@@ -34,6 +34,7 @@ def choose(form, name, last):
     """Goes to the last option of a list, with the keyboard."""
     choice = form.find(name, "choice")
     form.screen.tab_to(next(node for node in choice.walk() if node.role == "button"))
+    form.screen.xdotool("mousemove", 0, 0)  # The option under the pointer would be chosen.
     form.screen.keys("space")
     form.shows(last)
     form.screen.keys("End", "Return")
@@ -181,6 +182,39 @@ def test_keys_are_made_copied_imported_renamed_and_deleted(biod, screen):
     biod.reader.touch("one")
     window.shows("No secrets yet")
     assert sorted(keys()) == sorted(["device", name]) and window.unnamed_controls() == []
+
+
+def test_a_keys_set_up_is_agreed_to_shown_and_undone(biod, screen):
+    def use(name):
+        form = sheet(window, f"Use the key {name} for ssh or git", f"Use the key {name}")
+        screen.wait_for_keyboard(f"Use the key {name}")
+        choose(form, "Sign git commits", "Yes, every commit")
+        form.find("Yes, every commit", "button")
+        form.fill({"Log in to these hosts": "one.test"}).press("Use")
+        form.shows("ABCD1234")
+        assert settings.read_text() == own
+        form.press("Use Anyway")
+        window.shows("Used for ssh to one.test, git")
+        assert "ssh-ed25519" in settings.read_text() and "gpgsign = true" in settings.read_text()
+
+    def is_undone():
+        return settings.read_text() == own and not any((screen.folder / ".ssh").iterdir())
+
+    settings, own = screen.folder / ".gitconfig", "[user]\n\tsigningkey = ABCD1234\n"
+    settings.write_text(own)
+    shutil.chown(settings, "alice")
+    biod.ctl("key", "create", "work", "--for", "ssh", by="alice")
+    window = open_page(screen, "Keys")
+    use("work")
+    sheet(window, "Edit the key work", "Edit the key work").fill({"Name": "job"}).press("Save")
+    sheet(window, "Stop using the key job", "Stop using the key job?").press("Stop Using")
+    window.shows("For ssh and git")
+    assert is_undone()
+    use("job")
+    sheet(window, "Delete the key job", "Delete the key job?").press("Delete")
+    biod.reader.touch("one")
+    screen.hears("Key deleted")
+    assert is_undone()
 
 
 def test_history_is_newest_first_and_items_can_be_found_among_many(biod, screen):

@@ -72,7 +72,7 @@ package struct SSHCertificate: Sendable {
       throw Refusal(.unsuitable, "That is a host's certificate. Have the key signed again, without -h.")
     }
     blob = Array(start.dropLast(reader.rest.count))
-    authority = "SHA256:" + Base64.unpadded.encode(sha256(signer))
+    authority = sshFingerprint(of: signer)
     self.publicKey = publicKey
     expires = UInt32(exactly: end).map(Int.init)
   }

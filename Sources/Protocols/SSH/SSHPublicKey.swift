@@ -25,3 +25,6 @@ extension PublicKey {
     sshPrefix + SSHWriter.string(signature)
   }
 }
+
+/// The fingerprint of a public key of any type, as `ssh-keygen -l` shows it.
+package func sshFingerprint(of blob: [UInt8]) -> String { "SHA256:" + Base64.unpadded.encode(sha256(blob)) }

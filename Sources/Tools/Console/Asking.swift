@@ -64,9 +64,12 @@ extension Invocation {
     guard isInteractive else {
       throw Refusal(.permissionDenied, "\(question) Nobody can be asked; add --yes.")
     }
-    guard try ["y", "yes"].contains(readAnswer("\(question) [y/N]")?.lowercased()) else {
-      throw Refusal(.permissionDenied, "Nothing was changed.")
-    }
+    guard try agrees(question) else { throw Refusal(.permissionDenied, "Nothing was changed.") }
+  }
+
+  /// False if there is no terminal.
+  package func agrees(_ question: String) throws -> Bool {
+    try ["y", "yes"].contains(readAnswer("\(question) [y/N]")?.lowercased())
   }
 
   package func missing(_ what: String) -> Refusal {

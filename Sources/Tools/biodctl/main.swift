@@ -6,7 +6,8 @@ let program = Program(
   commands: [
     .status, .doctor, .enroll, .delete, .verify, .unlock, .passcodeSet, .passcodeRemove, .keyringSet, .sign,
     .keyCreate,
-    .keyImport, .keyList, .keyShow, .keyRename, .keySet, .keyUse, .keyDelete, .secretSet, .secretGet,
+    .keyImport, .keyList, .keyShow, .keyRename, .keySet, .keyUse, .keyUnuse, .keyDelete, .secretSet,
+    .secretGet,
     .secretList,
     .secretDelete, .passkeyList, .passkeyDelete, .agent, .approve,
     .deny, .audit, .auditVerify, .auditPrune, .forget, .reassign, .importFprintd, .removeFprintdPrints,

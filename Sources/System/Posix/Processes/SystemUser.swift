@@ -24,6 +24,12 @@ package enum SystemUser {
     }
   }
 
+  package static func home(of uid: UInt32) -> String? {
+    lookUp(passwd(), { getpwuid_r(uid, $0, $1, $2, $3) }) {
+      $0.pw_dir.flatMap { String(validatingCString: $0) }
+    }
+  }
+
   /// Nil for anyone but root, and for an account that is not in the shadow database.
   package static func shadow(of name: String) -> Shadow? {
     lookUp(spwd(), { getspnam_r(name, $0, $1, $2, $3) }) { entry in

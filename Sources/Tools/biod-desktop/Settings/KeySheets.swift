@@ -1,5 +1,6 @@
 import BiodEventLoop
 import BiodGTK
+import BiodKeyUse
 import BiodKit
 import BiodPosix
 import FoundationEssentials
@@ -8,6 +9,10 @@ import FoundationEssentials
 @Loop struct KeySheets {
   private enum CertificateChange {
     case keep, choose, remove
+  }
+
+  private enum Signing {
+    case never, onRequest, always
   }
 
   private static let sshFolder = ThisProcess.environment("HOME").map { $0 + "/.ssh" }.flatMap {
@@ -77,26 +82,79 @@ import FoundationEssentials
       }
       if name.text != saved.name {
         saved = try await biod.renameKey(named: saved.name, to: name.text.trimmed)
+        try? await KeyUses.run { [saved] in try $0.noteName(of: saved) }
       }
     }
     return isDone ? "Key saved" : nil
   }
 
   func use(_ key: KeyInfo) async -> String? {
-    let (hosts, signs) = (Field(), Choice([("No", false), ("Yes", true)]))
+    let (hosts, repository) = (Field(), Field())
+    let signing = Choice<Signing>([
+      ("No", .never), ("Yes, with commit -S", .onRequest), ("Yes, every commit", .always),
+    ])
+    let verifies = Choice([("No", false), ("Yes", true)])
     hosts.setPlaceholder("github.com *.example.org")
+    repository.setPlaceholder("Every repository")
     let sheet = Sheet(
       "Use the key \(key.name)", "This changes your settings for ssh and git. Other hosts keep their keys.",
-      verb: "Use", over: window, inputs: [("Log in to these hosts", hosts), ("Sign git commits", signs)])
-    let isDone = await sheet.run { _ in
-      let names = hosts.text.split { $0.isWhitespace || $0 == "," }.map(String.init)
-      guard !names.isEmpty || signs.value else {
+      verb: "Use", over: window,
+      inputs: [
+        ("Log in to these hosts", hosts), ("Sign git commits", signing),
+        ("Verify them in git log", verifies), ("Only in the repository at this path", repository),
+      ])
+    var notes: [String] = []
+    sheet.isInterruptible = false
+    let isDone = await sheet.run { isAgreed in
+      let patterns = try HostPatterns(typed: hosts.given.map { [$0] } ?? [])
+      let (folder, signing, verifies) = (repository.given?.trimmed, signing.value, verifies.value)
+      let isForGit = signing != .never
+      guard isForGit || folder == nil && !verifies else {
+        throw Refusal(.invalidInput, "Choose to sign git commits, or clear the other settings for git.")
+      }
+      guard patterns != nil || isForGit else {
         throw Refusal(.invalidInput, "Name a host, or choose to sign git commits.")
       }
-      try await Biodctl.run(
-        ["key", "use"] + (signs.value ? ["--git"] : []), [key.name] + names, for: Nothing.self)
+      let (key, keys) = (try await biod.key(named: key.name), try await biod.keys())
+      try KeyUses.requireSuitable(key, among: keys)
+      notes = try await KeyUses.run { uses in
+        var wish = isForGit ? try GitWish(in: folder) : nil
+        wish?.signsEveryCommit = signing == .always
+        wish?.verifies = verifies
+        if isForGit, folder == nil, !isAgreed, let harm = try uses.harmOfSigningEverywhere(with: key) {
+          throw Refusal(.wouldInvalidate, harm + " You can name one repository instead.")
+        }
+        return try uses.use(key, among: keys, for: patterns, git: wish)
+      }
     }
-    return isDone ? "The key is in use" : nil
+    return isDone ? await telling(notes, "The key is in use") : nil
+  }
+
+  func unuse(_ key: KeyInfo) async -> String? {
+    let sheet = Sheet(
+      "Stop using the key \(key.name)?", "ssh and git go back to what they had before.", verb: "Stop Using",
+      over: window)
+    var notes: [String] = []
+    sheet.isInterruptible = false
+    let isDone = await sheet.run { _ in notes = try await KeyUses.run { try $0.unuse(key) } ?? [] }
+    return isDone ? await telling(notes, "The key is no longer in use") : nil
+  }
+
+  func delete(_ key: KeyInfo) async -> String? {
+    var deleted = key
+    let news = await delete("key", key.name) { biod, proof in
+      // The row may be older than a key that was made again under its name.
+      deleted = (try? await biod.key(named: key.name)) ?? key
+      try await biod.deleteKey(named: key.name, using: proof)
+    }
+    guard let news else { return nil }
+    do {
+      let keys = try await biod.keys()
+      let notes = try await KeyUses.run { [deleted] in try $0.unuse(deleted: deleted, leaving: keys) }
+      return await telling(notes ?? [], news)
+    } catch {
+      return await telling(["Its set-up for ssh and git is not undone: \(error)"], news)
+    }
   }
 
   func delete(_ kind: String, _ name: String, _ attempt: @escaping @Loop (Biod, Proof) async throws -> Void)
@@ -108,6 +166,14 @@ import FoundationEssentials
       "Delete the \(kind) \(name)?", "Only a backup can bring it back.", verb: "Delete", isDestructive: true,
       over: window, inputs: [password])
     return await sheet.run(fallingBackOn: password.widget, attempt) ? "\(kind.capitalised) deleted" : nil
+  }
+
+  /// Returns `news`, once the user has seen any notes.
+  private func telling(_ notes: [String], _ news: String) async -> String {
+    if !notes.isEmpty {
+      _ = await Sheet(news, notes.joined(separator: " "), verb: "OK", over: window).run { _ in }
+    }
+    return news
   }
 
   private func chooseCertificate(over window: Window) async throws -> Data {
@@ -124,5 +190,14 @@ import FoundationEssentials
   private static func reuseChoice(_ present: Int = 0) -> Choice<Int> {
     let seconds = Set([0, 10, 60, ItemLimits.reuse, present]).sorted()
     return Choice(seconds.map { ($0 == 0 ? "Every time" : "After \($0) seconds", $0) }, selected: present)
+  }
+}
+
+extension KeyUses {
+  /// It waits for ssh and git, and so runs off the window's thread.
+  static func run<Value: Sendable>(_ work: @escaping @Sendable (KeyUses) throws -> Value) async throws
+    -> Value
+  {
+    try await onOwnThread { try work(KeyUses(runtime: Biod().folder)) }
   }
 }

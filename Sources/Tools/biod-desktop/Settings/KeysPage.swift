@@ -1,5 +1,6 @@
 import BiodEventLoop
 import BiodGTK
+import BiodKeyUse
 import BiodKit
 import BiodPosix
 
@@ -20,11 +21,13 @@ import BiodPosix
   var groups: [Group] { [keys.group, secrets.group] }
 
   func load() async throws {
-    keys.show(try await biod.keys(), searchedBy: \.name, as: row)
+    let all = try await biod.keys()
+    let places = (try? await KeyUses.run { try $0.places(of: all) }) ?? [:]
+    keys.show(all, searchedBy: \.name) { [self] in row(for: $0, usedIn: places[$0.ssh]) }
     secrets.show(try await biod.secrets(), searchedBy: \.name, as: row)
   }
 
-  private func row(for key: KeyInfo) -> Row {
+  private func row(for key: KeyInfo, usedIn places: KeyPlaces?) -> Row {
     let name = key.name.printable
     let copy = Row.Action("Copy the public key of \(name)", icon: Icon.copy) { [self] in
       // The row may be older than a key that was made again under its name.
@@ -36,13 +39,17 @@ import BiodPosix
       await change { await $0.edit(key) }
     }
     let delete = Row.Action("Delete the key \(name)", icon: Icon.delete) { [self] in
-      await change { await $0.delete("key", key.name) { try await $0.deleteKey(named: key.name, using: $1) } }
+      await change { await $0.delete(key) }
     }
     let use = Row.Action("Use the key \(name) for ssh or git", icon: "network-server-symbolic") { [self] in
       await change { await $0.use(key) }
     }
+    let unuse = Row.Action("Stop using the key \(name)", icon: "edit-undo-symbolic") { [self] in
+      await change { await $0.unuse(key) }
+    }
     let notes = [
-      key.purpose == .ssh ? "For ssh and git" : "For signing in",
+      places.map { "Used for " + $0.notes.joined(separator: ", ").printable }
+        ?? (key.purpose == .ssh ? "For ssh and git" : "For signing in"),
       key.policy == .owner ? nil : key.policy.title,
       key.reuse > 0 ? "Reused for \(key.reuse) s" : nil,
       key.certificates.map { $0.count == 1 ? "Has a certificate" : "Has \($0.count) certificates" },
@@ -50,7 +57,9 @@ import BiodPosix
     let isFixed = key.name == "device"
     return Row(
       name, key.usable ? notes.compactMap { $0 }.joined(separator: " · ") : Self.unusable,
-      actions: isFixed ? [copy] : [copy] + (key.purpose == .ssh ? [use] : []) + [edit, delete])
+      actions: isFixed
+        ? [copy]
+        : [copy] + (key.purpose == .ssh ? [use] : []) + (places == nil ? [] : [unuse]) + [edit, delete])
   }
 
   private func row(for secret: SecretInfo) -> Row {

@@ -1,6 +1,7 @@
 import BiodBase64
 import BiodConsole
 import BiodDaemonConsole
+import BiodKeyUse
 import BiodKit
 import BiodPosix
 
@@ -37,6 +38,7 @@ extension Command {
   ) { run in
     let (old, new) = (run.options.operands[0], run.options.operands[1])
     let key = try run.call(RenameKey(user: run.user, key: old, newName: new)).key
+    try? run.keyUses().noteName(of: key)
     try run.finish(key, ["The key \(old) is now called \(new)."])
   }
 
@@ -64,7 +66,7 @@ extension Command {
     ) {
       try run.call(SetKey(user: run.user, proof: $0, key: old.name, reuse: reuse, certificate: certificate))
     }.key
-    try run.finish(key, [key.line])
+    try run.finish(key, [key.line()])
   }
 }
 

@@ -1,5 +1,6 @@
 import BiodConsole
 import BiodDaemonConsole
+import BiodKeyUse
 import BiodPosix
 import BiodProtocol
 
@@ -47,11 +48,18 @@ extension Command {
   }
 
   static let keyList = Command(
-    name: "key list", syntax: "[--names]", summary: "List your keys", details: Invocation.namesHelp,
+    name: "key list", syntax: "[--names]", summary: "List your keys, and where ssh and git use them",
+    details: Invocation.namesHelp,
     examples: ["biodctl key list"], flags: ["names"]
   ) { run in
     let keys = try run.call(ListKeys(user: run.user)).keys
-    try run.finish(keys, keys.map { run.options.has("names") ? $0.name : $0.line })
+    guard !run.options.has("names") else { return try run.finish(keys, keys.map(\.name)) }
+    var places: [String: KeyPlaces] = [:]
+    do { places = try (try? run.keyUses())?.places(of: keys) ?? [:] } catch {
+      run.show(notes: ["Where the keys are used is not known: \(error)"])
+    }
+    try run.finish(
+      keys.map { ListedKey(key: $0, places: places[$0.ssh]) }, keys.map { $0.line(usedIn: places[$0.ssh]) })
   }
 
   static let keyShow = Command(
@@ -71,7 +79,8 @@ extension Command {
 
   static let keyDelete = Command(
     name: "key delete", syntax: "NAME [--with METHOD]", summary: "Delete a key for good",
-    details: "It takes what using the key takes, or your password.", examples: ["biodctl key delete github"],
+    details: "It takes what using the key takes, or your password. It also puts back what key use changed.",
+    examples: ["biodctl key delete github"],
     operands: 1...1, valued: ["with"]
   ) { run in
     let name = run.options.operands[0]
@@ -79,8 +88,26 @@ extension Command {
     _ = try run.withProof(to: "delete the key \(name)", for: key?.policy ?? .owner, changing: true) {
       try run.call(DeleteKey(user: run.user, proof: $0, key: name))
     }
-    let setup = key.flatMap { $0.purpose == .ssh ? try? SSHSetup(key: $0, socket: run.agentSocket) : nil }
-    try run.finish(["deleted": name], ["Deleted the key \(name)."] + (setup?.leftovers() ?? []))
+    var lines = ["Deleted the key \(name)."]
+    do {
+      if let key, let uses = try? run.keyUses(),
+        let notes = try uses.unuse(deleted: key, leaving: run.call(ListKeys(user: nil)).keys)
+      {
+        lines += [Invocation.putBack] + notes
+      }
+    } catch { run.show(notes: ["The key's set-up for ssh and git is not undone: \(error)"]) }
+    try run.finish(["deleted": name], lines)
+  }
+}
+
+/// A key, with one more member if it is in use.
+private struct ListedKey: Encodable {
+  let key: KeyInfo
+  let places: KeyPlaces?
+
+  func encode(to encoder: any Encoder) throws {
+    try key.encode(to: encoder)
+    try places.map { ["usedFor": $0] }?.encode(to: encoder)
   }
 }
 
@@ -89,13 +116,13 @@ private enum KeyFormat: String, CaseIterable {
 }
 
 extension KeyInfo {
-  var line: String {
+  func line(usedIn places: KeyPlaces? = nil) -> String {
     let notes =
       usable
       ? (reuse > 0 ? ["reuse \(reuse) s"] : []) + (certificates ?? []).map(\.note)
       : ["invalidated by a change of fingers"]
     let columns = name.padded(to: 24) + purpose.rawValue.padded(to: 11) + policy.rawValue.padded(to: 8)
-    return (columns + notes.joined(separator: ", ")).trimmed
+    return (columns + (notes + (places?.notes ?? [])).joined(separator: ", ")).trimmed
   }
 }
 

@@ -1,0 +1,31 @@
+import Glibc
+
+// What it takes to replace a file that is somebody else's work.
+extension Files {
+  /// False for a file that is read-only, or lies in a folder that is, and for a link that leads nowhere.
+  package static func mayReplace(_ path: String) -> Bool {
+    guard let resolved = realpath(path, nil) else {
+      return !isLink(path) && access(folder(of: path), W_OK) == 0
+    }
+    defer { free(resolved) }
+    return access(resolved, W_OK) == 0 && access(folder(of: String(cString: resolved)), W_OK) == 0
+  }
+
+  package static func isLink(_ path: String) -> Bool { linkTarget(path) != nil }
+
+  /// Waits for the lock on a folder. It lasts as long as the descriptor.
+  package static func lock(folder path: String) throws(SystemError) -> Descriptor {
+    let folder = try Descriptor(path: path, flags: O_RDONLY | O_DIRECTORY)
+    try attempt("lock \(path)") { flock(folder.number, LOCK_EX) }
+    return folder
+  }
+}
+
+extension Descriptor {
+  /// Does nothing if there is no file at `path`.
+  package func takeMode(of path: String) throws(SystemError) {
+    var facts = stat()
+    guard stat(path, &facts) == 0 else { return }
+    try attempt("keep the mode of \(path)") { fchmod(number, facts.st_mode & 0o777) }
+  }
+}
