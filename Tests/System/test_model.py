@@ -1,8 +1,9 @@
 """Random interleavings of two users at every service, against a model of the design's rules.
 
-Up to four requests wait at once. The model says which listens and which are paused, and so what each touch, passcode and password must bring about. After every
-step the daemon must agree with it on three things: who is still waiting, what each program was told, and what
-the audit log has gained. So no success is ever without its one right finger, passcode or password.
+Up to four requests wait at once. The model says which listens and which are paused, and so what each touch,
+passcode and password must bring about. After every step the daemon must agree with it on three things: who
+is still waiting, what each program was told, and what the audit log has gained. So no success is ever
+without its one right finger, passcode or password.
 """
 
 import contextlib

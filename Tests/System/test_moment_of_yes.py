@@ -1,4 +1,4 @@
-"""Every rule holds when the yes is given, for a reuse window as for a touch, whatever else is slow or fails."""
+"""Every rule holds when the yes is given, for a reuse window as for a touch."""
 
 import os
 from pathlib import Path

@@ -40,7 +40,7 @@ def begin_sudo(daemon, arguments="", service="sudo", **options):
 
 
 def wait_until(daemon, asker, state, user="alice"):
-    """Returns the request of that login or process, once it is listening ("touch"), soon, inLine or paused."""
+    """Returns the request of a login or process, once its state is touch, soon, inLine or paused."""
     pid = getattr(asker, "process", asker).pid
 
     def find():

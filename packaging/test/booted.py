@@ -55,6 +55,9 @@ def use_as_alice():
     see("status=0")
     passed("an ordinary user enrols, with the password checked in the sandbox")
 
+    assert sh("cat /sys/fs/cgroup/system.slice/biod.service/memory.swap.max").strip() == "0"
+    passed("none of the daemon's memory can go to swap")
+
     await_security_key()
     passed("the virtual security key appears for the seated user, and answers")
 
