@@ -32,8 +32,9 @@ import BiodPosix
         noteAbsence(.slept) { _ in true }
         sleep.wake(under: logind)
       // A desktop's terminals run outside its session.
-      case .left(let session, let user):
-        noteAbsence(.personLeft) { $0.session == session || $0.users.contains(user) }
+      case .left(let session, let user, let wasInFront):
+        windows.close { $0.session == session || $0.users.contains(user) }
+        if wasInFront { queue.handle(.personLeft) }
       case .changed:
         locks.follow(Array(sessions.all.values))
         let isLocked = sessions.all.values.contains { $0.isActive && $0.isLocked }
@@ -56,10 +57,7 @@ import BiodPosix
     return try await logind.bus.inTurn(for: caller.process?.realUID ?? caller.uid) {
       let lid = Promise.spawn(logind.isLidShut)
       if caller.process != nil {
-        do {
-          caller.location =
-            try await logind.sessionPath(of: caller.pid).map(Caller.Location.session) ?? .outsideSessions
-        } catch { caller.location = .unknown }
+        await locate(caller, asking: logind)
         // logind's signals came before its answer, so once they are applied the sessions are as it saw them.
         await sessions.settle()
       }
@@ -114,6 +112,12 @@ import BiodPosix
     if case .session(let own) = caller.location, sessions.all[own] != nil { return [own] }
     let locked = lockedSessions(of: owner.uid)
     return isLocked && !isActive(locked) ? locked : sessions.all.filter(\.value.isActive).map(\.key)
+  }
+
+  /// If logind does not answer, what was known stays.
+  private func locate(_ caller: Caller, asking logind: Logind) async {
+    try? await caller.location =
+      logind.sessionPath(of: caller.pid).map(Caller.Location.session) ?? .outsideSessions
   }
 
   /// What was approved, or was about to be, before the person left must not serve whoever comes next.

@@ -128,7 +128,9 @@ package struct WhoListens {
     if joinsLine { return }
     guard let rival else { return listen(index, from: now) }
     pause(.otherRequest(claimant.name), countingUntil: now + Self.doubtTime)
-    guard claimant.place.cannotBePicked else {
+    // polkit's dialog goes on asking for a finger, so no wait is long enough beside it. A locked screen hides it.
+    let isBesidePolkit = !seat.isLocked && entries[..<index].contains { $0.place == .polkitDialog }
+    guard claimant.place.cannotBePicked, !isBesidePolkit else {
       return entries[index].state = .paused(.otherRequest(rival.name))
     }
     (entries[index].state, entries[index].until) = (.soon, now + Self.showTime)

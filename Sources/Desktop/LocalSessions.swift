@@ -16,7 +16,7 @@ import BiodEventLoop
     case fallingAsleep
     case woke(Logind)
     /// A session is being locked, was switched away from, or has ended.
-    case left(session: String, user: UInt32?)
+    case left(session: String, user: UInt32?, wasInFront: Bool)
     case changed
   }
 
@@ -48,7 +48,8 @@ import BiodEventLoop
         onEvent(.appeared(logind))
       case .fallingAsleep: onEvent(.fallingAsleep)
       case .woke: onEvent(.woke(logind))
-      case .lockRequested(let path): onEvent(.left(session: path, user: all[path]?.uid))
+      case .lockRequested(let path):
+        onEvent(.left(session: path, user: all[path]?.uid, wasInFront: all[path]?.isActive == true))
       case .updated(let path, let facts):
         if isRefreshing { lateUpdates.append((path, facts)) }
         var updated = all
@@ -117,7 +118,7 @@ import BiodEventLoop
 
   private func adopt(_ new: [String: Logind.Session]) {
     for (path, old) in all where old.isAttended && new[path]?.isAttended != true {
-      onEvent(.left(session: path, user: old.uid))
+      onEvent(.left(session: path, user: old.uid, wasInFront: true))
     }
     all = new
     onEvent(.changed)

@@ -68,8 +68,16 @@ import BiodPosix
     return try await bus.call(Self.manager.properties, "Get", question)[0] == .bool(true)
   }
 
-  /// Nil for a process outside any session.
+  /// Nil for a process outside any session. A call that logind fails is made once more.
   package func sessionPath(of pid: Int32) async throws -> String? {
+    do { return try await askSessionPath(of: pid) } catch let error as BusError
+      where error.name != BusError.noReply
+    {
+      return try await askSessionPath(of: pid)
+    }
+  }
+
+  private func askSessionPath(of pid: Int32) async throws -> String? {
     // To logind, pid 0 means the asker; the kernel says 0 for a peer in another pid namespace.
     guard pid > 0 else { throw BusError(name: "", "the caller has no pid here") }
     do { return try await bus.call(Self.manager, "GetSessionByPID", [.uint32(UInt32(pid))])[0].text } catch {

@@ -67,7 +67,8 @@ def test_a_failed_call_to_logind_keeps_what_was_known_and_is_made_again(make_des
         return "unlockedAt" not in (lock := daemon.ask("GetScreenLock")["parameters"]) and "lockedAt" in lock
 
     def fail_once(path, *method, then):
-        code = f"if not hasattr(self, 'failed'):\n self.failed = True; raise ValueError()\nret = {then}"
+        mark = f"failed_{method[1]}"
+        code = f"if not hasattr(self, '{mark}'):\n self.{mark} = True; raise ValueError()\nret = {then}"
         logind.mock("AddMethod", "sssss", *method, code, path=path)
 
     roots = logind.add_session("root", active=False)
@@ -82,6 +83,7 @@ def test_a_failed_call_to_logind_keeps_what_was_known_and_is_made_again(make_des
     fail_once(logind.PATH, logind.MANAGER, "ListSessions", "", "a(susso)", then=listing)
     logind.end_session(roots)
     eventually(lambda: not is_locked(), "a second call")
+    fail_once(logind.PATH, logind.MANAGER, "GetSessionByPID", "u", "o", then=repr(session))
     daemon.ctl("verify", by="alice", touches=["one"])
 
 

@@ -114,10 +114,11 @@ def test_a_waiting_request_is_approved_by_passcode_or_password(biod, obstacle, s
     else:
         biod.lock_out()
     request = try_key(biod)
-    eventually(lambda: "ssh-add" in finish(biod.begin("approve", by="alice", input="999000\n")).stderr)
-    biod.ctl("approve", by="bob", input="battery staple\n", expect=1)
+    approve = ["approve", "--with", "passcode" if secret.isdigit() else "password"]
+    eventually(lambda: "ssh-add" in finish(biod.begin(*approve, by="alice", input="999000\n")).stderr)
+    biod.ctl(*approve, by="bob", input="battery staple\n", expect=1)
     assert request.poll() is None
-    assert "wants to use the ssh key github" in biod.ctl("approve", by="alice", input=secret + "\n").stderr
+    assert "wants to use the ssh key github" in biod.ctl(*approve, by="alice", input=secret + "\n").stderr
     assert finish(request).returncode == 0
 
 

@@ -114,11 +114,18 @@ def test_alices_su_does_not_run_at_bobs_touch_even_if_it_is_picked(desktop, seat
     seated.ctl("verify", by="bob", touches=["two"])
     seated.reader.wait_until_closed()
     su.type("")
-    wait_until(seated, su, "touch", "bob")
-    seated.reader.touch("two")
     while su.next() != ("prompt", "Password: "):
         pass
-    assert seated.events().count("login_succeeded") == 1
+    assert seated.events().count("login_succeeded") == 1 and not seated.reader.is_open()
+
+
+def test_locking_a_session_in_the_background_pauses_nothing(desktop, seated):
+    bobs = desktop.logind.add_session("bob", active=False)
+    sudo = begin_sudo(seated, by="alice")
+    desktop.logind.request_lock(bobs)
+    seated.status()
+    seated.reader.touch("one")
+    assert (sudo.result(), len(sudo.lines)) == (pam.SUCCESS, 1)
 
 
 def test_with_two_prompts_neither_listens_and_neither_inherits_the_reader(biod):

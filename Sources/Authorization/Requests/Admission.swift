@@ -38,12 +38,14 @@ import BiodProtocol
     let place = intent.place(for: caller, of: owner, isLockScreen: settings.isLockScreen(caller))
     if place == .lockScreen, seat.isAtMachine(caller, for: owner) { seat.noteLockScreen(caller, of: owner) }
     if settings.takesOnlyPassword(caller) { unnamedServices.note(caller, askingFor: owner) }
-    let refused = intent.refusedMethods
+    let (refused, isTouch) = (intent.refusedMethods, intent.proof.touch != nil)
     let shown = describe(intent, of: caller, at: place, standing, refusing: refused)
     let deadline = intent.deadline(for: caller, at: place, isApprovable: shown.approvable)
     return Request(
       proof: intent.proof, refusedMethods: refused, standing: standing,
-      lookAgain: { [self] in try await lookAgain(at: caller, for: owner) },
+      lookAgain: { [self] in
+        try await lookAgain(at: caller, for: owner, isPatient: place == .lockScreen && isTouch)
+      },
       claimant: intent.claimant(id: shown.id, for: caller, at: place, within: deadline), deadline: deadline,
       window: window(for: intent, of: caller, askingFor: owner), shown: shown,
       detail: caller.describe(reason: intent.reason),
@@ -56,12 +58,15 @@ import BiodProtocol
       })
   }
 
-  private func lookAgain(at caller: Caller, for owner: Owner) async throws -> Request.Standing {
+  private func lookAgain(at caller: Caller, for owner: Owner, isPatient: Bool) async throws
+    -> Request.Standing
+  {
     let account = try await Account.lookUp(owner.name)
     guard account.owner == owner else {
       throw Refusal(.notFound, "The account \(owner.name) has changed. Try again.")
     }
-    await seat.sessions.settle()
+    // A lock screen asks for the finger only once, so a slow logind must not cost it that.
+    if isPatient { try await seat.sessions.wait { true } } else { await seat.sessions.settle() }
     return standing(of: caller, for: account)
   }
 

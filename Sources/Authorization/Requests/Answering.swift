@@ -23,14 +23,17 @@ extension Authority {
     if let id = call.id {
       try pick(id, as: await admit(caller, for: call.user))
     } else {
-      pickOwnRequest(of: caller)
+      try await pickOwnRequest(of: caller)
     }
     return Nothing()
   }
 
   /// For Enter at a prompt.
-  package func pickOwnRequest(of caller: Caller) {
-    if let own = pending.request(from: caller) { readers.queue.handle(.picked(own.request.claimant.id)) }
+  package func pickOwnRequest(of caller: Caller) async throws {
+    guard let own = pending.request(from: caller) else { return }
+    // Whoever types at its terminal now may be far away.
+    if let refusal = try await own.request.lookAgain().passwordOnly { return own.answer.fail(refusal) }
+    readers.queue.handle(.picked(own.request.claimant.id))
   }
 
   /// Answers a waiting request with the approver's own passcode or password, or picks it and waits for its finger.

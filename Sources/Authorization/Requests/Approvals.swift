@@ -99,8 +99,11 @@ import BiodProtocol
   private func window(for request: Request) async throws -> Answer? {
     guard let window = request.window else { return nil }
     while true {
-      try await windows.waitUntilOpened(window)
-      if let presence = try await reuse(for: request, given: request.lookAgain()) { return Answer(presence) }
+      let end = windows.end(of: window)
+      if end != nil, let presence = try await reuse(for: request, given: request.lookAgain()) {
+        return Answer(presence)
+      }
+      try await windows.waitUntilOpened(window, after: end)
     }
   }
 

@@ -32,10 +32,11 @@ import BiodEventLoop
     return open.earlier
   }
 
-  /// Returns the next time that it is opened.
-  func waitUntilOpened(_ window: Request.Window) async throws {
-    let before = windows[window]?.end
-    try await openings.wait { ![nil, before].contains(windows[window]?.end) }
+  func end(of window: Request.Window) -> ContinuousClock.Instant? { windows[window]?.end }
+
+  /// Returns once it is open with another end than `seen`.
+  func waitUntilOpened(_ window: Request.Window, after seen: ContinuousClock.Instant?) async throws {
+    try await openings.wait { ![nil, seen].contains(end(of: window)) }
   }
 
   func close(where fits: (Request.Window) -> Bool) {

@@ -15,8 +15,8 @@ import BiodProtocol
       service.printable == service, !service.contains(where: { " ,;#".contains($0) })
     else { return }
     let others = asked[owner, default: []].filter { $0.service != service }.suffix(Self.limit - 1)
-    asked[owner] =
-      others + [(service, "\(caller.isRunByRoot ? "login-services" : "lock-screens") = \(service)")]
+    let settings = ["lock-screens"] + (caller.isRunByRoot ? ["login-services"] : [])
+    asked[owner] = others + [(service, settings.map { "\"\($0) = \(service)\"" }.joined(separator: " and "))]
   }
 
   /// With no `owner`, everyone's. Most such services are right as they are, so none of these is a problem.
@@ -27,7 +27,7 @@ import BiodProtocol
         subject: "PAM",
         message:
           "\($0[0]) asked, and got only the password. If it is a lock screen or greeter on this machine's own "
-          + "screen, add this line to /etc/biod.conf, and restart biod: \($0[1])")
+          + "screen, add \($0[1]) to /etc/biod.conf, and restart biod.")
     }
   }
 }

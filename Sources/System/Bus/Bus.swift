@@ -25,6 +25,8 @@ package struct RemoteObject: Sendable {
 
 /// An error with a D-Bus name: what a peer answered, or what to answer one.
 package struct BusError: Error, CustomStringConvertible {
+  package static let noReply: String = "org.freedesktop.DBus.Error.NoReply"
+
   package let name: String
   package let description: String
 
@@ -182,7 +184,7 @@ package struct BusError: Error, CustomStringConvertible {
       }
       return BusValue(taking: reply)
     } catch let error as GLibError {
-      throw BusError(name: errorName ?? "org.freedesktop.DBus.Error.NoReply", error.description)
+      throw BusError(name: errorName ?? BusError.noReply, error.description)
     }
   }
 }

@@ -26,7 +26,7 @@ extension Invocation {
     _ attempt: (Proof) throws -> Answer
   ) throws -> Answer {
     let method = options["with"]?.trimmed.lowercased()
-    // With no finger to offer, the command always needs a typed answer, and a script gives that as a line.
+    // A command that never takes a finger always needs a typed answer, and a script gives that as a line.
     let readsInput = !byFinger || ["passcode", "password"].contains(method)
     let prompt = PresencePrompt(self, to: action, readingInput: readsInput, answering: request)
     switch method {

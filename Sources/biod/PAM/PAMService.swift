@@ -67,7 +67,7 @@ import BiodProtocol
         password: secret, of: user, for: caller, waiting: question.kind == .newPassword)
       return Reply.unavailable.frame()
     case .pick:
-      authority.pickOwnRequest(of: caller)
+      try await authority.pickOwnRequest(of: caller)
       return Reply.unavailable.frame()
     case .passcode: login = try await authority.logIn(user, by: .passcode(secret), for: caller)
     case .offerThenFinger:

@@ -90,8 +90,8 @@ struct Scene {
     var scene = Scene()
     let polkit = scene.ask(at: .polkitDialog)
     scene.wait(seconds: 600)
-    let ssh = scene.ask(at: Scene.dialog)
-    #expect(scene[polkit] == .paused(.time) && scene.isPaused(ssh))
+    let newcomers = (Self.unpickable + [Scene.dialog]).map { scene.ask(at: $0) }
+    #expect(scene[polkit] == .paused(.time) && newcomers.allSatisfy(scene.isPaused))
   }
 
   @Test(arguments: [WhoListens.Event.personLeft, .slept, .lockScreenAsked, locked])

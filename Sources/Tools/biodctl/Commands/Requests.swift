@@ -40,7 +40,7 @@ extension Command {
     let request = try run.chosenRequest { $0.approvable || isByFinger }
     Descriptor.errors.show(request.lines.dropLast().joined(separator: "\n") + "\n")
     _ = try run.withProof(
-      to: request.action, byFinger: request.obstacle == nil, byTyping: request.approvable,
+      to: request.action, byTyping: request.approvable,
       byPasscode: request.methods.contains(.passcode),
       answering: request.id
     ) { try run.call(Approve(user: run.user, id: request.id, proof: $0)) }
