@@ -155,9 +155,8 @@ let package = Package(
     library(
       "BiodAccounts", in: "Server/Accounts",
       imports: [
-        "BiodAccountProtocol", "BiodAuthCore", "BiodBase64", "BiodFIDO2", "BiodIDNA", "BiodPosix", "BiodSQL",
-        "BiodSQLite",
-        "BiodSodium", "BiodTextFormats", "BiodZxcvbn",
+        "BiodAccountProtocol", "BiodAuthCore", "BiodBase64", "BiodFIDO2", "BiodIDNA", "BiodJOSE", "BiodPosix",
+        "BiodSQL", "BiodSQLite", "BiodSodium", "BiodTextFormats", "BiodZxcvbn",
       ]),
     library(
       "BiodWeb", in: "Server/Web",
@@ -177,7 +176,7 @@ let package = Package(
     library("BiodCurl", in: "System/Curl", imports: ["BiodCCurl", "BiodPosix"], excluding: ["CCurl"]),
     library(
       "BiodEventLoop", in: "System/EventLoop", imports: ["BiodCGLib", "BiodPosix"], excluding: ["CGLib"]),
-    library("BiodFIDO2", in: "System/FIDO2", imports: ["BiodCFIDO2"], excluding: ["CFIDO2"]),
+    library("BiodFIDO2", in: "System/FIDO2", imports: ["BiodCBOR", "BiodCFIDO2"], excluding: ["CFIDO2"]),
     library(
       "BiodFprint", in: "System/Fprint", imports: ["BiodCFprint", "BiodCGUsb", "BiodEventLoop", "BiodPosix"],
       excluding: ["CFprint", "CGUsb"]),

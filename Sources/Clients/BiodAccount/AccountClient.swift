@@ -28,7 +28,8 @@ public final class AccountClient: AccountService {
   let firstStep = Lock<(proof: DeviceProof, email: String?, until: ContinuousClock.Instant)?>(nil)
   /// What was last audited, and what stopped a sign-in by device and waits for a session to be audited in.
   let obstacle = Lock<(told: FingerObstacle?, waiting: FingerObstacle?)>((nil, nil))
-  private let timer = Lock<Task<Void, Never>?>(nil)
+  /// Goes up at each sign-in, which ends the timer of the one before.
+  private let timerNumber = Lock(0)
 
   /// - Parameters:
   ///   - app: Names the app's tokens, keys and remembered choices: up to 64 letters, digits, `.`, `-` and `_`.
@@ -73,8 +74,6 @@ public final class AccountClient: AccountService {
         biod: biod, name: "\(app)/session/\(link.label)", marker: "\(folder)/\(known.name).signed-out") : nil
     keeper = SessionKeeper(link: link, biod: biod, keychain: keychain, known: known, clock: clock)
   }
-
-  deinit { timer.withLock { $0?.cancel() } }
 
   package static func folder(of app: String) -> String {
     "\(ThisProcess.stateFolder ?? "/nonexistent")/biod/\(app)"
@@ -127,7 +126,10 @@ public final class AccountClient: AccountService {
     let isMeant = step.map { .now < $0.until && $0.email == EmailAddress(email)?.text } == true
     return try await enter(
       by: "password",
-      PasswordSignIn(email: email, password: password, secondStep: isMeant ? step?.proof : nil), email: email)
+      PasswordSignIn(
+        email: email, password: password, secondStep: isMeant ? step?.proof : nil,
+        knownClient: knownClient(of: email)),
+      email: email)
   }
 
   public func accessToken() async throws(Problem) -> String {
@@ -149,6 +151,10 @@ public final class AccountClient: AccountService {
   /// What the timer does each second.
   package func tick() async { try? await blocking { $0.keeper.tick() } }
 
+  func knownClient(of email: String) -> String? {
+    known.all.first { $0.email != nil && $0.email == EmailAddress(email)?.text }?.knownClient
+  }
+
   func enter(by method: String, _ body: some Encodable & Sendable, email: String? = nil) async throws(Problem)
     -> User
   {
@@ -167,16 +173,23 @@ public final class AccountClient: AccountService {
 
   func signingIn(awaiting attempt: () async throws -> User) async throws(Problem) -> User {
     let user = try await keeper.feed.signingIn(current: { keeper.current }, attempt)
-    // The continuous clock runs through suspend, so the first tick after one comes at once.
-    let ticking = Task { [weak self] in
-      while (try? await Task.sleep(for: .seconds(1), clock: .continuous)) != nil, self?.keeper.current != nil
-      { await self?.tick() }
-    }
-    timer.withLock {
-      $0?.cancel()
-      $0 = ticking
-    }
+    try? startTimer()  // Without it, each call still refreshes and applies the idle limit.
     return user
+  }
+
+  /// A thread, since a task would start Dispatch's pool in a program that has no other use for it.
+  private func startTimer() throws {
+    let number = timerNumber.withLock {
+      $0 += 1
+      return $0
+    }
+    try startThread { [weak self] in
+      while true {
+        sleepThread(for: .seconds(1))
+        guard let self, timerNumber.withLock({ $0 }) == number, keeper.current != nil else { return }
+        keeper.tick()
+      }
+    }
   }
 
   /// A call of the API by the signed-in user.

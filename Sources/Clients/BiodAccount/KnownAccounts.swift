@@ -1,7 +1,7 @@
 import BiodPosix
 import FoundationEssentials
 
-/// What this machine remembers of an account. None of it is secret.
+/// What this machine remembers of an account. None of it lets anyone in.
 package struct KnownAccount: Codable, Sendable {
   package let id: String
   package var email: String?
@@ -13,6 +13,8 @@ package struct KnownAccount: Codable, Sendable {
   package var device: Device?
   /// A registration that can no longer sign in, to be revoked when another takes its place.
   var retired: String?
+  /// What the server gave at the last sign-in, to know this client by.
+  var knownClient: String?
   var choice: MethodChoice?
   /// Whether a finger could have been chosen then.
   var hadReader = false

@@ -34,7 +34,8 @@ extension AccountClient {
   public func requestLink(_ purpose: LinkPurpose, email: String) async throws(Problem) {
     try await blocking {
       try $0.link.send(
-        "POST", "links", ["email": email, "purpose": purpose.rawValue], device: $0.device(of: email))
+        "POST", "links", LinkRequest(email: email, purpose: purpose, knownClient: $0.knownClient(of: email)),
+        device: $0.device(of: email))
     }
   }
 
@@ -42,16 +43,31 @@ extension AccountClient {
   public func resendVerification() async throws(Problem) { try await tell("POST", "account/verification") }
 
   /// Spends a link. A reset link takes `newPassword`, and a verification link a session of its account.
+  /// `madeAccount` is the user's answer, after this has thrown ``Problem/Kind/answerRequired``.
   @discardableResult
-  public func open(_ link: MailedLink, newPassword: String = "") async throws(Problem) -> User {
+  public func open(_ link: MailedLink, newPassword: String = "", madeAccount: Bool? = nil)
+    async throws(Problem) -> User
+  {
     try requireOwn(link)
     return switch link.purpose {
-    case .signIn: try await enter(by: "link", ["token": link.token])
-    case .reset: try await enter(by: "reset", PasswordReset(token: link.token, password: newPassword))
+    case .signIn: try await enter(by: "link", LinkSignIn(token: link.token, madeAccount: madeAccount))
+    case .reset:
+      try await enter(
+        by: "reset", PasswordReset(token: link.token, password: newPassword, madeAccount: madeAccount))
     case .verify: try await change("PUT", "account/verification", ["token": link.token])
     case .join:
       throw Problem(.invalidRequest, "That link makes an account, which takes a name. Register with it.")
+    case .undo:
+      throw Problem(
+        .invalidRequest, "That link undoes a change of email, and signs nobody in. Open it in a browser.")
     }
+  }
+
+  /// Puts back the email that a link was mailed to when it was changed. Every session ends, and the password and the
+  /// newer ways to sign in are removed.
+  public func undoEmailChange(_ link: MailedLink) async throws(Problem) {
+    try requireOwn(link)
+    try await blocking { try $0.link.send("POST", "account/email/undo", ["token": link.token]) }
   }
 
   /// Makes an account for the email that a link to join was mailed to.
@@ -93,10 +109,14 @@ extension AccountClient {
     return ProviderSignIn(url: url, verifier: verifier)
   }
 
-  /// Ends it, with the `code` that the browser brought back.
+  /// Ends it, with the `code` that the browser brought back. `madeAccount` is the user's answer, after this has
+  /// thrown ``Problem/Kind/answerRequired``.
   @discardableResult
-  public func finishSignIn(_ begun: ProviderSignIn, code: String) async throws(Problem) -> User {
-    try await enter(by: "provider", ["code": code, "verifier": begun.verifier])
+  public func finishSignIn(_ begun: ProviderSignIn, code: String, madeAccount: Bool? = nil)
+    async throws(Problem) -> User
+  {
+    try await enter(
+      by: "provider", ProviderCode(code: code, verifier: begun.verifier, madeAccount: madeAccount))
   }
 
   /// Ends every other session, and revokes every other device. `current` is nil if there is no password yet.
@@ -123,11 +143,27 @@ extension AccountClient {
   }
 
   /// Deletes the account for good, and signs out. It takes a sign-in within the last five minutes.
-  public func deleteAccount() async throws(Problem) {
-    let id = try signedInAccount().id
+  ///
+  /// It then deletes this machine's keys for the account, which takes `proof`. Returns the names of those that are
+  /// left because that failed, for ``Biod/deleteKey(named:using:)``.
+  @discardableResult
+  public func deleteAccount(using proof: Proof = .finger) async throws(Problem) -> [String] {
+    var left: [String] = []
+    for key in try await deleteAccountAtServer() {
+      do { try await biod.deleteKey(named: key, using: proof) } catch {
+        if error.kind != .notFound { left.append(key) }
+      }
+    }
+    return left
+  }
+
+  /// Returns the names of this machine's keys for it.
+  package func deleteAccountAtServer() async throws(Problem) -> [String] {
+    let account = try signedInAccount()
     try await tell("DELETE", "account")
     await signOut()
-    try await blocking { try $0.known.update(id) { $0 = KnownAccount(id: id) } }
+    try await blocking { try $0.known.update(account.id) { $0 = KnownAccount(id: account.id) } }
+    return [account.key].compactMap { $0 } + account.spareKeys
   }
 
   /// The account's sessions that are live or can be restored, newest first.

@@ -75,7 +75,7 @@ final class SessionKeeper: Sendable {
       }
       held.withLock { $0 = Held(session: session, isShared: keychain != nil) }
       if let old { try? link.send("DELETE", "session", token: old.grant.accessToken) }
-      remember(grant.user)
+      remember(grant.user, knownClient: grant.knownClient)
       return grant.user
     }
   }
@@ -105,6 +105,7 @@ final class SessionKeeper: Sendable {
         guard now < session.expires, session.grant.backendToken != nil else { throw problem }
       }
       guard let token = session.grant.backendToken else {
+        guard session.grant.user.verified else { throw Problem.verificationRequired }
         throw Problem(
           .unavailable, "\(link.origin) has no tokens for backends. Its operator must upgrade it.")
       }
@@ -174,7 +175,11 @@ final class SessionKeeper: Sendable {
     try? withSession { session in
       try refresh(&session)
       guard session.needsReport(at: now) else { return }
-      session.grant.user = try authorized(&session) { try link.call("GET", "session", token: $0) }
+      do {
+        session.grant.user = try authorized(&session) { try link.call("GET", "session", token: $0) }
+      } catch Problem
+        .verificationRequired
+      {}  // It has counted as use.
       session.reported = now
     }
   }
@@ -198,9 +203,13 @@ final class SessionKeeper: Sendable {
     user.guest && known.all.first { $0.id == user.id }?.device == nil
   }
 
-  private func remember(_ user: User) {
+  private func remember(_ user: User, knownClient: String? = nil) {
     // Only a comfort for next time.
-    try? known.update(user.id) { ($0.email, $0.hasPassword) = (user.email, user.hasPassword) }
+    try? known.update(user.id) {
+      ($0.email, $0.hasPassword, $0.knownClient) = (
+        user.email, user.hasPassword, knownClient ?? $0.knownClient
+      )
+    }
   }
 
   /// Runs `body` on the live session, and keeps what it makes of that, even if it then fails.

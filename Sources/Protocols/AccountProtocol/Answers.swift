@@ -91,15 +91,17 @@ public struct ServerInfo: Codable, Sendable {
 package struct Grant: Codable, Sendable {
   package let accessToken: String
   package let refreshToken: String
-  /// Passes the token check, and does nothing else. Nil from a server that is too old to have one.
+  /// Passes the token check, and does nothing else. Nil if the server has none for this account.
   package let backendToken: String?
+  /// From a sign-in. A client that shows it again has tries of its own, which no stranger can use up.
+  package var knownClient: String?
   /// In seconds: how long the access token lasts, and the session without use.
   package let expiresIn: Int32
   package let idleLimit: Int32
   package var user: User
 
   package init(
-    accessToken: String, refreshToken: String, backendToken: String, expiresIn: Int32, idleLimit: Int32,
+    accessToken: String, refreshToken: String, backendToken: String?, expiresIn: Int32, idleLimit: Int32,
     user: User
   ) {
     (self.accessToken, self.refreshToken, self.backendToken) = (accessToken, refreshToken, backendToken)

@@ -26,6 +26,9 @@ public struct Problem: Error, Equatable, Sendable, CustomStringConvertible {
     case notAllowed = "not-allowed"
     /// Registering here takes the link that has just been mailed.
     case linkRequired = "link-required"
+    /// An account that never proved this email has it. Ask the user the description's question, and call again
+    /// with `madeAccount`. Nothing has been spent or changed.
+    case answerRequired = "answer-required"
     case notFound = "not-found"
     case methodNotAllowed = "method-not-allowed"
     case tooLarge = "too-large"
@@ -81,6 +84,9 @@ extension Problem {
     .sessionExpired, "Your session has expired for security. Please log in again.")
   package static let recentSignInRequired: Problem = Problem(
     .recentSignInRequired, "For your security, please log in again first.")
+  package static let verificationRequired: Problem = Problem(
+    .notAllowed,
+    "This service takes a verified email. Open the link that was mailed to you, or ask for it again.")
   package static let noSuchAddress: Problem = Problem(.notFound, "There is nothing at this address.")
   package static let setupFailed: Problem = Problem(.unavailable, "Security setup failed. Please try again.")
   package static let offline: Problem = Problem(.offline, "No internet connection")
@@ -112,7 +118,7 @@ extension Problem {
       403
     case .notFound: 404
     case .methodNotAllowed: 405
-    case .conflict: 409
+    case .conflict, .answerRequired: 409
     case .invalidLink: 410
     case .tooLarge: 413
     case .unsupportedMediaType: 415

@@ -14,9 +14,12 @@ package struct PasswordSignIn: Codable, Sendable {
   package let email: String
   package let password: String
   package let secondStep: DeviceProof?
+  package let knownClient: String?
 
-  package init(email: String, password: String, secondStep: DeviceProof? = nil) {
-    (self.email, self.password, self.secondStep) = (email, password, secondStep)
+  package init(email: String, password: String, secondStep: DeviceProof? = nil, knownClient: String? = nil) {
+    (self.email, self.password, self.secondStep, self.knownClient) = (
+      email, password, secondStep, knownClient
+    )
   }
 }
 
@@ -37,9 +40,39 @@ package struct PasswordReset: Codable, Sendable {
   package let token: String
   package let password: String
   package let confirmation: String?
+  package let madeAccount: Bool?
 
-  package init(token: String, password: String, confirmation: String? = nil) {
-    (self.token, self.password, self.confirmation) = (token, password, confirmation)
+  package init(token: String, password: String, confirmation: String? = nil, madeAccount: Bool? = nil) {
+    (self.token, self.password, self.confirmation, self.madeAccount) = (
+      token, password, confirmation, madeAccount
+    )
+  }
+}
+
+package struct LinkRequest: Codable, Sendable {
+  package let email: String
+  package let purpose: LinkPurpose
+  package let knownClient: String?
+
+  package init(email: String, purpose: LinkPurpose, knownClient: String?) {
+    (self.email, self.purpose, self.knownClient) = (email, purpose, knownClient)
+  }
+}
+
+package struct LinkSignIn: Codable, Sendable {
+  package let token: String
+  package let madeAccount: Bool?
+
+  package init(token: String, madeAccount: Bool?) { (self.token, self.madeAccount) = (token, madeAccount) }
+}
+
+package struct ProviderCode: Codable, Sendable {
+  package let code: String
+  package let verifier: String
+  package let madeAccount: Bool?
+
+  package init(code: String, verifier: String, madeAccount: Bool?) {
+    (self.code, self.verifier, self.madeAccount) = (code, verifier, madeAccount)
   }
 }
 
@@ -93,11 +126,8 @@ public enum LinkPurpose: String, CaseIterable, Codable, Sendable {
   case reset, verify
   /// Makes an account, where registration is not open.
   case join
-
-  package static let clearingWarning: String = """
-    This email is not verified yet, so signing in by link removes the account's password, devices, \
-    passkeys and providers. To keep them, sign in another way and use the verification link instead.
-    """
+  /// Undoes a change of email, from the address that the account had before.
+  case undo
 
   /// In seconds.
   package var lifetime: Int64 {
@@ -105,7 +135,7 @@ public enum LinkPurpose: String, CaseIterable, Codable, Sendable {
     case .signIn: 15 * 60
     case .reset: 3600
     case .verify: 86400
-    case .join: 7 * 86400
+    case .join, .undo: 7 * 86400
     }
   }
 
@@ -114,7 +144,7 @@ public enum LinkPurpose: String, CaseIterable, Codable, Sendable {
     case .signIn: "15 minutes"
     case .reset: "one hour"
     case .verify: "24 hours"
-    case .join: "seven days"
+    case .join, .undo: "seven days"
     }
   }
 }

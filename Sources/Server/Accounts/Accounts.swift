@@ -16,6 +16,8 @@ package struct Requester: Sendable {
   let isBrowser: Bool
   /// The device that the client says it is.
   package var device: String?
+  /// What an earlier sign-in gave this client, not yet checked.
+  package var knownClient: String?
   /// Of the app to which a mailed link should lead.
   package var linkScheme: LinkScheme?
 
@@ -51,6 +53,11 @@ package final class Accounts: Sendable {
     package var allowsGuests: Bool = false
     /// By issuer, the names of the providers whose accounts get no mailed link unless they have a password.
     package var providersWithoutLinks: [String: String] = [:]
+    /// By issuer, the providers to which the accounts that they made must return.
+    package var providerReturns: [String: ProviderReturn] = [:]
+    /// Whether a backend gets tokens from an account that has not proved an email.
+    package var allowsUnverifiedTokens: Bool = true
+    package var jwtAlgorithm: JWTAlgorithm = .edDSA
     /// The apps to which a mailed link's page may hand its token. Anyone can ask for a link for any app.
     package var linkSchemes: [String] = []
     package var auditDays: Int = AuditLog.usualDays

@@ -4,8 +4,16 @@ import BiodPosix
 
 /// Where a request comes from, and how much it may ask.
 final class Addresses: Sendable {
-  /// What a request that takes no token counts for. Any other change counts for one.
-  static let anonymousCost = 10
+  /// Whose requests are counted together.
+  private enum Budget: Hashable {
+    case anonymous(IPAddress)
+    /// The costly requests of all who are signed in at an address, since anyone can make many sessions.
+    case signedIn(IPAddress)
+    case session(String)
+  }
+
+  /// What a limited route counts for. Any other change counts for one.
+  private static let fullCost = 10
   private static let rememberedLimit = 100_000
 
   private let proxies: [IPNetwork]
@@ -14,7 +22,7 @@ final class Addresses: Sendable {
   /// If so, loopback may be anyone.
   private let isBehindProxy: Bool
   private let clock: @Sendable () -> Timestamp
-  private let counts = Lock((minute: Int64(0), of: [IPAddress: Int]()))
+  private let counts = Lock((minute: Int64(0), of: [Budget: Int]()))
 
   init(_ settings: ServerSettings, origin: Origin, port: UInt16, clock: @escaping @Sendable () -> Timestamp)
     throws
@@ -48,16 +56,21 @@ final class Addresses: Sendable {
     return client
   }
 
-  func admit(_ address: IPAddress, cost: Int) throws(Problem) {
+  /// `session` finds the id of the request's session. No anonymous request counts against one that has a session.
+  func admit(_ address: IPAddress, isCostly: Bool, session: () -> String?) throws(Problem) {
     guard isBehindProxy || !address.isLoopback else { return }
+    let budget: Budget =
+      session().map { isCostly ? .signedIn(address.subscriber) : .session($0) }
+      ?? .anonymous(address.subscriber)
     let (minute, second) = clock().seconds.quotientAndRemainder(dividingBy: 60)
     let count = counts.withLock {
       if $0.minute != minute || $0.of.count >= Self.rememberedLimit { $0 = (minute, [:]) }
-      $0.of[address.subscriber, default: 0] += cost
-      return $0.of[address.subscriber, default: 0]
+      $0.of[budget, default: 0] += isCostly ? Self.fullCost : 1
+      return $0.of[budget, default: 0]
     }
-    guard count <= perMinute * Self.anonymousCost else {
-      throw .tooManyAttempts("requests from this address", seconds: Int(60 - second))
+    guard count <= perMinute * Self.fullCost else {
+      let source = if case .session = budget { "session" } else { "address" }
+      throw .tooManyAttempts("requests from this \(source)", seconds: Int(60 - second))
     }
   }
 

@@ -39,8 +39,7 @@ struct CrossOrigin: Sendable {
   }
 
   private func covers(_ path: String) -> Bool {
-    !origins.isEmpty
-      && (path.hasPrefix("/v1/") || ["/.well-known/jwks.json", "/openapi.json"].contains(path))
+    !origins.isEmpty && (path.hasPrefix("/v1/") || path.hasPrefix("/.well-known/") || path == "/openapi.json")
   }
 
   private func listedOrigin(of call: Call) -> String? {

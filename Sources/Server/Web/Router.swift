@@ -20,7 +20,7 @@ struct Call {
 struct Route: Sendable {
   let method: String
   let path: String
-  /// Whether it costs something and takes no token, and so counts in full against the address's limit.
+  /// Whether it is costly, as a password's hash or a mail is, and so counts in full against the address's limit.
   let isLimited: Bool
   let answer: @Sendable (Call) throws -> HTTPResponse
   fileprivate(set) var meter: Meter
@@ -84,7 +84,7 @@ struct Router: Sendable {
       }
       _ = try call.body()
       if route.isLimited || method != "GET" {
-        try addresses.admit(call.address, cost: route.isLimited ? Addresses.anonymousCost : 1)
+        try addresses.admit(call.address, isCostly: route.isLimited) { sessionID(of: call, at: route) }
       }
       if method != "GET" { try call.requireUsableLinkScheme() }
       response = try route.answer(call)
@@ -97,7 +97,7 @@ struct Router: Sendable {
       }
     }
     response.headers += sharing
-    if route.isLimited { response.wipeTraces(ofPasswordIn: request) }
+    if route.isLimited || route.path == Pages.passwordCheck { response.wipeTraces(ofPasswordIn: request) }
     let seconds = (.now - start) / .seconds(1)
     route.meter.add(status: response.status, seconds: seconds)
     // A token check that passes is the bulk of the traffic, and says nothing.
@@ -108,6 +108,17 @@ struct Router: Sendable {
       ).write()
     }
     return response
+  }
+
+  /// By the token that the request has, wherever its route takes it from.
+  private func sessionID(of call: Call, at route: Route) -> String? {
+    let token =
+      switch route.path {
+      case "/v1/session/refresh": (try? call.json(Refresh.self))?.refreshToken
+      case let path where path.hasPrefix("/v1/"): call.bearerToken
+      default: call.request.cookie(Browser.Cookie.session.name(isTLS: pages.isTLS))
+      }
+    return token.flatMap(pages.accounts.sessionID)
   }
 
   private func routes(at path: String) -> ([Route], id: String) {

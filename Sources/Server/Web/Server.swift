@@ -52,6 +52,7 @@ package final class Server: Sendable {
     current = Lock(
       Running(configuration, Accounts(store: store, policy: configuration.policy), adding: [], after: nil))
     use(configuration)
+    try Self.adoptJWTAlgorithm(running.accounts)
     let http = try HTTPServer(listener: listener, identity: configuration.identity) { [unowned self] in
       running.router.respond(to: $0)
     }
@@ -85,6 +86,9 @@ package final class Server: Sendable {
       if let identity = new.identity, old.identity.map({ $0 == identity }) != true {
         try http.withLock { $0 }?.serve(as: identity)
       }
+      if new.policy.jwtAlgorithm != old.policy.jwtAlgorithm {
+        try Self.adoptJWTAlgorithm(Accounts(running.accounts, policy: new.policy))
+      }
       use(new)
       let rest = fixed.isEmpty ? nil : "a change of \(fixed.joined(separator: " or ")) takes a restart"
       JournalEntry(event: "reloaded", detail: rest).write()
@@ -105,6 +109,14 @@ package final class Server: Sendable {
   }
 
   private var running: Running { current.withLock { $0 } }
+
+  private static func adoptJWTAlgorithm(_ accounts: Accounts) throws {
+    guard let start = try accounts.adoptJWTAlgorithm() else { return }
+    let algorithm = accounts.policy.jwtAlgorithm.rawValue
+    JournalEntry(
+      event: "notice", detail: "a key for \(algorithm) is published, and signs from \(start.universal)"
+    ).write()
+  }
 
   private func use(_ configuration: Configuration) {
     let accounts = Accounts(running.accounts, policy: configuration.policy)

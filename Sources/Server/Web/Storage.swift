@@ -15,6 +15,7 @@ package struct Storage: Sendable {
 
   package let folder: String
   private let postgresURL: String?
+  private var file: String { "\(folder)/\(Self.fileName)" }
 
   package init(folder: String, postgresURL: String?) {
     (self.folder, self.postgresURL) = (folder, postgresURL)
@@ -26,8 +27,7 @@ package struct Storage: Sendable {
   ) throws
     -> AccountStore
   {
-    let (file, keys) = ("\(folder)/\(Self.fileName)", KeyFiles(folder: folder))
-    let hasKey = keys.has(.current)
+    let hasKey = KeyFiles(folder: folder).has(.current)
     let hasFile = Files.exists(file) && !SealedStore.isEmptied(file)
     guard hasKey || mayCreate else {
       throw Problem(.notFound, "\(folder) has no master.key. Name the server's folder with --state.")
@@ -46,24 +46,27 @@ package struct Storage: Sendable {
     }
     try Files.makeFolder(folder, mode: 0o700)
     return try AccountStore(folder: folder, readers: readers, upgrades: upgrades, clock: clock) {
-      migrations in
-      guard let postgresURL else {
-        let database = try SQLiteDatabase(
-          path: file, migrations: migrations, upgrades: upgrades, patience: .seconds(5))
-        guard Files.exists(file) else {
-          throw DatabaseError("\(file) has just been moved to PostgreSQL; check the setting database")
-        }
-        // In KiB. Each connection has its own, and drops it whenever another writes, so more is only memory.
-        try database.run("PRAGMA cache_size = -1000")
-        return database
+      try connect($0, mayCreate: mayCreate, upgrades: upgrades)
+    }
+  }
+
+  private func connect(_ migrations: [String], mayCreate: Bool, upgrades: Bool) throws -> any Database {
+    guard let postgresURL else {
+      let database = try SQLiteDatabase(
+        path: file, migrations: migrations, upgrades: upgrades, patience: .seconds(5))
+      guard Files.exists(file) else {
+        throw DatabaseError("\(file) has just been moved to PostgreSQL; check the setting database")
       }
-      let database = try PostgresDatabase(url: postgresURL, migrations: migrations, upgrades: upgrades)
-      guard try mayCreate || !SealedStore(database).isEmpty() else {
-        throw ServerSettings.Mistake(
-          description: "no server has used this database; check the setting database")
-      }
+      // In KiB. Each connection has its own, and drops it whenever another writes, so more is only memory.
+      try database.run("PRAGMA cache_size = -1000")
       return database
     }
+    let database = try PostgresDatabase(url: postgresURL, migrations: migrations, upgrades: upgrades)
+    guard try mayCreate || !SealedStore(database).isEmpty() else {
+      throw ServerSettings.Mistake(
+        description: "no server has used this database; check the setting database")
+    }
+    return database
   }
 
   /// For an operator's command, which makes no store where there is none.
@@ -71,6 +74,22 @@ package struct Storage: Sendable {
     Accounts(
       store: try open(readers: 1, clock: Timestamp.now, mayCreate: false, upgrades: upgrades),
       policy: try settings.policy(origins: []))
+  }
+
+  /// Takes up a restored database that is under one of master.key's earlier keys, and seals it under a new one, since
+  /// the earlier may have leaked. False if it is under the present key.
+  package func adoptBackup(_ settings: ServerSettings) throws -> Bool {
+    let files = KeyFiles(folder: folder)
+    do {
+      _ = try openExisting(settings, upgrades: false)
+      return false
+    } catch let unavailable as KeyUnavailable {
+      let database = try connect(Schema.migrations, mayCreate: false, upgrades: false)
+      guard let key = try KeyRing(.current, in: files).key(of: database) else { throw unavailable }
+      try KeyRing(startingWith: key, in: files).write(to: files, .current)
+    }
+    try openExisting(settings).rotateMasterKey()
+    return true
   }
 
   /// Saves one moment of the database, and its key, in a folder that is there and empty. An earlier format stays as it

@@ -5,59 +5,8 @@ import BiodPosix
 import BiodReports
 import BiodWeb
 
-// The operator's commands.
+// The operator's commands for the log, the keys and backups.
 extension Command {
-  static let accountList = Command(
-    name: "account list", summary: "List the accounts", examples: ["biod-server account list --json"]
-  ) { run in
-    let accounts = try run.open()
-    try run.list { (account: AccountSummary) in
-      let notes = [
-        "made \(account.created.prefix(10))", account.user?.lastSignIn.map { "signed in \($0.prefix(10))" },
-        account.locked ? "locked" : nil,
-        account.user == nil ? "ALTERED" : account.user?.verified == false ? "unverified" : nil,
-      ]
-      return
-        ("\(account.id)  \((account.user?.email ?? "-").padded(to: 32))\((account.user?.name ?? "").padded(to: 24))"
-        + notes.compactMap { $0 }.joined(separator: ", ")).trimmed
-    } pages: { (after: String?) in
-      let page = try accounts.list(after: after)
-      return (page, page.count == Accounts.pageSize ? page.last?.id : nil)
-    }
-  }
-
-  static let accountInvite = Command(
-    name: "account invite", syntax: "EMAIL [--withdraw]",
-    summary: "Let someone register, and mail them a link",
-    details:
-      "For seven days they can register by that link, or through a provider that vouches for the email.",
-    examples: ["biod-server account invite ada@example.com"], operands: 1...1, flags: ["withdraw"]
-  ) { run in
-    let (accounts, email) = (try run.open(), run.options.operands[0].trimmed)
-    guard run.options.has("withdraw") else {
-      try accounts.invite(email)
-      return try run.finish(["invited": email], ["Invited \(email). A running server sends the mail."])
-    }
-    try accounts.withdrawInvitation(email)
-    try run.finish(["withdrawn": email], ["Withdrew the invitation of \(email)."])
-  }
-
-  static let accountLock = change(
-    "lock", "Stop an account from signing in, and end its sessions", done: "Locked"
-  ) { try $1.lock($2) }
-
-  static let accountUnlock = change(
-    "unlock", "Let an account sign in again, also after too many wrong passwords", done: "Unlocked"
-  ) { try $1.unlock($2) }
-
-  static let accountDelete = change(
-    "delete", "Delete an account for good, and erase the details of its audit entries", done: "Deleted",
-    asks: true
-  ) { run, accounts, id in
-    try run.confirm("Delete the account \(run.options.operands[0]) for good?")
-    try accounts.delete(id)
-  }
-
   static let audit = Command(
     name: "audit", syntax: "[--user EMAIL_OR_ID] [--type TYPE] [--since DATE] [--until DATE]",
     summary: "Show what happened, oldest first", details: Invocation.dateHelp,
@@ -126,6 +75,25 @@ extension Command {
     try run.finish(["signsFrom": start], ["Rotated. Every instance signs with the new key from \(start)."])
   }
 
+  static let adoptBackup = Command(
+    name: "adopt-backup", summary: "Open a restored database with a master key that has been rotated since",
+    details: """
+      master.key keeps the earlier keys, but a server never takes one up by itself. This finds the one that the
+      database is under, and seals everything under a new key.
+      """, examples: ["biod-server adopt-backup"]
+  ) { run in
+    let (storage, settings) = try run.storage()
+    try ThisProcess.becomeOwner(of: run.stateFolder)
+    let isAdopted = try storage.adoptBackup(settings)
+    try run.finish(
+      ["adopted": isAdopted],
+      [
+        isAdopted
+          ? "Adopted, under a new key. Copy \(run.stateFolder)/master.key to every other instance."
+          : "The database is under the present key already."
+      ])
+  }
+
   static let backup = Command(
     name: "backup", syntax: "DIR", summary: "Save the database and its key in a new folder",
     details: """
@@ -139,38 +107,24 @@ extension Command {
     guard !Files.exists(target) else {
       throw Refusal(.alreadyExists, "\(target) exists already. Name a new folder.")
     }
-    let settings = try ServerSettings(path: run.options["config"])
-    let storage = Storage(folder: run.stateFolder, postgresURL: try settings.postgresURL())
+    let (storage, settings) = try run.storage()
     try Files.create(folder: target, holding: Storage.backupFiles) { draft in
       try ThisProcess.asOwner(of: run.stateFolder, taking: draft) { try storage.backUp(settings, to: draft) }
     }
     try run.finish(["backup": target], ["Saved the database and its key in \(target)."])
   }
-
-  private static func change(
-    _ verb: String, _ summary: String, done: String, asks: Bool = false,
-    _ work: @escaping @Sendable (Invocation, Accounts, _ id: String) throws -> Void
-  ) -> Command {
-    Command(
-      name: "account \(verb)", syntax: "EMAIL_OR_ID" + (asks ? " [--yes]" : ""), summary: summary,
-      examples: ["biod-server account \(verb) ada@example.com"], operands: 1...1, flags: asks ? ["yes"] : []
-    ) { run in
-      let accounts = try run.open()
-      let id = try accounts.find(run.options.operands[0], orDeleted: verb == "delete")
-      try work(run, accounts, id)
-      try run.finish(
-        [done.lowercased(): id],
-        [
-          "\(done) \(run.options.operands[0].contains("@") ? "\(run.options.operands[0]), whose id is " : "")\(id)."
-        ])
-    }
-  }
 }
 
 extension Invocation {
-  fileprivate func open() throws -> Accounts {
+  /// The settings are read first, since only root may be able to.
+  func storage() throws -> (storage: Storage, settings: ServerSettings) {
     let settings = try ServerSettings(path: options["config"])
+    return (Storage(folder: stateFolder, postgresURL: try settings.postgresURL()), settings)
+  }
+
+  func open() throws -> Accounts {
+    let (storage, settings) = try storage()
     try ThisProcess.becomeOwner(of: stateFolder)
-    return try Storage(folder: stateFolder, postgresURL: try settings.postgresURL()).openExisting(settings)
+    return try storage.openExisting(settings)
   }
 }

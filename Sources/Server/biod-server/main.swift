@@ -4,9 +4,10 @@ import BiodPosix
 let program = Program(
   name: "biod-server",
   commands: [
-    .serve, .accountList, .accountInvite, .accountLock, .accountUnlock, .accountDelete, .audit, .auditVerify,
+    .serve, .accountList, .accountFind, .accountShow, .accountInvite, .accountInvitations, .accountLock,
+    .accountUnlock, .accountRecover, .accountDelete, .accountExport, .accountImport, .audit, .auditVerify,
     .auditPrune,
-    .rotateMasterKey, .rotateSigningKey, .backup, .moveToPostgreSQL,
+    .rotateMasterKey, .rotateSigningKey, .backup, .adoptBackup, .moveToPostgreSQL,
   ],
   common: ["state": "DIR", "config": "FILE"],
   epilogue: """

@@ -12,6 +12,13 @@ extension CBOR {
     self = value
   }
 
+  /// The value that `bytes` begin with, in any order of keys. What follows it is not read.
+  package init?(startOf bytes: ArraySlice<UInt8>) {
+    var rest = bytes
+    guard let value = Self.value(from: &rest, depth: 0) else { return nil }
+    self = value
+  }
+
   private static func value(from rest: inout ArraySlice<UInt8>, depth: Int) -> CBOR? {
     switch Head(from: &rest) {
     case .whole(let value): return value

@@ -1,6 +1,9 @@
 import BiodCCurl
 
 package struct SMTPServer: Sendable {
+  /// Those that take a password. libcurl would prefer GSSAPI, which takes a Kerberos ticket, and try no other.
+  private static let mechanisms = ["PLAIN", "LOGIN", "CRAM-MD5", "DIGEST-MD5", "NTLM"]
+
   private let url: String
   private let needsTLS: Bool
   private let login: (user: String, password: String)?
@@ -20,6 +23,7 @@ package struct SMTPServer: Sendable {
     if let login {
       transfer.set(CURLOPT_USERNAME, login.user)
       transfer.set(CURLOPT_PASSWORD, login.password)
+      transfer.set(CURLOPT_LOGIN_OPTIONS, Self.mechanisms.map { "AUTH=" + $0 }.joined(separator: ";"))
     }
     transfer.set(CURLOPT_MAIL_FROM, "<\(sender)>")
     transfer.set(CURLOPT_MAIL_RCPT, list: ["<\(recipient)>"])

@@ -1,3 +1,4 @@
+import BiodCBOR
 import BiodCFIDO2
 
 /// A passkey's public key, which checks signatures through libfido2.
@@ -14,7 +15,9 @@ package struct CredentialKey: Sendable {
   /// Of authenticator data that has no credential and no extension.
   package static let assertionSize: Int = 37
 
-  private let algorithm: Algorithm
+  package let algorithm: Algorithm
+  /// Its SubjectPublicKeyInfo.
+  package let der: [UInt8]
   /// As libfido2 has it.
   private let bytes: [UInt8]
 
@@ -28,7 +31,26 @@ package struct CredentialKey: Sendable {
       guard bytes[256..<258] == [0x02, 0x03] else { return nil }
       bytes.removeSubrange(256..<258)
     }
-    (self.algorithm, self.bytes) = (algorithm, bytes)
+    (self.algorithm, self.der, self.bytes) = (algorithm, der, bytes)
+  }
+
+  /// From the COSE key (RFC 9053 and 8230) that `bytes` begin with.
+  package init?(cose bytes: ArraySlice<UInt8>) {
+    guard let fields = CBOR(startOf: bytes)?.map,
+      let algorithm = fields[3]?.integer.flatMap(Int32.init(exactly:)).flatMap(Algorithm.init)
+    else { return nil }
+    func number(_ label: Int, size: Int) -> [UInt8] {
+      fields[.integer(label)]?.bytes.flatMap { $0.count == size ? $0 : nil } ?? []
+    }
+    let (type, curve) = (fields[1]?.integer, fields[-1]?.integer)
+    let key: [UInt8]
+    switch algorithm {
+    case .es256 where type == 2 && curve == 1: key = number(-2, size: 32) + number(-3, size: 32)
+    case .edDSA where type == 1 && curve == 6: key = number(-2, size: 32)
+    case .rs256 where type == 3: key = number(-1, size: 256) + [0x02, 0x03] + number(-2, size: 3)
+    default: return nil
+    }
+    self.init(der: algorithm.layout.header + key, algorithm: algorithm)
   }
 
   /// False for a point that is not on its curve.

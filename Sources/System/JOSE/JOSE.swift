@@ -1,7 +1,7 @@
 import BiodCJOSE
 import Glibc
 
-/// Other parties' signed tokens, through libjose.
+/// Signed tokens, through libjose.
 package enum JOSE {
   /// The payload of a compact JWS, still in base64url, if a key in the JWK Set has signed it. Only public
   /// keys are tried, so a token cannot pick an algorithm that takes one for a shared secret.
@@ -9,7 +9,7 @@ package enum JOSE {
     let parts = compact.split(separator: ".", omittingEmptySubsequences: false).map(String.init)
     guard parts.count == 3, !compact.utf8.contains(0) else { return nil }
     let token = object(["protected": parts[0], "payload": parts[1], "signature": parts[2]])
-    let set = json_loadb(keySet.map(CChar.init(truncatingIfNeeded:)), keySet.count, 0, nil)
+    let set = parse(keySet)
     let quiet = jose_cfg()
     defer {
       json_decref(token)
@@ -34,20 +34,30 @@ package enum JOSE {
     }
     defer { EVP_PKEY_free(key) }
     guard key != nil, let jwk = jose_openssl_jwk_from_EVP_PKEY(nil, key) else { return nil }
+    defer { json_decref(jwk) }
+    return text(jwk, "crv") == "P-256"
+      ? sign(payload, header: ["alg": "ES256", "kid": keyID], with: jwk) : nil
+  }
+
+  static func sign(_ payload: String, header: [String: String], with key: UnsafePointer<json_t>?) -> String? {
     let (token, signature) = (object(["payload": payload]), object([:]))
-    defer { for value in [jwk, token, signature] { json_decref(value) } }
-    json_object_set_new(signature, "protected", object(["alg": "ES256", "kid": keyID]))
-    guard text(jwk, "crv") == "P-256", jose_jws_sig(nil, token, signature, jwk) else { return nil }
+    defer { for value in [token, signature] { json_decref(value) } }
+    json_object_set_new(signature, "protected", object(header))
+    guard jose_jws_sig(nil, token, signature, key) else { return nil }
     return ["protected", "payload", "signature"].compactMap { text(token, $0) }.joined(separator: ".")
   }
 
-  private static func object(_ members: [String: String]) -> UnsafeMutablePointer<json_t>? {
+  static func parse(_ json: [UInt8]) -> UnsafeMutablePointer<json_t>? {
+    json_loadb(json.map(CChar.init(truncatingIfNeeded:)), json.count, 0, nil)
+  }
+
+  static func object(_ members: [String: String]) -> UnsafeMutablePointer<json_t>? {
     let object = json_object()
     for (name, value) in members { json_object_set_new(object, name, json_string(value)) }
     return object
   }
 
-  private static func text(_ object: UnsafePointer<json_t>?, _ name: String) -> String? {
+  static func text(_ object: UnsafePointer<json_t>?, _ name: String) -> String? {
     json_string_value(json_object_get(object, name)).map { String(cString: $0) }
   }
 }

@@ -2,7 +2,6 @@ import BiodAccount
 import BiodConsole
 import BiodDaemonConsole
 import BiodPosix
-import Dispatch
 
 /// One run of an account command: its server, and the person at the keyboard.
 struct AccountInvocation {
@@ -49,23 +48,33 @@ struct AccountInvocation {
     -> Answer
   {
     while true {
-      let (outcome, done) = (Outcome<Answer>(), DispatchSemaphore(value: 0))
-      Task { [client] in
-        let result: Result<Answer, any Error>
-        do { result = .success(try await call(client)) } catch { result = .failure(error) }
-        outcome.result.withLock { $0 = result }
-        done.signal()
-      }
-      done.wait()
-      do { if let answer = try outcome.result.withLock({ $0 })?.get() { return answer } } catch Problem
-        .offline
-      {
+      do { return try CallingThread.run { [client] in try await call(client) } } catch Problem.offline {
         guard let answer = try run.readAnswer("\(Problem.offline). Try again? [Y/n]"),
           !answer.lowercased().hasPrefix("n")
         else {
           throw Problem(.offline, "\(Problem.offline). Try again when \(client.origin) can be reached.")
         }
       }
+    }
+  }
+
+  /// For a sign-in by a link or a provider, which may be the first proof of an email: asks the server's question, and
+  /// tries again with the answer.
+  func answering(_ attempt: (_ madeAccount: Bool?) throws -> User) throws -> User {
+    enum Answer: String, CaseIterable { case yes, no }
+    let given: Answer? = try run.choice("made-account")
+    do { return try attempt(given.map { $0 == .yes }) } catch let question as Problem
+      where question.kind == .answerRequired
+    {
+      guard run.isInteractive else {
+        throw Problem(question.kind, "\(question) Nobody can be asked; add --made-account yes or no.")
+      }
+      say(question.description)
+      // Either answer changes something for good, so Enter gives neither.
+      while let typed = try run.readAnswer("Type yes or no")?.lowercased() {
+        if let made = ["yes": true, "y": true, "no": false, "n": false][typed] { return try attempt(made) }
+      }
+      throw Problem(.cancelled, "Nothing was changed.")
     }
   }
 
@@ -150,10 +159,6 @@ struct AccountInvocation {
       Shown(user: user, extras: ["server": client.origin.description], offline: isOffline),
       ["Signed in as \(who) at \(client.origin)\(notes)"] + (withDates ? dates : []))
   }
-}
-
-private final class Outcome<Answer: Sendable>: Sendable {
-  let result = Lock<Result<Answer, any Error>?>(nil)
 }
 
 /// A line for the person, apart from the results.

@@ -4,11 +4,14 @@ import BiodConsole
 // Mailed links, and changes to the password.
 extension Command {
   static let open = Command(
-    name: "open", syntax: "LINK [--name TEXT] [--no-password] [--yes]", summary: "Use a mailed link",
-    details:
-      "It signs in, resets the password, verifies an email, or makes an account; the options are for the last.",
+    name: "open", syntax: "LINK [--made-account yes|no] [--name TEXT] [--no-password] [--yes]",
+    summary: "Use a mailed link",
+    details: """
+      It signs in, resets the password, verifies an email, undoes a change of email, or makes an account, which is
+      what --name and --no-password are for. If the email was never verified, it asks whether you made its account.
+      """,
     examples: ["biodctl account open 'https://accounts.example.org/link?token=…'"], operands: 1...1,
-    flags: ["no-password", "yes"], valued: ["name"]
+    flags: ["no-password", "yes"], valued: ["name", "made-account"]
   ) { run in
     let link = try MailedLink(run.options.operands[0])
     try AccountInvocation(run, fallback: link.origin.description).open(link)
@@ -92,12 +95,23 @@ extension AccountInvocation {
       return try show(user)
     }
     if link.purpose == .join { return try register(by: link) }
+    if link.purpose == .undo { return try undoEmailChange(link) }
     try confirmLeavingGuest("Sign in to another?")
-    let use = { (password: String) in try wait { try await $0.open(link, newPassword: password) } }
+    let use = { (password: String) in
+      try answering { made in try wait { try await $0.open(link, newPassword: password, madeAccount: made) } }
+    }
     let user = try link.purpose == .reset ? withNewPassword(use) : use("")
     if link.purpose == .reset {
       say("The password is changed. Every session has ended, and devices and providers need adding again.")
     }
     try welcome(user)
+  }
+
+  private func undoEmailChange(_ link: MailedLink) throws {
+    try run.confirm(
+      "Put the old email back, end every session, and remove the password and the newer devices?")
+    try wait { try await $0.undoEmailChange(link) }
+    try run.finish(
+      ["undone": true], ["The email is back. Now run: biodctl account password reset --email ADDRESS"])
   }
 }

@@ -46,7 +46,9 @@ extension AccountInvocation {
       ThisProcess.environment("BROWSER")?.split(separator: ":").first.map(String.init) ?? "xdg-open"
     _ = try? ThisProcess.start([browser, begun.url])
     let code = try receiver.code()
-    return try wait { try await $0.finishSignIn(begun, code: code) }
+    return try answering { made in
+      try wait { try await $0.finishSignIn(begun, code: code, madeAccount: made) }
+    }
   }
 }
 

@@ -5,12 +5,13 @@ import BiodPosix
 
 extension Command {
   static let login = Command(
-    name: "login", syntax: "[--with password|device|link|PROVIDER] [--email ADDRESS] [--yes]",
+    name: "login",
+    syntax: "[--with password|device|link|PROVIDER] [--email ADDRESS] [--made-account yes|no] [--yes]",
     summary: "Sign in",
     details:
       "By default it is the device, if that is enabled, and otherwise the password. A provider opens in the browser.",
     examples: ["biodctl account login", "biodctl account login --with google"], flags: ["yes"],
-    valued: ["with", "email"]
+    valued: ["with", "email", "made-account"]
   ) { run in
     let command = try AccountInvocation(run)
     try command.confirmLeavingGuest("Sign in to another?")
@@ -70,13 +71,26 @@ extension Command {
   }
 
   static let delete = Command(
-    name: "delete", syntax: "[--yes]", summary: "Delete your account for good",
-    examples: ["biodctl account delete"], flags: ["yes"]
+    name: "delete", syntax: "[--with finger|passcode|password] [--yes]",
+    summary: "Delete your account for good",
+    details:
+      "If this device is enabled, deleting its key then takes your finger, passcode or system password.",
+    examples: ["biodctl account delete"], flags: ["yes"], valued: ["with"]
   ) { run in
     let command = try AccountInvocation(run)
     let user = try command.resume()
     try run.confirm("Delete the account of \(user.email ?? user.name) at \(command.client.origin) for good?")
-    try command.recently { try command.wait { try await $0.deleteAccount() } }
+    for key in try command.recently({ try command.wait { try await $0.deleteAccountAtServer() } }) {
+      do {
+        _ = try run.withProof(to: "delete the key \(key)") {
+          try run.call(DeleteKey(user: nil, proof: $0, key: key))
+        }
+      } catch {
+        guard (error as? Refusal)?.kind != .notFound else { continue }
+        say("The device's key is still there: \(error)")
+        say("To remove it, run: biodctl key delete \(key)")
+      }
+    }
     try run.finish(["deleted": user.id], ["The account is deleted."])
   }
 }
@@ -172,7 +186,7 @@ extension AccountInvocation {
 
   private func signInByLink() throws -> User? {
     guard let link = try mail(.signIn) else { return nil }
-    return try wait { try await $0.open(link) }
+    return try answering { made in try wait { try await $0.open(link, madeAccount: made) } }
   }
 
   /// At a terminal it waits for the link to be pasted.

@@ -441,7 +441,9 @@ def test_a_keychain_that_fails_later_signs_out_cleanly(biod, plain):
 
 def test_after_a_link_has_cleared_the_account_its_lost_ways_are_not_asked_for(enabled, plain):
     account(enabled, "login", "--with", "link")
-    assert "has no password" in account(enabled, "open", plain.mailed_link(purpose="link")).stderr
+    link = plain.mailed_link(purpose="link")
+    assert "--made-account" in account(enabled, "open", link, expect=1).stderr
+    assert "has no password" in account(enabled, "open", link, "--made-account", "yes").stderr
     account(enabled, "logout")
     assert "a link is on its way" in account(enabled, "login").stderr
     assert "password, device, link" in account(enabled, "login", "--with", "pasword", expect=2).stderr
@@ -486,6 +488,43 @@ def test_an_owner_deletes_the_account(biod, plain):
     account(biod, "delete", expect=1)
     account(biod, "delete", "--yes")
     assert plain.sql("SELECT count(*) FROM account") == [(0,)] and items(biod, "secret") == []
+
+
+def test_deleting_the_account_deletes_the_devices_key(enabled, plain):
+    account(enabled, "login", "--with", "password", typing=[PASSWORD])
+    account(enabled, "delete", "--yes", "--with", "password", typing=[sandbox.PASSWORDS["alice"]])
+    assert plain.sql("SELECT count(*) FROM account") == [(0,)] and items(enabled, "key") == []
+
+
+def test_a_first_proof_is_asked_about_at_a_terminal(biod, server):
+    adam = server.register()["user"]["id"]
+    account(biod, "login", "--server", server.url, "--email", EMAIL, "--with", "link")
+    words = ["open", server.mailed_link(purpose="link")]
+    assert "Did you make it?" in talk(biod, words, "yes or no", "", "yes or no", "no", "Choose 1", "never")
+    assert whoami(biod)["id"] != adam
+
+
+def test_a_strangers_guesses_do_not_stop_this_machine_and_it_undoes_a_change_of_email(biod, server):
+    thief = server.register_verified()
+    account(biod, "login", "--server", server.url, "--email", EMAIL, typing=[PASSWORD])
+    account(biod, "logout")
+    for _ in range(5):
+        server.sign_in(password="Wrong", refused="invalid-credentials")
+    account(biod, "login", typing=[PASSWORD])
+    server.change_email(thief, "thief@example.org")
+    account(biod, "open", server.mailed_link(purpose="undo"), "--yes")
+    server.check(thief, refused="sign-in-required")
+
+
+def test_no_thread_tries_to_change_its_priority_which_syslog_would_hear_of(biod, server, folder):
+    register(biod, server)
+    tracing = f"strace -f -o {folder}/xdg/calls -e trace=setpriority,connect"
+    (folder / "biodctl").write_text(f'#!/bin/sh\nexec {tracing} {biod.programs}/biodctl "$@"\n')
+    (folder / "biodctl").chmod(0o755)
+    biod.programs = folder
+    whoami(biod)
+    calls = (folder / "xdg/calls").read_text()
+    assert "connect(" in calls and "setpriority" not in calls and "/dev/log" not in calls
 
 
 def test_a_guest_who_registers_keeps_the_account(biod, plain):

@@ -1,5 +1,7 @@
 """Who may make an account: guests, listed domains and invitations."""
 
+import json
+
 import pytest
 from support.browser import Visitor, user_of, visit
 from support.server import EMAIL, NAME, PASSWORD, Device, signed_in_again
@@ -60,7 +62,6 @@ def test_with_listed_domains_there_is_no_account_until_such_an_email_is_proved(m
 
 def test_an_invitation_admits_its_email_once_for_a_week_unless_it_is_withdrawn(make_server, database, clock):
     server = make_server(database).configure("registration = Invitation").start()
-    assert "by invitation" in server.register(refused="not-allowed")["detail"]
     tokens = {}
     for email in EMAIL, "late@example.com", "withdrawn@example.com":
         server.operate("account", "invite", f" {email.upper()}")
@@ -88,7 +89,10 @@ def test_providers_and_guests_meet_the_same_rule(make_server, database, scripted
         answer = visit(server, scripted, **claims)[1]
         assert answer.status_code == 403 and "Registration here is" in answer.text
     guest = server.call("POST", "guests")
-    for email, refused in ("eve@example.org", "not-allowed"), (EMAIL, "link-required"):
+    for email, refused in (
+        ("eve@example.org", "link-required" if setting == "invitation" else "not-allowed"),
+        (EMAIL, "link-required"),
+    ):
         server.call("POST", "account/upgrade", {"email": email, "name": NAME}, guest, refused=refused)
     assert user_of(server, scripted, email=EMAIL, email_verified=True)["verified"]
     assert user_of(server, scripted, sub="earlier") == signed_in_again(earlier) and accounts(server) == 3
@@ -110,6 +114,33 @@ def test_a_guest_who_comes_back_and_adds_a_device_stays_signed_in_at_every_insta
     clock.move(40 * 86400)
     Device(pair[0], guest := pair[0].refresh(guest))
     pair[1].check(guest)
+
+
+@pytest.mark.parametrize("setting", ["invitation", "example.com", "example.net"])
+def test_asking_to_join_tells_nobody_who_is_a_member_or_is_invited(make_server, database, scripted, setting):
+    server = make_server(database).start()
+    server.register_verified(member := "member@example.com", password=None)
+    server.configure(f"registration = {setting}\n" + scripted.settings()).reload()
+    server.operate("account", "invite", invited := "invited@example.com")
+
+    def answers(email):
+        found = [
+            server.request("POST", "/v1/links", {"email": email, "purpose": "join"}),
+            server.request("POST", "/v1/accounts", {"email": email, "name": NAME}),
+            server.request("POST", "/v1/accounts", {"email": email, "name": NAME, "token": "made up"}),
+            (visitor := Visitor(server)).post("/sign-up", email=email),
+            visit(server, scripted, email=email)[1],
+        ]
+        texts = [one.text.replace(email, "").replace(visitor.cookies["biod-form"], "") for one in found]
+        return [one.status_code for one in found], [
+            json.loads(text) if text[:1] == "{" else text for text in texts
+        ]
+
+    assert answers(member) == answers(invited) == answers("stranger@example.com")
+    assert server.notice("You have an account already", member)
+    assert ("stranger@example.com" in [mail["To"] for mail in server.all_mail()]) == (
+        setting == "example.com"
+    )
 
 
 def test_the_sign_up_page_asks_only_for_the_email_and_a_scanner_does_not_spend_the_link(

@@ -1,4 +1,4 @@
-"""JWTs for backends, checked with PyJWT."""
+"""JWTs for backends, checked with PyJWT, and with Perl's Crypt::JWT."""
 
 import json
 import re
@@ -17,6 +17,15 @@ from support.server import EMAIL, NEW_PASSWORD, Device, backend
 from support.waiting import PATIENCE, eventually
 
 AUDIENCE = "https://api.example.org"
+ALGORITHMS = ["EdDSA", "ES256", "RS256"]
+PERL = """
+use Crypt::JWT qw(decode_jwt);
+my ($token, $keys, $algorithm, $issuer, $audience) = @ARGV;
+print decode_jwt(
+    token => $token, kid_keys => $keys, accepted_alg => $algorithm,
+    verify_iss => $issuer, verify_aud => $audience
+)->{sub};
+"""
 
 
 def token(server, session, audience=AUDIENCE):
@@ -35,7 +44,7 @@ def kid(text):
 def claims(text, published, audience=AUDIENCE):
     """The times are left to the caller, since the server's clock may have been moved."""
     options = {"verify_exp": False, "verify_iat": False}
-    return jwt.decode(text, published[kid(text)], ["EdDSA"], options, audience=audience)
+    return jwt.decode(text, published[kid(text)], ALGORITHMS, options, audience=audience)
 
 
 @pytest.fixture
@@ -103,7 +112,51 @@ def test_a_token_says_who_signed_in_when_and_how(server, clock):
         "aud": AUDIENCE,
         "exp": issued + 300,
         "amr": ["pwd"],
+        "email_verified": False,
+        "guest": False,
     }
+
+
+def test_a_token_has_the_email_only_once_that_is_verified(server):
+    for session, expected in (
+        (server.register_verified(password=None), (EMAIL, True, False)),
+        (server.allow_guests().call("POST", "guests"), (None, False, True)),
+    ):
+        said = claims(token(server, session), keys(server))
+        assert (said.get("email"), said["email_verified"], said["guest"]) == expected
+
+
+def test_the_operator_can_keep_tokens_for_backends_from_unverified_accounts(server):
+    earlier = server.register(password=None)
+    server.configure("unverified-tokens = no").reload()
+    session = server.refresh(earlier)
+    server.call("POST", "tokens", {"audience": AUDIENCE}, session, refused="not-allowed")
+    assert "backendToken" not in session
+    for shown in session, backend(earlier):
+        server.check(shown, refused="not-allowed")
+    server.call("PUT", "account/verification", {"token": server.mailed_token()}, session)
+    assert token(server, session) and server.check(backend(server.refresh(session)))
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_two_libraries_check_each_algorithm_with_the_keys_that_discovery_names(
+    make_server, database, algorithm
+):
+    server = make_server(database).configure(f"jwt-algorithm = {algorithm.lower()}").start()
+    found = server.request("GET", "/.well-known/openid-configuration").json()
+    published, session = server.http.get(found["jwks_uri"]), server.stranger()
+    assert found["issuer"] == server.url and not {"d", "p", "q"} & published.json()["keys"][0].keys()
+    text, other = token(server, session), token(server.restart(), server.register(password=None))
+    key = jwt.PyJWKSet.from_json(published.text)[kid(text)].key
+    assert (
+        jwt.decode(text, key, [algorithm], audience=AUDIENCE, issuer=server.url)["sub"]
+        == session["user"]["id"]
+    )
+    forged = text.rsplit(".", 1)[0] + "." + other.rsplit(".", 1)[1]
+    for given, said in (text, session["user"]["id"]), (forged, ""):
+        command = ["perl", "-e", PERL, given, published.text, algorithm, server.url, AUDIENCE]
+        assert subprocess.run(command, capture_output=True, text=True).stdout == said
+    assert kid(other) == kid(text)
 
 
 def test_each_way_of_signing_in_has_its_amr(plain):
@@ -174,13 +227,18 @@ def test_a_bad_audience_is_named_and_changes_nothing(plain):
         assert claims(token(plain, session, good), keys(plain), good)["sub"] == session["user"]["id"]
 
 
-@pytest.mark.parametrize("command", ["rotate-signing-key", "rotate-master-key"])
+@pytest.mark.parametrize("command", ["rotate-signing-key", "rotate-master-key", "ES256", "RS256"])
 def test_across_a_rotation_every_valid_token_passes_with_keys_that_are_five_minutes_old(pair, clock, command):
     session = pair[0].stranger()
     with ThreadPoolExecutor() as pool:
         [first] = {kid(text) for text in pool.map(lambda server: token(server, session), pair * 2)}
     tokens, key_sets = [], [keys(pair[1])] * 6
-    pair[0].operate(command)
+    if command in ALGORITHMS:
+        for server, take_up in zip(pair, [pair[0].reload, pair[1].restart], strict=True):
+            server.config.write_text(server.config.read_text() + f"jwt-algorithm = {command}\n")
+            take_up()
+    else:
+        pair[0].operate(command)
     for minute in range(22):
         session = pair[0].refresh(session)
         tokens.append(token(pair[minute % 2], session))
@@ -190,6 +248,7 @@ def test_across_a_rotation_every_valid_token_passes_with_keys_that_are_five_minu
             assert all(claims(text, published) for published in key_sets[-7:])
         clock.move(60)
     assert kid(tokens[0]) == first and list(key_sets[-1]) == [kid(tokens[-1])] != [first]
+    assert jwt.get_unverified_header(tokens[-1])["alg"] == (command if command in ALGORITHMS else "EdDSA")
     assert pair[0].events().count("signing_key_rotated") == 1
 
 

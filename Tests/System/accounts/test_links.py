@@ -61,31 +61,6 @@ def test_a_reset_ends_every_session_and_device_and_a_wait(server):
     server.sign_in(password=NEW_PASSWORD)
 
 
-@pytest.mark.parametrize("purpose", ["link", "reset"])
-def test_a_squatter_keeps_nothing_once_the_email_is_proved(server, purpose):
-    squatter = server.register()
-    device = Device(server, squatter)
-    server.call("PUT", "account/two-step", {"mode": "fallback"}, squatter)
-    owner = spend(server, purpose, server.ask_for_link(purpose))
-    assert owner["user"]["verified"]
-    server.check(squatter, refused="sign-in-required")
-    server.sign_in(refused="invalid-credentials")
-    device.assert_revoked()
-    assert "account_cleared" in server.events()
-
-
-def test_a_link_that_will_clear_the_account_says_so_in_its_mail_and_on_its_page(plain):
-    plain.register(password=None)
-    for is_verified in False, True:
-        token = plain.ask_for_link("link")
-        texts = [
-            list(plain.mails().values())[-1].get_content(),
-            plain.request("GET", f"/link?token={token}").text,
-        ]
-        assert ["signing in by link removes" in text for text in texts] == [not is_verified] * 2
-        spend(plain, "link", token)
-
-
 def test_a_link_to_a_verified_account_takes_nothing_away(server):
     session = server.register_verified()
     spend(server, "link", server.ask_for_link("link"))

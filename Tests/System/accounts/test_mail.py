@@ -97,6 +97,32 @@ def test_mail_goes_with_tls_and_authentication(make_server, smtp, folder, scheme
     assert "s3cret" not in server.log.read_text()
 
 
+def test_a_mail_server_that_also_offers_gssapi_is_given_the_password(make_server, database, smtp, folder):
+    certificate, key = make_certificate(folder)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+
+    async def refuse(server, arguments):
+        return AuthResult(success=False, handled=False)
+
+    smtp.auth_GSSAPI = refuse
+    smtp.start(authenticator=lambda *_: AuthResult(success=True), auth_required=True, tls_context=context)
+    server = make_server(database).configure(smtp.settings() + "user = clinic@example.com\npassword = secret")
+    server.environment["SSL_CERT_FILE"] = str(certificate)
+    server.start().register(password=None)
+    assert smtp.next()[0].rcpt_tos == [EMAIL]
+
+
+def test_a_deleted_accounts_waiting_mail_is_not_sent(make_server, database, smtp):
+    server = make_server(database).configure(smtp.settings()).start()
+    server.call("DELETE", "account", session=server.register(password=None))
+    server.stranger()
+    eventually(lambda: mail_failures(server), "the first try")
+    smtp.start()
+    outbox_empties(server)
+    assert [envelope.rcpt_tos for envelope in smtp.arrived.queue] == [["eve@example.com"]]
+
+
 def test_a_password_is_not_given_to_a_server_without_tls(make_server, smtp):
     smtp.start()
     server = make_server().configure(smtp.settings() + "user = clinic\npassword = secret").start()
@@ -163,7 +189,9 @@ def test_mail_is_kept_when_the_recipient_is_not_at_fault_and_the_log_says_why(
 )
 def test_ehlo_gives_the_public_urls_host(make_server, smtp, url, name):
     smtp.start()
-    make_server().configure(f"public-url = {url}\n" + smtp.settings()).start().register(password=None)
+    make_server().configure((url and f"public-url = {url}\n") + smtp.settings()).start().register(
+        password=None
+    )
     assert smtp.next() and smtp.greeted_as == name
 
 

@@ -3,6 +3,7 @@
 import re
 
 from support.browser import Visitor
+from support.passkeys import Script
 from support.server import EMAIL, PASSWORD, Device
 
 
@@ -69,6 +70,20 @@ def test_a_sibling_hosts_cookie_neither_poses_as_ours_nor_hides_it(plain):
     for planted in f"a=b,biod-session={other}", f"BIOD-SESSION={other}", 'a=5"':
         page = plain.request("GET", "/account", headers={"Cookie": f"{planted}; biod-session={own}"})
         assert EMAIL in page.text and "eve@" not in page.text
+
+
+def test_the_check_of_a_new_password_agrees_with_each_form(server):
+    session = server.register_verified(name="Quorvantix Zelbrith")
+    script, token = Script(server, session), server.ask_for_link("reset")
+    typed = {"form": "/sign-up", "name": "Quorvantix Zelbrith"}
+    for fields in typed, {"form": "/account/password"}, {"form": "/reset", "token": token}:
+        for password, fault in (
+            (PASSWORD, ""),
+            ("Password1234!", "common"),
+            ("Quorvantix-Zelbrith1", "your name"),
+        ):
+            said = script.call("/check/password", password=password, **fields)["fault"]
+            assert fault in said and bool(said) == bool(fault)
 
 
 def test_redirects_stay_on_the_site(plain):

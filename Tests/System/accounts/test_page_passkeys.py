@@ -1,7 +1,5 @@
 """The rules for passkeys, at the level of HTTP. test_pages.py has them in Chromium."""
 
-import base64
-
 import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
 from support.passkeys import (
@@ -14,7 +12,7 @@ from support.passkeys import (
     VERIFIED,
     Passkey,
     Script,
-    public_key,
+    cose_key,
     text,
 )
 from support.server import EMAIL, NEW_PASSWORD, PASSWORD, Device
@@ -42,6 +40,13 @@ def test_each_algorithm_is_added_signs_in_and_is_revoked_with_its_sessions(serve
         "session_revoked",
         "passkey_revoked",
     ]
+
+
+def test_the_key_is_taken_from_the_authenticator_data_whatever_follows_it(server):
+    script, passkey = Script(server, server.register()), Passkey(server)
+    flags, cred_protect = PRESENT | VERIFIED | HAS_CREDENTIAL | HAS_EXTENSIONS, b"\xa1\x6bcredProtect\x02"
+    script.call("/account/passkey", **passkey.creation(script, flags, extensions=cred_protect))
+    passkey.sign_in()
 
 
 def test_a_sign_in_is_checked_in_every_part(plain):
@@ -106,15 +111,11 @@ def test_a_counter_may_stay_at_zero_and_otherwise_must_rise(plain):
 def test_bad_input_names_its_field_and_changes_nothing(plain):
     script, passkey = Script(plain, session := plain.register()), Passkey(plain)
     good = passkey.creation(script)
-    der = base64.urlsafe_b64decode(good["publicKey"] + "==")
     faults = [(name, value) for name in good if name != "name" for value in ["", "é", "AAAA", "A" * 6000]]
     faults += [
         ("name", " "),
         ("name", "x" * 201),
         ("id", text(bytes(32))),
-        ("publicKeyAlgorithm", -35),
-        ("publicKeyAlgorithm", EDDSA),
-        ("publicKey", text(der[:-1] + bytes([der[-1] ^ 1]))),
     ]
 
     def refusal(path, form):
@@ -128,8 +129,9 @@ def test_bad_input_names_its_field_and_changes_nothing(plain):
 
     for name, value in faults:
         assert name.lower() in refusal("/account/passkey", good | {name: value})
-    small = {"publicKeyAlgorithm": RS256, "publicKey": public_key(rsa.generate_private_key(65537, 1024))}
-    assert "publickey" in refusal("/account/passkey", good | small)
+    sound, small = cose_key(passkey.key, ES256), cose_key(rsa.generate_private_key(65537, 1024), RS256)
+    for key in small, sound | {3: -35}, sound | {3: EDDSA}, sound | {-1: 2}, sound | {-3: sound[-2]}, [1]:
+        assert "p-256" in refusal("/account/passkey", passkey.creation(script, key=key))
     for named, changes in [
         ("origin", {"origin": "https://example.com"}),
         ("type", {"type": "webauthn.get"}),
@@ -168,7 +170,7 @@ def test_adding_takes_a_recent_sign_in_and_an_account_that_is_no_guest(plain, cl
 @pytest.mark.parametrize("purpose", ["reset", "link"])
 def test_a_reset_or_the_first_proof_of_the_email_removes_them(plain, purpose):
     passkey = Passkey(plain).add(plain.register_verified() if purpose == "reset" else plain.register())
-    form = {"token": plain.ask_for_link(purpose), "password": NEW_PASSWORD}
+    form = {"token": plain.ask_for_link(purpose), "password": NEW_PASSWORD, "madeAccount": True}
     assert listed(plain, plain.call("POST", f"sign-in/{purpose}", form)) == []
     passkey.sign_in(refused="unknown-device")
 

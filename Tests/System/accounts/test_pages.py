@@ -10,6 +10,7 @@ from selenium.webdriver.common.keys import Keys
 from support.browser import Chromium
 from support.passkeys import Passkey
 from support.server import EMAIL, NAME, NEW_PASSWORD, PASSWORD, Device
+from support.waiting import eventually
 
 pytestmark = pytest.mark.timeout(300)
 
@@ -109,6 +110,17 @@ def test_a_mailed_link_signs_in(plain, browser):
     browser.choose("Sign in", "None is set.")
 
 
+def test_a_reset_of_an_unverified_account_asks_first_and_the_new_account_can_be_deleted(plain, browser):
+    adam = plain.register()
+    browser.open(f"{plain.url}/reset?token={plain.ask_for_link('reset')}")
+    browser.choose("No, give me a new account", "Choose a new password")
+    browser.fill(new_password("New password", NEW_PASSWORD))
+    browser.choose("Save and sign in", "No name")
+    browser.choose("Delete your account", "This cannot be undone")
+    browser.choose("Delete it for good", "Your account has been deleted.")
+    assert plain.sql("SELECT id FROM account") == [(adam["user"]["id"],)]
+
+
 def test_the_account_page_revokes_sessions_and_devices_and_changes_the_password(plain, browser):
     device = Device(plain, session := plain.register())
     browser.open(plain.url + "/account")
@@ -156,6 +168,8 @@ def add_passkey(server, browser):
     browser.choose("Create the passkey", "Please enter a name")
     assert browser.evaluate("document.activeElement.ariaInvalid") == "true" and browser.violations() == []
     browser.fill({"A name to know it by": "Laptop"})
+    # As with some password managers.
+    browser.evaluate("void (AuthenticatorAttestationResponse.prototype.getPublicKey = () => null)")
     browser.choose("Create the passkey", "Your passkey is ready.")
 
 
@@ -194,14 +208,45 @@ def test_a_passkey_signs_in_from_the_browsers_autofill(plain, browser):
 def test_the_rules_tick_off_as_one_types_and_fields_carry_hints_for_password_managers(plain, browser):
     browser.open(plain.url + "/sign-up")
     ticked = "[...document.querySelectorAll('#rules li')].map(rule => +rule.matches('.met')).join('')"
-    for password, expected in ("é", "00100"), ("É 7", "01010"), ("€", "00001"), (PASSWORD, "11111"):
+    for password, expected in ("é", "001000"), ("É 7", "010100"), ("€", "000010"):
         browser.fill({"Password": password})
         assert browser.evaluate(ticked) == expected
-    assert browser.evaluate("document.querySelector('form [role=status]').textContent") == "5 of 5 rules met"
+    browser.fill({"Password": PASSWORD})
+    eventually(lambda: browser.evaluate(ticked) == "111111", "the server's tick")
+    assert browser.evaluate("document.querySelector('form [role=status]').textContent") == "6 of 6 rules met"
+    browser.fill({"Full name": "Correct Horse"})
+    assert browser.evaluate(ticked) == "111110"
     hints = "[...document.querySelectorAll('.field input')].map(field => field.autocomplete)"
     assert browser.evaluate(hints) == ["name", "username", "new-password", "new-password"]
     browser.open(plain.url + "/sign-in")
     assert browser.evaluate(hints) == ["username webauthn", "current-password"]
+
+
+@with_script
+def test_the_email_is_checked_as_one_leaves_its_field(plain, browser):
+    browser.open(plain.url + "/sign-up")
+    browser.fill({"Email": "ada@example", "Password": ""})
+    browser.wait_for("Please enter a valid email address")
+    assert (
+        browser.evaluate("document.getElementById('email').ariaInvalid") == "true"
+        and browser.violations() == []
+    )
+    browser.fill({"Email": "ada@bücher.example", "Password": ""})
+    eventually(lambda: "valid email" not in browser.text, "the fault to go")
+
+
+@with_script
+def test_a_providers_button_has_its_owners_colours_and_the_logo_that_the_operator_gives(
+    make_server, browser, scripted, apple, folder
+):
+    (folder / "logo.svg").write_text('<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>')
+    server = make_server().configure(apple + scripted.settings() + f"logo = {folder}/logo.svg").start()
+    browser.open(server.url)
+    look = "button => [getComputedStyle(button).backgroundColor, button.querySelector('img')?.naturalWidth]"
+    assert browser.evaluate(f"[...document.querySelectorAll('[href^=\"/auth\"]')].map({look})") == [
+        ["rgb(0, 0, 0)", None],
+        ["rgb(255, 255, 255)", 9],
+    ]
 
 
 @with_script
@@ -216,7 +261,9 @@ def test_a_request_under_way_shows_it_and_goes_once_and_a_network_error_offers_a
     browser.press(Keys.ENTER)
     browser.tab_to("Sign in")
     browser.press(Keys.ENTER, Keys.ENTER)
-    is_busy = browser.evaluate("document.activeElement.ariaDisabled")
+    is_busy = browser.evaluate(
+        "document.getElementById('password').disabled && document.activeElement.ariaDisabled"
+    )
     plain.process.send_signal(signal.SIGCONT)
     browser.wait_for("Your account")
     assert is_busy == "true" and plain.restart().events().count("login_succeeded") == 2
@@ -253,7 +300,9 @@ def test_every_page_meets_wcag_in_light_and_dark_and_fits_a_phone_with_large_tex
                 browser.save_picture(Path(folder, f"{name}-{look}.png"))
 
     examine("verify-sign-in", verification := server.mailed_link())
-    examine("reset", "/reset?token=" + server.ask_for_link("reset"))
+    examine("reset", f"/reset?made=yes&token={server.ask_for_link('reset')}")
+    server.change_email(server.register_verified("old@example.com", password=None), "new@example.com")
+    examine("undo", server.mailed_link("old@example.com", "undo"))
     examine("link", "/link?app=org.example.clinic&token=" + server.ask_for_link("link"))
     examine("spent", "/link?token=spent")
     examine("missing", "/nowhere")
@@ -272,6 +321,7 @@ def test_every_page_meets_wcag_in_light_and_dark_and_fits_a_phone_with_large_tex
     examine("password", "/account/password")
     examine("name", "/account/name")
     examine("email", "/account/email")
+    examine("delete", "/account/delete")
     examine("verify", verification)
     examine("passkey-elsewhere", "/account/passkey")
     examine("sign-in-passkey", f"http://localhost:{server.port}/sign-in?next=/account/passkey")

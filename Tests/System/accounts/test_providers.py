@@ -162,18 +162,10 @@ def test_a_verified_email_links_two_accounts_and_an_unverified_one_never(google,
     assert google.check(session) and google.sign_in()
 
 
-def test_a_provider_that_first_proves_an_email_clears_a_squatter(google, scripted):
-    squatter = google.register()
-    device = Device(google, squatter)
-    assert user_of(google, scripted, **VERIFIED)["hasPassword"] is False
-    google.check(squatter, refused="sign-in-required")
-    device.assert_revoked()
-
-
 def test_a_squatters_provider_link_is_cleared_when_the_email_is_proved(google, scripted):
     claimed = VERIFIED | {"email_verified": False}
     assert not user_of(google, scripted, **claimed)["verified"]
-    owner = google.call("POST", "sign-in/link", {"token": google.ask_for_link("link")})
+    owner = google.use_link("link", madeAccount=True)
     assert owner["user"]["providers"] == []
     assert_turned_away(google, *visit(google, scripted, **claimed), "the email is taken")
 
@@ -279,8 +271,7 @@ def test_a_mailed_link_does_not_get_round_the_only_provider_unless_the_operator_
 
 def test_a_provider_that_says_nothing_of_the_email_is_not_got_round_either(google, scripted):
     visitor, _ = visit(google, scripted, email=EMAIL)
-    google.call("POST", "links", {"email": EMAIL, "purpose": "link"})
-    assert google.notice("How to sign in")
+    assert "signs in with Google" in google.use_link("link", madeAccount=True, refused="conflict")["detail"]
     google.call("PUT", "account/verification", {"token": google.mailed_token()}, visitor.session)
     google.call("DELETE", "providers/google", session=visitor.session, refused="conflict")
 
@@ -291,9 +282,7 @@ def test_a_squatter_cannot_keep_the_links_from_the_owner_by_connecting_a_provide
     visitor.cookies["biod-session"] = google.register(password=None)["accessToken"]
     visit(google, scripted, visitor, "/connect/google?csrf=" + visitor.cookies["biod-form"])
     assert google.check(visitor.session)["providers"] == ["google"]
-    assert (
-        google.call("POST", "sign-in/link", {"token": google.ask_for_link("link")})["user"]["providers"] == []
-    )
+    assert google.use_link("link", madeAccount=True)["user"]["providers"] == []
 
 
 @pytest.mark.parametrize("age", [30 * 86400, 301, None])
@@ -412,6 +401,16 @@ def test_apples_form_post_signed_secret_one_time_name_and_relay_address_work(mak
     assert (claims["sub"], jwt.get_unverified_header(secret)["kid"]) == ("clinic", "KEY1234567")
     assert post(error="user_cancelled_authorize")[1].headers["Location"] == "/sign-in?notice=cancelled"
     assert server.events()[-1] == "provider_cancelled"
+
+
+@pytest.mark.parametrize("path", ["common/v2.0", "organizations/v2.0/", "Consumers/v2.0"])
+def test_an_issuer_for_every_microsoft_tenant_stops_the_start_with_the_reason(
+    make_server, database, scripted, path
+):
+    server = make_server(database).configure(scripted.settings("entra")).start()
+    wrong = scripted.settings("entra").replace(scripted.url, f"{scripted.url}/{path}")
+    assert "one tenant's URL" in server.configure(wrong).reload().get("detail", "")
+    assert "server.conf:" in server.operate("--listen", "127.0.0.1:0", expect=2).stderr
 
 
 def test_a_key_file_that_is_not_apples_stops_the_start(make_server, apple, folder):

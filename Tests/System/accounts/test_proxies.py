@@ -23,7 +23,7 @@ PUBLIC = "public-url = https://accounts.example.org\n"
     ],
 )
 def test_forwarded_addresses_are_believed_only_from_configured_proxies(make_server, proxies, believed):
-    server = make_server().configure(f"guests = yes\ntrusted-proxies = {proxies}").start()
+    server = make_server().configure("guests = yes\n" + (proxies and f"trusted-proxies = {proxies}")).start()
     lines = b"X-Forwarded-For: 192.0.2.1, 2001:db8::7\r\nx-forwarded-for: 10.1.2.3\r\n"
     with dial(server, b"POST /v1/guests HTTP/1.1\r\nHost: x\r\n" + lines + b"\r\n") as connection:
         assert connection.recv(12) == b"HTTP/1.1 201"

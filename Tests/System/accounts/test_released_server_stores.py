@@ -111,6 +111,20 @@ def test_deleting_an_account_erases_its_details_from_before_the_upgrade(
     server.operate("audit", "verify")
 
 
+def test_an_account_that_a_provider_made_under_format_3_has_a_week_from_the_upgrade_to_return(
+    make_server, database, clock
+):
+    """Ada's was made by the provider, and Grace's only connected it. Each has a password. Eve is invited."""
+    server, contents = released(make_server, database, clock, version="3-provider")
+    server.configure(f"[provider staff]\nissuer = {contents['issuer']}\nclient-id = a\nclient-secret = b")
+    assert "eve@example.com" in server.operate("account", "invitations").stdout
+    clock.move(6 * 86400)
+    server.start().sign_in()
+    clock.move(86400)
+    server.sign_in(refused="not-allowed")
+    server.sign_in("grace@example.com")
+
+
 @pytest.mark.parametrize("is_rotated", [False, True])
 def test_a_database_of_format_3_opens_whole(make_server, database, clock, is_rotated):
     """It has been rotated once, so some of its audit entries are under an earlier key."""

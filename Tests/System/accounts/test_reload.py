@@ -74,3 +74,16 @@ def test_a_renewed_certificate_is_served_and_no_request_is_lost(make_server, dat
             done.set()
     asking.result()
     assert set(answers) == {b'{"status":"ok"}'}
+
+
+def test_a_setting_that_is_empty_or_not_in_utf_8_is_refused_by_file_and_line(make_server, database):
+    server = make_server(database).configure("registration = invitation").start()
+    start, place = (
+        server.configure("# Émile's").config.read_text(),
+        f"{server.config}:{3 if database else 2}: ",
+    )
+    for wrong in "registration =", 'registration = " "', "tls-key =", "name = Clinique Émile":
+        server.config.write_bytes((start + wrong).encode("latin-1"))
+        assert place + wrong.split()[0] in server.reload().get("detail", "")
+        assert place in server.operate("--listen", "127.0.0.1:0", expect=2).stderr
+    server.register(refused="link-required")

@@ -19,7 +19,7 @@ def test_a_squatter_who_is_signing_in_as_the_email_is_proved_keeps_nothing(serve
             squatter = pool.submit(server.request, "POST", "/v1/sign-in/password", form)
             # A try is counted just before its hash starts.
             eventually(lambda: squatter.done() or server.sql("SELECT * FROM attempt") != before)
-            server.call("POST", "sign-in/link", {"token": token})
+            server.call("POST", "sign-in/link", {"token": token, "madeAccount": True})
         answer = squatter.result()
         if answer.ok:
             server.check(answer.json(), refused="sign-in-required")

@@ -185,6 +185,23 @@ def visit(server, provider, visitor=None, start="/auth/google", **claims):
     return visitor, visitor.get(provider.authorize(visitor.get(start).headers["Location"]))
 
 
+def connect(server, provider, session, name="google", **claims):
+    """Adds the scripted provider to the account of a session. Returns the callback's answer."""
+    visitor = Visitor(server)
+    visitor.get("/sign-in")
+    visitor.cookies["biod-session"] = session["accessToken"]
+    return visit(server, provider, visitor, f"/connect/{name}?csrf={visitor.cookies['biod-form']}", **claims)[
+        1
+    ]
+
+
+def reply(visitor, question, made):
+    """Answers the page that asks, after a provider's sign-in, whether the visitor made the account."""
+    return visitor.post(
+        "/first-proof", code=re.search(r'name="code" value="(.*?)"', question.text)[1], made=made
+    )
+
+
 def user_of(server, provider, **claims):
     visitor, answer = visit(server, provider, **claims)
     assert answer.status_code == 303, answer.text

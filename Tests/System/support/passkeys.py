@@ -7,7 +7,7 @@ import os
 
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, padding, rsa
 from cryptography.hazmat.primitives.hashes import SHA256
-from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+from fido2 import cbor, cose
 
 from .browser import Visitor
 
@@ -25,8 +25,8 @@ def text(data):
     return base64.urlsafe_b64encode(data).decode().rstrip("=")
 
 
-def public_key(key):
-    return text(key.public_key().public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo))
+def cose_key(key, algorithm):
+    return dict(cose.CoseKey.for_alg(algorithm).from_cryptography_key(key.public_key()))
 
 
 class Script(Visitor):
@@ -61,19 +61,19 @@ class Passkey:
         data = hashlib.sha256(site.encode()).digest() + bytes([flags]) + counter.to_bytes(4)
         return json.dumps(client).encode(), data
 
-    def creation(self, script, flags=PRESENT | VERIFIED | HAS_CREDENTIAL, **changes):
+    def creation(
+        self, script, flags=PRESENT | VERIFIED | HAS_CREDENTIAL, key=None, extensions=b"", **changes
+    ):
         request = script.call("/account/passkey/challenge", name="Laptop")
         self.holder = request["user"]["id"]
         client, data = self.said("webauthn.create", request, flags, **changes)
-        # The server reads the key from `publicKey`, so its COSE form is left off.
         data += bytes(16) + len(self.credential).to_bytes(2) + self.credential
+        data += cbor.encode(key or cose_key(self.key, self.algorithm)) + extensions
         return {
             "name": "Laptop",
             "id": text(self.credential),
             "clientDataJSON": text(client),
             "authenticatorData": text(data),
-            "publicKey": public_key(self.key),
-            "publicKeyAlgorithm": self.algorithm,
         }
 
     def add(self, session):

@@ -168,6 +168,15 @@ class Server:
         self.call("POST", "links", {"email": email, "purpose": purpose})
         return self.mailed_token(email, purpose)
 
+    def use_link(self, purpose, email=EMAIL, refused=None, **more):
+        """Asks for a sign-in or reset link, and spends it."""
+        form = {"token": self.ask_for_link(purpose, email), "password": NEW_PASSWORD} | more
+        return self.call("POST", f"sign-in/{purpose}", form, refused=refused)
+
+    def change_email(self, session, to):
+        self.call("POST", "account/email", {"email": to}, session)
+        return self.call("PUT", "account/verification", {"token": self.mailed_token(to)}, session)
+
     def mails(self):
         files = sorted((self.state / "outbox").glob("*"))
         return {

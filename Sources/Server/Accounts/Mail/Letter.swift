@@ -7,6 +7,8 @@ package enum MailNotice: String, Codable, Sendable {
   case passkeyAdded
   /// In place of a link, to an account that signs in only through a provider.
   case useProvider
+  /// In place of a link to join.
+  case accountExists
 }
 
 /// A mail that is yet to be sent: a link or a notice.
@@ -19,8 +21,6 @@ package struct Letter: Codable, Sendable {
   package private(set) var purpose: LinkPurpose?
   /// Its path and query. In a letter from format 2, the server's address comes before those.
   private var link: String?
-  /// Whether this sign-in link will be the first proof of the email. Its reader should know what that costs.
-  package var clearsAccount: Bool?
   package var changesEmail: Bool?
   package private(set) var notice: MailNotice?
   /// The names of the providers to use.

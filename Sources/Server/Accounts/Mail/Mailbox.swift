@@ -35,4 +35,14 @@ package struct Mailbox: Equatable, Sendable {
   }
 
   package var domain: String { String(ascii.split(separator: "@").last ?? "") }
+
+  var isGmail: Bool { ["gmail.com", "googlemail.com"].contains(domain) }
+
+  /// Where its mail is likely to end up: the address with no `+` tag and, at Gmail, no dots. It is only for limits.
+  var inbox: String {
+    let local = ascii.unicodeScalars.dropLast(domain.unicodeScalars.count + 1).prefix { $0 != "+" }
+    let ignored: [Unicode.Scalar] = isGmail ? ["\"", "."] : ["\""]
+    return
+      "\(String(String.UnicodeScalarView(local.filter { !ignored.contains($0) })))@\(isGmail ? "gmail.com" : domain)"
+  }
 }

@@ -32,14 +32,16 @@ extension Records {
   }
 }
 
-// The outbox. A letter is written in the transaction that causes it, and is tried until it expires.
+// The outbox. A letter is written in the transaction that causes it, and is tried until it expires or its
+// account is deleted.
 extension Accounts {
   /// How long `send` may take. The letter is kept from other instances for twice that.
   package static let sendingSeconds: Int64 = 30
 
   /// Tells an account's owner of a change, in case it was not they who made it.
   func notify(_ account: Account, _ notice: MailNotice, _ records: Records) throws {
-    guard let mailbox = account.mailbox, try records.count(.notice(notice, mailbox)) == nil else { return }
+    guard let mailbox = account.mailbox, try MailLimit(notice, to: mailbox, of: account, records).allows()
+    else { return }
     try records.post(Letter(notice, to: mailbox, of: account.id, at: records.now))
   }
 
@@ -55,6 +57,10 @@ extension Accounts {
       guard let letter, records.now < letter.expiry else {
         try records.removeLetter(name)
         try records.audit(.mailAbandoned, letter?.account, "after \(tries) tries")
+        return nil
+      }
+      guard try letter.account.map(records.hasAccount) != false else {
+        try records.removeLetter(name)
         return nil
       }
       try records.postpone(name, by: 2 * Self.sendingSeconds, tries: tries + 1)

@@ -11,6 +11,24 @@ package struct AccountSummary: Encodable, Sendable {
   package let user: User?
 }
 
+/// One account in full, but for its secrets.
+package struct AccountDetails: Encodable {
+  package let user: User
+  package let locked: Bool
+  package let devices: [Device]
+  package let passkeys: [Passkey]
+  package let sessions: [SessionInfo]
+  /// The provider that made it.
+  package let madeBy: String?
+  /// The addresses from which a change of email can still be undone.
+  package let formerEmails: [String]
+}
+
+extension Problem {
+  fileprivate static let noSuchAccount = Problem(
+    .notFound, "No account has that email or id. See: biod-server account find TEXT")
+}
+
 // What the operator's commands do. They work beside running servers.
 extension Accounts {
   package static let pageSize: Int = 500
@@ -37,12 +55,9 @@ extension Accounts {
       if let mailbox = Mailbox(name) { return try records.accountID(by: .email(mailbox)) }
       let id = name.trimmed.lowercased()
       if orDeleted, isID(id), try records.auditKey(of: id) != nil { return id }
-      return try records.database.query("SELECT id FROM account WHERE id = ?", [.text(id)]) { $0.text(0) }
-        .first
+      return try records.hasAccount(id) ? id : nil
     }
-    guard let id else {
-      throw Problem(.notFound, "No account has that email or id. See: biod-server account list")
-    }
+    guard let id else { throw Problem.noSuchAccount }
     return id
   }
 
@@ -59,9 +74,43 @@ extension Accounts {
           .conflict,
           "This account's record is still altered. Restore it from a backup, or delete the account.")
       }
-      if let account { try records.forgiveWrongPasswords(of: account) }
+      if var account {
+        try records.forgiveWrongPasswords(of: account)
+        account.credentials.unlocks = (account.credentials.unlocks ?? 0) + 1
+        try records.saveCredentials(of: account)
+      }
       try records.database.run("UPDATE account SET locked = 0 WHERE id = ?", [.text(id)])
       try records.audit(.unlocked, id, "by the operator")
+    }
+  }
+
+  /// Hands an account to whoever has `email`: every way in is removed, and a link to reset the password is mailed.
+  package func recover(_ id: String, to email: String) throws {
+    let mailbox = try Mailbox(new: email)
+    try store.write(for: .server) { records in
+      guard var account = try records.account(id) else { throw Problem.noSuchAccount }
+      if mailbox != account.mailbox {
+        try records.takeEmail(mailbox)
+        try notify(account, .emailChanged, records)
+      }
+      try records.audit(
+        .accountRecovered, id, "\(account.user.email ?? "none") to \(mailbox.text), by the operator")
+      (account.user.email, account.user.verified) = (mailbox.text, true)
+      try removeEveryWayIn(to: &account, records)
+      try records.database.run("UPDATE account SET locked = 0 WHERE id = ?", [.text(id)])
+      try mail(.reset, to: mailbox, of: account, records)
+    }
+  }
+
+  package func details(of id: String) throws -> AccountDetails {
+    try store.read(for: .server) { records in
+      guard let account = try records.account(id) else { throw Problem.noSuchAccount }
+      return AccountDetails(
+        user: account.user, locked: account.isLocked, devices: account.devices, passkeys: account.passkeys,
+        sessions: try sessions(of: id, current: nil, records),
+        madeBy: account.credentials.maker?.identity.provider,
+        formerEmails: (account.credentials.emailChanges ?? []).filter { records.now.milliseconds < $0.until }
+          .map(\.oldEmail))
     }
   }
 
@@ -109,7 +158,8 @@ extension Accounts {
     try store.holdingKey { connection in
       try copy(connection.database)
       try connection.renewKey()
-      try connection.store.key.withBytes { try KeyFiles(folder: folder).write($0, to: .current) }
+      try KeyRing(startingWith: connection.store.key, in: connection.files).write(
+        to: KeyFiles(folder: folder), .current)
     }
   }
 }

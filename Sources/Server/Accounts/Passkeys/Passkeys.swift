@@ -49,12 +49,17 @@ extension Accounts {
   /// No attestation is asked for, so any make of authenticator will do.
   package func addPasskey(_ answer: PasskeyAnswer, named name: String, by requester: Requester) throws {
     let origin = try requirePasskeyOrigin()
-    let (id, key) = (try answer.credentialID(), try answer.publicKey())
+    let id = try answer.credentialID()
     let (client, data) = (try ClientData(answer), try AuthenticatorData(answer))
     if let flaw = client.flaw(as: "webauthn.create", at: origin) ?? data.flaw(at: origin.host)
       ?? (data.introduces(id) ? nil : "id is not the one in authenticatorData")
     {
       throw Problem(.invalidFields, "The passkey was not added: \(flaw).")
+    }
+    guard let key = data.key(of: id) else {
+      throw Problem(
+        .invalidFields,
+        "The passkey was not added: authenticatorData must hold a P-256, Ed25519 or 2048-bit RSA key.")
     }
     try store.write(for: requester) { records in
       var (session, account) = try readyForPasskey(named: name, records)

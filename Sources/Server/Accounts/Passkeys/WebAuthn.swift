@@ -40,19 +40,6 @@ package struct PasskeyAnswer {
   }
 
   func credentialID() throws(Problem) -> [UInt8] { try bytes("id", 16...1023) }
-
-  func publicKey() throws(Problem) -> (der: [UInt8], algorithm: CredentialKey.Algorithm) {
-    guard let algorithm = Int32(field("publicKeyAlgorithm")).flatMap(CredentialKey.Algorithm.init) else {
-      throw Problem(.invalidRequest, "publicKeyAlgorithm must be ES256 (-7), EdDSA (-8) or RS256 (-257).")
-    }
-    let der = try bytes("publicKey", 1...1024)
-    guard CredentialKey(der: der, algorithm: algorithm)?.isSound == true else {
-      throw Problem(
-        .invalidRequest, "publicKey must be a P-256, Ed25519 or 2048-bit RSA key, as publicKeyAlgorithm says."
-      )
-    }
-    return (der, algorithm)
-  }
 }
 
 /// What the browser says of the page that asked.
@@ -113,5 +100,10 @@ struct AuthenticatorData {
   func introduces(_ id: [UInt8]) -> Bool {
     let length = [UInt8(truncatingIfNeeded: id.count >> 8), UInt8(truncatingIfNeeded: id.count)]
     return bytes[32] & Self.hasCredential != 0 && bytes.dropFirst(37 + 16).starts(with: length + id)
+  }
+
+  /// The key comes after the id.
+  func key(of id: [UInt8]) -> CredentialKey? {
+    CredentialKey(cose: bytes.dropFirst(37 + 16 + 2 + id.count)).flatMap { $0.isSound ? $0 : nil }
   }
 }

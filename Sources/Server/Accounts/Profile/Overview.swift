@@ -7,7 +7,7 @@ package struct Overview {
   package let devices: [Device]
   package let passkeys: [Passkey]
   package let sessions: [SessionInfo]
-  package let history: [AuditEvent]
+  package let history: [HistoryEntry]
 }
 
 // Showing an account to its owner. Sessions and events come newest first.
@@ -17,8 +17,8 @@ extension Accounts {
       let account = try account(of: session, records)
       return try Overview(
         user: account.user, devices: account.devices, passkeys: account.passkeys,
-        sessions: sessions(beside: session, records),
-        history: history(of: account, records))
+        sessions: sessions(of: account.id, current: session.id, records),
+        history: records.history(of: account))
     }
     try reportAltered(overview.history, to: requester)
     return overview
@@ -33,19 +33,19 @@ extension Accounts {
   }
 
   package func sessions(_ requester: Requester) throws -> [SessionInfo] {
-    try read(inSessionOf: requester, sessions(beside:_:))
+    try read(inSessionOf: requester) { try sessions(of: $0.account, current: $0.id, $1) }
   }
 
-  package func history(_ requester: Requester) throws -> [AuditEvent] {
-    let events = try read(inSessionOf: requester) { try history(of: account(of: $0, $1), $1) }
+  package func history(_ requester: Requester) throws -> [HistoryEntry] {
+    let events = try read(inSessionOf: requester) { try $1.history(of: account(of: $0, $1)) }
     try reportAltered(events, to: requester)
     return events
   }
 
   /// Those that are live, and those that could be again.
-  private func sessions(beside own: Session, _ records: Records) throws -> [SessionInfo] {
+  func sessions(of account: String, current: String?, _ records: Records) throws -> [SessionInfo] {
     let since = records.now.adding(seconds: -Int64(policy.offlineSeconds))
-    let found = try records.sessions(of: own.account, orUnheardSince: since)
+    let found = try records.sessions(of: account, orUnheardSince: since)
     return found.sorted { $0.started > $1.started }.compactMap { session in
       let deadline = restoreDeadline(of: session, at: records.now)
       guard deadline != nil || session.ending == nil && !hasRunOut(session, at: records.now) else {
@@ -54,18 +54,14 @@ extension Accounts {
       return SessionInfo(
         id: session.id, method: session.method, device: session.device.isEmpty ? nil : session.device,
         browser: session.family.isEmpty, started: session.started.universal,
-        lastUsed: lastUse(of: session).universal, current: session.id == own.id,
+        lastUsed: lastUse(of: session).universal, current: session.id == current,
         restorableUntil: deadline?.universal)
     }
   }
 
-  private func history(of account: Account, _ records: Records) throws -> [AuditEvent] {
-    try records.unsealed(records.log.latest(50, of: account.id, without: [.tokenRefreshed, .sessionResumed]))
-  }
-
   /// An entry is bound to the one before it, which may be anyone's, so this locks no account.
-  private func reportAltered(_ events: [AuditEvent], to requester: Requester) throws {
-    guard let altered = events.first(where: { $0.content == nil }) else { return }
+  private func reportAltered(_ entries: [HistoryEntry], to requester: Requester) throws {
+    guard let altered = entries.map(\.event).first(where: { $0.content == nil }) else { return }
     try store.write(for: requester) {
       try $0.log.record(.tampering, user: altered.user, detail: "audit entry \(altered.id)", burst: 1)
     }

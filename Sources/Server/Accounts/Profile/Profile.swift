@@ -22,14 +22,18 @@ extension Accounts {
     let mailbox = try Mailbox(new: email)
     defer { mailQueued.signal() }
     try store.write(for: requester) { records in
-      var account = try signedIn(records, recently: true).account
-      guard !account.user.guest else { throw Problem(.conflict, "A guest gets an email by registering.") }
+      var (session, account) = try signedIn(records, recently: true)
+      // One whose email has gone to its real owner was admitted, and is a guest only in having none.
+      guard !account.user.guest || account.credentials.isEmailTyped != nil else {
+        throw Problem(.conflict, "A guest gets an email by registering.")
+      }
       guard account.mailbox != mailbox else {
         throw Problem(.conflict, "That is this account's email already.")
       }
       try requireAvailable(mailbox, records)
-      try countMail(to: mailbox, of: account.id, records)
+      try MailLimit(LinkPurpose.verify, to: mailbox, of: account, records).require()
       account.credentials.pendingEmail = mailbox.text
+      account.credentials.pendingSince = session.started.milliseconds
       try records.save(&account)
       try mail(.verify, to: mailbox, of: account, records)
     }
@@ -38,14 +42,19 @@ extension Accounts {
   /// The link for the new address has been used.
   func changeEmail(of account: inout Account, to mailbox: Mailbox, _ records: Records) throws {
     try requireAvailable(mailbox, records)
-    try notify(account, .emailChanged, records)
+    try records.takeEmail(mailbox)
+    if account.user.verified {
+      try EmailUndo(self).offer(for: &account, records)
+    } else {
+      try notify(account, .emailChanged, records)
+    }
     try records.audit(.emailChanged, account.id, "\(account.user.email ?? "none") to \(mailbox.text)")
     (account.user.email, account.credentials.pendingEmail) = (mailbox.text, nil)
     account.credentials.epoch += 1  // Links that went to the old address stop working.
   }
 
   private func requireAvailable(_ mailbox: Mailbox, _ records: Records) throws {
-    guard try records.accountID(by: .email(mailbox)) == nil else { throw Problem.emailTaken }
+    guard try records.firmHolder(of: mailbox) == nil else { throw Problem.emailTaken }
     if case .domains = policy.admission { try requireAdmission(of: mailbox, records) }
   }
 }

@@ -22,6 +22,11 @@ package enum Admission: Equatable, Sendable {
   }
 }
 
+package struct Invitation: Encodable, Sendable {
+  package let email: String
+  package let expires: String
+}
+
 private struct JoinLink: Codable {
   let email: String
   let guest: String?
@@ -35,7 +40,7 @@ extension Accounts {
   package func invite(_ email: String) throws {
     let mailbox = try Mailbox(new: email)
     try store.write(for: .server) { records in
-      guard try records.accountID(by: .email(mailbox)) == nil else { throw Problem.emailTaken }
+      guard try records.firmHolder(of: mailbox) == nil else { throw Problem.emailTaken }
       try records.issue(true, as: Self.invited, for: LinkPurpose.join.lifetime, token: mailbox.ascii)
       try mailLinkToJoin(to: mailbox, guest: nil, records)
       try records.audit(.accountInvited, nil, "\(mailbox.forAudit(of: nil)), by the operator")
@@ -53,17 +58,37 @@ extension Accounts {
     }
   }
 
-  /// Mails a link to join, if this email may. A `guest` who asks keeps their account's id.
+  /// The open invitations, in order of email.
+  package func invitations() throws -> [Invitation] {
+    try store.write(for: .server, durable: false) { records in
+      // An invitation is stored under a digest. Its email is in the link that was mailed with it.
+      try Set(records.tickets(holding: JoinLink.self).map(\.email)).sorted().compactMap { email in
+        try Mailbox(email).flatMap { try records.expiry(of: $0.ascii, as: Self.invited) }
+          .map { Invitation(email: email, expires: $0.universal) }
+      }
+    }
+  }
+
+  /// Mails a link to join, if this email may. A `guest` who asks keeps their account's id. The answer depends only
+  /// on the settings, so it tells nobody who is a member or is invited.
   package func requestLinkToJoin(_ email: String, guest: String? = nil, by requester: Requester) throws {
     let mailbox = try Mailbox(new: email)
     defer { mailQueued.signal() }
     try store.write(for: requester) { records in
-      if let holder = try records.accountID(by: .email(mailbox)) {
-        throw try records.refusing(.emailTaken, as: .registrationFailed, holder, "the email is taken")
+      let limit = MailLimit(LinkPurpose.join, to: mailbox, of: nil, records)
+      try limit.countRequest()
+      if let holder = try records.firmHolder(of: mailbox) {
+        try records.auditSparingly(.registrationFailed, holder.id, "the email is taken")
+        try notify(holder, .accountExists, records)
+      } else if try !policy.admission.covers(mailbox) && !isInvited(mailbox, records) {
+        try records.auditSparingly(.registrationFailed, nil, "\(mailbox.forAudit(of: nil)) is not allowed")
+      } else if try limit.inboxAllows() {
+        try mailLinkToJoin(to: mailbox, guest: guest, records)
       }
-      try requireAdmission(of: mailbox, records)
-      try countMail(to: mailbox, of: nil, records)
-      try mailLinkToJoin(to: mailbox, guest: guest, records)
+      guard case .domains = policy.admission, !policy.admission.covers(mailbox) else { return }
+      throw Recorded(
+        problem: Problem(
+          .notAllowed, "\(policy.admission.explanation) If that email is invited, a link is on its way."))
     }
   }
 
@@ -78,7 +103,7 @@ extension Accounts {
     mailbox: Mailbox, guest: String?
   ) {
     let link: JoinLink? = try records.ticket(token, as: LinkPurpose.join.rawValue, spending: spending)
-    guard let link, let mailbox = Mailbox(link.email), try records.accountID(by: .email(mailbox)) == nil
+    guard let link, let mailbox = Mailbox(link.email), try records.firmHolder(of: mailbox) == nil
     else {
       throw try records.refusing(.staleLink, as: .wrongLink, nil, LinkPurpose.join.rawValue)
     }

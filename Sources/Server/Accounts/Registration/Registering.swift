@@ -70,20 +70,24 @@ extension Accounts {
     if let password = form.password { try requireUnguessable(password, knowing: [mailbox.text, form.name]) }
     guard policy.admission == .open || form.token != nil else {
       try requestLinkToJoin(form.email, guest: asker, by: requester)
-      throw Problem(.linkRequired, "We have mailed a link to \(mailbox.text). Open it to make your account.")
+      throw Problem(
+        .linkRequired,
+        "If \(mailbox.text) may register here, we have mailed it a link. Open that to make your account.")
     }
     defer { mailQueued.signal() }
     return try creating(for: requester) {
       let hash = try form.password.map(hasher.hash)
       return try store.write(for: requester) { records in
-        if let holder = try records.accountID(by: .email(mailbox)) {
-          throw try records.refusing(.emailTaken, as: .registrationFailed, holder, "the email is taken")
-        }
+        // The link first, or any made-up token would tell who is a member of a closed server.
         let link = try form.token.map { try joiner(by: $0, spending: true, records) }
         guard link?.mailbox ?? mailbox == mailbox else {
           throw Problem(.invalidLink, "This link was sent to another email. Use that one.")
         }
         try admit(mailbox, isProved: link != nil, records)
+        if link != nil { try records.takeEmail(mailbox) }
+        if let holder = try records.accountID(by: .email(mailbox)) {
+          throw try records.refusing(.emailTaken, as: .registrationFailed, holder, "the email is taken")
+        }
         let guest = try link?.guest.flatMap(records.account).flatMap { $0.user.guest ? $0 : nil }
         return try apply(records, guest) {
           ($0.user.email, $0.user.verified, $0.credentials.isEmailTyped) = (mailbox.text, link != nil, true)

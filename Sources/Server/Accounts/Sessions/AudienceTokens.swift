@@ -1,6 +1,5 @@
 import BiodAuthCore
 import BiodPosix
-import BiodSodium
 import FoundationEssentials
 
 // JWTs, which a backend checks by itself against the published keys. This server never takes one back.
@@ -13,9 +12,14 @@ extension Accounts {
     let exp: Int64
     let authTime: Int64
     let amr: [String]
+    let guest: Bool
+    let emailVerified: Bool
+    /// Only once it is verified.
+    let email: String?
 
     enum CodingKeys: String, CodingKey {
-      case iss, sub, aud, iat, exp, amr
+      case iss, sub, aud, iat, exp, amr, guest, email
+      case emailVerified = "email_verified"
       case authTime = "auth_time"
     }
   }
@@ -26,11 +30,13 @@ extension Accounts {
   /// It counts as use. It takes the access token: one backend must not be able to get a token for another.
   package func token(for audience: Audience, by requester: Requester) throws -> AudienceToken {
     let (claims, keyName) = try read(inSessionOf: requester) { session, records in
-      let now = records.now.seconds
+      let (now, user) = (records.now.seconds, try records.user(of: session))
+      guard policy.allowsUnverifiedTokens || user.verified else { throw Problem.verificationRequired }
       let claims = Claims(
         iss: policy.origins[0].description, sub: session.account, aud: audience.url, iat: now,
         exp: now + Int64(Self.jwtSeconds), authTime: min(session.proved.seconds, now),
-        amr: Self.methods(of: session, try records.user(of: session)))
+        amr: Self.methods(of: session, user), guest: user.guest, emailVerified: user.verified,
+        email: user.verified ? user.email : nil)
       return (claims, try records.signingKeys()?.signing(at: records.now)?.name)
     }
     let jwt = try signingKey(named: keyName).jwt(claims: Array(JSONEncoder().encode(claims)))
@@ -41,8 +47,10 @@ extension Accounts {
   package func publishedKeys() throws -> [[String: String]] {
     let entries =
       try store.read(for: .server) { try $0.signingKeys()?.published(at: $0.now) }
-      ?? store.write(for: .server) { try $0.soundSigningKeys().keys.published(at: $0.now) }
-    return entries.compactMap { $0.publicKey?.jwk.merging(["use": "sig"]) { $1 } }
+      ?? store.write(for: .server) {
+        try $0.soundSigningKeys(or: policy.jwtAlgorithm).keys.published(at: $0.now)
+      }
+    return entries.compactMap { $0.publicMembers?.merging(["use": "sig"]) { $1 } }
   }
 
   /// Returns when the new key starts to sign. `revoking` makes that now, and withdraws the old keys.
@@ -50,18 +58,28 @@ extension Accounts {
   package func rotateSigningKey(revoking: Bool) throws -> Timestamp {
     defer { store.dropHistory() }
     return try store.write(for: .server) { records in
-      let kept = try revoking ? [] : records.signingKeys()?.published(at: records.now) ?? []
-      let start = records.now.adding(seconds: kept.isEmpty ? 0 : SigningKeys.overlap)
-      try records.addSigningKey(starting: start, after: kept)
-      try records.audit(.signingKeyRotated, nil, revoking ? "the old keys are revoked" : "")
-      return start
+      // Not the policy's, which is the default for a command that is run without the server's settings.
+      let algorithm = try records.signingKeys()?.newestAlgorithm ?? policy.jwtAlgorithm
+      return try records.rotateSigningKey(to: algorithm, revoking: revoking)
+    }
+  }
+
+  /// Rotates to a key of the policy's algorithm, and returns when that starts to sign. Nil if there is no need.
+  /// Call this only as settings are read, or instances whose settings differ would take turns without end.
+  package func adoptJWTAlgorithm() throws -> Timestamp? {
+    func isDue(_ records: Records) throws -> Bool {
+      try records.signingKeys().map { $0.newestAlgorithm != policy.jwtAlgorithm } ?? false
+    }
+    guard try store.read(for: .server, isDue) else { return nil }
+    return try store.write(for: .server) {
+      try isDue($0) ? $0.rotateSigningKey(to: policy.jwtAlgorithm, revoking: false) : nil
     }
   }
 
   /// `name` is what the database has just said, so the key that is kept in memory never signs after its time.
-  private func signingKey(named name: String?) throws -> SigningKey {
+  private func signingKey(named name: String?) throws -> JWTSigner {
     if let last = store.lastSigningKey.withLock({ $0 }), last.name == name { return last.key }
-    let (_, name, key) = try store.write(for: .server) { try $0.soundSigningKeys() }
+    let (_, name, key) = try store.write(for: .server) { try $0.soundSigningKeys(or: policy.jwtAlgorithm) }
     store.lastSigningKey.withLock { $0 = (name, key) }
     return key
   }

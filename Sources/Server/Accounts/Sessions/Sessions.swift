@@ -47,6 +47,8 @@ extension Accounts {
     -> Grant
   {
     try requireUnlocked(account, for: method, records)
+    let tie = ProviderTie(of: account, under: policy)
+    try tie?.requireCurrent(account, for: method, records)
     // Its cookie is about to be overwritten, after which nobody could sign it out.
     if records.requester.isBrowser, let old = try? self.session(ofTokenIn: records).session, old.ending == nil
     {
@@ -59,10 +61,12 @@ extension Accounts {
       id: newID(), account: account.id, device: device, method: method, started: records.now,
       used: records.now, proofAge: max(0, records.now.milliseconds - (proved ?? records.now).milliseconds),
       isLasting: account.hasNoWayToSignIn)
-    session.access.until = records.now.adding(
+    let until = records.now.adding(
       seconds: records.requester.isBrowser ? Session.longestSeconds : Self.accessSeconds)
+    session.access.until = min(until, tie?.deadline ?? until)
     let secrets = (family: randomText(), access: randomText(), refresh: randomText())
-    let grant = try issueTokens(for: &session, from: secrets, to: user, records)
+    var grant = try issueTokens(for: &session, from: secrets, to: user, records)
+    grant.knownClient = KnownClient.mark(for: account, records)
     if records.requester.isBrowser { (session.family, session.refresh) = ([], []) }
     try records.makeRoomForSession(of: account.id)
     try records.insert(session)

@@ -14,7 +14,24 @@ extension Accounts {
 
   /// The token check, which counts as use. It returns the `User` in JSON, as that is how it is sealed.
   package func check(_ requester: Requester) throws -> [UInt8] {
-    try read(inSessionOf: requester, orItsBackend: true) { try $1.userJSON(of: $0) }
+    let (json, isRefused) = try read(inSessionOf: requester, orItsBackend: true) { session, records in
+      (
+        try records.userJSON(of: session),
+        try !policy.allowsUnverifiedTokens && !records.user(of: session).verified
+      )
+    }
+    // Whichever token it is, since a user could send a backend either.
+    guard !isRefused else { throw Problem.verificationRequired }
+    return json
+  }
+
+  /// The id of the open session that an access or refresh token is of, late or not. It does not count as use.
+  package func sessionID(of token: String) -> String? {
+    try? store.read(for: Requester(address: nil, token: token)) { records in
+      let session =
+        try self.session(ofRefreshToken: token, records)?.session ?? session(ofTokenIn: records).session
+      return [nil, .unheard].contains(session.ending) ? session.id : nil
+    }
   }
 
   /// Trades a refresh token for the next pair. It does not count as use. The token before goes on giving
@@ -24,10 +41,9 @@ extension Accounts {
     -> Grant
   {
     try store.write(for: requester) { records in
-      let parts = token.utf8.split(separator: UInt8(ascii: ".")).map { String(decoding: $0, as: UTF8.self) }
-      guard parts.count == 3, var session = try records.session(parts[0]),
-        try secretsMatch(session.family, digest("family", parts[1], session, records))
-      else { throw Problem.signInRequired }
+      guard case (var session, let family)? = try session(ofRefreshToken: token, records) else {
+        throw Problem.signInRequired
+      }
       let restores = activeMeanwhile && restoreDeadline(of: session, at: records.now) != nil
       if !restores { try requireLive(session, at: records.now) }
       let given = try digest("refresh", token, session, records)
@@ -35,6 +51,13 @@ extension Accounts {
       guard isRepeat || secretsMatch(session.refresh, given) else {
         try records.end(session, as: .reused)
         throw Recorded(problem: .signInRequired)
+      }
+      let user = try records.user(of: session)
+      if !user.providers.isEmpty, let tie = ProviderTie(of: try account(of: session, records), under: policy),
+        tie.deadline <= records.now
+      {
+        try records.end(session, as: .expired)
+        throw Recorded(problem: .sessionExpired)
       }
       if restores { try records.restore(session) }
       if !isRepeat { (session.previousRefresh, session.seed) = (given, randomBytes(32)) }
@@ -47,10 +70,10 @@ extension Accounts {
         Base64.url.encode(keyedHash(Array("\(kind) \(token)".utf8), key: session.seed))
       }
       let secrets = (
-        family: parts[1], access: next("access \(session.access.until.milliseconds)"),
+        family: family, access: next("access \(session.access.until.milliseconds)"),
         refresh: next("refresh")
       )
-      let grant = try issueTokens(for: &session, from: secrets, to: records.user(of: session), records)
+      let grant = try issueTokens(for: &session, from: secrets, to: user, records)
       try records.saveTokens(of: session)
       try records.audit(
         .tokenRefreshed, session.account, device: session.device,
@@ -123,9 +146,23 @@ extension Accounts {
     session.family = try digest("family", secrets.family, session, records)
     session.refresh = try digest("refresh", refresh, session, records)
     return Grant(
-      accessToken: access, refreshToken: refresh, backendToken: backend,
+      accessToken: access, refreshToken: refresh,
+      backendToken: policy.allowsUnverifiedTokens || user.verified ? backend : nil,
       expiresIn: Int32(clamping: (session.access.until.milliseconds - records.now.milliseconds + 999) / 1000),
       idleLimit: session.isLasting ? .max : policy.idleSeconds, user: user)
+  }
+
+  /// Nil unless the token has its session's secret, though it may be an old one.
+  private func session(ofRefreshToken token: String, _ records: Records) throws -> (
+    session: Session, family: String
+  )? {
+    let words = token.utf8.split(separator: UInt8(ascii: ".")).map { String(decoding: $0, as: UTF8.self) }
+    guard words.count == 3, let session = try records.session(words[0]),
+      records.possibleDigests(parts("family", words[1], session)).contains(where: {
+        secretsMatch($0, session.family)
+      })
+    else { return nil }
+    return (session, words[1])
   }
 
   private func backendToken(for access: String, _ session: Session) -> String {

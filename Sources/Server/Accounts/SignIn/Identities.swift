@@ -28,9 +28,14 @@ package struct Identity: Codable, Sendable {
   let fullName: String?
   /// When the user last proved who they are to the provider, in milliseconds since 1970. Nil if it did not say.
   let proved: Int64?
+  /// Whether it is a person's own at Google or Apple, and not one that an organisation gave them.
+  let isPersonal: Bool?
 
-  package init(_ name: Name, email: String?, isEmailVerified: Bool?, fullName: String?, proved: Timestamp?) {
-    self.proved = proved?.milliseconds
+  package init(
+    _ name: Name, email: String?, isEmailVerified: Bool?, fullName: String?, proved: Timestamp?,
+    isPersonal: Bool
+  ) {
+    (self.proved, self.isPersonal) = (proved?.milliseconds, isPersonal)
     (self.name, self.email, self.fullName) = (name, email, fullName)
     (self.isEmailVerified, isEmailDoubted) = (isEmailVerified == true, isEmailVerified == false)
   }
@@ -43,6 +48,9 @@ extension Accounts {
       var account = try signedIn(records).account
       guard account.user.providers.contains(provider) else {
         throw Problem(.notFound, "That provider is not connected.")
+      }
+      if let tie = ProviderTie(of: account, under: policy), tie.identity.provider == provider {
+        throw tie.refusalToPart
       }
       let getsLinks = account.user.verified && providersInPlaceOfLinks(for: account).isEmpty
       guard account.user.hasPassword || getsLinks || account.user.providers.count > 1 else {
@@ -59,35 +67,33 @@ extension Accounts {
     }
   }
 
-  /// `joining` is the session whose account the identity is being added to.
-  func admit(_ identity: Identity, joining session: String?, _ records: Records) throws -> Grant {
+  /// `joining` is the session whose account the identity is being added to. `madeAccount` is for a `FirstProof`.
+  func admit(_ identity: Identity, joining session: String?, madeAccount: Bool?, _ records: Records) throws
+    -> Grant
+  {
     let (provider, mailbox) = (identity.name.provider, identity.email.flatMap { try? Mailbox(new: $0) })
     let known = try records.account(by: .identity(identity.name))
     let joined = try session.map { try self.account(inSession: $0, records) }
-    let holder = try mailbox.flatMap { try records.account(by: .email($0)) }
-    if let known, let joined, known.id != joined.account.id {
-      let problem = Problem(.conflict, "That \(provider) account already signs in to another account here.")
-      throw try records.refusing(
-        problem, as: .providerRejected, joined.account.id, "\(provider): linked to another account")
-    }
-    let found = try joined?.account ?? known ?? entering(holder, byEmailOf: identity, records)
+    if let joined { try requireConnectable(identity.name, of: known, to: joined.account, records) }
+    let found =
+      try joined?.account ?? known
+      ?? entering(byEmailOf: identity, mailbox, madeAccount: madeAccount, records)
     var account = found ?? Account(user: User(id: newID(), email: nil, name: ""))
     try requireUnlocked(account, for: provider, records)
-    let takesEmail = known == nil && account.user.email == nil && mailbox != nil
-    if takesEmail, let holder {
-      throw try records.refusing(
-        .emailTaken, as: .providerRejected, holder.id, "\(provider): the email is taken")
-    }
-    if found == nil || account.user.guest || takesEmail {
+    let makesAccount = found == nil || account.user.guest
+    if known == nil, account.user.email == nil, makesAccount || mailbox != nil {
+      // Before the email's holder is looked for, or a closed server would tell who is a member.
       try admit(mailbox, isProved: identity.isEmailVerified, records)
-    }
-    if takesEmail {
-      (account.user.email, account.user.verified) = (mailbox?.text, identity.isEmailVerified)
-      account.credentials.isEmailTyped = identity.isEmailDoubted
-    } else if identity.isEmailVerified, holder?.id == account.id {
+      if let mailbox { try give(mailbox, of: identity, to: &account, records) }
+    } else if identity.isEmailVerified, mailbox != nil, mailbox == account.mailbox {
       // From the account's own session or identity, this is as good as its verification link.
-      if joined == nil, known == nil { try proveEmail(of: &account, by: provider, records) }
       account.user.verified = true
+    }
+    if makesAccount || account.credentials.maker?.identity == identity.name {
+      account.credentials.maker = Maker(
+        identity: identity.name, isPersonal: identity.isPersonal == true, returned: records.now.milliseconds)
+      // An account with two steps is about to be refused. It has returned all the same.
+      if known != nil { try records.saveCredentials(of: account) }
     }
     if joined == nil { try requireOneStep(account, by: provider, records) }
     // Apple sends the name only the first time.
@@ -101,25 +107,69 @@ extension Accounts {
     try found == nil ? records.create(&account) : records.save(&account)
     if isNew { try records.audit(found == nil ? .accountCreated : .providerLinked, account.id, provider) }
     if isNew, let found { try notify(found, .providerAdded, records) }
-    if takesEmail, !account.user.verified { try mailVerification(to: account, records) }
+    if found?.user.email == nil { try mailVerification(to: account, records) }
     let proved = max(
       Timestamp(milliseconds: identity.proved ?? 0), joined?.proved ?? Timestamp(milliseconds: 0))
     return try startSession(account, by: provider, proved: proved, records)
   }
 
-  /// Only an email that the provider has verified leads to the account that holds it. Nor does that, if the
-  /// account has known someone else at this provider: the address has been given to another person.
-  private func entering(_ holder: Account?, byEmailOf identity: Identity, _ records: Records) throws
-    -> Account?
+  private func requireConnectable(
+    _ name: Identity.Name, of known: Account?, to account: Account, _ records: Records
+  )
+    throws
   {
-    guard let holder, identity.isEmailVerified else { return nil }
-    guard holder.knowsAnother(than: identity.name) else { return holder }
-    let provider = identity.name.provider
+    if let known, known.id != account.id {
+      let problem = Problem(
+        .conflict, "That \(name.provider) account already signs in to another account here.")
+      throw try records.refusing(
+        problem, as: .providerRejected, account.id, "\(name.provider): linked to another account")
+    }
+    // It would take the other's place.
+    if let tie = ProviderTie(of: account, under: policy), tie.identity.issuer == name.issuer,
+      tie.identity != name
+    {
+      throw try records.refusing(
+        tie.refusalToPart, as: .providerRejected, account.id, "\(name.provider): a second subject")
+    }
+  }
+
+  private func give(_ mailbox: Mailbox, of identity: Identity, to account: inout Account, _ records: Records)
+    throws
+  {
+    if identity.isEmailVerified, try records.firmHolder(of: mailbox) == nil { try records.takeEmail(mailbox) }
+    if let holder = try records.accountID(by: .email(mailbox)) {
+      throw try records.refusing(
+        .emailTaken, as: .providerRejected, holder, "\(identity.name.provider): the email is taken")
+    }
+    (account.user.email, account.user.verified) = (mailbox.text, identity.isEmailVerified)
+    account.credentials.isEmailTyped = identity.isEmailDoubted
+  }
+
+  /// Only an email that the provider has verified leads to the account that holds it. Nor does that, if another
+  /// provider made the account, or if it has known someone else at this one, whose address this was before.
+  private func entering(
+    byEmailOf identity: Identity, _ mailbox: Mailbox?, madeAccount: Bool?, _ records: Records
+  )
+    throws -> Account?
+  {
+    guard identity.isEmailVerified, let mailbox, let holder = try records.account(by: .email(mailbox)) else {
+      return nil
+    }
+    let (provider, maker) = (identity.name.provider, holder.credentials.maker?.identity)
+    try requireUnlocked(holder, for: provider, records)
+    guard holder.user.verified else {
+      return try FirstProof(means: .provider, madeAccount: madeAccount, accounts: self).settle(
+        with: holder, records)
+    }
+    let isSecondSubject = holder.knowsAnother(than: identity.name)
+    guard maker != identity.name, maker != nil || isSecondSubject else { return holder }
     let problem = Problem(
       .conflict,
-      "\(Problem.emailTaken), for another \(provider) account. If it is yours, sign in another way and connect "
-        + "this one there. If not, please contact the operator of this service.")
-    throw try records.refusing(problem, as: .providerRejected, holder.id, "\(provider): a second subject")
+      "\(Problem.emailTaken), for another \(isSecondSubject ? "\(provider) account" : "provider"). If it is yours, sign in "
+        + "another way and connect this one there. If not, please contact the operator of this service.")
+    throw try records.refusing(
+      problem, as: .providerRejected, holder.id,
+      "\(provider): \(isSecondSubject ? "a second subject" : "another provider made the account")")
   }
 
   private func account(inSession id: String, _ records: Records) throws -> (

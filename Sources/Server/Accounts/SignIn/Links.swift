@@ -7,6 +7,24 @@ private struct Link: Codable {
   let epoch: Int
   /// For a verification link that changes the account's email.
   let newEmail: String?
+  /// Nil in a link from before format 4.
+  let sentTo: String?
+
+  func isCurrent(for account: Account, as purpose: LinkPurpose) -> Bool {
+    // A link that only verifies lets nobody in, so it lasts for as long as the account has that email.
+    if purpose == .verify, newEmail == nil, let sentTo { return sentTo == account.mailbox?.ascii }
+    return epoch == account.credentials.epoch
+      && (newEmail == nil || newEmail == account.credentials.pendingEmail)
+  }
+}
+
+/// Whom a link was sent for.
+package struct LinkSubject {
+  package let user: User
+  /// The email that the link would give them.
+  package let newEmail: String?
+  package let hasDevice: Bool
+  package let hasPasskey: Bool
 }
 
 // Mailed links.
@@ -15,17 +33,23 @@ extension Accounts {
   package func requestLink(_ purpose: LinkPurpose, to email: String, by requester: Requester) throws {
     guard purpose != .join else { return try requestLinkToJoin(email, by: requester) }
     let mailbox = try Mailbox(checking: email)
-    guard purpose != .verify else { throw Problem(.invalidFields, "purpose must be link, reset or join.") }
+    guard [.signIn, .reset].contains(purpose) else {
+      throw Problem(.invalidFields, "purpose must be link, reset or join.")
+    }
     defer { mailQueued.signal() }
     try store.write(for: requester) { records in
       let account = try records.account(by: .email(mailbox))
-      try countMail(to: mailbox, of: account?.id, records)
+      let limit = MailLimit(purpose, to: mailbox, of: account, records)
+      try limit.countRequest()
       guard let account, !account.isLocked else {
         return try records.audit(
           .accountNotFound, account?.id,
           "\(mailbox.forAudit(of: account?.id)), for a \(purpose.rawValue) mail")
       }
-      guard case let providers = providersInPlaceOfLinks(for: account), !providers.isEmpty else {
+      guard try limit.inboxAllows() else { return }
+      guard case let providers = providersInPlaceOfLinks(for: account), !providers.isEmpty,
+        account.user.verified
+      else {
         return try mail(purpose, to: mailbox, of: account, records)
       }
       var letter = Letter(.useProvider, to: mailbox, of: account.id, at: records.now)
@@ -42,25 +66,26 @@ extension Accounts {
       guard let mailbox = account.mailbox, !account.user.verified else {
         throw Problem(.conflict, "This account has no email that needs verifying.")
       }
-      try countMail(to: mailbox, of: account.id, records)
+      try MailLimit(LinkPurpose.verify, to: mailbox, of: account, records).require()
       try mail(.verify, to: mailbox, of: account, records)
     }
   }
 
-  /// Whom a link was sent for, and the email that it would give them. Looking does not spend it.
-  package func inspect(_ purpose: LinkPurpose, token: String, by requester: Requester) throws -> (
-    user: User, newEmail: String?
-  ) {
+  /// Looking does not spend it.
+  package func inspect(_ purpose: LinkPurpose, token: String, by requester: Requester) throws -> LinkSubject {
     try store.write(for: requester, durable: false) {
       let (account, newEmail) = try follow(purpose, token, spending: false, $0)
-      return (account.user, newEmail)
+      return LinkSubject(
+        user: account.user, newEmail: newEmail, hasDevice: !account.devices.isEmpty,
+        hasPasskey: !account.passkeys.isEmpty)
     }
   }
 
-  package func signIn(link token: String, by requester: Requester) throws -> Grant {
+  package func signIn(_ form: LinkSignIn, by requester: Requester) throws -> Grant {
     try store.write(for: requester) { records in
-      var account = try follow(.signIn, token, spending: true, records).account
-      try proveEmail(of: &account, by: "a mailed link", records)
+      let proof = FirstProof(means: .link, madeAccount: form.madeAccount, accounts: self)
+      let account = try ownAccount(
+        follow(.signIn, form.token, spending: true, records).account, proof, records)
       try requireOneStep(account, by: "link", records)
       return try startSession(account, by: "link", records)
     }
@@ -70,12 +95,11 @@ extension Accounts {
     let user = try inspect(.reset, token: form.token, by: requester).user
     let hash = try hashOfNew(form.password, confirmation: form.confirmation, of: user)
     return try store.write(for: requester) { records in
-      var account = try follow(.reset, form.token, spending: true, records).account
-      try proveEmail(of: &account, by: "a reset", records)
+      let proof = FirstProof(means: .reset, madeAccount: form.madeAccount, accounts: self)
+      var account = try ownAccount(
+        follow(.reset, form.token, spending: true, records).account, proof, records)
       try records.forgiveWrongPasswords(of: account)
-      // An intruder may have added a provider. The owner's own comes back with its next sign-in if it vouches
-      // for the email, and otherwise when they connect it again.
-      account.disconnect { _ in true }
+      account.disconnectAddedProviders()
       try replacePassword(of: &account, with: hash, records)
       try records.audit(.passwordReset, account.id)
       try notify(account, .passwordChanged, records)
@@ -104,43 +128,38 @@ extension Accounts {
 
   /// At registration, where too much mail is no reason to refuse: the link can be asked for again.
   func mailVerification(to account: Account, _ records: Records) throws {
-    guard let mailbox = account.mailbox, !account.user.verified, try records.count(.mail(mailbox)) == nil
+    guard let mailbox = account.mailbox, !account.user.verified,
+      try MailLimit(LinkPurpose.verify, to: mailbox, of: account, records).allows()
     else { return }
     try mail(.verify, to: mailbox, of: account, records)
   }
 
-  /// Someone has shown that the mailbox is theirs. If nobody had before, whoever made the account may be a
-  /// stranger, and keeps nothing.
-  func proveEmail(of account: inout Account, by proof: String, _ records: Records) throws {
-    guard !account.user.verified else { return }
-    account.user.verified = true
-    (account.credentials.identities, account.credentials.formerIdentities) = ([], nil)
-    try replacePassword(of: &account, with: nil, records)
-    try records.audit(.accountCleared, account.id, "the email was first proved by \(proof)")
-    try records.audit(.emailVerified, account.id)
-  }
-
-  func countMail(to mailbox: Mailbox, of account: String?, _ records: Records) throws {
-    guard let seconds = try records.count(.mail(mailbox)) else { return }
-    throw try records.refusing(
-      .tooManyAttempts("emails to this address", seconds: seconds), as: .refused, account,
-      "too much mail to \(mailbox.forAudit(of: account))")
+  /// The account of whoever has opened a link that was mailed for `holder`. It is a new one if that is not theirs.
+  private func ownAccount(_ holder: Account, _ proof: FirstProof, _ records: Records) throws -> Account {
+    if let own = try holder.user.verified ? holder : proof.settle(with: holder, records) { return own }
+    try admit(holder.mailbox, isProved: true, records)
+    var account = Account(user: User(id: newID(), email: holder.user.email, name: ""))
+    (account.user.verified, account.credentials.isEmailTyped) = (true, true)
+    try records.create(&account)
+    try records.audit(.accountCreated, account.id, proof.means.rawValue)
+    return account
   }
 
   func mail(_ purpose: LinkPurpose, to mailbox: Mailbox, of account: Account, _ records: Records) throws {
     let link = Link(
       account: account.id, epoch: account.credentials.epoch,
-      newEmail: mailbox == account.mailbox ? nil : mailbox.text)
+      newEmail: mailbox == account.mailbox ? nil : mailbox.text, sentTo: mailbox.ascii)
     let token = try records.issue(link, as: purpose.rawValue, for: purpose.lifetime)
     var letter = Letter(purpose, token: token, to: mailbox, of: account.id, records)
-    letter.clearsAccount = purpose == .signIn && !account.user.verified
     letter.changesEmail = link.newEmail != nil
     try records.post(letter)
     try records.audit(.linkRequested, account.id, purpose.rawValue)
   }
 
   /// The names of the providers that a link would get round: their second factor, and their closing of a leaver's
-  /// account. An email that was only typed gets links until it is proved, since a squatter may have typed it.
+  /// account. An email that was only typed has none until it is proved, since a squatter may have connected them.
+  ///
+  /// Any unverified email still gets links, by which its owner can at least take it for a new account.
   func providersInPlaceOfLinks(for account: Account) -> [String] {
     guard !account.user.hasPassword, account.user.verified || account.credentials.isEmailTyped != true else {
       return []
@@ -152,13 +171,14 @@ extension Accounts {
     -> (account: Account, newEmail: String?)
   {
     let link: Link? = try records.ticket(token, as: purpose.rawValue, spending: spending)
-    // A link that only verifies lets nobody in, so a change of password need not end it.
     guard let link, let account = try records.account(link.account),
-      purpose == .verify && link.newEmail == nil || link.epoch == account.credentials.epoch,
-      link.newEmail == nil || link.newEmail == account.credentials.pendingEmail,
-      purpose == .verify || providersInPlaceOfLinks(for: account).isEmpty
+      link.isCurrent(for: account, as: purpose),
+      purpose == .verify || !account.user.verified || providersInPlaceOfLinks(for: account).isEmpty
     else { throw try records.refusing(.staleLink, as: .wrongLink, link?.account, purpose.rawValue) }
     try requireUnlocked(account, for: purpose.rawValue, records)
+    if purpose != .verify, account.user.verified {
+      try ProviderTie(of: account, under: policy)?.requireCurrent(account, for: purpose.rawValue, records)
+    }
     return (account, link.newEmail)
   }
 }

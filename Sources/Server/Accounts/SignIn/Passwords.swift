@@ -4,10 +4,14 @@ import BiodAuthCore
 extension Accounts {
   package func signIn(_ form: PasswordSignIn, by requester: Requester) throws -> Grant {
     let mailbox = Mailbox(form.email)
-    let tally = Tally.password(email: mailbox?.ascii ?? form.email)
+    var requester = requester
+    requester.knownClient = form.knownClient ?? requester.knownClient
     var device = ""
     let find: (Records) throws -> (Account?, Tally) = { [self] records in
       let account = try mailbox.flatMap { try records.account(by: .email($0)) }
+      let tally: Tally =
+        KnownClient(of: account, records).map { .knownClient($0.name) }
+        ?? .password(email: mailbox?.ascii ?? form.email)
       guard let proof = form.secondStep else { return (account, tally) }
       let owner = try verify(proof, records).account
       device = proof.device
@@ -47,7 +51,7 @@ extension Accounts {
     guard user.hasPassword else { return try store.write(for: requester, change) }
     do {
       return try check(form.current ?? "", of: mailbox, by: requester) {
-        (try $0.account(user.id), .password(email: mailbox.ascii))
+        (try $0.account(user.id), .currentPassword(account: user.id))
       } then: { records, _ in
         try change(records)
       }
@@ -92,10 +96,16 @@ extension Accounts {
   }
 
   func hashOfNew(_ password: String, confirmation: String?, of user: User) throws -> String {
+    try requireAcceptable(password, confirmation: confirmation, of: user)
+    return try hasher.hash(password)
+  }
+
+  package func requireAcceptable(_ password: String, confirmation: String? = nil, of user: User)
+    throws(Problem)
+  {
     try Problem.unless(
       noneOf: policy.passwords.faults(in: password.composedPassword, confirmation: confirmation))
     try requireUnguessable(password, knowing: [user.email ?? "", user.name])
-    return try hasher.hash(password)
   }
 
   /// Whoever had the old password is left no session, device, passkey or mailed link.
@@ -108,6 +118,13 @@ extension Accounts {
     account.credentials.epoch += 1
     try revokeDevices(of: &account, records) { $0 != kept }
     try records.endSessions(of: account.id)
+  }
+
+  /// For an account that passes to whoever has its mailbox.
+  func removeEveryWayIn(to account: inout Account, _ records: Records) throws {
+    (account.credentials.identities, account.credentials.formerIdentities) = ([], nil)
+    (account.credentials.maker, account.credentials.emailChanges) = (nil, nil)
+    try replacePassword(of: &account, with: nil, records)
   }
 
   func requireOneStep(_ account: Account, by method: String, _ records: Records) throws {

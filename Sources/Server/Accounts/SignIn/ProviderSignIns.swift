@@ -117,11 +117,13 @@ extension Accounts {
     -> Grant
   {
     defer { mailQueued.signal() }
-    return try store.write(for: requester) { try admit(identity, joining: attempt.session, $0) }
+    return try store.write(for: requester) {
+      try admit(identity, joining: attempt.session, madeAccount: nil, $0)
+    }
   }
 
-  /// For an app's sign-in. Nothing happens to any account until the app comes with this code, so a sign-in that
-  /// a stranger began and talked someone into finishing gets the stranger nothing.
+  /// For an app's sign-in, and for a browser's that waits for an answer. Nothing happens to any account until the
+  /// code comes back, so a sign-in that a stranger began and talked someone into finishing gets the stranger nothing.
   package func code(
     for identity: Identity, after attempt: ProviderSignIn, challenge: String, by requester: Requester
   )
@@ -130,20 +132,20 @@ extension Accounts {
     try store.write(for: requester) {
       try $0.issue(
         PendingGrant(identity: identity, session: attempt.session, challenge: challenge), as: "arrival",
-        for: 60)
+        for: Self.signInSeconds)
     }
   }
 
-  package func signIn(code: String, verifier: String, by requester: Requester) throws -> Grant {
+  package func signIn(_ form: ProviderCode, by requester: Requester) throws -> Grant {
     defer { mailQueued.signal() }
     return try store.write(for: requester) { records in
-      guard let pending: PendingGrant = try records.ticket(code, as: "arrival", spending: true),
-        pending.challenge == pkceChallenge(of: verifier)
+      guard let pending: PendingGrant = try records.ticket(form.code, as: "arrival", spending: true),
+        pending.challenge == pkceChallenge(of: form.verifier)
       else {
         throw try records.refusing(
           .staleSignIn, as: .providerRejected, nil, "an unknown code, or the wrong verifier")
       }
-      return try admit(pending.identity, joining: pending.session, records)
+      return try admit(pending.identity, joining: pending.session, madeAccount: form.madeAccount, records)
     }
   }
 

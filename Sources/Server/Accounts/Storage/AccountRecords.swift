@@ -21,8 +21,20 @@ struct Account {
     var isEmailTyped: Bool?
     /// The address that the last request to change the email named.
     var pendingEmail: String?
+    /// When the session that made that request began, in milliseconds since 1970.
+    var pendingSince: Int64?
     /// A mailed link works only while this is as it was when the link was made.
     var epoch = 0
+    /// Nil unless a provider made the account.
+    var maker: Maker?
+    /// Nil in a record from before format 4, which does not say.
+    var knowsMaker: Bool? = true
+    /// The changes of email that can still be undone, oldest first.
+    var emailChanges: [EmailChange]?
+    /// The id of the last audit entry that may be of an earlier holder, and so is not shown to this one.
+    var historyStart: Int64?
+    /// How often the operator has unlocked it. Each time, every known client gets new tries.
+    var unlocks: Int?
   }
 
   var user: User
@@ -40,7 +52,7 @@ struct Account {
   }
 
   /// A guest with no device, whose session is all that they have.
-  var hasNoWayToSignIn: Bool { user.guest && credentials.devices.isEmpty }
+  var hasNoWayToSignIn: Bool { user.guest && credentials.devices.isEmpty && storedPasskeys.isEmpty }
 
   /// Whether the account has, or last had, someone else at this identity's issuer.
   func knowsAnother(than name: Identity.Name) -> Bool {
@@ -61,8 +73,14 @@ struct Account {
     credentials.identities.removeAll(where: isMeant)
   }
 
+  /// An intruder may have added any provider but the one that made the account.
+  mutating func disconnectAddedProviders() {
+    let maker = credentials.maker?.identity
+    disconnect { $0 != maker }
+  }
+
   /// Everything by which the account can be found.
-  fileprivate var handles: [Handle] {
+  var handles: [Handle] {
     let keys: [Handle] = devices.map { .device($0.id) } + storedPasskeys.map { .passkey($0.credential) }
     return (mailbox.map { [.email($0)] } ?? []) + keys + credentials.identities.map(Handle.identity)
   }
@@ -120,9 +138,11 @@ extension Records {
     func open<Content: Decodable>(_ box: [UInt8], _ name: String) throws -> Content {
       try decode(vault.content(in: box, of: Owner(account: id), kind: "account", name: name))
     }
-    return try Account(
+    var account = try Account(
       user: dated(open(row.user, "user")), credentials: open(row.credentials, "credentials"),
       isLocked: row.isLocked)
+    try noteMaker(of: &account)
+    return account
   }
 
   func accountID(by handle: Handle) throws -> String? {
@@ -137,10 +157,15 @@ extension Records {
     try accountID(by: handle).flatMap(account).flatMap { $0.handles.contains(handle) ? $0 : nil }
   }
 
-  func create(_ account: inout Account) throws {
-    try database.run("INSERT INTO account VALUES (?, ?, 0)", [.text(account.id), .time(now)])
+  func hasAccount(_ id: String) throws -> Bool {
+    try !database.query("SELECT 1 FROM account WHERE id = ?", [.text(id)]) { _ in }.isEmpty
+  }
+
+  func create(_ account: inout Account, made: Timestamp? = nil) throws {
+    let values: [Value] = [.text(account.id), .time(made ?? now), .integer(account.isLocked ? 1 : 0)]
+    try database.run("INSERT INTO account VALUES (?, ?, ?)", values)
     try createAuditKey(of: account.id)
-    account.user.created = now.universal
+    account.user.created = (made ?? now).universal
     try save(&account)
   }
 
@@ -187,7 +212,7 @@ extension Records {
     try log.record(.accountDeleted, user: id, device: device, detail: reason)
   }
 
-  private func parts(of handle: Handle) -> [String] {
+  func parts(of handle: Handle) -> [String] {
     switch handle {
     case .email(let mailbox): ["email", mailbox.ascii]
     case .device(let id): ["device", id]

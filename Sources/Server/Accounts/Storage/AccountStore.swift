@@ -24,7 +24,7 @@ package final class AccountStore: Sendable {
   /// Whether this process has checked, which reads every record.
   let isIndexSound = Atomic(false)
   /// The key that signed the last JWT. Unsealing it takes a write, since a failure is audited.
-  let lastSigningKey = Lock<(name: String, key: SigningKey)?>(nil)
+  let lastSigningKey = Lock<(name: String, key: JWTSigner)?>(nil)
 
   /// `folder` holds the master key. Without `upgrades`, the store is good only for a backup.
   package init(

@@ -5,11 +5,16 @@ import BiodSQL
 /// What attempts are counted against. It need not be anything that exists.
 enum Tally {
   case password(email: String)
+  /// Passwords from a client that has signed in before, named by `KnownClient`.
+  case knownClient(String)
+  /// Passwords that are given in a session, to change them.
+  case currentPassword(account: String)
   /// Passwords that came with a device's signature, which strangers' guesses must not hold up.
   case secondStep(device: String)
-  case mail(Mailbox)
-  /// Apart from links and from each other, so that no flood of one kind hides another.
-  case notice(MailNotice, Mailbox)
+  /// Each kind of mail apart, so that no flood of one stops another. `client` is a known client's name.
+  case mail(kind: String, to: Mailbox, client: String?)
+  /// Mail to all the other spellings of one inbox together.
+  case inbox(kind: String, String)
 
   var device: String { if case .secondStep(let device) = self { device } else { "" } }
 
@@ -39,6 +44,7 @@ extension Records {
 
   func forgiveWrongPasswords(of account: Account) throws {
     if let mailbox = account.mailbox { try forgive(.password(email: mailbox.ascii)) }
+    try forgive(.currentPassword(account: account.id))
     for device in account.devices { try forgive(.secondStep(device: device.id)) }
   }
 
@@ -60,8 +66,10 @@ extension Records {
     switch tally {
     case .password(let email): .blob(digest("password attempts", email))
     case .secondStep(let device): .blob(digest("second step attempts", device))
-    case .mail(let mailbox): .blob(digest("mail attempts", mailbox.ascii))
-    case .notice(let notice, let mailbox): .blob(digest("notices", notice.rawValue, mailbox.ascii))
+    case .knownClient(let name): .blob(digest("known client's attempts", name))
+    case .currentPassword(let account): .blob(digest("current password attempts", account))
+    case .mail(let kind, let mailbox, let client): .blob(digest("mails", kind, mailbox.ascii, client ?? ""))
+    case .inbox(let kind, let inbox): .blob(digest("mails to an inbox", kind, inbox))
     }
   }
 }

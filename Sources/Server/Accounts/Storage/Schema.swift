@@ -39,5 +39,7 @@ package enum Schema {
     ALTER TABLE attempt DROP COLUMN failures;
     CREATE TABLE probe (id INTEGER PRIMARY KEY, filler BLOB NOT NULL)
     """,
+    // Only sealed records change. An earlier server would drop what it does not know of them, so it must refuse.
+    "SELECT 1",
   ]
 }

@@ -1,5 +1,6 @@
 import BiodAuthCore
 import BiodBase64
+import BiodJOSE
 import BiodPosix
 import BiodSodium
 
@@ -9,18 +10,25 @@ import BiodSodium
 /// replaces is published for `overlap` after, by when all its tokens have expired.
 struct SigningKeys: Codable {
   struct Entry: Codable {
-    /// In base64url. It also names the record of the private half.
+    /// Of the private half's record. For EdDSA it is the public key, in base64url.
     let name: String
     /// When it starts to sign, in seconds since 1970.
     let start: Int64
+    /// Nil for EdDSA.
+    var jwk: [String: String]?
 
-    var publicKey: PublicKey? { Base64.url.decode(name).flatMap { PublicKey(bytes: $0) } }
+    /// As a JSON Web Key.
+    var publicMembers: [String: String]? {
+      jwk ?? Base64.url.decode(name).flatMap { PublicKey(bytes: $0) }?.jwk
+    }
   }
 
   /// In seconds: twice what a token or a cached key set lasts, which leaves room for clocks that differ.
   static let overlap: Int64 = 10 * 60
 
   var entries: [Entry] = []
+
+  var newestAlgorithm: JWTAlgorithm? { entries.last?.publicMembers?["alg"].flatMap(JWTAlgorithm.init) }
 
   /// If the clock has been set back before them all, the oldest.
   func signing(at now: Timestamp) -> Entry? { entries.last { $0.start <= now.seconds } ?? entries.first }
@@ -38,31 +46,58 @@ extension Records {
     do { return try load("index", "signing keys", of: .server) } catch is Vault.Altered { return nil }
   }
 
-  /// With the key that signs now. The first call makes one, and so does a call that finds either altered, which is
-  /// audited. Call this in a write.
-  func soundSigningKeys() throws -> (keys: SigningKeys, name: String, key: SigningKey) {
+  /// With the key that signs now. The first call makes one of `algorithm`, and so does a call that finds either
+  /// altered, which is audited. Call this in a write.
+  func soundSigningKeys(or algorithm: JWTAlgorithm) throws -> (
+    keys: SigningKeys, name: String, key: JWTSigner
+  ) {
     if let keys: SigningKeys = try loadOrReport("index", "signing keys"), let entry = keys.signing(at: now),
-      let key = try vault.signingKey(of: .server, kind: Self.privateKind, name: entry.name)
+      let key = try privateKey(of: entry)
     {
       return (keys, entry.name, key)
     }
-    return try addSigningKey(starting: now, after: signingKeys()?.published(at: now) ?? [])
+    return try addSigningKey(algorithm, starting: now, after: signingKeys()?.published(at: now) ?? [])
+  }
+
+  /// Returns when the new key starts to sign.
+  func rotateSigningKey(to algorithm: JWTAlgorithm, revoking: Bool) throws -> Timestamp {
+    let kept = try revoking ? [] : signingKeys()?.published(at: now) ?? []
+    let start = now.adding(seconds: kept.isEmpty ? 0 : SigningKeys.overlap)
+    _ = try addSigningKey(algorithm, starting: start, after: kept)
+    try audit(.signingKeyRotated, nil, algorithm.rawValue + (revoking ? ", the old keys are revoked" : ""))
+    return start
+  }
+
+  private func privateKey(of entry: SigningKeys.Entry) throws -> JWTSigner? {
+    guard entry.jwk != nil else {
+      return try vault.signingKey(of: .server, kind: Self.privateKind, name: entry.name).map(JWTSigner.sodium)
+    }
+    let json = try vault.record(of: .server, kind: Self.privateKind, name: entry.name)?.content
+    return try json.map { .jose(try PrivateJWK(json: $0)) }
   }
 
   /// Every key that is not in `kept` is destroyed.
-  @discardableResult
-  func addSigningKey(starting start: Timestamp, after kept: [SigningKeys.Entry]) throws -> (
-    keys: SigningKeys, name: String, key: SigningKey
-  ) {
+  private func addSigningKey(
+    _ algorithm: JWTAlgorithm, starting start: Timestamp, after kept: [SigningKeys.Entry]
+  )
+    throws -> (keys: SigningKeys, name: String, key: JWTSigner)
+  {
     for old in try vault.names(of: .server, kind: Self.privateKind)
     where !kept.contains(where: { $0.name == old }) {
       try vault.remove(for: .server, kind: Self.privateKind, name: old)
     }
-    let key = SigningKey()
-    let name = Base64.url.encode(key.publicKey.bytes)
-    let keys = SigningKeys(entries: kept + [SigningKeys.Entry(name: name, start: start.seconds)])
-    try vault.put(key, for: .server, kind: Self.privateKind, name: name)
+    let signer = try JWTSigner(algorithm)
+    let entry: SigningKeys.Entry
+    switch signer {
+    case .sodium(let key):
+      entry = .init(name: Base64.url.encode(key.publicKey.bytes), start: start.seconds)
+      try vault.put(key, for: .server, kind: Self.privateKind, name: entry.name)
+    case .jose(let key):
+      entry = .init(name: newID(), start: start.seconds, jwk: key.publicMembers)
+      try vault.put(key.json, for: .server, kind: Self.privateKind, name: entry.name)
+    }
+    let keys = SigningKeys(entries: kept + [entry])
     try save(keys, "index", "signing keys", of: .server)
-    return (keys, name, key)
+    return (keys, entry.name, signer)
   }
 }

@@ -31,7 +31,7 @@ final class StoreConnection {
   /// What any connection of this process last found to be in force, or nil if that is a key it does not have.
   /// So an idle connection does not go on believing records that were made with the old keys.
   private let newestKeys: Lock<Keys?>
-  private let files: KeyFiles
+  let files: KeyFiles
   private let clock: () -> Timestamp
 
   /// An empty database gets a master key, unless the folder has one.
@@ -92,7 +92,7 @@ final class StoreConnection {
   /// Changes the key, and leaves the rest to `continueRotation`. Hold the folder's lock.
   func beginRotation() throws {
     let key = MasterKey()
-    try key.withBytes { try files.write($0, to: .next) }
+    try KeyRing(startingWith: key, in: files).write(to: files, .next)
     try store.beginRotation(to: key) {
       // The folder's lock does not reach an instance on another machine.
       guard try SealedStore(database).isSealed(under: store.key) else {
@@ -133,12 +133,16 @@ final class StoreConnection {
   {
     var cause = "\(files.path(.current)) is not the key of this database"
     for slot in [KeyFiles.Slot.next, .current] {
-      var bytes: [UInt8] = []
-      do { bytes = try files.read(slot) } catch { if slot == .current { cause = "\(error)" } }
-      if let key = MasterKey(taking: &bytes),
-        let store = try SealedStore(database).open(with: key, clock: clock)
-      {
+      var ring: KeyRing?
+      do { ring = try KeyRing(slot, in: files) } catch { if slot == .current { cause = "\(error)" } }
+      if let key = ring?.present, let store = try SealedStore(database).open(with: key, clock: clock) {
         return (store, slot)
+      }
+      if slot == .current, try ring?.key(of: database) != nil {
+        throw KeyUnavailable(
+          description:
+            "this database is from before a rotation of \(files.path(.current)). If you have restored a "
+            + "backup, run: biod-server adopt-backup")
       }
     }
     throw KeyUnavailable(

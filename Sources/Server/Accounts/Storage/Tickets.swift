@@ -35,6 +35,19 @@ extension Records {
     return ticket.content
   }
 
+  /// Nil if there is no such ticket, or it is late.
+  func expiry(of token: String, as kind: String) throws -> Timestamp? {
+    let sql = "SELECT expires FROM ticket WHERE name = ? AND expires > ?"
+    return try database.query(sql, [.text(name(of: token, kind)), .time(now)]) { $0.time(0) }.first
+  }
+
+  /// The contents of every ticket that has this shape. It reads them all. Call this in a write.
+  func tickets<Content: Codable>(holding: Content.Type) throws -> [Content] {
+    try vault.records(of: .server, kind: "ticket").compactMap(\.content).compactMap {
+      (try? decode($0) as Ticket<Content>)?.content
+    }
+  }
+
   func spend(_ token: String, as kind: String) throws { try removeTicket(named: name(of: token, kind)) }
 
   func removeTicket(named name: String) throws {

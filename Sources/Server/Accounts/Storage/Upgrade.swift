@@ -2,12 +2,30 @@ import BiodAuthCore
 import BiodPosix
 import BiodSQL
 
-// The part of the step to format 3 that takes the master key. A new database takes it too, with nothing to change.
+// The parts of the steps to formats 3 and 4 that take the master key. A new database takes them too.
 extension Records {
-  /// Even if the record that says so was altered: the step must not be taken twice, nor keep the server down.
-  func isUpgraded() throws -> Bool { try vault.has(.server, kind: "index", name: "upgraded") }
+  private static let format4 = "format 4"
 
-  /// When the step was taken. Older audit entries are kept as if they had been made then. Call this in a write.
+  /// Even if the record that says so was altered: a step must not be taken twice, nor keep the server down.
+  func isUpgraded() throws -> Bool { try vault.has(.server, kind: "index", name: Self.format4) }
+
+  /// A record from before format 4 does not say which provider made its account, so that is judged by where its
+  /// email came from. Its time to return there starts at the upgrade.
+  func noteMaker(of account: inout Account) throws {
+    let credentials = account.credentials
+    guard credentials.knowsMaker == nil else { return }
+    account.credentials.knowsMaker = true
+    let company = credentials.identities.first { !["google", "apple"].contains($0.provider) }
+    guard let identity = company ?? credentials.identities.first,
+      !(credentials.isEmailTyped ?? account.user.hasPassword)
+    else { return }
+    var upgraded: Int64?
+    do { upgraded = try load("index", Self.format4, of: .server) } catch is Vault.Altered {}
+    let isPersonal = company == nil && (identity.provider == "apple" || account.mailbox?.isGmail == true)
+    account.credentials.maker = Maker(identity: identity, isPersonal: isPersonal, returned: upgraded ?? 0)
+  }
+
+  /// When the step to format 3 was taken. Older audit entries are kept as if they had been made then. Call this in a write.
   func upgradeTime() throws -> Timestamp? {
     try (loadOrReport("index", "upgraded") as Int64?).map(Timestamp.init(milliseconds:))
   }
@@ -15,6 +33,11 @@ extension Records {
   /// Call this in a write.
   func upgrade() throws {
     guard try !isUpgraded() else { return }
+    if try !vault.has(.server, kind: "index", name: "upgraded") { try upgradeToFormat3() }
+    try save(now.milliseconds, "index", Self.format4, of: .server)
+  }
+
+  private func upgradeToFormat3() throws {
     var after = ""
     let sql = "SELECT id FROM account WHERE id > ? ORDER BY id LIMIT 500"
     while case let page = try database.query(sql, [.text(after)], { $0.text(0) }), let last = page.last {

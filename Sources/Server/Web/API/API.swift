@@ -12,20 +12,10 @@ struct API: Sendable {
   private struct Obstacle: Decodable { let obstacle: FingerObstacle }
   private struct Choice: Decodable { let choice: MethodChoice }
 
-  private struct LinkRequest: Decodable {
-    let email: String
-    let purpose: LinkPurpose
-  }
-
   private struct ProviderRequest: Decodable {
     let provider: String
     let redirect: String
     let challenge: String
-  }
-
-  private struct Code: Decodable {
-    let code: String
-    let verifier: String
   }
 
   private struct Event: Encodable {
@@ -33,6 +23,7 @@ struct API: Sendable {
     let type: String
     let device: String?
     let detail: String?
+    let count: Int64?
   }
 
   let accounts: Accounts
@@ -70,10 +61,12 @@ struct API: Sendable {
       },
       Route("POST", "/v1/links", limited: true) { call in
         let asked: LinkRequest = try call.json()
-        return try .done { try accounts.requestLink(asked.purpose, to: asked.email, by: call.requester) }
+        var requester = call.requester
+        requester.knownClient = asked.knownClient
+        return try .done { try accounts.requestLink(asked.purpose, to: asked.email, by: requester) }
       },
       Route("POST", "/v1/sign-in/link", limited: true) {
-        try .json(accounts.signIn(link: $0.json(Token.self).token, by: $0.requester))
+        try .json(accounts.signIn($0.json(LinkSignIn.self), by: $0.requester))
       },
       Route("POST", "/v1/sign-in/reset", limited: true) {
         try .json(accounts.resetPassword($0.json(), by: $0.requester))
@@ -94,9 +87,8 @@ struct API: Sendable {
           with: provider.id, .app(redirect: asked.redirect, challenge: asked.challenge), by: call.requester)
         return try .json(["url": "\(accounts.policy.origins[0])/auth/\(provider.id)?app=\(ticket)"], 201)
       },
-      Route("POST", "/v1/sign-in/provider", limited: true) { call in
-        let given: Code = try call.json()
-        return try .json(accounts.signIn(code: given.code, verifier: given.verifier, by: call.requester))
+      Route("POST", "/v1/sign-in/provider", limited: true) {
+        try .json(accounts.signIn($0.json(ProviderCode.self), by: $0.requester))
       },
     ]
   }
@@ -141,6 +133,9 @@ struct API: Sendable {
       Route("POST", "/v1/account/email", limited: true) { call in
         try .done { try accounts.requestEmailChange(to: call.json(NewEmail.self).email, by: call.requester) }
       },
+      Route("POST", "/v1/account/email/undo", limited: true) { call in
+        try .done { try EmailUndo(accounts).undo(token: call.json(Token.self).token, by: call.requester) }
+      },
       Route("PUT", "/v1/account/password", limited: true) {
         try .json(accounts.changePassword($0.json(), by: $0.requester))
       },
@@ -164,8 +159,9 @@ struct API: Sendable {
         try .json(
           accounts.history(call.requester).map {
             Event(
-              time: $0.time.universal, type: $0.type, device: $0.device.isEmpty ? nil : $0.device,
-              detail: $0.detail)
+              time: $0.event.time.universal, type: $0.event.type,
+              device: $0.event.device.isEmpty ? nil : $0.event.device, detail: $0.event.detail,
+              count: $0.count > 1 ? $0.count : nil)
           })
       },
       Route("DELETE", "/v1/providers/{id}") {

@@ -10,11 +10,18 @@ extension API {
       Route("POST", "/v1/tokens") {
         try .json(accounts.token(for: Audience($0.json(TokenRequest.self).audience), by: $0.requester))
       },
-      Route("GET", "/.well-known/jwks.json") { _ in
-        HTTPResponse(
-          200, type: "application/json", body: try encodeJSON(["keys": accounts.publishedKeys()]),
-          headers: [("Cache-Control", "public, max-age=\(Accounts.jwtSeconds)")])
+      Route("GET", "/.well-known/jwks.json") { _ in try Self.cacheable(["keys": accounts.publishedKeys()]) },
+      // Only as much as a library needs to find the keys: this server is no OpenID provider.
+      Route("GET", "/.well-known/openid-configuration") { _ in
+        let issuer = accounts.policy.origins[0].description
+        return try Self.cacheable(["issuer": issuer, "jwks_uri": issuer + "/.well-known/jwks.json"])
       },
     ]
+  }
+
+  private static func cacheable(_ value: some Encodable) throws -> HTTPResponse {
+    HTTPResponse(
+      200, type: "application/json", body: try encodeJSON(value),
+      headers: [("Cache-Control", "public, max-age=\(Accounts.jwtSeconds)")])
   }
 }

@@ -4,12 +4,14 @@ import FoundationEssentials
 
 extension Call {
   /// The API takes a token only from this header, never from a cookie, so no other site can ride a session.
-  var requester: Requester {
-    let header = request.header("Authorization")?.utf8
-    let token = header.flatMap {
+  var bearerToken: String? {
+    (request.header("Authorization")?.utf8).flatMap {
       $0.prefix(7).map { $0 | 0x20 }.elementsEqual("bearer ".utf8) ? String($0.dropFirst(7)) : nil
     }
-    var requester = Requester(address: address, token: token)
+  }
+
+  var requester: Requester {
+    var requester = Requester(address: address, token: bearerToken)
     requester.device = self.header(deviceHeader)
     requester.linkScheme = self.header(LinkScheme.header).flatMap(LinkScheme.init)
     return requester
@@ -28,16 +30,8 @@ extension Call {
     guard TextLimits.allow(json: try body()) else { throw TextLimits.refusal }
     let data = Data(try body())
     do { return try JSONDecoder().decode(type, from: data) } catch {
-      // The decoder's own words can quote the value, which may be a password.
-      let path: [any CodingKey] =
-        switch error as? DecodingError {
-        case .keyNotFound(let key, let context): context.codingPath + [key]
-        case .typeMismatch(_, let context), .valueNotFound(_, let context), .dataCorrupted(let context):
-          context.codingPath
-        default: []
-        }
       let fault =
-        path.first.map { "\($0.stringValue) is missing, or is not as it should be" }
+        (error as? DecodingError)?.field.map { "\($0) is missing, or is not as it should be" }
         ?? "The body is not a JSON object, or is nested too deep"
       throw Problem(.invalidRequest, "\(fault). See /openapi.json.")
     }

@@ -28,13 +28,18 @@ extension Letter {
       case .signIn: ("Your sign-in link", "sign in")
       case .reset: ("Reset your password", "choose a new password")
       case .join: ("Create your account", "create your account")
+      case .undo:
+        ("Your email address was changed", "put this address back on your account, and sign everyone out,")
       }
+    let advice =
+      purpose == .undo
+      ? "If you changed the address yourself, there is nothing to do."
+      : "If you did not expect it, you can ignore this mail."
     let body = [
       "Open this link to \(action) at \(name):", "", link(at: origin) ?? "", "",
-      "It works once, within \(purpose.lifetimeInWords).",
-      "If you did not expect it, you can ignore this mail.",
+      "It works once, within \(purpose.lifetimeInWords).", advice,
     ]
-    return (subject, body + (clearsAccount == true ? ["", LinkPurpose.clearingWarning] : []))
+    return (subject, (purpose == .undo ? ["Your account no longer has this email address.", ""] : []) + body)
   }
 
   private func words(for notice: MailNotice, _ name: String, _ origin: Origin) -> (String, [String]) {
@@ -50,6 +55,7 @@ extension Letter {
       case .nameChanged: "Your name was changed"
       case .emailChanged: "Your email address was changed"
       case .useProvider: "How to sign in"
+      case .accountExists: "You have an account already"
       }
     let news = "\(subject) at \(name). If you did that, there is nothing to do."
     let body =
@@ -59,6 +65,11 @@ extension Letter {
           "Someone asked for a link to your account at \(name). That account signs in with \(provider), and not by link.",
           "If you cannot use it, contact the operator of this service.", "", "Choose \(provider) at:", "",
           "\(origin)/sign-in",
+        ]
+      case .accountExists:
+        [
+          "Someone asked to make an account at \(name) with this address, which has one already.",
+          "Sign in, or ask for a link to do so, at:", "", "\(origin)/sign-in",
         ]
       case .emailChanged:
         [news, "", "If you did not, contact whoever runs \(origin) at once."]

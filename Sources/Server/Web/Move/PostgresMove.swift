@@ -129,8 +129,9 @@ package struct PostgresMove {
   private func key(of database: any Database) throws -> MasterKey? {
     let files = KeyFiles(folder: folder)
     for slot in KeyFiles.Slot.allCases where files.has(slot) {
-      var bytes = try files.read(slot)
-      if let key = MasterKey(taking: &bytes), try SealedStore(database).isSealed(under: key) { return key }
+      if let key = try KeyRing(slot, in: files).present, try SealedStore(database).isSealed(under: key) {
+        return key
+      }
     }
     return nil
   }
@@ -138,7 +139,7 @@ package struct PostgresMove {
   /// The source gets its own copy of the key, so that a later rotation does not leave it unreadable.
   private func putAside(_ source: SQLiteDatabase, with key: MasterKey) throws {
     try Files.makeFolder(aside, mode: 0o700)
-    try key.withBytes { try KeyFiles(folder: aside).write($0, to: .current) }
+    try KeyRing(startingWith: key, in: KeyFiles(folder: folder)).write(to: KeyFiles(folder: aside), .current)
     try source.checkpoint()
     try withExtendedLifetime(source) {
       try Files.renameDurably(Storage.fileName, to: "\(Self.asideName)/\(Storage.fileName)", in: folder)

@@ -58,8 +58,11 @@ extension Pages {
       sessionRows.append(
         row("And \(String(hidden)) older", "Changing the password ends every other session."))
     }
-    let events = account.history.map {
-      row("\($0.title)", "\(time($0.time.universal))\($0.story.map { " · \($0)" })")
+    let events = account.history.map { entry in
+      row(
+        "\(entry.event.title)",
+        "\(if: entry.count > 1, "\(String(entry.count)) times, last ")\(time(entry.event.time.universal))\(entry.event.story.map { " · \($0)" })"
+      )
     }
     return page(
       "Your account", for: browser, isWide: true,
@@ -70,6 +73,7 @@ extension Pages {
       \(section("Sessions", sessionRows))
       \(section("History", Array(events.prefix(8))))
       \(if: events.count > 8, #"<details><summary>Earlier history</summary><ul class="rows">\#(each: Array(events.dropFirst(8)))</ul></details>"#)
+      <p class="aside"><a href="/account/delete">Delete your account</a></p>
       """)
   }
 

@@ -10,6 +10,7 @@ extension AuditEvent {
     .tokenReused: "Session ended: its token was used twice",
     .accountCleared: "Earlier ways to sign in were removed", .methodChosen: "Sign-in method chosen",
     .sessionRestored: "Session restored after an outage or a lock",
+    .emailReleased: "The email went to the person who proved that it is theirs",
     .wrongPasskey: "A passkey was refused", .tampering: "Stored data was altered",
   ]
 

@@ -66,8 +66,8 @@ extension Browser {
 }
 
 extension PasswordPolicy {
-  /// The script ticks these off as one types.
+  /// The script ticks these off as one types. The last is for the server to judge.
   var checklist: HTML {
-    #"<ul class="rules" id="rules">\#(each: rules.map { #"<li data-pattern="\#($0.pattern)">\#($0.label)</li>"# })</ul>"#
+    #"<ul class="rules" id="rules">\#(each: rules.map { #"<li data-pattern="\#($0.pattern)">\#($0.label)</li>"# })<li>Hard to guess</li></ul>"#
   }
 }

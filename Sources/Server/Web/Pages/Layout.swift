@@ -72,6 +72,14 @@ struct Layout: Sendable {
     return HTTPResponse(status, type: "text/html; charset=utf-8", body: html.bytes, headers: headers)
   }
 
+  /// The operator's file, which gets none of the pages' rights if it is opened by itself.
+  static func logo(_ svg: [UInt8]?) throws -> HTTPResponse {
+    guard let svg else { throw Problem.noSuchAddress }
+    return HTTPResponse(
+      200, type: "image/svg+xml", body: svg,
+      headers: [("Content-Security-Policy", "sandbox"), ("Cache-Control", "public, max-age=3600")])
+  }
+
   static func asset(_ name: String) throws -> HTTPResponse {
     guard let (type, bytes) = assets[name] else { throw Problem.noSuchAddress }
     return HTTPResponse(

@@ -6,11 +6,13 @@ extension Pages {
   var linkRoutes: [Route] {
     asking(for: .reset, at: "/forgot") + asking(for: .signIn, at: "/email-link")
       + opening(.signIn, show: signInByLink) { browser in
-        browser.enter(try accounts.signIn(link: browser["token"], by: browser.requester), at: "/account")
+        let form = LinkSignIn(token: browser["token"], madeAccount: browser.madeAccount)
+        return browser.enter(try accounts.signIn(form, by: browser.requester), at: "/account")
       }
       + opening(.reset, show: reset) { browser in
         let form = PasswordReset(
-          token: browser["token"], password: browser["password"], confirmation: browser["confirmation"])
+          token: browser["token"], password: browser["password"], confirmation: browser["confirmation"],
+          madeAccount: browser.madeAccount)
         return browser.enter(
           try accounts.resetPassword(form, by: browser.requester), at: Notice.changed.on("/account"))
       }
@@ -57,15 +59,14 @@ extension Pages {
   }
 
   private func opening(
-    _ purpose: LinkPurpose, show: @escaping @Sendable (Browser, User, _ newEmail: String?) -> HTTPResponse,
+    _ purpose: LinkPurpose, show: @escaping @Sendable (Browser, LinkSubject) -> HTTPResponse,
     _ submit: @escaping Handler
   ) -> [Route] {
     let path = "/" + purpose.rawValue
     let open: Handler = { browser in
       do {
         if let problem = browser.problem, problem.kind == .invalidLink { throw problem }
-        let (user, newEmail) = try accounts.inspect(purpose, token: browser["token"], by: browser.requester)
-        return show(browser, user, newEmail)
+        return show(browser, try accounts.inspect(purpose, token: browser["token"], by: browser.requester))
       } catch let problem as Problem where problem.kind == .invalidLink {
         return explainStaleLink(
           problem, again: [.reset: "/forgot", .signIn: "/email-link"][purpose] ?? "/account")
@@ -74,36 +75,62 @@ extension Pages {
     return [route("GET", path, limited: true, open), post(path, again: open, submit)]
   }
 
-  @Sendable private func signInByLink(_ browser: Browser, user: User, _: String?) -> HTTPResponse {
-    page(
-      "Sign in", for: browser,
+  /// The page of a first proof of an email. `control` makes what gives each answer.
+  func ask(_ question: Problem, for browser: Browser, control: (_ made: String, _ label: HTML) -> HTML)
+    -> HTTPResponse
+  {
+    var browser = browser
+    if browser.problem?.kind == .answerRequired { browser.problem = nil }
+    return page(
+      "Did you make this account?", for: browser,
       """
-      <p>Continue as <strong>\(user.email ?? "")</strong>.</p>
-      \(if: !user.verified, #"<p class="alert">\#(LinkPurpose.clearingWarning)</p>"#)
-      \(browser.form("/link", button: "Sign in", browser.hidden("token", browser["token"])))
+      <p>\(question.description)</p>
+      <div class="choices">\(control("yes", "Yes, I made it"))\(control("no", "No, give me a new account"))</div>
       """)
   }
 
-  @Sendable private func reset(_ browser: Browser, user: User, _: String?) -> HTTPResponse {
-    let fields: HTML =
-      "\(browser.hidden("token", browser["token"]))\(browser.username(user.email ?? ""))\(browser.newPasswordFields("New password", rules: checklist))"
+  @Sendable private func signInByLink(_ browser: Browser, subject: LinkSubject) -> HTTPResponse {
+    let token = browser.hidden("token", browser["token"])
+    guard subject.user.verified else {
+      return ask(.question(about: subject.user), for: browser) {
+        browser.form("/link", button: $1, isQuiet: true, "\(token)\(browser.hidden("made", $0))")
+      }
+    }
+    return page(
+      "Sign in", for: browser,
+      """
+      <p>Continue as <strong>\(subject.user.email ?? "")</strong>.</p>
+      \(browser.form("/link", button: "Sign in", token))
+      """)
+  }
+
+  @Sendable private func reset(_ browser: Browser, subject: LinkSubject) -> HTTPResponse {
+    let (token, email) = (browser["token"], subject.user.email ?? "")
+    guard subject.user.verified || browser.madeAccount != nil && browser.problem?.kind != .conflict else {
+      return ask(.question(about: subject.user), for: browser) {
+        #"<a class="button quiet" href="/reset?token=\#(token)&amp;made=\#($0)">\#($1)</a>"#
+      }
+    }
+    let fields: HTML = """
+      \(browser.hidden("token", token))\(browser.hidden("made", browser["made"]))\(browser.username(email))
+      \(browser.newPasswordFields("New password", rules: checklist))
+      """
     return page(
       "Choose a new password", for: browser,
       """
-      <p>For <strong>\(user.email ?? "")</strong>. Every session will end, and devices, passkeys and providers will need adding again.</p>
+      <p>For <strong>\(email)</strong>.\(if: subject.user.verified, " Every session will end, and devices, passkeys and providers will need adding again.")</p>
       \(browser.form("/reset", button: "Save and sign in", fields))
       """)
   }
 
-  @Sendable private func verify(_ browser: Browser, user: User, newEmail: String?) -> HTTPResponse {
-    guard (try? accounts.user(browser.requester))?.id == user.id else {
-      // A mistyped new address must not learn the old one.
-      return signIn(browser, verifying: (newEmail == nil ? user.email ?? "" : "", browser["token"]))
+  @Sendable private func verify(_ browser: Browser, subject: LinkSubject) -> HTTPResponse {
+    guard (try? accounts.user(browser.requester))?.id == subject.user.id else {
+      return signIn(browser, toVerify: subject, token: browser["token"])
     }
     return page(
       "Confirm your email", for: browser,
       """
-      <p>Confirm that <strong>\(newEmail ?? user.email ?? "")</strong> is your address.</p>
+      <p>Confirm that <strong>\(subject.newEmail ?? subject.user.email ?? "")</strong> is your address.</p>
       \(browser.form("/verify", button: "Confirm", browser.hidden("token", browser["token"])))
       """)
   }

@@ -9,7 +9,7 @@ struct Pages: Sendable {
   /// What a redirect may ask the next page to say. The URL holds only the name, so nobody can put words on a page.
   enum Notice: String {
     case welcome, verified, renamed, confirmNew, sent, revoked, changed, linked, signedOut, expired, needed,
-      recent, cancelled, passkeyAdded
+      recent, cancelled, passkeyAdded, deleted
 
     var text: String {
       switch self {
@@ -22,6 +22,7 @@ struct Pages: Sendable {
       case .changed: "Your password has been changed, and every other session has ended."
       case .linked: "You can now sign in with that provider too."
       case .passkeyAdded: "Your passkey is ready. Next time, choose it to sign in."
+      case .deleted: "Your account has been deleted."
       case .signedOut: "You have signed out."
       case .expired: Problem.sessionExpired.description
       case .needed: Problem.signInRequired.description
@@ -44,11 +45,15 @@ struct Pages: Sendable {
     checklist = accounts.policy.passwords.checklist
   }
 
+  var isTLS: Bool { accounts.policy.origins[0].isTLS }
+
   var routes: [Route] {
     signInRoutes + linkRoutes + accountRoutes + profileRoutes + signUpRoutes + providerRoutes + passkeyRoutes
+      + undoRoutes + fieldCheckRoutes
       + [
         route("GET", "/") { .seeOther($0.cookie(.session) == nil ? "/sign-in" : "/account") },
         Route("GET", "/assets/{id}") { try Layout.asset($0.id) },
+        Route("GET", "/logos/{id}") { try Layout.logo(providers.named($0.id).logo) },
       ]
   }
 
@@ -82,7 +87,7 @@ struct Pages: Sendable {
   /// Whoever turns out not to be signed in is sent to do so.
   func route(_ method: String, _ path: String, limited: Bool = false, _ handler: @escaping Handler) -> Route {
     Route(method, path, limited: limited) { call in
-      var browser = try Browser(call, isTLS: accounts.policy.origins[0].isTLS)
+      var browser = try Browser(call, isTLS: isTLS)
       var response: HTTPResponse
       do { response = try handler(&browser) } catch {
         let problem = Problem(explaining: error)
@@ -110,6 +115,16 @@ struct Pages: Sendable {
         browser.problem = problem
         return try again(&browser)
       }
+    }
+  }
+
+  /// A POST from our script, which is answered in JSON, or with a problem document.
+  func scripted(_ path: String, limited: Bool, _ handler: @escaping Handler) -> Route {
+    Route("POST", path, limited: limited) { call in
+      var browser = try Browser(call, isTLS: isTLS)
+      try browser.requireOwnPage()
+      let response = try handler(&browser)
+      return browser.withCookies(response)
     }
   }
 

@@ -11,7 +11,7 @@ extension Pages {
       scripted("/sign-in/passkey", limited: true) { browser in
         let grant = try accounts.signIn(
           browser.passkeyAnswer, inBrowser: browser.formToken, by: browser.requester)
-        browser.set(.session, to: grant.accessToken)
+        browser.keep(grant)
         return try .json(["next": browser.next])
       },
       route("GET", "/account/passkey") { try addPasskey($0) },
@@ -55,16 +55,6 @@ extension Pages {
       \(ways ?? "<p>Browsers keep no passkeys for an IP address. Ask the operator to give this service a host name.</p>")
       \(Self.wayBack)
       """)
-  }
-
-  /// A POST from our script, which is answered in JSON, or with a problem document.
-  private func scripted(_ path: String, limited: Bool, _ handler: @escaping Handler) -> Route {
-    Route("POST", path, limited: limited) { call in
-      var browser = try Browser(call, isTLS: accounts.policy.origins[0].isTLS)
-      try browser.requireOwnPage()
-      let response = try handler(&browser)
-      return browser.withCookies(response)
-    }
   }
 }
 

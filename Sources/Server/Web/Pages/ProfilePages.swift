@@ -1,7 +1,7 @@
 import BiodAccounts
 import BiodHTTPServer
 
-// Changing the name, the email and the password.
+// Changing the name, the email and the password, and deleting the account.
 extension Pages {
   var profileRoutes: [Route] {
     [
@@ -22,7 +22,25 @@ extension Pages {
         return browser.enter(
           try accounts.changePassword(form, by: browser.requester), at: Notice.changed.on("/account"))
       },
+      route("GET", "/account/delete") { try deleteAccount($0) },
+      post("/account/delete", limited: false, again: { try deleteAccount($0) }) { browser in
+        try accounts.deleteOwnAccount(setupFailed: false, by: browser.requester)
+        browser.set(.knownClient, to: nil)
+        browser.set(.session, to: nil)
+        return .seeOther(Notice.deleted.on("/sign-in"))
+      },
     ]
+  }
+
+  private func deleteAccount(_ browser: Browser) throws -> HTTPResponse {
+    let user = try accounts.user(browser.requester)
+    return page(
+      "Delete your account", for: browser,
+      """
+      <p>The account of <strong>\(user.email ?? user.name)</strong> will be deleted, with its devices, passkeys and history. This cannot be undone.</p>
+      \(browser.form("/account/delete", button: "Delete it for good"))
+      \(Self.wayBack)
+      """)
   }
 
   private func changeName(_ browser: Browser) throws -> HTTPResponse {

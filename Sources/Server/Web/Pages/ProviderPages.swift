@@ -23,6 +23,11 @@ extension Pages {
       route("GET", "/callback/{id}", limited: true) { try comeBack(&$0) },
       // From another site by design. The state and the sign-in's cookie stand in for the form token.
       route("POST", "/callback/{id}", limited: true) { try comeBack(&$0) },
+      post("/first-proof", again: { explain($0.problem ?? .noSuchAddress) }) { browser in
+        let form = ProviderCode(
+          code: browser["code"], verifier: browser.formToken, madeAccount: browser.madeAccount)
+        return browser.enter(try accounts.signIn(form, by: browser.requester), at: "/account")
+      },
     ]
   }
 
@@ -54,7 +59,20 @@ extension Pages {
     let outcome = try readAnswer(provider, browser, after: attempt)
     switch (attempt.recipient, outcome) {
     case (.browser(let next, _), .success(let identity)):
-      return browser.enter(try accounts.signIn(identity, after: attempt, by: requester), at: next)
+      do {
+        return browser.enter(try accounts.signIn(identity, after: attempt, by: requester), at: next)
+      } catch let
+        question as Problem where question.kind == .answerRequired
+      {
+        // Only this browser can answer, since only it has the form token.
+        let code = try accounts.code(
+          for: identity, after: attempt, challenge: pkceChallenge(of: browser.formToken), by: requester)
+        return ask(question, for: browser) { [browser] in
+          browser.form(
+            "/first-proof", button: $1, isQuiet: true,
+            "\(browser.hidden("code", code))\(browser.hidden("made", $0))")
+        }
+      }
     case (.browser, .failure(let problem)):
       return problem.kind == .cancelled ? .seeOther(Notice.cancelled.on("/sign-in")) : explain(problem)
     case (.app(let redirect, let challenge), .success(let identity)):

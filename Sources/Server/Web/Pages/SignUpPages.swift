@@ -9,7 +9,8 @@ extension Pages {
       post("/sign-up", again: { signUp($0) }) { browser in
         guard accounts.policy.admission != .open else { return try register(&browser, token: nil) }
         try accounts.requestLinkToJoin(browser["email"], by: browser.requester)
-        return checkYourEmail(for: .join, "A link is on its way.", again: "/sign-up")
+        return checkYourEmail(
+          for: .join, "If that address may register here, a link is on its way.", again: "/sign-up")
       },
       route("GET", "/join", limited: true) { try join($0) },
       post("/join", again: { try join($0) }) { browser in
@@ -68,6 +69,6 @@ extension Pages {
   }
 
   private var otherWaysToJoin: HTML {
-    "\(if: !providers.isEmpty, #"<p class="or">or</p><div class="choices">\#(providerLinks(next: "/account"))</div>"#)"
+    "\(if: !providers.isEmpty, #"<p class="or">or</p><div class="choices">\#(providerLinks(providers, next: "/account"))</div>"#)"
   }
 }

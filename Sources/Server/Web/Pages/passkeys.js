@@ -13,7 +13,7 @@ function newPasskeyRequest() {
 }
 
 async function callServer(form, suffix, fields = {}) {
-  const body = new URLSearchParams([...new FormData(form), ...Object.entries(fields)]);
+  const body = new URLSearchParams([...fieldsOf(form), ...Object.entries(fields)]);
   const answer = await fetch(form.action + suffix, { method: "POST", body, signal: AbortSignal.timeout(30000) })
     .then((reply) => reply.json())
     .catch(() => ({ detail: "No internet connection. Please try again." }));
@@ -38,8 +38,6 @@ async function createPasskey(form) {
     id,
     clientDataJSON: toText(response.clientDataJSON),
     authenticatorData: toText(response.getAuthenticatorData()),
-    publicKey: toText(response.getPublicKey()),
-    publicKeyAlgorithm: response.getPublicKeyAlgorithm(),
   };
 }
 

@@ -11,18 +11,68 @@ function localizeTimes() {
   }
 }
 
-function tickRules({ target }) {
-  const rules = [...document.querySelectorAll("#rules li")];
-  if (target.id !== "password" || !rules.length) return;
-  for (const rule of rules) {
-    const isMet = new RegExp(rule.dataset.pattern, "us").test(target.value.normalize());
-    rule.classList.toggle("met", isMet);
-    (rule.firstElementChild ?? rule.appendChild(make("span", "unseen"))).textContent = isMet ? ": done" : "";
-  }
-  const tally = target.parentNode.querySelector("[role=status]") ?? target.parentNode.appendChild(make("p", "unseen"));
-  const text = `${rules.filter((rule) => rule.classList.contains("met")).length} of ${rules.length} rules met`;
+// Unlike FormData, it has the fields that are disabled.
+function fieldsOf(form) {
+  return new URLSearchParams([...form.querySelectorAll("input")].map(({ name, value }) => [name, value]));
+}
+
+// What the server would say of a field: "" if it will do, and undefined if there is no answer.
+async function askServer(field, body) {
+  const answer = await fetch(`/check/${field}`, { method: "POST", body })
+    .then((reply) => reply.json())
+    .catch(() => ({}));
+  return answer.fault;
+}
+
+function tick(rule, isMet) {
+  rule.classList.toggle("met", isMet);
+  (rule.firstElementChild ?? rule.appendChild(make("span", "unseen"))).textContent = isMet ? ": done" : "";
+}
+
+function announceRules(list) {
+  const tally = list.parentNode.querySelector("[role=status]") ?? list.parentNode.appendChild(make("p", "unseen"));
+  const text = `${list.querySelectorAll(".met").length} of ${list.children.length} rules met`;
   tally.setAttribute("role", "status");
   if (tally.textContent !== text) tally.textContent = text;
+}
+
+let guessCheck;
+
+// The name and the email bear on how easy a password is to guess, so a change of those counts too.
+function tickRules({ target: { id, form } }) {
+  const list = form?.querySelector("#rules");
+  if (!list || !["password", "name", "email"].includes(id)) return;
+  const [rules, last] = [[...list.querySelectorAll("[data-pattern]")], list.lastElementChild];
+  const password = form.elements.password.value;
+  for (const rule of rules) tick(rule, new RegExp(rule.dataset.pattern, "us").test(password.normalize()));
+  tick(last, false);
+  if (password || id === "password") announceRules(list);
+  clearTimeout(guessCheck);
+  if (list.querySelectorAll(".met").length < rules.length) return;
+  const own = (guessCheck = setTimeout(async () => {
+    const body = fieldsOf(form);
+    body.delete("current");
+    body.set("form", form.getAttribute("action"));
+    const fault = await askServer("password", body);
+    if (own !== guessCheck || form.elements.password.value !== password) return;
+    tick(last, fault === "");
+    announceRules(list);
+  }, 300));
+}
+
+async function checkEmail({ target }) {
+  if (target.id !== "email" || !target.value) return;
+  const email = target.value;
+  const fault = await askServer("email", new URLSearchParams({ csrf: target.form.elements.csrf.value, email }));
+  const shown = target.parentNode.querySelector("[role=alert]");
+  if (fault === undefined || target.value !== email || !(fault || shown)) return;
+  target.parentNode.querySelector(".faults")?.remove();
+  target.ariaInvalid = fault ? "true" : null;
+  if (!fault) return target.removeAttribute("aria-describedby");
+  const list = Object.assign(make("ul", "faults"), { id: "email-faults" });
+  list.appendChild(make("li", "")).appendChild(make("span", "", fault)).setAttribute("role", "alert");
+  target.after(list);
+  target.setAttribute("aria-describedby", list.id);
 }
 
 function offerRetry(form) {
@@ -44,7 +94,10 @@ function showAnswer(html) {
   start.focus();
 }
 
+// The button stays in the keyboard's order, so that the focus has somewhere to be.
 function setBusy(form, isBusy) {
+  if (isBusy && form.contains(document.activeElement)) form.querySelector(":scope > button").focus();
+  for (const input of form.querySelectorAll(".field input")) input.disabled = isBusy;
   form.ariaBusy = form.querySelector(":scope > button").ariaDisabled = String(isBusy);
 }
 
@@ -59,7 +112,7 @@ async function send(event) {
     const answer = await fetch(form.action, {
       method: "POST",
       headers: { Accept: "text/html" },
-      body: new URLSearchParams(new FormData(form)),
+      body: fieldsOf(form),
       signal: AbortSignal.timeout(30000),
     });
     if (answer.redirected) return location.assign(answer.url);
@@ -73,6 +126,7 @@ async function send(event) {
 }
 
 addEventListener("input", tickRules);
+addEventListener("focusout", checkEmail);
 addEventListener("submit", send);
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 localizeTimes();

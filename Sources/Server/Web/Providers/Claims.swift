@@ -37,6 +37,8 @@ struct Claims: Decodable {
   private let xmsEdov: Flag?
   /// Google's: the domain whose accounts it hosts.
   private let hd: String?
+  /// Apple's: the school or business that manages the account.
+  private let orgId: String?
   private let iss: String?
   private let aud: Audience?
   private let azp: String?
@@ -62,6 +64,8 @@ struct Claims: Decodable {
 
   /// Okta, for one, says only in the user info whether the email is verified.
   var needsUserInfo: Bool { email == nil || (emailVerified ?? xmsEdov) == nil }
+
+  var isOfOrganization: Bool { hd != nil || orgId != nil }
 
   mutating func add(userInfo more: Claims) throws {
     guard more.sub.utf8.elementsEqual(sub.utf8) else {

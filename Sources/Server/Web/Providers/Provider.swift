@@ -33,12 +33,20 @@ final class Provider: Sendable {
   /// In seconds. It leaves most of the five minutes for the change that takes a recent sign-in.
   private static let maxAge = 60
   private static let cacheSeconds: Int64 = 3600
+  private static let oneTenant = """
+    one tenant's URL, https://login.microsoftonline.com/TENANT-ID/v2.0. With /common, /organizations or /consumers, \
+    tokens name another issuer, and anyone who makes a tenant could sign in
+    """
 
   let id: String
   let name: String
   let issuer: String
+  /// For its button, in SVG.
+  let logo: [UInt8]?
   /// Whether an account that has only this provider may also be entered by a mailed link.
   let allowsLinks: Bool
+  /// How often an account that it made must sign in with it. Nil for never.
+  let returnDays: Int?
   /// If not, a sign-in for which it was told to ask afresh is taken to be fresh.
   private let sendsAuthTime: Bool
   private let clientID: String
@@ -52,6 +60,17 @@ final class Provider: Sendable {
     name = section["name"] ?? Self.presets[id]?.0 ?? id.prefix(1).uppercased() + id.dropFirst()
     let given = try section.value("issuer", "an https URL") { Origin(of: $0) == nil ? nil : $0 }
     issuer = Self.withoutSlash(try given ?? Self.presets[id]?.1 ?? section.required("issuer"))
+    _ = try section.value("issuer", Self.oneTenant) { Self.isForManyTenants($0) ? nil : $0 }
+    returnDays =
+      try section["return-days"]?.lowercased() == "never"
+      ? nil
+      : section.value("return-days", "a number from 1 to 3650, or never") {
+        Int($0).flatMap { (1...3650).contains($0) ? $0 : nil }
+      } ?? ProviderReturn.usualDays
+    logo = try section.value("logo", "the path of an .svg file") {
+      $0.lowercased().hasSuffix(".svg") ? $0 : nil
+    }
+    .map { try ServerSettings.read($0, namedBy: "logo") }
     allowsLinks = try section.flag("email-links") ?? false
     sendsAuthTime =
       try section.flag("sends-auth-time") ?? !Self.presets.values.contains { [issuer] in $0.1 == issuer }
@@ -115,7 +134,8 @@ final class Provider: Sendable {
       Identity.Name(provider: id, issuer: discovery.issuer, subject: claims.sub), email: claims.email,
       isEmailVerified: claims.isEmailVerified(byGoogle: isGoogle),
       fullName: claims.name ?? user.flatMap(Claims.name(inAppleUser:)),
-      proved: proved(by: claims, after: attempt))
+      proved: proved(by: claims, after: attempt),
+      isPersonal: (isApple || isGoogle || id == "google") && !claims.isOfOrganization)
   }
 
   private func proved(by claims: Claims, after attempt: ProviderSignIn) -> Timestamp? {
@@ -193,6 +213,14 @@ final class Provider: Sendable {
       throw Rejection(description: "a malformed \(what)")
     }
     return value
+  }
+
+  /// Microsoft's, in any of its clouds.
+  private static func isForManyTenants(_ issuer: String) -> Bool {
+    let parts = issuer.lowercased().split(separator: "/").dropFirst()
+    guard let host = parts.first, let tenant = parts.dropFirst().first else { return false }
+    return ["common", "organizations", "consumers"].contains(tenant)
+      && (parts.last == "v2.0" || host.contains("microsoft") || host.hasSuffix(".windows.net"))
   }
 
   private static func withoutSlash(_ url: String) -> String {

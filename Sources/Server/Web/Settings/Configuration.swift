@@ -30,6 +30,10 @@ struct Configuration: Sendable {
     for provider in providers where !provider.allowsLinks {
       policy.providersWithoutLinks[provider.issuer] = provider.name
     }
+    for provider in providers {
+      guard let days = provider.returnDays else { continue }
+      policy.providerReturns[provider.issuer] = ProviderReturn(to: provider.name, withinDays: days)
+    }
   }
 
   func logNotices() {

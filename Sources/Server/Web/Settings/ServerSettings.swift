@@ -15,12 +15,12 @@ package struct ServerSettings: Sendable {
       "metrics-from",
       "address-limit", "idle-seconds", "offline-seconds", "password-length", "password-symbol",
       "registration", "guests",
-      "audit-days", "cors-origins", "link-schemes",
+      "audit-days", "cors-origins", "link-schemes", "jwt-algorithm", "unverified-tokens",
     ],
     "mail": ["url", "user", "password", "from"],
     "provider": [
       "name", "issuer", "client-id", "client-secret", "team-id", "key-id", "key-file", "email-links",
-      "sends-auth-time",
+      "sends-auth-time", "return-days", "logo",
     ],
   ]
 
@@ -127,6 +127,11 @@ package struct ServerSettings: Sendable {
         let schemes = SettingsFile.items(in: text).map { LinkScheme(String($0))?.description }
         return schemes.contains(nil) ? nil : schemes.compactMap { $0 }
       } ?? []
+    policy.allowsUnverifiedTokens = try server.flag("unverified-tokens") ?? policy.allowsUnverifiedTokens
+    policy.jwtAlgorithm =
+      try server.value("jwt-algorithm", "EdDSA, ES256 or RS256") { text in
+        JWTAlgorithm.allCases.first { $0.rawValue.lowercased() == text.lowercased() }
+      } ?? policy.jwtAlgorithm
     policy.name = name
     let expected = "open, invitation, or domains such as example.org, example.com"
     policy.admission = try server.value("registration", expected, Self.admission) ?? policy.admission
@@ -178,6 +183,14 @@ package struct ServerSettings: Sendable {
     guard sections[index][setting.name] == nil else {
       throw Mistake(description: "\(place): \(setting.name) is set twice; remove one")
     }
-    sections[index].values[setting.name] = setting.value.isEmpty ? nil : (setting.value, place)
+    // Taking it for the default could open registration, or turn TLS off.
+    guard !setting.value.trimmed.isEmpty else {
+      throw Mistake(
+        description: "\(place): \(setting.name) has no value; give one, or remove the line for the default")
+    }
+    guard !setting.value.unicodeScalars.contains("\u{fffd}") else {
+      throw Mistake(description: "\(place): \(setting.name) is not in UTF-8; save the file as that")
+    }
+    sections[index].values[setting.name] = (setting.value, place)
   }
 }

@@ -47,9 +47,10 @@ extension ThisProcess {
 
   /// The same for as long as `body` runs, with `path` given to that user first. A program that is started
   /// meanwhile has no way back to root.
-  package static func asOwner(of folder: String, taking path: String, _ body: () throws -> Void) throws {
+  package static func asOwner(of folder: String, taking path: String? = nil, _ body: () throws -> Void) throws
+  {
     guard let owner = otherOwner(of: folder) else { return try body() }
-    try attempt("give away \(path)") { lchown(path, owner.uid, owner.gid) }
+    if let path { try attempt("give away \(path)") { lchown(path, owner.uid, owner.gid) } }
     try become(owner, savedUID: 0)
     defer { _ = linux_setresuid(0, 0, 0) }
     try body()

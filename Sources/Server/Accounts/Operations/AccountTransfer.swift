@@ -1,0 +1,95 @@
+import BiodAuthCore
+import BiodPosix
+import BiodSQL
+import FoundationEssentials
+
+/// Takes accounts out of a server and into one, as a line of JSON each. Sessions, links and history stay behind.
+package struct AccountTransfer {
+  private typealias Line = (number: Int, json: ArraySlice<UInt8>)
+
+  /// How many accounts one transaction takes, so that requests get their turns between.
+  private static let batch = 100
+
+  private let store: AccountStore
+
+  package init(_ accounts: Accounts) { store = accounts.store }
+
+  /// Returns how many were written, and the ids of those whose records are altered, which were not.
+  package func export(to write: ([UInt8]) throws -> Void) throws -> (count: Int, altered: [String]) {
+    try store.write(for: .server) { try $0.audit(.accountsExported, nil, "by the operator") }
+    let encoder = JSONEncoder()
+    encoder.outputFormatting = [.sortedKeys, .withoutEscapingSlashes]
+    var (count, altered, after) = (0, [String](), "")
+    while true {
+      let page = try store.read(for: .server) { records in
+        let sql = "SELECT id FROM account WHERE id > ? ORDER BY id LIMIT \(Accounts.pageSize)"
+        return try records.database.query(sql, [.text(after)]) { $0.text(0) }
+      }
+      guard let last = page.last else { return (count, altered) }
+      var lines: [UInt8] = []
+      for id in page {
+        do {
+          guard let account = try store.read(for: .server, { try $0.account(id) }) else { continue }
+          lines += try encoder.encode(PortableAccount(account)) + [UInt8(ascii: "\n")]
+          count += 1
+        } catch Problem.accountLocked { altered.append(id) }
+      }
+      try write(lines)
+      after = last
+    }
+  }
+
+  /// Every line is checked before any is stored. An account that is here already is left as it is, so an import
+  /// that was interrupted can be run again.
+  package func add(_ file: [UInt8], named name: String) throws -> (added: Int, present: Int) {
+    let text = file.dropFirst(file.starts(with: "\u{feff}".utf8) ? 3 : 0)
+    let lines: [Line] = zip(1..., text.split(separator: UInt8(ascii: "\n"), omittingEmptySubsequences: false))
+      .filter { $1.contains { $0 > UInt8(ascii: " ") } }
+    var claimed = Set<[String]>()
+    for line in lines {
+      try store.read(for: .server) { records in
+        guard let (account, _) = try newAccount(in: line, of: name, records) else { return }
+        for key in [["id", account.id]] + account.handles.map(records.parts)
+        where !claimed.insert(key).inserted {
+          throw Problem(.invalidFields, "\(name):\(line.number): an earlier line has the same \(key[0])")
+        }
+      }
+    }
+    var added = 0
+    for start in stride(from: 0, to: lines.count, by: Self.batch) {
+      try store.write(for: .server) { records in
+        for line in lines.dropFirst(start).prefix(Self.batch) {
+          guard case (var account, let made)? = try newAccount(in: line, of: name, records) else { continue }
+          try records.create(&account, made: made)
+          try records.audit(.accountImported, account.id, "by the operator")
+          added += 1
+        }
+      }
+    }
+    return (added, lines.count - added)
+  }
+
+  /// Nil if the account is here already: by its id or, if the line has none, by its email.
+  private func newAccount(in line: Line, of file: String, _ records: Records) throws -> (Account, Timestamp?)?
+  {
+    do {
+      let given: PortableAccount = try records.decode(Array(line.json))
+      let (account, made) = try given.account(at: records.now)
+      let taken = try account.handles.filter { try records.accountID(by: $0) != nil }
+      if try records.hasAccount(account.id)
+        || given.id == nil && taken.contains(where: { $0 == account.handles.first })
+      {
+        return nil
+      }
+      guard let handle = taken.first else { return (account, made) }
+      throw Problem(.conflict, "another account here has its \(records.parts(of: handle)[0])")
+    } catch let problem as Problem {
+      throw Problem(problem.kind, "\(file):\(line.number): \(problem)")
+    } catch let error as DecodingError {
+      let fault =
+        error.field.map { "\($0) is incomplete, or not as an export has it" }
+        ?? "each line must be a JSON object"
+      throw Problem(.invalidFields, "\(file):\(line.number): \(fault)")
+    }
+  }
+}

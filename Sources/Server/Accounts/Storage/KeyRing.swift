@@ -1,0 +1,47 @@
+import BiodAuthCore
+import BiodSQL
+import BiodSodium
+
+/// What a server's `master.key` holds: the present key, and then the earlier ones, newest first, so that the file
+/// also restores a backup from before a rotation.
+///
+/// A server uses only the first. If it took up a database that is under an earlier key by itself, whoever had that
+/// key and could write to the database could forge all of it. Only the operator can say that it is a backup.
+package struct KeyRing {
+  /// `KeyFiles` reads no more.
+  private static let limit = 512
+
+  private let keys: [MasterKey]
+
+  /// A file of any other length holds none.
+  package init(_ slot: KeyFiles.Slot, in files: KeyFiles) throws {
+    var bytes = try files.read(slot)
+    defer { wipe(&bytes) }
+    let size = bytes.count.isMultiple(of: MasterKey.size) ? bytes.count : 0
+    keys = stride(from: 0, to: size, by: MasterKey.size).compactMap { start in
+      var one = Array(bytes[start..<start + MasterKey.size])
+      return MasterKey(taking: &one)
+    }
+  }
+
+  /// With `key` as the present one, and the folder's others after it.
+  package init(startingWith key: MasterKey, in files: KeyFiles) throws {
+    let others = try files.has(.current) ? KeyRing(.current, in: files).keys : []
+    keys = Array(([key] + others.filter { $0.id != key.id }).prefix(Self.limit))
+  }
+
+  package var present: MasterKey? { keys.first }
+
+  /// The one that `database` is under, present or earlier.
+  package func key(of database: any Database) throws -> MasterKey? {
+    try keys.first(where: SealedStore(database).isSealed)
+  }
+
+  package func write(to files: KeyFiles, _ slot: KeyFiles.Slot) throws {
+    var bytes: [UInt8] = []
+    defer { wipe(&bytes) }
+    bytes.reserveCapacity(keys.count * MasterKey.size)  // So that it leaves no copy behind.
+    for key in keys { key.withBytes { bytes += $0 } }
+    try files.write(bytes, to: slot)
+  }
+}
