@@ -490,10 +490,11 @@ def test_an_owner_deletes_the_account(biod, plain):
     assert plain.sql("SELECT count(*) FROM account") == [(0,)] and items(biod, "secret") == []
 
 
-def test_deleting_the_account_deletes_the_devices_key(enabled, plain):
-    account(enabled, "login", "--with", "password", typing=[PASSWORD])
-    account(enabled, "delete", "--yes", "--with", "password", typing=[sandbox.PASSWORDS["alice"]])
-    assert plain.sql("SELECT count(*) FROM account") == [(0,)] and items(enabled, "key") == []
+def test_deleting_the_account_deletes_the_devices_key(biod, server):
+    register(biod, server)
+    account(biod, "device", "enable")
+    account(biod, "delete", "--yes", "--with", "password", typing=[sandbox.PASSWORDS["alice"]])
+    assert server.sql("SELECT count(*) FROM account") == [(0,)] and items(biod, "key") == []
 
 
 def test_a_first_proof_is_asked_about_at_a_terminal(biod, server):
