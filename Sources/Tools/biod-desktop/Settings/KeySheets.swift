@@ -171,7 +171,8 @@ import FoundationEssentials
   /// Returns `news`, once the user has seen any notes.
   private func telling(_ notes: [String], _ news: String) async -> String {
     if !notes.isEmpty {
-      _ = await Sheet(news, notes.joined(separator: " "), verb: "OK", over: window).run { _ in }
+      let sheet = Sheet(news, notes.joined(separator: " "), verb: "OK", over: window)
+      _ = await sheet.run { _ in }
     }
     return news
   }
