@@ -40,6 +40,10 @@ import BiodProtocol
     $0.effectiveUID == uid ? $0 : nil
   }
 
+  /// The user whose login it descends from, and that login as the kernel names it.
+  private(set) lazy var loginUID: UInt32? = OtherProcess.loginUID(of: pid)
+  private(set) lazy var kernelSession: String? = process == nil ? nil : OtherProcess.loginSession(of: pid)
+
   /// With the pid, this names the process for good.
   private(set) lazy var startTime: UInt64? = process == nil ? nil : OtherProcess.startTime(of: pid)
 
@@ -84,7 +88,7 @@ import BiodProtocol
 
   /// Only root's is needed, and nobody else pays for it.
   package func lookUpName() async throws {
-    if isPrivileged { userName = try await onOwnThread { [uid] in SystemUser.name(of: uid) ?? "" } }
+    if isPrivileged { userName = try await Account.lookUp(uid: uid)?.owner.name ?? "" }
   }
 
   /// The account that it means, if it may act for that user. A nil `name` is its own.

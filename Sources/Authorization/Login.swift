@@ -14,6 +14,8 @@ package struct LoginMethods: Sendable {
   package internal(set) var isLockedOut: Bool = false
   package internal(set) var keepsPassword: Bool = false
   package internal(set) var isServiceListed: Bool = false
+  /// Whether the reader would listen only after a pick.
+  package internal(set) var startsPaused: Bool = false
   /// For a lock screen: whether a finger would do but for the shut lid.
   package let fingerOnceLidOpens: Bool
 }
@@ -36,7 +38,8 @@ extension Authority {
   ) async throws -> LoggedIn {
     let request = try await admit(caller, for: user, to: Intent(proof: proof, reason: reason))
     if let offering {
-      let (methods, fingerObstacle) = try await methods(for: request)
+      var (methods, fingerObstacle) = try await methods(for: request)
+      methods.startsPaused = readers.queue.wouldPause(request.claimant)
       offering(methods)
       if let fingerObstacle { throw fingerObstacle }
     }

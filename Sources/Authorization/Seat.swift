@@ -87,7 +87,7 @@ import BiodPosix
   func loginSession(of caller: Caller) -> String? {
     if case .session(let path) = caller.location { return path }
     if case .present = sessions.state, caller.location == .unknown { return nil }
-    return caller.process == nil ? nil : OtherProcess.loginSession(of: caller.pid)
+    return caller.kernelSession
   }
 
   /// In order of uid. There are none without logind.
@@ -139,7 +139,7 @@ import BiodPosix
     case .session(let path): return sessions.all[path].map { $0.isActive || isLoginService(caller) } ?? false
     case .outsideSessions:
       // Desktop terminals run outside the session. After sudo in one, only the login uid names its user.
-      let user = process.realUID == 0 ? OtherProcess.loginUID(of: caller.pid) ?? 0 : process.realUID
+      let user = process.realUID == 0 ? caller.loginUID ?? 0 : process.realUID
       return isLoginService(caller) || activeUsers.contains { [user, process.realUID].contains($0) }
     }
   }

@@ -30,6 +30,13 @@ import BiodEventLoop
     advance()
   }
 
+  /// Whether a request that arrived now would be paused at once.
+  package func wouldPause(_ claimant: Claimant) -> Bool {
+    var trial = rules
+    trial.handle(.arrived(claimant), at: .now)
+    return if case .paused = trial[claimant.id] { true } else { false }
+  }
+
   /// Returns once no turn that has ended is still letting go of a reader.
   package func waitUntilSettled() async throws {
     try await changes.wait { holder.map { holder in turns.contains { $0 === holder } } ?? true }

@@ -18,7 +18,7 @@ package struct WhoListens {
   /// Why a request does not listen. It is the error of one that gives up the finger.
   package enum Pause: Error, Equatable, Sendable {
     case otherRequest(String)
-    case time, personLeft, sleep, lockScreen, enrolment, earlyTouch, fingerFailed, earlier
+    case time, personLeft, sleep, lockScreen, enrolment, earlyTouch, fingerFailed, pickWithdrawn, earlier
   }
 
   package enum Ending: Sendable {
@@ -38,6 +38,8 @@ package struct WhoListens {
   package enum Event: Sendable {
     case arrived(Claimant)
     case picked(Int)
+    /// Whoever picked it has stopped waiting for the finger.
+    case pickWithdrawn(Int)
     case left(Int, Ending)
     case touched
     /// A session was locked, switched from or ended.
@@ -87,6 +89,7 @@ package struct WhoListens {
     switch event {
     case .arrived(let claimant): admit(claimant, at: now)
     case .picked(let id): pick(id, at: now)
+    case .pickWithdrawn(let id): if front?.id == id, front?.place.canPause == true { pause(.pickWithdrawn) }
     case .left(let id, let ending): remove(id, ending, at: now)
     case .touched: pause(.earlyTouch) { $0.state == .soon && $0.place.cannotBePicked }
     // A locker may start its stack just before it tells logind.

@@ -51,6 +51,7 @@ extension WhoListens.Pause {
     case .enrolment: "a finger is being enrolled"
     case .earlyTouch: "a touch may have been meant for another request"
     case .fingerFailed: "an earlier request failed on it"
+    case .pickWithdrawn: "its approval was broken off"
     case .earlier: "this request was paused before"
     }
   }

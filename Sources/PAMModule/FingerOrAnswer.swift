@@ -5,15 +5,16 @@ extension Login {
   }
 
   private func race(_ offer: Offer, _ request: FingerRequest, until suspension: Suspension) -> Outcome? {
+    var isPaused = offer.contains(.startsPaused) && !request.wasCued || request.isPaused
     func open() -> BackgroundPrompt? {
       BackgroundPrompt(
-        prompt(for: offer, isRace: true), in: host, under: service, beside: request.link)
+        prompt(for: offer, isRace: !isPaused), in: host, under: service, beside: request.link)
     }
     var background = open()
     guard background != nil else { return nil }
     let interruption = Interruption(under: service)
     var isListening = true
-    var isCueShown = true  // The prompt is the first cue.
+    var isCueShown = !isPaused  // The prompt is the first cue.
     var emptyAnswers = 0
     while true {
       while isListening, let (reply, body) = request.next() {
@@ -50,6 +51,7 @@ extension Login {
       // Enter alone is not a password. A person is asked again; a script or a locker has nothing more to type.
       emptyAnswers += 1
       request.pick()
+      isPaused = false
       if canAskAgain, emptyAnswers < 10 { background = open() }
       guard background == nil else { continue }
       request.holdUpPassword()

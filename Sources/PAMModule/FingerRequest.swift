@@ -38,6 +38,8 @@ final class FingerRequest {
     ask(shown == .besidePrompt ? .offerThenFinger : .finger)
   }
 
+  var isPaused: Bool { facts.contains(.wasPaused) }
+
   /// Readable when there is news, or -1.
   var socket: Int32 { link?.socket ?? -1 }
 

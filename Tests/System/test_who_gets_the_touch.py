@@ -141,6 +141,23 @@ def test_with_two_prompts_neither_listens_and_neither_inherits_the_reader(biod):
     assert first.type("correct horse").result() == pam.SUCCESS
     wait_until(biod, second, "paused")
     resume_and_touch(biod, second)
+    assert ("prompt", "[sudo] Password for alice, or Enter for the finger: ") in second.lines
+
+
+def test_a_request_pauses_again_if_its_approval_is_broken_off(biod):
+    ssh.make_key(biod)
+    signing = ssh.try_key(biod)
+    wait_until(biod, signing, "touch")
+    sudo = pam.Login(biod, pam.above_unix(biod))
+    approval = biod.begin("approve", str(wait_until(biod, signing, "paused")["id"]), by="alice")
+    while "Swipe" not in (said := approval.stderr.readline()):
+        assert said and "paused" not in said
+    approval.kill()
+    wait_until(biod, signing, "paused")
+    biod.reader.wait_until_closed()
+    for process in signing, approval, sudo.process:
+        process.kill()
+        process.communicate()
 
 
 def test_a_background_ssh_gets_no_touch_beside_polkits_dialog(biod):
@@ -191,7 +208,7 @@ def test_biodctls_prompt_is_picked_by_enter_and_by_a_wrong_answer(biod):
     for typed in "", "314159":
         sudo = begin_sudo(biod)
         terminal = biod.on_terminal("biodctl verify")
-        terminal.expect("Press Enter to listen again.*password: ")
+        terminal.expect("Press Enter to listen again.*Passcode or password, or Enter for the finger: ")
         terminal.sendline(typed)
         terminal.expect("Swipe your")
         biod.reader.touch("one")

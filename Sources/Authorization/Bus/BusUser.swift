@@ -1,3 +1,4 @@
+import BiodEnrollment
 import BiodEventLoop
 import BiodPosix
 import BiodProtocol
@@ -54,8 +55,7 @@ extension Authority {
     async throws -> BusUser
   {
     let checked = Promise.spawn(check)
-    let uid = try await client.caller().uid
-    let own = try await onOwnThread { SystemUser.name(of: uid) }
+    let own = try await Account.lookUp(uid: client.caller().uid)?.owner.name
     if !name.isEmpty, Name(name) != own.map(Name.init) { try await client.require(.actForOthers) }
     try await checked.value()
     return try await BusUser(name.isEmpty ? own ?? "" : name, of: client, authority: self)

@@ -33,7 +33,7 @@ extension Authority {
     guard let own = pending.request(from: caller) else { return }
     // Whoever types at its terminal now may be far away.
     if let refusal = try await own.request.lookAgain().passwordOnly { return own.answer.fail(refusal) }
-    readers.queue.handle(.picked(own.request.claimant.id))
+    pick(own)
   }
 
   /// Answers a waiting request with the approver's own passcode or password, or picks it and waits for its finger.
@@ -42,6 +42,8 @@ extension Authority {
     let waiting = try pending.request(call.id, of: approver.owner)
     if let touch = call.proof.touch {
       try pick(call.id, as: approver)
+      // After Ctrl-C, the next touch must not approve it.
+      defer { readers.queue.handle(.pickWithdrawn(call.id)) }
       try await pending.follow(waiting, for: caller) {
         caller.report($0.saying(howToPick: call.id, at: touch.prompt))
       }
@@ -74,6 +76,12 @@ extension Authority {
   private func pick(_ id: Int, as picker: Request) throws {
     let waiting = try pending.request(id, of: picker.owner)
     if let refusal = picker.standing.passwordOnly ?? waiting.obstacle { throw refusal }
-    readers.queue.handle(.picked(id))
+    pick(waiting)
+  }
+
+  /// The queue says so again if it stays paused.
+  private func pick(_ waiting: PendingRequest) {
+    if waiting.isPaused { pending.note(.queue(.soon), for: waiting) }
+    readers.queue.handle(.picked(waiting.request.claimant.id))
   }
 }

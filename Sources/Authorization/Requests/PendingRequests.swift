@@ -21,6 +21,8 @@ import BiodProtocol
   init(_ request: Request, choose: @escaping (Int) -> Void) {
     (self.request, self.choose, shown) = (request, choose, request.shown)
   }
+
+  var isPaused: Bool { shown.reader?.isPaused == true }
 }
 
 /// The requests that wait, so that their user can see who is asking, and answer.
@@ -114,7 +116,7 @@ import BiodProtocol
   {
     waiting.followers[ObjectIdentifier(caller)] = report
     defer { waiting.followers[ObjectIdentifier(caller)] = nil }
-    waiting.shown.reader.map(report)
+    if let state = waiting.shown.reader, state.wait != .soon { report(state) }
     try await changes.wait { waiting.outcome != nil || waiting.obstacle != nil }
     switch waiting.outcome {
     case .failure(is CancellationError): throw Refusal(.notFound, "The program has withdrawn its request.")

@@ -151,6 +151,8 @@ package struct Offer: OptionSet, Sendable {
   package static var fingerOnceLidOpens: Offer { Offer(rawValue: 32) }
   /// The daemon knows the service as a lock screen's or a greeter's.
   package static var listedService: Offer { Offer(rawValue: 64) }
+  /// The request for a finger that follows will be paused at once.
+  package static var startsPaused: Offer { Offer(rawValue: 128) }
 
   package let rawValue: UInt8
 

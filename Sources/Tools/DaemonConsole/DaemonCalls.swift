@@ -22,7 +22,7 @@ extension Invocation {
   }
 
   private static func show(_ news: RequestProgress, on display: ProgressDisplay) {
-    if let prompt = FingerPrompt.open { return prompt.show(news.message) }
+    if let prompt = FingerPrompt.open { return prompt.show(news) }
     display.show(news.message, done: news.done, of: news.total)
   }
 

@@ -6,6 +6,7 @@ import BiodPosix
 final class FingerPrompt: Sendable {
   private struct State {
     var isShown = false
+    var isPaused = false
     /// Its line is nil at the end of input.
     var typed: Result<String?, any Error>?
   }
@@ -14,14 +15,15 @@ final class FingerPrompt: Sendable {
   private static let current = Lock<FingerPrompt?>(nil)
 
   private let run: Invocation
-  private let text: String
-  private let takesAnswer: Bool
+  private let tag: String
+  /// What may be typed, such as "Password". Nil if only a finger will do.
+  private let typing: String?
   private let pick: Pick
   private let state = Lock(State())
 
   /// Enter picks the request `id`, or else this process's own.
-  init(_ text: String, takesAnswer: Bool, picking id: Int?, for run: Invocation) {
-    (self.text, self.takesAnswer, self.run, pick) = (text, takesAnswer, run, Pick(user: run.user, id: id))
+  init(_ tag: String, typing: String?, picking id: Int?, for run: Invocation) {
+    (self.tag, self.typing, self.run, pick) = (tag, typing, run, Pick(user: run.user, id: id))
   }
 
   static var open: FingerPrompt? { current.withLock { $0 } }
@@ -48,7 +50,7 @@ final class FingerPrompt: Sendable {
       guard try Descriptor.firstReadable(of: [socket, keyboard], within: seconds) === keyboard else { return }
       let line = Result { try run.readSecret(nil) }
       setShown(false)
-      if case .success(let typed?) = line, typed.isEmpty || !takesAnswer {
+      if case .success(let typed?) = line, typed.isEmpty || typing == nil {
         // If that fails, the call that waits will say why.
         if typed.isEmpty { _ = try? Biod().callBlocking(pick) }
         continue
@@ -59,9 +61,18 @@ final class FingerPrompt: Sendable {
   }
 
   /// What is half typed is kept.
-  func show(_ message: String) {
+  func show(_ news: RequestProgress) {
     erase()
-    run.screen.show(message.printable + "\n")
+    state.withLock { $0.isPaused = news.isPaused }
+    run.screen.show(news.message.printable + "\n")
+  }
+
+  private var text: String {
+    guard state.withLock({ $0.isPaused }) else {
+      return tag
+        + (typing.map { ($0 == "Password" ? "Finger or " : "Finger, ") + $0.lowercased() } ?? "Finger")
+    }
+    return tag + (typing.map { $0 + ", or " } ?? "") + "Enter for the finger"
   }
 
   private func erase() {

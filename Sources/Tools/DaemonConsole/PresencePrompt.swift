@@ -27,7 +27,7 @@ struct PresencePrompt {
     guard canListenAtTerminal else {
       return try attempt(.touch(Proof.Touch(isOnlyMethod: run.options["with"] != nil)))
     }
-    let prompt = FingerPrompt(tag + "Finger", takesAnswer: false, picking: request, for: run)
+    let prompt = FingerPrompt(tag, typing: nil, picking: request, for: run)
     return try run.discardingTyping {
       try prompt.showing { try attempt(.touch(Proof.Touch(isOnlyMethod: true, prompt: .terminal))) }
     }
@@ -50,8 +50,7 @@ struct PresencePrompt {
       var line: String?
       if listens {
         if let last { show(last) }
-        let text = tag + (takesPasscode ? "Finger, passcode or password" : "Finger or password")
-        let prompt = FingerPrompt(text, takesAnswer: true, picking: request, for: run)
+        let prompt = FingerPrompt(tag, typing: label, picking: request, for: run)
         let proof = Proof.touch(Proof.Touch(prompt: .terminal, isPicked: round > 1))
         // Echo stays off from one prompt to the next, since half a password may be typed when the finger fails.
         let answer: Answer? = try run.discardingTyping {

@@ -93,6 +93,7 @@ import BiodProtocol
     if methods.keepsPassword { offer.insert(.keyring) }
     if methods.fingerOnceLidOpens { offer.insert(.fingerOnceLidOpens) }
     if methods.isServiceListed { offer.insert(.listedService) }
+    if methods.startsPaused { offer.insert(.startsPaused) }
     return Reply.offer.frame([offer.rawValue])
   }
 

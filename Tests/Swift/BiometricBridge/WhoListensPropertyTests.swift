@@ -34,7 +34,8 @@ private struct Walk {
     case 5:
       picked = some
       some.map { scene.send(.picked($0)) }
-    case 6, 7: some.map { scene.send(.left($0, .withdrawn)) }
+    case 6, 7:
+      some.map { scene.send(dice.number(below: 8) == 0 ? .pickWithdrawn($0) : .left($0, .withdrawn)) }
     case 8, 9: scene.wait(seconds: [0.1, 1, 2, 4, 6, 31][dice.number(below: 6)])
     case 10: scene.send([.personLeft, .slept, .lockScreenAsked][dice.number(below: 3)])
     default:

@@ -38,7 +38,7 @@ extension Command {
   ) { run in
     let isByFinger = [nil, "finger"].contains(run.options["with"]?.trimmed.lowercased())
     let request = try run.chosenRequest { $0.approvable || isByFinger }
-    Descriptor.errors.show(request.lines.dropLast().joined(separator: "\n") + "\n")
+    Descriptor.errors.show(request.summary)
     _ = try run.withProof(
       to: request.action, byTyping: request.approvable,
       byPasscode: request.methods.contains(.passcode),
@@ -69,7 +69,7 @@ extension Invocation {
         waiting.isEmpty ? "Nothing is waiting." : "No such request is waiting. See: biodctl agent --terminal")
     }
     guard chosen.count == 1 else {
-      Descriptor.errors.show(chosen.flatMap { $0.lines.dropLast() }.joined(separator: "\n") + "\n")
+      for request in chosen { Descriptor.errors.show(request.summary) }
       throw Refusal(.invalidInput, "Several requests are waiting. Give the number of one.")
     }
     return request
@@ -78,4 +78,9 @@ extension Invocation {
 
 extension WaitingRequest {
   fileprivate var lines: [String] { ["\(id): \(headline)"] + details.map { "   " + $0 } }
+
+  /// Enough to tell it from another of the same program.
+  fileprivate var summary: String {
+    (lines.dropLast() + [origin.map { "   Started by \($0)" }].compactMap { $0 }).map { $0 + "\n" }.joined()
+  }
 }
