@@ -62,7 +62,7 @@ let package = Package(
       imports: [
         "BiodAuthCore", "BiodBase64", "BiodBiometricBridge", "BiodBus", "BiodCTAP", "BiodChallengeSigner",
         "BiodDesktop", "BiodEnrollment", "BiodEventLoop", "BiodFprint", "BiodPosix", "BiodProtocol",
-        "BiodSQLite", "BiodSSH", "BiodSodium", "BiodTextFormats",
+        "BiodSQLite", "BiodSSH", "BiodSodium", "BiodTextFormats", "BiodZxcvbn",
       ]),
     library(
       "BiodChallengeSigner", in: "ChallengeSigner",
@@ -73,8 +73,8 @@ let package = Package(
     library(
       "BiodEnrollment", in: "Enrollment",
       imports: [
-        "BiodAuthCore", "BiodBiometricBridge", "BiodEventLoop", "BiodFprint", "BiodPAMClient", "BiodPosix",
-        "BiodProtocol", "BiodSodium",
+        "BiodAuthCore", "BiodBase64", "BiodBiometricBridge", "BiodEventLoop", "BiodFprint", "BiodPAMClient",
+        "BiodPosix", "BiodProtocol", "BiodSodium",
       ]),
     library(
       "BiodBiometricBridge", in: "BiometricBridge", imports: ["BiodEventLoop", "BiodFprint", "BiodPosix"]),

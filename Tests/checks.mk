@@ -3,7 +3,7 @@ FUZZ_SECONDS := 600
 system_tests = $(patsubst %,Tests/System/test_%.py,$1) $(patsubst %,Tests/System/accounts/test_%.py,$2)
 # These reach nearly every line of the rules in a fraction of the whole suite's time.
 COVERING_TESTS := \
-  $(call system_tests,backup enrolment keychain lockout readers state_folder store,admission audit_retention changes links providers registration server_data sessions signing_in) \
+  $(call system_tests,backup deleted_users enrolment restore keychain lockout readers state_folder store,admission audit_retention changes links providers registration server_data sessions signing_in) \
   $(call system_tests,audit_pruning ctap_transport key_changes keyring lock_screens many_items master_key passkeys,absences account_records audience_tokens page_passkeys) \
   $(call system_tests,fprintd_api ssh_agent,moving)
 # These add the other services, and the server's other threads.

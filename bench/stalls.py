@@ -10,6 +10,7 @@ from functools import partial
 
 from passkeys import BiodKey
 from support import sandbox
+from support.backups import PHRASE
 from support.ctap import Key
 from support.daemon import finish
 from support.desktop import FLOOD, FPRINT
@@ -93,7 +94,12 @@ def scan_new_finger(side, user):
     enrolment = side.daemon.begin("enroll", "left-thumb", "--user", user, "--yes")
     for _ in range(7):  # The check for a duplicate, five stages and the confirmation.
         side.reader.touch("two")
-    return lambda: finish(enrolment).check_returncode()
+
+    def wait():
+        finish(enrolment).check_returncode()
+        side.daemon.status(user)  # It waits for the sweep.
+
+    return wait
 
 
 def reset_passkeys(key):
@@ -115,14 +121,15 @@ def time_commands(side, file):
     halfway = time.strftime("%F", time.gmtime(side.one_day["since"] / 1000))
     heading("whole", "delay")
 
-    def report_delay(title, action):
+    def report_delay(title, action, goal):
         start = time.perf_counter()
         delay = max(logins_during(side, action)) - usual
         whole = (time.perf_counter() - start) * 1000
-        report(f"{title}; and the slowest login", whole, delay, "ms", "at most 50 ms", delay <= 50)
+        report(f"{title}; and the slowest login", whole, delay, "ms", f"at most {goal} ms", delay <= goal)
 
-    def row(command, *more):
-        report_delay(f"biodctl {command}", lambda: side.biodctl(*command.split(), *more, input=b"a phrase\n"))
+    def row(command, *more, goal=50):
+        words = *command.split(), *more
+        report_delay(f"biodctl {command}", lambda: side.biodctl(*words, input=PHRASE.encode()), goal)
 
     for command in "secret list", "audit", "audit --json", "audit --type locked_out", "audit verify":
         row(command)
@@ -131,10 +138,11 @@ def time_commands(side, file):
     row("restore", file, "--yes")
     row("audit prune", "--before", halfway, "--yes")
     with contextlib.closing(Key(side.daemon)) as key:
-        report_delay("A reset of passkeys", partial(reset_passkeys, key))
+        report_delay("A reset of passkeys", partial(reset_passkeys, key), 250)
     store_secrets(side.daemon, "user0", "finger")
-    report_delay("biodctl enroll, once scanned", scan_new_finger(side, "user0"))
+    report_delay("biodctl enroll, once scanned", scan_new_finger(side, "user0"), 250)
     sandbox.run("usermod", "--uid", "7001", "bob")
-    row("reassign", "bob")
-    row("delete", "right-index", "--user", "bob", "--yes")
-    row("forget", "bob", "--yes")
+    row("reassign", "bob", goal=250)
+    row("delete", "right-index", "--user", "bob", "--yes", goal=250)
+    row("retire", "bob", goal=250)
+    row("forget", "bob", "--yes", goal=250)

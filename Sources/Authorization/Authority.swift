@@ -34,6 +34,7 @@ import BiodPosix
   let pending = PendingRequests()
   let admission: Admission
   let approvals: Approvals
+  private(set) lazy var localAccounts = LocalAccounts(store: store, hasGone: retireMissingAccount)
 
   /// `passwordCheck` is the command that `SystemPassword` runs.
   init(
@@ -74,7 +75,8 @@ import BiodPosix
     unsealing: (Unsealing) throws -> Void, waiting: (Standby) throws -> Void
   ) async throws -> Authority {
     let readers = Readers(drivers: drivers)
-    let keyFile = MasterKeyFile(folder: folder, tpm: TPM(device: settings.tpm))
+    let keyFile = MasterKeyFile(folder: folder, tpm: settings.tpm)
+    do { try keyFile.keptStores.tidy() } catch { log("cannot finish the last restore: \(error)") }
     try? Files.removeTree(Scratch.path(in: folder))
     let store: Store
     do {
@@ -86,18 +88,29 @@ import BiodPosix
       try waiting(standby)
       store = try await standby.store()
     }
-    return Authority(
+    let authority = Authority(
       store: store, keyFile: keyFile, settings: settings, passwordCheck: passwordCheck, readers: readers,
       clock: Timestamp.now)
+    do { try authority.localAccounts.watch() } catch {
+      authority.problems.append("Deleted accounts are noticed only at start-up: \(error)")
+    }
+    return authority
+  }
+
+  /// It waits while that user's secrets and passkeys are being swept, except for a login, which reads none of them.
+  func account(named name: String?, for caller: Caller) async throws -> Account {
+    let account = try await caller.account(named: name)
+    if caller.pamService == nil, caller.interface != .bus { try? await upkeep.sweep([account.owner]) }
+    return account
   }
 
   /// The owner that `caller` means, if it may act for them. A nil `name` is the caller's own user.
   func owner(named name: String?, for caller: Caller) async throws -> Owner {
-    try await caller.account(named: name).owner
+    try await account(named: name, for: caller).owner
   }
 
   func admit(_ caller: Caller, for name: String?, to intent: Intent = Intent()) async throws -> Request {
-    try await admission.admit(caller, for: caller.account(named: name), to: intent)
+    try await admission.admit(caller, for: account(named: name, for: caller), to: intent)
   }
 
   /// Call one of these two once it is known whether there is a system bus. Until then nobody gets a finger.

@@ -73,12 +73,8 @@ struct ItemStore<Label: ItemLabel> {
   func invalidateFingerItems(of owner: Owner) throws {
     let names = try fingerItems(of: owner)
     guard !names.isEmpty else { return }
-    for name in names { try store.vault.remove(for: owner, kind: contentKind(.finger), name: name) }
-    try auditInvalidation(of: names, of: owner)
-  }
-
-  func auditInvalidation(of names: [String], of owner: Owner, prefix: String = "") throws {
-    let detail = prefix + "\(names.count) of kind \(kind): \(names.prefix(20).joined(separator: ", "))"
+    try store.vault.removeAll(of: owner, kind: contentKind(.finger))
+    let detail = "\(names.count) of kind \(kind): \(names.prefix(20).joined(separator: ", "))"
     try store.audit.record(.itemsInvalidated, user: owner.name, detail: detail)
   }
 

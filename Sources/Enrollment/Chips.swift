@@ -13,8 +13,10 @@ import BiodSodium
 
   private let readers: Readers
   private let credentials: CredentialStore
+  private let displaced: DisplacedPrints
 
-  package init(readers: Readers, credentials: CredentialStore) {
+  package init(readers: Readers, credentials: CredentialStore, displaced: DisplacedPrints) {
+    self.displaced = displaced
     self.readers = readers
     self.credentials = credentials
   }
@@ -35,6 +37,35 @@ import BiodSodium
       }
     }
     return left
+  }
+
+  /// What this store has put on the chips that are here, for a restore to pass on as displaced.
+  package func printsOfStore() async throws -> [[UInt8]] {
+    let chips = readers.known.filter(\.storesPrints).map(\.identity)
+    var prints = try displaced.all()
+    for (index, owner) in try (chips.isEmpty ? [] : credentials.owners()).enumerated() {
+      prints += try credentials.of(owner).fingers.filter { chips.contains($0.reader) }.compactMap(\.print)
+      if index % 32 == 31 { try await giveWay() }
+    }
+    return prints
+  }
+
+  /// Before an enrolment, deletes the user's displaced prints, unless the restore brought the same ones.
+  package func eraseDisplaced(on reader: Reader, for request: Request) async throws {
+    for bytes in try displaced.all() {
+      guard let print = Print(serialized: bytes), print.reader == reader.identity,
+        request.owner.isNamed(print.user)
+      else { continue }
+      if try !enrolled(on: reader).contains(where: { $0.print.isSame(as: print) }) {
+        do {
+          try await use(reader, for: request) { try await $0.deleteFromChip(print) }
+        } catch let error as ReaderError {
+          // The enrolment may do without, and says so if it cannot.
+          guard error == .notOnChip else { continue }
+        }
+      }
+      try displaced.remove(bytes)
+    }
   }
 
   package func list(on reader: Reader, for request: Request) async throws -> [ChipPrint] {
@@ -91,7 +122,9 @@ import BiodSodium
       ) {
         let isCurrent = try await onOwnThread { owner.isCurrent }
         let remedy =
-          "sudo biodctl \(isCurrent ? "delete \(entry.finger.rawValue)" : "forget") --user \(owner.name)"
+          "sudo biodctl "
+          + (isCurrent ? "delete \(entry.finger.rawValue)" : "forget --from \(owner.id)")
+          + " --user \(owner.name)"
         throw Refusal(.alreadyEnrolled, "Fingers are enrolled on this reader. Delete each first: \(remedy)")
       }
       try recording()  // First, since a wipe goes on even if nobody waits for it.
@@ -103,18 +136,22 @@ import BiodSodium
     print: Print, entry: ChipPrint
   )] {
     let onChip = try await device.printsOnChip()
-    let enrolled = try credentials.allFingers().filter { $0.entry.reader == reader.identity }
-      .compactMap { owner, entry in
-        entry.print.flatMap { Print(serialized: $0) }.map { (owner, entry.finger, $0) }
-      }
+    let enrolled = try enrolled(on: reader)
     return try onChip.map { print in
-      let match = enrolled.first { $0.2.isSame(as: print) }
+      let match = enrolled.first { $0.print.isSame(as: print) }
       let id = sha256(try print.serialized()).prefix(4).map { String(256 + Int($0), radix: 16).dropFirst() }
         .joined()
       let label = [print.user, print.label].filter { !$0.isEmpty }.joined(separator: ", ")
       return (
-        print, ChipPrint(id: id, reader: reader.number, label: label, user: match?.0.name, finger: match?.1)
+        print,
+        ChipPrint(id: id, reader: reader.number, label: label, user: match?.owner.name, finger: match?.finger)
       )
+    }
+  }
+
+  private func enrolled(on reader: Reader) throws -> [(owner: Owner, finger: Finger, print: Print)] {
+    try credentials.allFingers().filter { $0.entry.reader == reader.identity }.compactMap { owner, entry in
+      entry.print.flatMap { Print(serialized: $0) }.map { (owner, entry.finger, $0) }
     }
   }
 

@@ -77,13 +77,8 @@ import FoundationEssentials
   /// Call this when another store has taken this one's place.
   package func forgetUncounted() { uncounted = [:] }
 
-  package func forget(user: String, detail: String) throws {
-    try store.durably {
-      try store.vault.forget(user: user)
-      try store.audit.record(.userForgotten, user: user, detail: detail)
-    }
-    uncounted = uncounted.filter { !$0.key.isNamed(user) }
-  }
+  /// Call this when the owner's credentials have gone.
+  package func forgetUncounted(of owner: Owner) { uncounted[owner] = nil }
 
   /// Saves a failure, with these audit entries. If it cannot, `requireCounting` fails from now on.
   func count(_ lockout: Lockout, for owner: Owner, events: [AuditType], detail: String)

@@ -74,7 +74,11 @@ import BiodProtocol
     request.tell(.stage(done: 0, total: total))
     if checks {
       let gallery = others.compactMap { $0.print.flatMap { Print(serialized: $0) } }
-      if let twin = try await match(gallery, on: device) { try await makeWay(twin) }
+      do {
+        if let twin = try await match(gallery, on: device) { try await makeWay(twin) }
+      } catch ReaderError.notOnChip {
+        // A print that the chip does not have, as after a restore from another machine, is no twin.
+      }
       request.tell(.stage(done: 1, total: total))
     }
     let print = try await device.enroll(fingerNumber: finger.number, user: request.owner.name) {

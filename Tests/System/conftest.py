@@ -58,6 +58,21 @@ def make_daemon(folder):
 
 
 @pytest.fixture
+def make_other(folder):
+    """Makes another machine's daemon, not yet started."""
+    made = []
+
+    def make(*kinds):
+        (place := folder / f"other{len(made)}").mkdir()
+        made.append(Daemon(place, [VirtualReader(place, kind) for kind in kinds]))
+        return made[-1]
+
+    yield make
+    for daemon in made:
+        daemon.stop()
+
+
+@pytest.fixture
 def fresh(make_daemon):
     """A running daemon on the plainest reader, with nobody enrolled."""
     return make_daemon("device").start()

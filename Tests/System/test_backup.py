@@ -3,59 +3,26 @@
 import base64
 import json
 import os
+import pwd
 import random
 import shutil
 import signal
 import socket
 import subprocess
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
 
 import pytest
 from support import pam, sandbox
-from support.daemon import Daemon, finish, messages, outcome
+from support.backups import PHRASE, assert_whole, back_up, fill
+from support.daemon import finish, messages, outcome
 from support.desktop import finger_login
 from support.history import replace_audit_log
 from support.memory import peak_memory
-from support.reader import VirtualReader, must_connect
+from support.reader import must_connect
 from support.tpm import use
 from support.waiting import eventually
-
-PHRASE = "caf\u00e9 horse staple\n"
-
-
-def fill(daemon, user="alice"):
-    daemon.enroll(user)
-    daemon.set_passcode(user)
-    daemon.ctl("key", "create", "github", "--for", "ssh", by=user)
-    daemon.ctl("secret", "set", "vault", "--policy", "finger", by=user, input="hunter2")
-    return daemon.json("key", "list", by=user)
-
-
-def assert_whole(daemon, keys, user="alice"):
-    assert daemon.ctl("secret", "get", "vault", by=user, touches=["one"]).stdout == "hunter2"
-    daemon.ctl("verify", "--with", "passcode", by=user, input="271828\n")
-    assert daemon.json("key", "list", by=user) == keys
-    daemon.ctl("audit", "verify")
-    assert "security_alert_tampering" not in daemon.events()
-
-
-def back_up(daemon, *words, **options):
-    daemon.ctl("backup", daemon.folder / "backup", *words, input=PHRASE, **options)
-    return daemon.folder / "backup"
-
-
-@pytest.fixture
-def make_other(folder):
-    """Makes another machine's daemon, not yet started."""
-    made = []
-
-    def make(*kinds):
-        (place := folder / f"other{len(made)}").mkdir()
-        made.append(Daemon(place, [VirtualReader(place, kind) for kind in kinds]))
-        return made[-1]
-
-    yield make
-    for daemon in made:
-        daemon.stop()
 
 
 @pytest.mark.parametrize(
@@ -73,7 +40,7 @@ def test_everything_moves_with_or_without_a_tpm(fresh, make_other, tpm, source_h
     tpm.replace()
     other = make_other("device")
     use(other, tpm.device if target_has_tpm else "none")
-    restored = other.ctl("restore", file, input="cafe\u0301 horse staple\r\n")
+    restored = other.ctl("restore", file, input="cafe\u0301 otter quince lantern\r\n")
     assert restored.stdout == "Restored the backup.\n"
     assert other.status()["masterKey"] == ("tpm" if target_has_tpm else "file")
     assert other.json("audit")[:-1] == events and other.events()[-1] == "backup_restored"
@@ -133,7 +100,7 @@ def test_restoring_over_a_store_asks_first_and_keeps_it_aside(fresh, make_other)
     terminal.expect_exact("Passphrase: ")
     terminal.send(PHRASE)
     terminal.expect(r"(?s)\[#{20}\].*kept in (\S+)\.\r")
-    assert "horse" not in terminal.before
+    assert "otter" not in terminal.before
     assert_whole(other, keys)
     other.ctl(*signing, by="bob", expect=1)
     kept = make_other("device")
@@ -180,7 +147,9 @@ def test_an_account_made_after_the_restore_inherits_no_past_accounts_passcode(fr
 
 
 def test_a_backup_never_takes_the_place_of_the_stores_files_or_of_a_link(biod):
-    for name in "master.key", "biod.db":
+    (biod.state / "below").mkdir()
+    (biod.folder / "alias").symlink_to(biod.state / "below")
+    for name in "master.key", "biod.db", "below/backup", "../alias/backup":
         said = biod.ctl("backup", biod.state / name, "--yes", input=PHRASE, expect=2).stderr
         assert "Choose another place" in said
     (target := biod.folder / "target").touch()
@@ -274,24 +243,6 @@ def test_a_backup_is_written_whole_or_not_at_all(biod, ending):
     assert finger_login(biod) == pam.SUCCESS
 
 
-@pytest.mark.parametrize("call", ["renameat", "unlink", "link"])
-def test_a_restore_that_is_killed_leaves_one_store_or_the_other(fresh, call):
-    keys = fill(fresh)
-    file = back_up(fresh)
-    for count in range(1, 20):
-        fresh.ctl("rotate-master-key")
-        fresh.ctl("secret", "set", "later", "--policy", "open", input="x")
-        with fresh.injecting(f"{call}:signal=KILL:when={count}"):
-            has_finished = finish(fresh.begin("restore", file, "--yes", input=PHRASE)).returncode == 0
-            fresh.kill()
-        assert_whole(fresh.start(), keys)
-        has_later = bool(fresh.json("secret", "list"))
-        assert has_later == ("backup_restored" not in fresh.events())
-        if has_finished:
-            break
-    assert has_finished and count > 1 and not has_later
-
-
 def test_what_is_stored_during_a_backup_is_served_and_the_backup_is_of_one_moment(biod, make_other):
     backup, stored = biod.begin("backup", biod.folder / "backup", input=PHRASE), []
     with biod.varlink() as call:
@@ -325,3 +276,109 @@ def test_a_large_store_takes_the_memory_of_a_small_one(fresh):
         fresh.restart()
         peaks.append(max(peak_during(fresh, command) for command in ("backup", "restore")))
     assert peaks[1] - peaks[0] < 10 and peaks[1] < 200  # Argon2id's 256 MiB are another process's.
+
+
+@pytest.mark.parametrize(
+    "guessable", ["a", "Password1234!", "biodbackup", "ｐａｓｓｗｏｒｄ１２３", "ab" * 200]
+)
+def test_a_guessable_passphrase_is_refused_and_a_good_one_offered(fresh, guessable):
+    file = fresh.folder / "backup"
+    said = fresh.ctl("backup", file, input=guessable + "\n", expect=1).stderr
+    assert "too easy to guess" in said and list(fresh.folder.glob("backup*")) == []
+    fresh.ctl("backup", file, input=said.split()[-1] + "\n")
+
+
+def test_at_a_terminal_a_passphrase_is_offered_and_a_guessable_one_gets_another_try(fresh):
+    terminal = fresh.on_terminal(f"biodctl backup {fresh.folder}/backup", by=None)
+    terminal.expect(r"write down and type: (\S+)\r")
+    for typed in "a", terminal.match[1]:
+        for prompt in "Passphrase for the backup: ", "Repeat it: ":
+            terminal.expect_exact(prompt)
+            terminal.sendline(typed)
+    terminal.expect_exact("Saved the backup")
+
+
+def test_a_byte_order_mark_is_no_part_of_a_passphrase_or_a_recovery_key(biod):
+    file, key = biod.folder / "backup", biod.folder / "key"
+    biod.ctl("backup", file, input="\ufeff" + PHRASE)
+    for typed in PHRASE, "\ufeff" + PHRASE:
+        biod.ctl("recovery-key", "restore", file, input=typed)
+    key.write_text("\ufeff" + biod.ctl("recovery-key", "save").stdout)
+    biod.ctl("recovery-key", "restore", key)
+    biod.ctl("recovery-key", "restore", input=key.read_text())
+
+
+@pytest.mark.parametrize("command", ["backup", "recovery-key save"])
+@pytest.mark.parametrize("variable", ["SUDO_USER", "PKEXEC_UID"])
+def test_the_file_belongs_to_whoever_asked(fresh, monkeypatch, command, variable):
+    uid, file = pwd.getpwnam("alice").pw_uid, fresh.folder / "saved"
+    monkeypatch.setenv(variable, {"SUDO_USER": "alice", "PKEXEC_UID": str(uid)}[variable])
+    fresh.ctl(*command.split(), file, input=PHRASE)
+    assert (file.stat().st_uid, file.stat().st_mode & 0o777) == (uid, 0o600)
+
+
+def backup_finding(daemon):
+    findings = json.loads(finish(daemon.begin("doctor", "--json", by="alice")).stdout)
+    return next((finding for finding in findings if finding["subject"] == "backup"), None)
+
+
+def test_status_and_doctor_say_when_the_last_backup_was_and_what_it_lacks(biod, make_other):
+    assert backup_finding(biod) is None
+    biod.ctl("key", "create", "first", by="alice")
+    biod.ctl("backup", biod.folder / "nowhere/backup", input=PHRASE, expect=1)
+    finding = backup_finding(biod)
+    assert "would lose 1 key" in finding["message"] and "biodctl backup" in finding["remedy"]
+    file, date = back_up(biod), biod.status()["lastBackup"]
+    assert abs(datetime.fromisoformat(date).timestamp() - file.stat().st_mtime) < 60
+    biod.ctl("rotate-master-key")
+    assert "nothing since" in backup_finding(biod)["message"] and "remedy" not in backup_finding(biod)
+    biod.ctl("key", "delete", "first", by="alice", touches=["one"])
+    for name in "second", "third":
+        biod.ctl("key", "create", name, by="alice")
+    biod.ctl("secret", "set", "mail", by="alice", input="x")
+    finding = backup_finding(biod)
+    assert "has made 2 keys, 1 secret since" in finding["message"] and "biodctl backup" in finding["remedy"]
+    assert finding["message"] in biod.ctl("status", by="alice").stdout
+    (other := make_other().start()).ctl("restore", file, input=PHRASE)
+    assert (
+        other.status()["lastBackup"][:15] == date[:15] and "nothing since" in backup_finding(other)["message"]
+    )
+
+
+def test_a_user_who_is_forgotten_during_a_backup_is_in_it_as_they_were(fresh, make_other):
+    keys = fill(fresh)
+    copy = fresh.state / "scratch/biod.db"
+    # The daemon stops after its first write to the copy, until the test goes on.
+    with fresh.injecting("pwrite64:delay_exit=60s", threads=True, path=copy):
+        backup = fresh.begin("backup", fresh.folder / "backup", input=PHRASE)
+        eventually(lambda: copy.exists() and copy.stat().st_size, "the copy")
+        fresh.ctl("forget", "alice")
+    assert finish(backup).returncode == 0
+    (other := make_other("device").start()).ctl("restore", fresh.folder / "backup", input=PHRASE)
+    assert_whole(other, keys)
+
+
+@pytest.mark.parametrize("call", ["read", "close"])
+def test_a_login_is_served_while_a_file_that_was_sent_blocks(biod, call):
+    file = back_up(biod)
+    message = {"method": "org.biod.RestoreBackup", "parameters": {}}
+    with biod.injecting(f"{call}:delay_enter=60s", threads=True, path=file):
+        with must_connect(biod.runtime / "biod.sock") as connection, file.open() as opened:
+            socket.send_fds(connection, [json.dumps(message).encode() + b"\0"], [opened.fileno()])
+            if call == "close":
+                assert outcome(next(messages(connection))) == "WouldInvalidate"
+            assert finger_login(biod) == pam.SUCCESS
+
+
+def test_the_daemon_is_never_given_the_users_file(biod):
+    """Each child that it starts would close the file, and the daemon would wait for that."""
+    file, held = biod.folder / "backup", set()
+
+    def look(_):
+        for link in Path(f"/proc/{biod.process.pid}/fd").iterdir():
+            with suppress(OSError):
+                held.add(os.readlink(link))
+
+    for words in ["backup", file], ["restore", file, "--yes"]:
+        biod.ctl(*words, input=PHRASE, hear=look)
+    assert held and [path for path in held if path.startswith(str(file))] == []

@@ -221,10 +221,10 @@ def test_a_renamed_key_keeps_all_else_through_a_rotation_and_a_restore(biod):
     before = biod.json("key", "set", "github", "--certificate", certificate, by="alice")
     biod.ctl("key", "rename", "github", "work", by="alice")
     biod.ctl("rotate-master-key")
-    biod.ctl("backup", biod.folder / "backup", input="horse staple\n")
+    biod.ctl("backup", biod.folder / "backup", input="marble otter quince lantern\n")
     biod.ctl("key", "delete", "work", "--with", "password", by="alice", input="correct horse\n")
     assert not biod.sql("SELECT 1 FROM sealed WHERE name IN ('work', 'github')")
-    biod.ctl("restore", biod.folder / "backup", "--yes", input="horse staple\n")
+    biod.ctl("restore", biod.folder / "backup", "--yes", input="marble otter quince lantern\n")
     after = before | {"name": "work", "ssh": before["ssh"].replace(" github", " work")}
     assert biod.json("key", "list", by="alice")[1:] == [after]
     by_touch(biod, begin(biod, "ssh-add", "-T", certificate))

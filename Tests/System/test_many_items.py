@@ -1,16 +1,17 @@
-"""Changes to a user with many items go in steps, so that logins go on. An interrupted one can be finished."""
+"""A change to a user with many items is made at one moment, and swept afterwards while logins go on."""
 
 import base64
+import json
 from itertools import count
 
 import pytest
-from support import pam
+from support import pam, sandbox
 from support.daemon import finish
 from support.desktop import finger_login
 from support.history import add_records
 from support.waiting import eventually
 
-NAMES = [f"app/{number:03}" for number in range(300)]
+NAMES = [f"app/{number:04}" for number in range(1200)]
 
 
 def encoded(name):
@@ -34,8 +35,12 @@ def details(daemon, kind):
     return [event["detail"] for event in daemon.json("audit", "--type", kind)]
 
 
-def went_in_steps(daemon, kind):
-    return [detail.startswith("begun") for detail in details(daemon, kind)] == [True, False]
+def secrets(daemon, user):
+    return json.loads(finish(daemon.begin("secret", "list", "--json", by=user)).stdout)
+
+
+def is_sweeping(daemon):
+    return bool(daemon.sql("SELECT 1 FROM sealed WHERE kind = 'sweep'"))
 
 
 @pytest.fixture
@@ -44,15 +49,16 @@ def moved(fresh, set_uids):
     set_uids(carol=7001)
     fresh.enroll("carol", finger="earlier")
     stock(fresh, "carol")
-    set_uids(carol=7002)
+    sandbox.run("usermod", "--uid", "7002", "carol")
     fresh.enroll("carol", finger="later")
     return fresh
 
 
 def assert_reassigned(daemon):
+    assert [secret["name"] for secret in secrets(daemon, "carol")] == NAMES
     assert list(rows(daemon, "carol")) == ["7002"]
     with daemon.varlink() as call:
-        for name in NAMES[::2]:
+        for name in NAMES[::50]:
             assert call("GetSecret", user="carol", name=name)["parameters"]["value"] == encoded(name)
     daemon.ctl("secret", "get", NAMES[1], "--with", "finger", by="carol", touches=["later"] * 3, expect=1)
     for name in NAMES[1], NAMES[-1]:
@@ -67,7 +73,7 @@ def test_forget_removes_all_of_one_user_and_nothing_of_another(biod):
     kept = rows(biod, "alice")
     biod.ctl("forget", "bob", "--yes")
     assert (rows(biod, "bob"), rows(biod, "alice")) == ({}, kept)
-    assert went_in_steps(biod, "user_forgotten")
+    assert len(details(biod, "user_forgotten")) == 1 and not is_sweeping(biod)
     assert finger_login(biod) == pam.SUCCESS
 
 
@@ -78,17 +84,13 @@ def test_while_a_user_is_being_forgotten_their_finger_is_refused_and_anothers_is
     add_records(biod, "bob", 100, size=300_000)
     with biod.start().injecting("pwrite64:delay_exit=1ms"):
         forgetting = biod.begin("forget", "bob", "--yes")
-        eventually(lambda: details(biod, "user_forgotten"), "it to begin")
-        assert biod.status("bob")["fingers"] == []
+        eventually(lambda: is_sweeping(biod), "it to be made")
+        assert pam.Login(biod, pam.alone(biod, "mode=finger"), user="bob").result() == pam.AUTHINFO_UNAVAIL
         assert finger_login(biod) == pam.SUCCESS
-        assert len(details(biod, "user_forgotten")) == 1
-    assert finish(forgetting).returncode == 0 and rows(biod, "bob") == {}
-
-
-def test_reassign_moves_everything(moved):
-    moved.ctl("reassign", "carol", "--yes")
-    assert_reassigned(moved)
-    assert went_in_steps(moved, "user_reassigned")
+        assert is_sweeping(biod)
+        later = biod.begin("secret", "set", NAMES[0], "--policy", "open", by="bob", input="later")
+    assert finish(later).returncode == 0
+    assert finish(forgetting).returncode == 0 and sum(rows(biod, "bob").values()) == 2
 
 
 def test_reassign_moves_nothing_if_the_last_name_is_taken(moved):
@@ -98,27 +100,34 @@ def test_reassign_moves_nothing_if_the_last_name_is_taken(moved):
     assert rows(moved, "carol") == before
 
 
-def test_a_killed_reassign_loses_nothing_gives_the_later_finger_nothing_and_can_be_finished(moved):
+def test_a_killed_reassign_is_made_whole_or_not_at_all(moved):
     moved.stop()
     start, halfway = moved.files(), 0
-    for writes in count(10, 60):
+    for writes in count(10, 200):
         moved.put_back(start)
         with moved.start().injecting(f"pwrite64:signal=KILL:when={writes}"):
             has_finished = finish(moved.begin("reassign", "carol", "--yes")).returncode == 0
             moved.kill()
+        halfway += is_sweeping(moved)
+        if details(moved.start(), "user_reassigned"):
+            assert_reassigned(moved)
+        else:
+            assert secrets(moved, "carol") == [] and not has_finished
+            assert finger_login(moved, user="carol", touch="later") == pam.SUCCESS
+        moved.stop()
         if has_finished:
             break
-        secrets = rows(moved.start(), "carol", "secret")
-        assert sum(secrets.values()) == len(NAMES)
-        if len(secrets) == 2:
-            halfway += 1
-            assert moved.status("carol")["fingers"] == []
-            moved.set_passcode("carol")
-        if "7001" in rows(moved, "carol"):
-            moved.ctl("reassign", "carol", "--yes")
-        assert_reassigned(moved)
-        moved.stop()
     assert halfway
+
+
+def test_a_sweep_goes_on_through_a_rotation(moved):
+    with moved.injecting("pwrite64:delay_exit=5ms"):
+        moving = moved.begin("reassign", "carol", "--yes")
+        eventually(lambda: is_sweeping(moved), "it to be made")
+        others = moved.begin("rotate-master-key"), moving
+        eventually(lambda: details(moved, "master_key_rotated"), "the key to change")
+    assert [finish(process).returncode for process in others] == [0, 0]
+    assert_reassigned(moved)
 
 
 @pytest.mark.parametrize("change", ["enroll", "delete"])
@@ -126,10 +135,9 @@ def test_a_change_of_fingers_invalidates_every_finger_secret_and_no_other(biod, 
     stock(biod, "alice")
     words = {"enroll": ["left-thumb"], "delete": ["right-index"]}[change]
     biod.ctl(change, *words, "--yes", by="alice", input="correct horse\n", touches=["two"] * 10)
-    listed = biod.json("secret", "list", by="alice")
+    listed = secrets(biod, "alice")
     assert [(secret["name"], secret["usable"]) for secret in listed] == [
         (name, number % 2 == 0) for number, name in enumerate(NAMES)
     ]
-    counts = [int(detail.removeprefix("begun, ").split()[0]) for detail in details(biod, "items_invalidated")]
-    assert went_in_steps(biod, "items_invalidated") and sum(counts) == len(NAMES) // 2
+    assert [int(detail.split()[0]) for detail in details(biod, "items_invalidated")] == [len(NAMES) // 2]
     assert len(biod.status()["fingers"]) == {"enroll": 2, "delete": 0}[change]

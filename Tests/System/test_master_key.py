@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from support import pam, sandbox
+from support.backups import PHRASE
 from support.daemon import finish
 from support.history import add_records, records_under, replace_audit_log, seal_entry, seal_link
 from support.reader import connect
@@ -75,19 +76,17 @@ def test_the_key_moves_into_the_tpm_only_once_it_has_been_saved(make_daemon, tpm
     use(daemon, tpm.device)
     daemon.enroll()
     keys = fill(daemon)
-    daemon.ctl(*saving.split(), daemon.folder / "nowhere/file", input="a phrase\n", expect=1)
+    daemon.ctl(*saving.split(), daemon.folder / "nowhere/file", input=PHRASE, expect=1)
     daemon.restart()
     assert daemon.status()["masterKey"] == "file"
     [finding] = advice(daemon)
     assert f"biodctl {saving} FILE" in finding["message"] in daemon.ctl("status", by="alice").stdout
-    assert (
-        "sealed by the TPM" in daemon.ctl(*saving.split(), daemon.folder / "saved", input="a phrase\n").stdout
-    )
+    assert "sealed by the TPM" in daemon.ctl(*saving.split(), daemon.folder / "saved", input=PHRASE).stdout
     assert (daemon.status()["masterKey"], advice(daemon)) == ("tpm", [])
     daemon.ctl("secret", "set", "later", "--policy", "open", input="made since")
     tpm.replace()
     daemon.restart()
-    daemon.ctl("recovery-key", "restore", daemon.folder / "saved", input="a phrase\n")
+    daemon.ctl("recovery-key", "restore", daemon.folder / "saved", input=PHRASE)
     assert_whole(daemon, keys)
     assert daemon.ctl("secret", "get", "later").stdout == "made since"
 
@@ -293,6 +292,35 @@ def test_a_rotation_says_that_the_saved_key_is_void_until_the_next_is_saved(biod
     assert "no longer opens" in biod.ctl("status").stdout
     raw_key(biod)
     assert "no longer opens" not in biod.ctl("status").stdout
+
+
+def test_a_rotation_that_fills_the_disk_says_whether_the_key_has_changed(biod):
+    keys = fill(biod)
+    biod.stop()
+    add_records(biod, "alice", 20, size=100_000)
+    start, outcomes = biod.files(), set()
+    for room in 0, 700:
+        size = sum(map(len, start.values())) // 1024 + 64 + room
+        sandbox.run("mount", "-t", "tmpfs", "-o", "mode=700", "tmpfs", biod.state)
+        try:
+            for name, content in start.items():
+                (biod.state / name).touch(0o600)
+                (biod.state / name).write_bytes(content)
+            biod.start()
+            sandbox.run("mount", "-o", f"remount,size={size}k", biod.state)
+            said = biod.ctl("rotate-master-key", expect=3).stderr
+            has_changed = biod.files()["master.key"] != start["master.key"]
+            assert ("the key that you saved is now old" in said) == has_changed
+            outcomes.add(has_changed)
+            sandbox.run("mount", "-o", "remount,size=50m", biod.state)
+            assert_whole(biod, keys)
+            eventually(
+                lambda: not biod.sql("SELECT 1 FROM anchor WHERE name = 'previous key'"), "the last step"
+            )
+            biod.stop()
+        finally:
+            sandbox.run("umount", "--lazy", biod.state)
+    assert outcomes == {False, True}
 
 
 def test_a_rotation_that_fails_after_its_commit_loses_nothing(biod):

@@ -105,7 +105,8 @@ def use_as_alice():
     )
 
     assert sh("stat -c %s /var/lib/biod/master.key") == "32"
-    sh("echo a phrase | biodctl backup /root/backup && echo a phrase | biodctl restore /root/backup --yes")
+    for command in "backup", "restore --yes":
+        sh(f"echo marble otter quince lantern | biodctl {command} /root/backup")
     # The steps that follow restart the daemon, and so unseal it.
     expect("sealed by the TPM", "head -n 1 /var/lib/biod/master.key")
     passed("the sandboxed daemon makes and restores a backup, and only then seals its key to the TPM")
@@ -186,7 +187,7 @@ def delete_user():
     sh("systemctl stop biod.service; userdel -r bob")
     add_user("bob")
     expect('"passcode":false', "biodctl status --json --user bob")
-    passed("userdel forgets a user, but not for a namesake in another tree")
+    passed("userdel revokes a user's passcode, but not for a namesake in another tree")
 
 
 def upgrade_remove_and_purge():

@@ -61,7 +61,7 @@ assert not sh("find /etc /usr -name 'biod-server*'")
 expect("--server URL", "biodctl account --help")
 expect("account device enable", "zcat /usr/share/man/man1/biodctl.1.gz")
 check_completions()
-expect("sudo biodctl forget --user bob", "useradd bob && userdel bob")
+expect("sudo biodctl retire bob", "useradd bob && userdel bob")
 assert not sh("getent passwd bob", check=False)
 passed("userdel works with no daemon, and says what is left to do")
 

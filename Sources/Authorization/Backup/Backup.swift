@@ -9,35 +9,32 @@ extension Authority {
     -> SavedBackup
   {
     let file = try backupFile(file, of: caller)
-    let (folder, identity) = (keyFile.folder, FileFacts(file)?.identity)
-    guard
-      try !Files.list(folder).contains(where: { FileFacts(path: "\(folder)/\($0)")?.identity == identity })
-    else {
-      throw Refusal(
-        .invalidInput, "A backup cannot lie in \(folder), among the store's own files. Choose another place.")
-    }
+    let passphrase = try await Passphrase(new: call.passphrase)
     return try await Scratch.with(keyFile) { copy in
-      let key = store.key
+      let (key, time) = (store.key, clock())
       // First, since the key leaves the daemon even if the rest then fails.
       try keyFile.database.ignoringKeyFile {
-        try store.durably { try caller.record(.backupSaved, in: store) }
+        try store.durably {
+          try caller.record(.backupSaved, in: store)
+          try BackupMarks(store).begin(at: time)
+        }
       }
       caller.report(RequestProgress(.advice, "Copying the store"))
       try await keyFile.database.onOwnConnection { try $0.run("VACUUM INTO ?", [.text(copy)]) }
-      let (source, owners) = try (Files.open(copy), store.vault.owners())
-      let size = FileFacts(source)?.size ?? 0
-      let writer = try await BackupWriter(to: file, passphrase: call.passphrase)
-      try await onOwnThread {
-        // Each of these asks the user database.
-        let manifest = BackupManifest(size: size, currentOwners: owners.filter(\.isCurrent))
-        try writer.write(key: key, manifest: manifest)
+      // Of the copy, since the store goes on changing. Each owner is looked up in the user database.
+      let owners = try await onOwnThread {
+        try Scratch.open(copy, with: key).vault.owners().filter(\.mayBeCurrent)
       }
-      try await copyInSteps(of: size, saying: "KiB written", report: caller.report) {
+      let source = try Files.open(copy)
+      let manifest = BackupManifest(size: FileFacts(source)?.size ?? 0, currentOwners: owners)
+      let writer = try await BackupWriter(to: file, passphrase: passphrase)
+      try await onOwnThread { try writer.write(key: key, manifest: manifest) }
+      try await copyInSteps(of: manifest.size, saying: "KiB written", report: caller.report) {
         let piece = try source.read(exactly: 64 << 10)
         try writer.write(piece)
         return piece.isEmpty ? nil : piece.count
       }
-      return SavedBackup(keyID: key.id)
+      return SavedBackup(keyID: key.id, backup: time.milliseconds)
     }
   }
 }

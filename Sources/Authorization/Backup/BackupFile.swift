@@ -26,9 +26,9 @@ final class BackupWriter: @unchecked Sendable {
   private let salt = randomBytes(SlowHash.saltSize)
   private let stream: SecretStream
 
-  @Loop init(to file: Descriptor, passphrase: String) async throws {
+  @Loop init(to file: Descriptor, passphrase: Passphrase) async throws {
     self.file = file
-    stream = try await secretStream(passphrase: passphrase, salt: salt, header: nil)
+    stream = try await passphrase.secretStream(salt: salt, header: nil)
   }
 
   /// Call this first.
@@ -63,9 +63,12 @@ final class BackupReader: @unchecked Sendable {
   private var stream: SecretStream?
 
   /// Fails unless the file starts as a backup that this version can read.
-  init(from file: Descriptor) throws {
+  static func open(_ file: Descriptor) async throws -> BackupReader {
+    try await onOwnThread { try BackupReader(from: file) }
+  }
+
+  private init(from file: Descriptor) throws {
     self.file = file
-    try file.rewind()
     let heading = Array(SaveBackup.heading.utf8)
     guard try file.read(exactly: heading.count) == heading, let line = try? file.readLine(limit: 9),
       let number = Int(line), number >= version
@@ -87,17 +90,14 @@ final class BackupReader: @unchecked Sendable {
   /// Call this first, and then `manifest`, and then `next` until it gives nil.
   @Loop func key(passphrase: String) async throws -> MasterKey {
     guard header.count == SecretStream.headerSize else { throw Self.cut }
-    stream = try await secretStream(passphrase: passphrase, salt: salt, header: header)
-    return try await onOwnThread { try self.readKey() }
-  }
-
-  private func readKey() throws -> MasterKey {
-    guard var bytes = try stream?.open(nextBox())?.plain, let key = MasterKey(taking: &bytes) else {
-      throw Refusal(
-        .wrongPassword,
-        "The passphrase is wrong, or the start of the backup is damaged. Nothing was changed. Try again.")
+    let box = try await onOwnThread { try self.nextBox() }
+    for candidate in try Passphrase.candidates(for: passphrase) {
+      stream = try await candidate.secretStream(salt: salt, header: header)
+      if var bytes = stream?.open(box)?.plain, let key = MasterKey(taking: &bytes) { return key }
     }
-    return key
+    throw Refusal(
+      .wrongPassword,
+      "The passphrase is wrong, or the start of the backup is damaged. Nothing was changed. Try again.")
   }
 
   func manifest() throws -> BackupManifest {

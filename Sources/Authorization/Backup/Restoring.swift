@@ -8,8 +8,21 @@ import BiodSodium
 @Loop package protocol Restoring {
   /// Writes the key file anew, from a key that was saved.
   func restoreKey(from source: SavedKey, for caller: Caller) async throws -> Nothing
-  func restoreBackup(_ call: RestoreBackup, from file: Descriptor?, for caller: Caller) async throws
-    -> RestoredBackup
+  func restoreStore(from source: SavedStore, for caller: Caller) async throws -> RestoredBackup
+}
+
+/// What is to take the store's place.
+package enum SavedStore {
+  case backup(RestoreBackup, file: Descriptor?)
+  case kept(UndoRestore)
+
+  /// Whether the person has been told what is set aside.
+  var isAgreed: Bool {
+    switch self {
+    case .backup(let call, _): call.invalidate == true
+    case .kept(let call): call.invalidate == true
+    }
+  }
 }
 
 /// Where a saved master key comes from.
@@ -21,10 +34,10 @@ package enum SavedKey {
     try caller.requirePrivilege()
     switch self {
     case .backup(let call, let file):
-      let reader = try BackupReader(from: backupFile(file, of: caller))
+      let reader = try await BackupReader.open(backupFile(file, of: caller))
       return try await reader.key(passphrase: call.passphrase)
     case .recoveryKey(let call):
-      var bytes = Base64.standard.decode(call.key.filter { !$0.isWhitespace }) ?? []
+      var bytes = Base64.standard.decode(call.key.withoutByteOrderMark.filter { !$0.isWhitespace }) ?? []
       guard let key = MasterKey(taking: &bytes) else {
         throw Refusal(
           .permissionDenied, "That is not a recovery key. Give what biodctl recovery-key save wrote.")
@@ -40,21 +53,21 @@ extension Authority: Restoring {
     return Nothing()
   }
 
-  package func restoreBackup(_ call: RestoreBackup, from file: Descriptor?, for caller: Caller) async throws
-    -> RestoredBackup
-  {
-    try await Restore(store: store, keyFile: keyFile, call: call, caller: caller).run(from: file) {
+  package func restoreStore(from source: SavedStore, for caller: Caller) async throws -> RestoredBackup {
+    defer { localAccounts.check() }
+    let restore = Restore(
+      store: store, keyFile: keyFile, source: source, caller: caller, printsOnChips: chips.printsOfStore
+    ) { [self] in
       keychain.recount()
       credentials.forgetUncounted()
     }
+    return try await restore.run().answer
   }
 }
 
-/// Only root may give a file, and only an ordinary one: reading a pipe or a device could block for ever.
+/// Only root may give a file. Any call on it may block, so none is made on the loop.
 @Loop func backupFile(_ file: Descriptor?, of caller: Caller) throws -> Descriptor {
   try caller.requirePrivilege()
-  guard let file, FileFacts(file)?.isRegular == true else {
-    throw Refusal(.invalidInput, "A backup must be an ordinary file, not a folder, pipe or device.")
-  }
+  guard let file else { throw Refusal(.invalidInput, "Send the backup's descriptor with the call.") }
   return file
 }

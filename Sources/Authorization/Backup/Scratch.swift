@@ -1,6 +1,9 @@
+import BiodAuthCore
 import BiodEventLoop
 import BiodPosix
 import BiodProtocol
+import BiodSQLite
+import BiodSodium
 
 /// A folder in the state folder for a second copy of the database, while a backup is made or restored.
 enum Scratch {
@@ -23,6 +26,17 @@ enum Scratch {
       try? await onOwnThread { try Files.removeTree(folder) }
       return try result.get()
     }
+  }
+
+  /// Opens the copy, and sweeps it. That blocks, so call it on another thread.
+  static func open(_ path: String, with key: MasterKey) throws -> Store {
+    let sealed = SealedStore(try SQLiteDatabase(path: path, migrations: SealedStore.migrations))
+    guard try sealed.isSealed(under: key), let store = try sealed.open(with: key, clock: Timestamp.now) else {
+      throw Refusal(
+        .tampered, "The copy of the store is damaged. Nothing was changed. Use an earlier backup.")
+    }
+    while try store.vault.continueSweeping() {}
+    return store
   }
 }
 

@@ -4,7 +4,7 @@ import BiodProtocol
 
 // Listing and deleting the prints on readers' chips. Only root may.
 extension Authority {
-  var chips: Chips { Chips(readers: readers, credentials: credentials) }
+  var chips: Chips { Chips(readers: readers, credentials: credentials, displaced: DisplacedPrints(store)) }
 
   package func listChip(_ call: ListChip, for caller: Caller) async throws -> Chip {
     var prints: [ChipPrint] = []

@@ -51,33 +51,22 @@ extension Authority {
   {
     let request = consent.request
     let enrolment = FingerEnrolment(of: finger, on: reader, style: style, for: request)
-    // Steps must not keep the reader, so with many secrets to invalidate the print is added afterwards.
-    let hasSteps = try await !stepsToInvalidate(with: consent).isEmpty
-    var scanned: Print?
+    try await chips.eraseDisplaced(on: reader, for: request)
     try await approvals.audited(request) { [self] in
       try await approvals.stopWatcher.cancellingIfStopped(request) { [self] in
         try await withDeadline(request.deadline) { [self] in
           try await enrolment.run(
             at: readers, beside: credentials.of(request.owner).fingers,
             forget: { [self] in try remove([$0], with: consent) },
-            save: { [self] in
-              if hasSteps {
-                scanned = $0
-              } else {
-                try addAtOnce($0, as: finger, with: consent, detail: request.detail)
-              }
-            })
+            save: { [self] in try add($0, as: finger, with: consent, detail: request.detail) })
         }
       }
     }
-    if let scanned { try await add(scanned, as: finger, with: consent, detail: request.detail) }
   }
 
   /// Returns how many of them stayed on a chip. The store goes first, so they stop working regardless.
   func delete(_ entries: [EnrolledFinger], with consent: Consent) async throws -> Int {
-    try await invalidateInSteps(with: consent, deleting: entries) { [self] in
-      try remove(entries, with: consent)
-    }
+    try remove(entries, with: consent)
     return await chips.erase(entries, for: consent.request)
   }
 
@@ -91,14 +80,8 @@ extension Authority {
     }
   }
 
-  func add(_ print: Print, as finger: Finger, with consent: Consent, detail: String) async throws {
-    try await invalidateInSteps(with: consent) { [self] in
-      try addAtOnce(print, as: finger, with: consent, detail: detail)
-    }
-  }
-
   /// An item may have been made since the person was asked, so this looks again.
-  private func addAtOnce(_ print: Print, as finger: Finger, with consent: Consent, detail: String) throws {
+  func add(_ print: Print, as finger: Finger, with consent: Consent, detail: String) throws {
     let owner = consent.request.owner
     try refuseLoss(by: .adding, for: owner, unless: consent.mayInvalidate)
     try store.durably {

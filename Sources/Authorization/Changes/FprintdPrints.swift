@@ -49,7 +49,7 @@ extension Authority {
     guard !enrolled.contains(where: { $0.finger == finger && $0.reader == print.reader }) else {
       return Imported(isNew: false)
     }
-    try await add(print, as: finger, with: consent, detail: "imported, \(request.detail)")
+    try add(print, as: finger, with: consent, detail: "imported, \(request.detail)")
     return Imported(isNew: true)
   }
 

@@ -1,40 +1,51 @@
 import BiodAuthCore
-import BiodChallengeSigner
 import BiodEnrollment
 import BiodPosix
 import BiodProtocol
 
 // Following changes to the machine's accounts: `userdel`, and `usermod -u` or `-l`.
 extension Authority {
-  /// Removes all that is kept under the user's name, for any uid: `userdel` calls this when the account,
-  /// and so its uid, has gone.
+  var handover: Handover {
+    Handover(store: store, credentials: credentials, signer: signer, keychain: keychain, keyring: keyring)
+  }
+
+  /// Root removes all that is kept under the name, or that of one past account. Anyone else removes only their own.
   package func forget(_ call: Forget, for caller: Caller) async throws -> Deleted {
     let request = try await consent(from: caller, password: call.password, for: call.user).request
     let name = request.owner.name
-    let found = try store.vault.knows(user: name) || !FprintdPrints.users(named: name).isEmpty
-    let owners = try store.vault.owners().filter { $0.isNamed(name) }
-    let entries = try owners.flatMap { try credentials.of($0).fingers }
-    let change = LongChange(
-      plan: { [self] in try await steps(over: owners) { $0.filter(\.isItem) } },
-      revoke: { [self] in
-        try store.durably {
-          try owners.forEach(removeLogin)
-          try store.audit.record(.userForgotten, user: name, detail: "begun, \(request.detail)")
-        }
-      },
-      step: { [store] in try $0.forEach(store.vault.remove) },
-      finish: { [credentials] in try credentials.forget(user: name, detail: request.detail) })
-    try await make(change)
-    keychain.recount()
-    let left = await chips.erase(entries, for: request)
-    try FprintdPrints.remove(of: FprintdPrints.users(named: name))
-    return Deleted(found: found, leftOnChip: left)
+    guard let id = call.from else {
+      let owners = try store.vault.owners(named: name).filter { caller.isPrivileged || $0 == request.owner }
+      return try await remove(owners, for: request) {
+        try handover.forget(owners, named: name, detail: request.detail)
+      }
+    }
+    try caller.requirePrivilege()
+    let past = try await earlierOwner(of: request.owner, id: id)
+    let fingers = try await change([past]) {
+      try handover.forget([past], named: past.name, detail: "\(past.id), \(request.detail)")
+    }
+    return Deleted(leftOnChip: await chips.erase(fingers, for: request))
   }
 
-  /// The past owners that share this one's name or uid.
-  func earlierOwners(of owner: Owner) async throws -> [Owner] {
-    let similar = try owner.uid == nil ? [] : store.vault.owners(resembling: owner)
-    return try await similar.isEmpty ? [] : onOwnThread { similar.filter { !$0.isCurrent } }
+  /// `userdel` calls this when the account, and so its uid, has gone.
+  package func retire(_ call: Retire, for caller: Caller) async throws -> Deleted {
+    try caller.requirePrivilege()
+    let request = try await consent(from: caller, password: nil, for: call.user).request
+    let name = request.owner.name
+    var deleted = try await remove(store.vault.owners(named: name), for: request) {
+      try handover.retire(name, removingWaysIn: true, detail: request.detail)
+    }
+    deleted.keptItems = try store.vault.knows(user: name)
+    return deleted
+  }
+
+  /// The account may only have been renamed, so nothing is removed.
+  func retireMissingAccount(named name: String) async throws {
+    let owners = try store.vault.owners(named: name).filter { !$0.isRetired }
+    guard !owners.isEmpty else { return }
+    try await change(owners) {
+      try handover.retire(name, removingWaysIn: false, detail: "no longer in /etc/passwd")
+    }
   }
 
   /// Moves an earlier owner's records to the user. Only root can say that they are the same person.
@@ -43,90 +54,60 @@ extension Authority {
     let consent = try await consent(
       from: caller, password: nil, for: call.user, mayInvalidate: call.invalidate == true)
     let new = consent.request.owner
+    guard new.uid != nil else { throw Refusal(.notFound, "There is no account \(new.name). Make it first.") }
     let old = try await earlierOwner(of: new, id: call.from)
-    let detail = "from \(old.id), \(consent.request.detail)"
-    // The fingers move last, so an interrupted move is finished by asking for it again.
-    let change = LongChange(
-      plan: { [self] in try await stepsToMove(from: old, to: new) },
-      begin: { [self] _ in
-        try makeWay(for: old, with: consent)
-        try store.audit.record(.userReassigned, user: new.name, detail: "begun, \(detail)")
-      },
-      step: { [self] step in
-        try makeWay(for: old, with: consent)
-        for record in step { try store.vault.move(record, to: new) }
-      },
-      finish: { [self] in
-        try store.durably {
-          try makeWay(for: old, with: consent)
-          try store.vault.move(from: old, to: new)
-          try store.audit.record(.userReassigned, user: new.name, detail: detail)
-        }
-      })
-    try await make(change)
-    keychain.recount()
+    try await change([old, new]) { try handover.reassign(old, with: consent) }
     return Reassigned(from: old.id)
   }
 
-  /// It fails, before anything has moved, if the two have an item of the same name.
-  private func stepsToMove(from old: Owner, to new: Owner) async throws -> Steps {
-    try await steps(over: [old, new]) { records in
-      let moved = records.filter { $0.owner == old && $0.isItem }
-      let taken = Set(records.filter { $0.owner == new }.map { [Name($0.kind), Name($0.name)] })
-      if let twin = moved.first(where: { taken.contains([Name($0.kind), Name($0.name)]) }) {
-        throw twin.refusal(ofMoveTo: new)
-      }
-      return moved
-    }
+  /// The past owners that share this one's name or uid.
+  func earlierOwners(of owner: Owner) async throws -> [Owner] {
+    let similar = try owner.uid == nil ? [] : store.vault.owners(resembling: owner)
+    return try await similar.isEmpty ? [] : onOwnThread { similar.filter { !$0.mayBeCurrent } }
   }
 
-  /// Removes the fingers that the user has now, which must not release what was bound to the earlier ones.
-  private func makeWay(for old: Owner, with consent: Consent) throws {
-    let new = consent.request.owner
-    guard try credentials.hasAny(old), try credentials.hasAny(new) else { return }
-    // Nor the reverse. A user with no finger has only those that have been moved already.
-    guard try credentials.of(new).fingers.isEmpty || warning(of: .adding, for: new) == nil else {
-      throw Refusal(
-        .alreadyExists,
-        "\(new.name) has made keys or secrets with the finger policy since. Delete those first.")
-    }
-    guard consent.mayInvalidate else {
-      throw Refusal(
-        .wouldInvalidate,
-        "The fingers, passcode and device key that \(new.name) has now are replaced by the earlier ones.")
-    }
-    try removeLogin(of: new)
+  /// Runs `body`, which takes these owners' fingers out of the store, and then removes their other copies.
+  private func remove(_ owners: [Owner], for request: Request, _ body: () throws -> Void) async throws
+    -> Deleted
+  {
+    let inFprintd = FprintdPrints.users(named: request.owner.name)
+    let left = await chips.erase(try await change(owners, body), for: request)
+    try FprintdPrints.remove(of: inFprintd)
+    return Deleted(found: !owners.isEmpty || !inFprintd.isEmpty, leftOnChip: left)
   }
 
-  private func removeLogin(of owner: Owner) throws {
-    try credentials.removeAll(of: owner)
-    try signer.removeDeviceKey(of: owner)
+  /// Commits `body`, and returns once it has been swept, with the fingers that these owners had before.
+  @discardableResult
+  private func change(_ owners: [Owner], _ body: () throws -> Void) async throws -> [EnrolledFinger] {
+    try await upkeep.sweep(owners)
+    let fingers = try owners.flatMap { try credentials.of($0).fingers }
+    try store.durably(body)
+    owners.forEach(credentials.forgetUncounted(of:))
+    keychain.recount()
+    // The change has been made, and `Upkeep` finishes a sweep that fails here.
+    try? await upkeep.sweep(owners)
+    return fingers
   }
 
+  /// `id` is a past owner's, in which a retired one's mark may be left out.
   private func earlierOwner(of owner: Owner, id: String?) async throws -> Owner {
-    guard owner.uid != nil else {
-      throw Refusal(.notFound, "There is no account \(owner.name). Make it first.")
-    }
     // For each owner this asks the user database, which may be across a network.
     let owners = try store.vault.owners()
-    let past = try await onOwnThread { owners.filter { !$0.isCurrent } }
+    let past = try await onOwnThread { owners.filter { !$0.mayBeCurrent } }
+    func plainID(_ other: Owner) -> String { Owner(name: other.name, uid: other.uid).id }
+    let exact = past.first { other in id.map { Name($0) == Name(other.id) } == true }
     let fitting = past.filter { other in
-      id.map { Name($0) == Name(other.id) } ?? (other.isNamed(owner.name) || other.uid == owner.uid)
+      id.map { Name($0) == Name(plainID(other)) } ?? (other.isNamed(owner.name) || other.uid == owner.uid)
     }
-    guard let old = fitting.first, fitting.count == 1 else {
+    guard let old = exact ?? (fitting.count == 1 ? fitting.first : nil) else {
       guard !past.isEmpty else { throw Refusal(.notFound, "Nothing is stored under a past uid or name.") }
-      let choices = (fitting.isEmpty ? past : fitting).map(\.id).abridged
-      let fault = id == nil ? "" : "--from matches no past account. "
+      let listed = fitting.isEmpty ? past : fitting
+      let areDistinct = Set(listed.map { Name(plainID($0)) }).count == listed.count
+      let choices = listed.map { areDistinct ? plainID($0) : $0.id }.abridged
+      let fault = id == nil || !fitting.isEmpty ? "" : "--from matches no past account. "
       throw Refusal(
         .notFound, fault + "Say with --from which of these past accounts was \(owner.name)'s: \(choices)")
     }
     return old
-  }
-}
-
-extension Vault.Entry {
-  /// Whether it is part of a key, a secret or a passkey, and not of the fingers, the passcode or the device key.
-  fileprivate var isItem: Bool {
-    kind != Credentials.kind && !(kind.hasPrefix("key") && name == ChallengeSigner.deviceKey)
   }
 }

@@ -16,7 +16,7 @@ extension Authority {
   }
 
   package func getSecret(_ call: GetSecret, for caller: Caller) async throws -> SecretValue {
-    let (account, name) = (try await caller.account(named: call.user), call.name)
+    let (account, name) = (try await account(named: call.user, for: caller), call.name)
     let protection = Protection(of: try keychain.info(name, of: account.owner))
     let intent = Intent(
       action: "read the secret \(name)", proof: call.proof ?? .finger, reason: call.reason,
@@ -32,7 +32,7 @@ extension Authority {
     guard let value = Base64.standard.decode(call.value) else {
       throw Refusal(.invalidInput, "The value must be base64.")
     }
-    let account = try await caller.account(named: call.user)
+    let account = try await account(named: call.user, for: caller)
     guard value.count <= ItemLimits.secret else {
       throw Refusal(.invalidInput, "A secret may be \(ItemLimits.secret >> 20) MiB at most.")
     }
@@ -46,7 +46,7 @@ extension Authority {
   }
 
   package func deleteSecret(_ call: DeleteSecret, for caller: Caller) async throws -> Nothing {
-    let account = try await caller.account(named: call.user)
+    let account = try await account(named: call.user, for: caller)
     let presence = try await presence(
       to: "delete", secret: call.name, of: account, by: call.proof, for: caller)
     try keychain.delete(call.name, of: account.owner, given: presence, detail: caller.describe())

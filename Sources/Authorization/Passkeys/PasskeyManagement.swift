@@ -24,7 +24,7 @@ extension Authority {
   }
 
   package func deletePasskey(_ call: DeletePasskey, for caller: Caller) async throws -> Nothing {
-    let account = try await caller.account(named: call.user)
+    let account = try await account(named: call.user, for: caller)
     try passkeys.requireExisting(call.id, of: account.owner)
     let site = try passkeys.passkey(named: call.id, of: account.owner)?.site.id.printable ?? "an unknown site"
     let intent = Intent(
@@ -74,12 +74,6 @@ extension Authority {
   package func deleteAllPasskeys(for caller: Caller) async throws {
     let touch = try await ask(
       caller, to: "delete all your passkeys, for good", at: nil, takingOnlyPassword: true)
-    let (presence, detail) = (touch.presence, "reset, \(caller.describe())")
-    let owner = try await owner(named: nil, for: caller)
-    try await make(
-      LongChange(
-        plan: { [self] in try await steps(over: [owner]) { $0.filter { $0.kind == Passkeys.kind } } },
-        step: { [passkeys] in try passkeys.reset($0.map(\.name), given: presence, detail: detail) },
-        finish: { [passkeys] in try passkeys.reset(given: presence, detail: detail) }))
+    try passkeys.reset(given: touch.presence, detail: "reset, \(caller.describe())")
   }
 }

@@ -53,6 +53,11 @@ extension Authority {
 
   package func verifyAudit(_ call: VerifyAudit, for caller: Caller) async throws -> AuditCheck {
     try caller.requirePrivilege()
+    // The gate keeps a restore from putting another log in this one's place.
+    return try await keyFile.gate.pass { try await verifyChain(for: caller) }
+  }
+
+  private func verifyChain(for caller: Caller) async throws -> AuditCheck {
     let audit = store.audit
     var link = AuditLog.Link.start
     while true {

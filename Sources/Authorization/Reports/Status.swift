@@ -17,7 +17,7 @@ extension Authority {
         underShutLid: !request.canReach(reader),
         fingers: stored.fingers.filter { $0.reader == reader.identity }.map(\.finger))
     }
-    return Status(
+    var status = Status(
       user: request.owner.name, readers: present,
       fingers: Finger.allCases.filter { finger in stored.fingers.contains { $0.finger == finger } },
       passcode: stored.hasPasscode, lockedOut: checker.areFingersLocked(stored),
@@ -27,6 +27,9 @@ extension Authority {
       masterKey: keyFile.place.masterKey,
       problems: problems + [readers.problem].compactMap { $0 },
       findings: try await findings(for: request.account, seeingAll: caller.isPrivileged))
+    status.lastBackup = try BackupMarks(store).lastTime()?.universal
+    status.stateFolder = caller.isPrivileged ? Files.resolved(keyFile.folder) : nil
+    return status
   }
 
   /// Root is `seeingAll` users' prints in fprintd's folder.
@@ -40,16 +43,30 @@ extension Authority {
     }
     return try await [
       masterKeyFinding(), keyringFinding(for: account), fprintdFinding(of: seeingAll ? nil : owner.name),
-      seeingAll ? upkeep.finding() : nil,
+      seeingAll ? upkeep.finding() : nil, bareKeyFinding(),
+      StoreContents.backupFinding(for: owner, in: store),
     ].compactMap { $0 } + admission.unnamedServices.findings(for: seeingAll ? nil : owner)
       + earlierOwners(of: owner).map { earlier in
         let place =
-          earlier.isNamed(owner.name)
-          ? "the old uid \(earlier.uid.map(String.init) ?? "(none)")" : "the old name \(earlier.name)"
+          !earlier.isNamed(owner.name)
+          ? "the old name \(earlier.name)"
+          : earlier.isRetired
+            ? "an earlier account of this name" : "the old uid \(earlier.uid.map(String.init) ?? "(none)")"
         return Finding(
           subject: "account", message: "Fingers, keys or secrets exist under \(place).",
-          remedy: "If they are \(owner.name)'s, run: sudo biodctl reassign \(owner.name)")
+          remedy:
+            "If they are \(owner.name)'s, run: sudo biodctl reassign \(owner.name). To destroy them, run: "
+            + "sudo biodctl forget \(owner.name) --from \(earlier.id)")
       }
+  }
+
+  private func bareKeyFinding() -> Finding? {
+    guard keyFile.isInTPM, case let folders = keyFile.keptStores.withBareKeys, !folders.isEmpty else {
+      return nil
+    }
+    return Finding(
+      subject: "master key", message: "The TPM did not take the key of the store in \(folders.abridged).",
+      remedy: "Delete that folder if you no longer need it. To try again, run: sudo systemctl restart biod")
   }
 
   private func masterKeyFinding() throws -> Finding? {

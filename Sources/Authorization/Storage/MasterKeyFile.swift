@@ -1,4 +1,5 @@
 import BiodAuthCore
+import BiodEnrollment
 import BiodEventLoop
 import BiodPosix
 import BiodProtocol
@@ -23,8 +24,6 @@ import BiodSodium
     }
   }
 
-  private static let tpmMark = Array("sealed by the TPM\n".utf8)
-
   private(set) var isInTPM = false
   /// Whether a `Store` has been handed out.
   private(set) var hasOpened = false
@@ -35,12 +34,15 @@ import BiodSodium
   let gate = Gate()
   private let files: KeyFiles
 
-  init(folder: String, tpm: TPM) {
+  /// `tpm` is that setting.
+  init(folder: String, tpm: String?) {
     self.folder = folder
-    self.tpm = tpm
+    self.tpm = TPM(device: tpm, folder: folder)
     files = KeyFiles(folder: folder)
     database = StoreFile(folder: folder)
   }
+
+  var keptStores: KeptStores { KeptStores(folder: folder) }
 
   var place: KeyPlace { KeyPlace(masterKey: isInTPM ? "tpm" : "file") }
 
@@ -53,6 +55,7 @@ import BiodSodium
         if KeyFiles.Slot.allCases.contains(where: isSealedByTPM) { try slow() }
         let store = try await openWithKeyFile()
         if !isInTPM, isMoveDue(of: store) { try slow() }
+        if isInTPM { try? tpm.noteDevice() }
         await moveKeyIfDue(of: store)
         hasOpened = true
         return store
@@ -71,25 +74,40 @@ import BiodSodium
       while try store.audit.isDigestBehind(), try await database.inBackground(store.audit.digestPage) {
         working()
       }
-      // If an earlier rotation could not finish, its file may be the only one with the key in it.
-      if files.has(.next) {
-        try store.confirmKey()
-        try await write(store.key, to: .current, intoTPM: isInTPM, orElseFail: true)
-      }
+      try await freeNextFile(of: store)
       let key = MasterKey()
       try await write(key, to: .next, intoTPM: isInTPM, orElseFail: true)
       do {
-        defer { adopt(key, in: store) }  // An error may come after the commit.
-        try store.beginRotation(to: key) {
-          try recording()
-          if isInTPM { try store.keepRecoverable(key) }
-          return false
-        }
+        try changeKey(of: store, to: key, recording: recording)
+        try await resealRecords(of: store, working: working)
+      } catch  where store.key.id == key.id {
+        throw Refusal(
+          .unavailable,
+          "The master key has changed, so the key that you saved is now old. But the rotation stopped early: "
+            + "\(Refusal(explaining: error)) Once that is mended biod finishes it, and you can run: "
+            + "sudo biodctl recovery-key save FILE")
       }
-      try promoteNext()
-      if store.previousKey == nil { try? store.flushToMainFile() }  // The log holds boxes under the old key.
-      try await resealRecords(of: store, working: working)
     }
+  }
+
+  private func changeKey(of store: Store, to key: MasterKey, recording: () throws -> Void) throws {
+    do {
+      defer { adopt(key, in: store) }  // An error may come after the commit.
+      try store.beginRotation(to: key) {
+        try recording()
+        if isInTPM { try store.keepRecoverable(key) }
+        return false
+      }
+    }
+    try promoteNext()
+    if store.previousKey == nil { try? store.flushToMainFile() }  // The log holds boxes under the old key.
+  }
+
+  /// If an earlier change of key could not finish, `master.key.next` may be the only file with the key in it.
+  private func freeNextFile(of store: Store) async throws {
+    guard files.has(.next) else { return }
+    try store.confirmKey()
+    try await write(store.key, to: .current, intoTPM: isInTPM, orElseFail: true)
   }
 
   /// Finishes a rotation that was interrupted after it had changed the key.
@@ -115,12 +133,17 @@ import BiodSodium
   }
 
   /// The owner has stored a recovery key or a backup of the key with this id, so the TPM may have it.
-  func confirmSaved(_ id: String, of store: Store) async throws {
+  func confirmSaved(_ id: String, of store: Store, recording: () throws -> Void) async throws {
     try await gate.pass {
       guard Name(id) == Name(store.key.id) else {
         throw Refusal(.notFound, "The master key has changed meanwhile. Save it again.")
       }
-      try database.ignoringKeyFile(store.markKeySaved)
+      try database.ignoringKeyFile {
+        try store.durably {
+          try store.markKeySaved()
+          try recording()
+        }
+      }
       if (try? database.requireInPlace()) != nil { await moveKeyIfDue(of: store) }
     }
   }
@@ -144,6 +167,7 @@ import BiodSodium
         )
       }
       try await write(key, to: .current, intoTPM: tpm.isWanted)
+      await sealOtherKeys()
       try store.durably {
         if key.id == saved.id { try store.markKeySaved() }
         try caller.record(.recoveryKeyRestored, in: store)
@@ -153,25 +177,48 @@ import BiodSodium
     }
   }
 
-  /// Puts the database at `staged`, which is in this folder and under `key`, in the store's place. Wherever
-  /// this stops, the folder has one store or the other, and its key. `prepare` runs just before. Hold the gate.
-  func replaceStore(_ store: Store?, by staged: String, key: MasterKey, prepare: () throws -> Void)
+  /// Puts the database in the scratch folder, which is under `key`, in the store's place. Wherever this stops, the
+  /// folder has one store or the other, and its key. `prepare` runs just before, with the whole store in its main
+  /// file. If this throws, the old store stays. Otherwise it returns the new one, and what went wrong once that was
+  /// in place. Hold the gate.
+  func replaceStore(_ store: Store?, under key: MasterKey, isSaved: Bool, prepare: () throws -> Void)
     async throws
+    -> (store: Store?, trouble: (any Error)?)
   {
-    var content = await content(for: key, intoTPM: tpm.isWanted)
-    defer { wipe(&content) }
-    try Task.checkCancellation()
-    try? database.dropHistory()
-    try prepare()
-    try files.write(content, to: .next)
-    database.close()
-    for suffix in ["-wal", "-shm"] { Files.remove(database.name + suffix) }
-    let renamed = Result { try Files.renameDurably(staged, to: "biod.db", in: folder) }
+    if let store { try await freeNextFile(of: store) }
+    let content = await KeyFileContent(key, sealedBy: tpm.isWanted && (isSaved || isInTPM) ? tpm : nil)
+    let staged = "\(folder)/\(Scratch.database)"
+    var (new, trouble) = (store, (any Error)?.none)
+    try await database.whenWhole {
+      try prepare()
+      try content.write(to: .next, in: files)
+      do { try database.replaceByScratchCopy() } catch { trouble = error }
+      if let trouble, Files.exists(staged) {
+        files.discardNext()
+        if store != nil { try reopen() }
+        throw trouble
+      }
+      do {
+        try reopen()
+        if let store { adopt(key, in: store) } else { new = try open(with: key, from: .next) }
+        (hasOpened, isInTPM) = (true, content.isSealed)
+        // Until the database's new name is on the disk, a power cut could bring back the store of the old key.
+        if trouble == nil { try promoteNext() }
+      } catch { trouble = error }
+    }
+    return (new, trouble)
+  }
+
+  /// No bare key stays beside a sealed one.
+  func sealOtherKeys() async {
+    guard isInTPM, tpm.isWanted else { return }
+    files.discardDrafts()
+    await keptStores.moveKeys(intoTPM: true, tpm)
+  }
+
+  private func reopen() throws {
     try database.open()
-    if let store { adopt(key, in: store) }
-    try renamed.get()
-    try promoteNext()
-    isInTPM = content.starts(with: Self.tpmMark)
+    database.watchKeyFile()
   }
 
   /// If the database is now under `key`. One that cannot say is closed, so that nothing is written under a wrong key.
@@ -179,6 +226,7 @@ import BiodSodium
     let sealed = SealedStore(database)
     do {
       if try sealed.isSealed(under: key) { store.adopt(key, previous: try sealed.previousKey(before: key)) }
+      store.vault.lookForSweeps()
     } catch { database.close() }
   }
 
@@ -225,18 +273,13 @@ import BiodSodium
   }
 
   private func read(_ slot: KeyFiles.Slot) async throws -> MasterKey {
-    var bytes: [UInt8]
     do {
-      bytes = try files.read(slot)
-      isInTPM = bytes.starts(with: Self.tpmMark)
-      if isInTPM { bytes = try await tpm.unseal(Array(bytes.dropFirst(Self.tpmMark.count))) }
+      let content = try KeyFileContent(of: slot, in: files)
+      isInTPM = content.isSealed
+      return try await content.key(unsealedBy: tpm)
     } catch {
       throw Unavailable(key: "\(error)")
     }
-    guard let key = MasterKey(taking: &bytes) else {
-      throw Unavailable(key: "\(files.path(slot)) is damaged")
-    }
-    return key
   }
 
   private func open(with key: MasterKey, from slot: KeyFiles.Slot) throws -> Store {
@@ -249,8 +292,11 @@ import BiodSodium
   /// Into the TPM once it has been saved, or out of one that is no longer wanted. If the key cannot move, it
   /// serves from where it is.
   private func moveKeyIfDue(of store: Store) async {
-    guard isMoveDue(of: store) else { return }
-    try? await write(store.key, to: .current, intoTPM: !isInTPM)
+    if isMoveDue(of: store) {
+      if isInTPM { await keptStores.moveKeys(intoTPM: false, tpm) }
+      try? await write(store.key, to: .current, intoTPM: !isInTPM)
+    }
+    await sealOtherKeys()
   }
 
   private func isMoveDue(of store: Store) -> Bool {
@@ -258,9 +304,7 @@ import BiodSodium
   }
 
   private func isSealedByTPM(_ slot: KeyFiles.Slot) -> Bool {
-    var bytes = (try? files.read(slot)) ?? []
-    defer { wipe(&bytes) }
-    return bytes.starts(with: Self.tpmMark)
+    (try? KeyFileContent(of: slot, in: files))?.isSealed == true
   }
 
   private func promoteNext() throws {
@@ -273,27 +317,15 @@ import BiodSodium
   private func write(_ key: MasterKey, to slot: KeyFiles.Slot, intoTPM: Bool, orElseFail: Bool = false)
     async throws
   {
-    var content = await content(for: key, intoTPM: intoTPM)
-    defer { wipe(&content) }
-    let isSealed = content.starts(with: Self.tpmMark)
-    guard isSealed == intoTPM || !orElseFail else {
+    let content = await KeyFileContent(key, sealedBy: intoTPM ? tpm : nil)
+    guard content.isSealed == intoTPM || !orElseFail else {
       throw Refusal(
         .unavailable, "The TPM did not take the new key, so nothing was changed. See: journalctl -u biod")
     }
     // The TPM takes its time, and another store's key must not be overwritten.
     try database.ignoringKeyFile(database.requireInPlace)
     defer { if slot == .current { database.watchKeyFile() } }
-    try files.write(content, to: slot)
-    if slot == .current { isInTPM = isSealed }
-  }
-
-  /// The bare key if the TPM does not take it, and give it back.
-  private func content(for key: MasterKey, intoTPM: Bool) async -> [UInt8] {
-    await key.lendingBytes { bytes in
-      do { if intoTPM { return Self.tpmMark + (try await tpm.sealAndCheck(bytes)) } } catch {
-        log("cannot seal the master key: \(error)")
-      }
-      return bytes.map { $0 }  // A copy of its own, for the caller to wipe.
-    }
+    try content.write(to: slot, in: files)
+    if slot == .current { isInTPM = content.isSealed }
   }
 }

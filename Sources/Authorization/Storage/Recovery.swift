@@ -1,4 +1,6 @@
+import BiodAuthCore
 import BiodBase64
+import BiodPosix
 import BiodProtocol
 
 // Rotating the master key, and saving it. Only root may.
@@ -27,7 +29,9 @@ extension Authority {
 
   package func confirmKeySaved(_ call: ConfirmKeySaved, for caller: Caller) async throws -> KeyPlace {
     try caller.requirePrivilege()
-    try await keyFile.confirmSaved(call.keyID, of: store)
+    try await keyFile.confirmSaved(call.keyID, of: store) {
+      try call.backup.map(Timestamp.init).map(BackupMarks(store).confirm)
+    }
     return keyFile.place
   }
 }

@@ -32,11 +32,10 @@ import BiodProtocol
     return Nothing()
   }
 
-  package func restoreBackup(_ call: RestoreBackup, from file: Descriptor?, for caller: Caller) async throws
-    -> RestoredBackup
-  {
-    let restored = try await Restore(store: nil, keyFile: keyFile, call: call, caller: caller).run(from: file)
-    opened = try await keyFile.openStore(mayCreate: false)
+  package func restoreStore(from source: SavedStore, for caller: Caller) async throws -> RestoredBackup {
+    let (store, restored) = try await Restore(store: nil, keyFile: keyFile, source: source, caller: caller)
+      .run()
+    if let store { opened = store }
     return restored
   }
 

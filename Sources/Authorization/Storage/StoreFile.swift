@@ -10,6 +10,7 @@ import BiodSodium
 @Loop final class StoreFile: @Loop Database {
   private static let idleTime = Duration.milliseconds(250)
   private static let retryTime = Duration.seconds(2)
+  private static let patienceWithReaders = Duration.seconds(5)
   /// In bytes: half the size at which SQLite copies its log by itself.
   private static let longLog = 2 << 20
 
@@ -29,6 +30,7 @@ import BiodSodium
   /// Nil while the key file is not looked at.
   private var keyDigest: [UInt8]?
   private var isInTransaction = false
+  private var otherConnections = 0
   private var wasUsed = false
   private var checkpointDue = ContinuousClock.now
   private var timer: Watch?
@@ -119,6 +121,8 @@ import BiodSodium
     async throws -> Value
   {
     try ignoringKeyFile(requireInPlace)
+    otherConnections += 1
+    defer { otherConnections -= 1 }
     return try await onOwnThread { [name] in
       try body(SQLiteDatabase(path: name, migrations: SealedStore.migrations, leavesFilesAlone: true))
     }
@@ -136,6 +140,46 @@ import BiodSodium
       try? dropHistory()
     }
     return value
+  }
+
+  /// Runs `body` at a moment when the main file holds the whole store.
+  func whenWhole(_ body: () throws -> Void) async throws {
+    let deadline = ContinuousClock.now + Self.patienceWithReaders
+    while try otherConnections > 0 || !emptyLog() {
+      guard .now < deadline else {
+        throw Refusal(
+          .permissionDenied,
+          "Another program is reading \(name), so nothing was changed. Close it, and try again.")
+      }
+      try await pause(for: .milliseconds(50))
+    }
+    try Task.checkCancellation()
+    try body()
+  }
+
+  /// Call this within `whenWhole`. It leaves the database closed.
+  func replaceByScratchCopy() throws {
+    let folder = Files.folder(of: name)
+    close()
+    for suffix in ["-wal", "-shm"] { Files.remove(name + suffix) }
+    try Files.flush(folder)  // Or a power cut could leave the old store's log beside the new store.
+    try Files.renameDurably(Scratch.database, to: "biod.db", in: folder)
+  }
+
+  /// False if a reader is in the way. Where there is no database that opens, the log is of no use.
+  private func emptyLog() throws -> Bool {
+    do {
+      if connection != nil {
+        try requireInPlace()
+        try dropHistory()
+      } else if FileFacts(path: paths[1])?.size ?? 0 > 0, Files.exists(name), !SealedStore.isEmptied(name) {
+        try
+          (try? SQLiteDatabase(
+            path: name, migrations: SealedStore.migrations, upgrades: false, leavesFilesAlone: true))?
+          .checkpoint()
+      }
+      return true
+    } catch let error as DatabaseError where error.isBusy { return false }
   }
 
   func version() throws -> Int64 { try opened.version() }

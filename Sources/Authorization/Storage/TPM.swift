@@ -14,22 +14,37 @@ import BiodSodium
 
   private static let usual = "/dev/tpmrm0"
 
-  private let named: String?
+  /// Names the TPM that holds the key, which the settings may no longer do when the key is to move out.
+  private static let noteName = "tpm-device"
 
-  /// Nil is the machine's own, if it has one. With "none", no key goes into a TPM.
-  init(device: String?) { named = device ?? ThisProcess.environment("SYSTEMD_TPM2_DEVICE") }
+  private let named: String?
+  private let folder: String
+
+  /// A nil `device` is the machine's own, if it has one. With "none", no key goes into a TPM.
+  init(device: String?, folder: String) {
+    (named, self.folder) = (device ?? ThisProcess.environment("SYSTEMD_TPM2_DEVICE"), folder)
+  }
 
   var isRefused: Bool { named?.lowercased() == "none" }
 
   var isWanted: Bool { named == nil ? Files.exists(Self.usual) : !isRefused }
 
-  private var device: String { isRefused ? Self.usual : named ?? Self.usual }
+  private var device: String { (isRefused ? noted : named) ?? Self.usual }
+
+  private var noted: String? { try? Files.text("\(folder)/\(Self.noteName)").trimmed }
+
+  /// Call this when the TPM is known to hold the key.
+  func noteDevice() throws {
+    guard device != noted ?? Self.usual else { return }
+    try Files.writeDurably(Array("\(device)\n".utf8), named: Self.noteName, in: folder)
+  }
 
   func sealAndCheck(_ bytes: [UInt8]) async throws -> [UInt8] {
     let sealed = try await run(["encrypt", "--with-key=tpm2", "--tpm2-pcrs=22"], input: bytes)
     var returned = try await unseal(sealed)
     defer { wipe(&returned) }
     guard returned == bytes else { throw Failure(description: "the TPM did not give it back") }
+    try noteDevice()
     return sealed
   }
 

@@ -3,7 +3,7 @@ import BiodEventLoop
 import BiodPosix
 import BiodProtocol
 
-/// What the daemon does to its store unasked: it finishes an interrupted rotation, and prunes the audit log. It
+/// What the daemon does to its store unasked: it sweeps, finishes an interrupted rotation, and prunes the audit log. It
 /// has no timer, and looks just after the store has been used.
 @Loop final class Upkeep {
   private let store: Store
@@ -13,12 +13,36 @@ import BiodProtocol
   private let clock: () -> Timestamp
   private var lastDay: Int64?
   private var isRunning = false
+  private var isSweeping = false
+  /// One step at a time, however many tasks wait for the last.
+  private let sweeping = Gate()
 
   init(store: Store, keyFile: MasterKeyFile, days: Int?, clock: @escaping () -> Timestamp) {
     (self.store, self.keyFile, chosenDays, self.clock) = (store, keyFile, days, clock)
   }
 
+  /// Returns once none of these owners' records are being swept.
+  func sweep(_ owners: [Owner]) async throws {
+    while try owners.contains(where: store.vault.isSweeping) { try await takeSweepStep() }
+  }
+
+  private func takeSweepStep() async throws {
+    _ = try await sweeping.pass { try await keyFile.database.inBackground(store.vault.continueSweeping) }
+  }
+
+  private func sweepIfDue() {
+    guard store.vault.mayBeSweeping, !isSweeping else { return }
+    isSweeping = true
+    Loop.spawn { [self] in
+      defer { isSweeping = false }
+      do { while store.vault.mayBeSweeping { try await takeSweepStep() } } catch {
+        logThinned("cannot sweep the store: \(error)")
+      }
+    }
+  }
+
   func runIfDue() {
+    sweepIfDue()
     let day = clock().seconds / 86400
     guard !isRunning, keyFile.gate.isIdle, day != lastDay || store.previousKey != nil else { return }
     (isRunning, lastDay) = (true, day)

@@ -113,12 +113,10 @@ package struct Passkeys {
     try store.durably { try remove(name, of: presence.owner, detail: detail) }
   }
 
-  /// All, or only those of these names.
-  package func reset(_ names: [String]? = nil, given presence: PasskeyPresence, detail: String) throws {
+  package func reset(given presence: PasskeyPresence, detail: String) throws {
     guard presence.method == .password else { throw CTAPError.denied }
     try store.durably {
-      for name in try names ?? store.vault.names(of: presence.owner, kind: items.kind)
-      where try store.vault.has(presence.owner, kind: items.kind, name: name) {
+      for name in try store.vault.names(of: presence.owner, kind: items.kind) {
         try remove(name, of: presence.owner, detail: detail)
       }
     }

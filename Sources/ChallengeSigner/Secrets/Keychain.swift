@@ -89,13 +89,6 @@ package final class Keychain {
 
   package func fingerSecrets(of owner: Owner) throws -> [String] { try items.fingerItems(of: owner) }
 
-  /// The kind of the records that invalidating removes.
-  package var fingerKind: String { items.contentKind(.finger) }
-
-  package func auditInvalidation(beginningWith names: [String], of owner: Owner) throws {
-    try items.auditInvalidation(of: names, of: owner, prefix: "begun, ")
-  }
-
   package func invalidateFingerSecrets(of owner: Owner) throws {
     try items.invalidateFingerItems(of: owner)
     recount()

@@ -44,6 +44,11 @@ package struct LoginKeyring {
     try save(Choice(opening: opening), for: owner, detail: detail)
   }
 
+  /// Call this in a transaction that audits it.
+  package func removeChoice(of owner: Owner) throws {
+    try store.vault.remove(for: owner, kind: Self.kind, name: Self.name)
+  }
+
   /// The kept password, unless it is no longer the account's.
   package func release(given presence: borrowing Presence, detail: String) throws
     -> String?

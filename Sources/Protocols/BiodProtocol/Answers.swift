@@ -14,6 +14,8 @@ package struct Status: Codable, Sendable {
   package let masterKey: String
   package let problems: [String]
   package let findings: [Finding]
+  package var lastBackup: String?
+  package var stateFolder: String?
 
   package init(
     user: String, readers: [ReaderStatus], fingers: [Finger], passcode: Bool, lockedOut: Bool,
@@ -104,6 +106,7 @@ package struct Finding: Codable, Sendable {
 package struct Deleted: Codable, Sendable {
   package let found: Bool
   package let leftOnChip: Int
+  package var keptItems: Bool?
 
   package init(found: Bool = true, leftOnChip: Int) {
     self.found = found

@@ -93,11 +93,22 @@ package struct Forget: VarlinkMethod {
 
   package let user: String?
   package let password: String?
+  package let from: String?
 
-  package init(user: String?, password: String?) {
+  package init(user: String?, password: String?, from: String? = nil) {
     self.user = user
     self.password = password
+    self.from = from
   }
+}
+
+package struct Retire: VarlinkMethod {
+  package typealias Answer = Deleted
+  package static let name: String = "Retire"
+
+  package let user: String
+
+  package init(user: String) { self.user = user }
 }
 
 package struct ImportPrint: VarlinkMethod {

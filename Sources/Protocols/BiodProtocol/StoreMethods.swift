@@ -19,9 +19,11 @@ package struct ConfirmKeySaved: VarlinkMethod {
   package static let name: String = "ConfirmKeySaved"
 
   package let keyID: String
+  package let backup: Int64?
 
-  package init(keyID: String) {
+  package init(keyID: String, backup: Int64? = nil) {
     self.keyID = keyID
+    self.backup = backup
   }
 }
 
@@ -56,6 +58,13 @@ package struct SaveBackup: VarlinkMethod {
   package init(passphrase: String) {
     self.passphrase = passphrase
   }
+
+  /// About 99 bits, in groups of letters and digits that do not look alike.
+  package static func randomPassphrase() -> String {
+    let alphabet = "abcdefghjkmnpqrstuvwxyz23456789"
+    return (1...5).map { _ in String((1...4).compactMap { _ in alphabet.randomElement() }) }.joined(
+      separator: "-")
+  }
 }
 
 package struct RestoreBackup: VarlinkMethod {
@@ -67,6 +76,19 @@ package struct RestoreBackup: VarlinkMethod {
 
   package init(passphrase: String?, invalidate: Bool?) {
     self.passphrase = passphrase
+    self.invalidate = invalidate
+  }
+}
+
+package struct UndoRestore: VarlinkMethod {
+  package typealias Answer = RestoredBackup
+  package static let name: String = "UndoRestore"
+
+  package let folder: String?
+  package let invalidate: Bool?
+
+  package init(folder: String?, invalidate: Bool?) {
+    self.folder = folder
     self.invalidate = invalidate
   }
 }
@@ -98,19 +120,22 @@ package struct RecoveryKey: Codable, Sendable {
 
 package struct SavedBackup: Codable, Sendable {
   package let keyID: String
+  package let backup: Int64
 
-  package init(keyID: String) {
+  package init(keyID: String, backup: Int64) {
     self.keyID = keyID
+    self.backup = backup
   }
 }
 
 package struct RestoredBackup: Codable, Sendable {
   package let users: [RestoredUser]
-  package let keptAside: String?
+  package var keptAside: String?
+  package var trouble: String?
 
-  package init(users: [RestoredUser], keptAside: String?) {
+  package init(users: [RestoredUser], trouble: String?) {
     self.users = users
-    self.keptAside = keptAside
+    self.trouble = trouble
   }
 }
 

@@ -14,6 +14,7 @@ extension VarlinkCall {
     case SetPasscode.name: try await authority.setPasscode(parameters(), for: caller)
     case SetKeyring.name: try await authority.setKeyring(parameters(), for: caller)
     case Forget.name: try await authority.forget(parameters(), for: caller)
+    case Retire.name: try await authority.retire(parameters(), for: caller)
     case ImportPrint.name: try await authority.importPrint(parameters(), for: caller)
     case RemoveFprintdPrints.name: try await authority.removeFprintdPrints(parameters(), for: caller)
     case Reassign.name: try await authority.reassign(parameters(), for: caller)
@@ -68,7 +69,9 @@ extension VarlinkCall {
     case RestoreRecoveryKey.name: try await restorer.restoreKey(from: .recoveryKey(parameters()), for: caller)
     case RestoreKeyFromBackup.name:
       try await restorer.restoreKey(from: .backup(parameters(), file: file), for: caller)
-    case RestoreBackup.name: try await restorer.restoreBackup(parameters(), from: file, for: caller)
+    case RestoreBackup.name:
+      try await restorer.restoreStore(from: .backup(parameters(), file: file), for: caller)
+    case UndoRestore.name: try await restorer.restoreStore(from: .kept(parameters()), for: caller)
     default: throw error()
     }
   }

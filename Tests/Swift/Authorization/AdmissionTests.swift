@@ -86,8 +86,14 @@ private let (alice, bob) = (TestMachine.alice, TestMachine.bob)
       { try await authority.confirmKeySaved(ConfirmKeySaved(keyID: ""), for: caller) },
       { try await authority.saveBackup(SaveBackup(passphrase: "x"), to: nil, for: caller) },
       {
-        try await authority.restoreBackup(
-          RestoreBackup(passphrase: "x", invalidate: true), from: nil, for: caller)
+        try await authority.restoreStore(
+          from: .backup(RestoreBackup(passphrase: "x", invalidate: true), file: nil), for: caller)
+      },
+      {
+        try await authority.restoreStore(from: .kept(UndoRestore(folder: nil, invalidate: true)), for: caller)
+      },
+      {
+        try await authority.retire(Retire(user: alice), for: caller)
       },
       { try await authority.verifyAudit(VerifyAudit(), for: caller) },
       { try await authority.reassign(Reassign(user: alice, from: nil, invalidate: nil), for: caller) },

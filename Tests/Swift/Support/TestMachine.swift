@@ -51,7 +51,7 @@ struct OnLoop: SuiteTrait, TestTrait, TestScoping {
     let (folder, clock) = (try TestFolder(), clock)
     self.folder = folder
     try Files.create(folder.path + "/conf", holding: [])
-    let keyFile = MasterKeyFile(folder: folder.path, tpm: TPM(device: "none"))
+    let keyFile = MasterKeyFile(folder: folder.path, tpm: "none")
     let store = try await keyFile.openStore(mayCreate: true)
     authority = try await Self.starting.pass {
       for name in ["FP_DRIVERS_WHITELIST", "FP_DRIVERS_ALLOWLIST"] { setenv(name, "virtual_device", 1) }

@@ -222,9 +222,9 @@ class Daemon:
             (self.state / name).write_bytes(content)
 
     @contextmanager
-    def injecting(self, *faults, threads=False):
+    def injecting(self, *faults, threads=False, path=None):
         """Has strace spoil the main thread's system calls meanwhile, such as "fsync:error=EIO:when=2"."""
-        options = [f"-einject={fault}" for fault in faults] + ["-f"] * threads
+        options = [f"-einject={fault}" for fault in faults] + ["-f"] * threads + [f"-P{path}"] * bool(path)
         command = ["strace", "-o/dev/null", *options, f"-p{self.process.pid}"]
         with subprocess.Popen(command, stderr=subprocess.PIPE) as tracer:
             assert b"attached" in tracer.stderr.readline()

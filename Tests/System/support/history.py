@@ -78,15 +78,23 @@ def add_records(daemon, user, count, size=100):
         database.executemany("INSERT INTO sealed VALUES (?, ?, ?, ?, ?)", rows)
 
 
+def open_row(master, user, uid, kind, name, box):
+    """None if it does not open."""
+    key, purpose = key_and_purpose(master, f"{uid}:{user}", "record", kind, name)
+    plain, cipher = ctypes.create_string_buffer(len(box)), box[24:]
+    has_failed = SODIUM.crypto_aead_xchacha20poly1305_ietf_decrypt(
+        plain, None, None, cipher, LENGTH(len(cipher)), purpose, LENGTH(len(purpose)), box, key
+    )
+    return None if has_failed else plain.raw[: len(cipher) - 16]
+
+
+def open_record(daemon, user, kind, name):
+    """The content of each such record, whatever its uid."""
+    rows = daemon.sql("SELECT * FROM sealed WHERE user = ? AND kind = ? AND name = ?", user, kind, name)
+    return [open_row((daemon.state / "master.key").read_bytes(), *row) for row in rows]
+
+
 def records_under(daemon, master):
     """How many records open under that master key, and how many there are."""
-
-    def opens(user, uid, kind, name, box):
-        key, purpose = key_and_purpose(master, f"{uid}:{user}", "record", kind, name)
-        plain, cipher = ctypes.create_string_buffer(len(box)), box[24:]
-        return not SODIUM.crypto_aead_xchacha20poly1305_ietf_decrypt(
-            plain, None, None, cipher, LENGTH(len(cipher)), purpose, LENGTH(len(purpose)), box, key
-        )
-
     rows = daemon.sql("SELECT * FROM sealed")
-    return sum(opens(*row) for row in rows), len(rows)
+    return sum(open_row(master, *row) is not None for row in rows), len(rows)

@@ -29,4 +29,7 @@ package struct KeyFiles: Sendable {
   }
 
   package func discardNext() { Files.remove(path(.next)) }
+
+  /// Removes what a kill during `write` has left, which may be a bare key.
+  package func discardDrafts() { for slot in Slot.allCases { Files.remove(path(slot) + ".new") } }
 }

@@ -83,7 +83,7 @@ extension Vault {
     let page = try database.query(sql, (last ?? [[], [], [], []]).map(Value.rawText)) { row in
       (
         address: (0..<4).map { row.blob($0) }, size: row.integer(4),
-        binding: binding(Owner(name: row.text(0), uid: UInt32(row.text(1))), row.text(2), row.text(3))
+        binding: binding(Owner(name: row.text(0), uidText: row.text(1)), row.text(2), row.text(3))
       )
     }
     var (bytes, done) = (Int64(0), last)

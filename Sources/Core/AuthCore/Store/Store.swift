@@ -21,6 +21,8 @@ package struct SealedStore {
     """,
     // From here on the log may be pruned, or be under several keys. Version 1 would take either for tampering.
     "INSERT OR IGNORE INTO anchor SELECT 'audit held', x'' WHERE EXISTS (SELECT 1 FROM audit)",
+    // From here on an owner may be retired, and a `Sweep` be under way. Version 2 would undo or lose either.
+    "CREATE TABLE IF NOT EXISTS local_account (name TEXT PRIMARY KEY) WITHOUT ROWID",
   ]
 
   let database: any Database
@@ -33,8 +35,7 @@ package struct SealedStore {
   /// For SQLite. Rotation finds records by their index, and one that it missed would be lost.
   package func requireSoundIndex() throws {
     guard try database.query("PRAGMA integrity_check(sealed)", { $0.text(0) }) == ["ok"] else {
-      throw DatabaseError(
-        "\(database.name) is damaged; stop the service, copy it, and try REINDEX in sqlite3")
+      throw database.damagedIndex
     }
   }
 
@@ -63,7 +64,9 @@ package struct SealedStore {
         try store.audit.begin()
       }
     }
-    return try isSealed(under: key) ? store : nil
+    guard try isSealed(under: key) else { return nil }
+    store.vault.lookForSweeps()
+    return store
   }
 
   /// Either anchor will do, or one flipped bit would shut the whole store, even to its recovery key.
@@ -83,6 +86,10 @@ extension MasterKey.Binding {
 }
 
 extension Database {
+  var damagedIndex: DatabaseError {
+    DatabaseError("\(name) is damaged; stop the service, copy it, and try REINDEX in sqlite3")
+  }
+
   func anchor(_ name: String) throws -> [UInt8]? {
     try query("SELECT box FROM anchor WHERE name = ?", [.text(name)]) { $0.blob(0) }.first
   }

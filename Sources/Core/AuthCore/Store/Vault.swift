@@ -26,6 +26,8 @@ package final class Vault {
   var key: MasterKey
   /// While a rotation is under way, the key that some records are still under.
   var previousKey: MasterKey?
+  /// False only if no `Sweep` is under way.
+  package internal(set) var mayBeSweeping: Bool = false
   let database: any Database
   private let audit: AuditLog
 
@@ -103,7 +105,8 @@ package final class Vault {
   }
 
   package func names(of owner: Owner, kind: String) throws -> [String] {
-    try SealedStore(database).names(of: owner, kind: kind)
+    try requireSwept(owner, kind: kind)
+    return try SealedStore(database).names(of: owner, kind: kind)
   }
 
   /// `next` is for a record that is made as a rotation begins, and that the old key must never open.
@@ -155,7 +158,13 @@ package final class Vault {
     MasterKey.Binding(owner: owner.id, purpose: ["record", kind, name])
   }
 
-  func address(_ owner: Owner, _ rest: String...) -> [Value] {
-    [.text(owner.name), .text(owner.uidText)] + rest.map(Value.text)
+  /// Every use of a record goes through this, so none sees a change that is half swept.
+  private func address(_ owner: Owner, _ kind: String, _ name: String...) throws -> [Value] {
+    try requireSwept(owner, kind: kind)
+    return owner.columns + ([kind] + name).map(Value.text)
   }
+}
+
+extension Owner {
+  var columns: [Value] { [.text(name), .text(uidText)] }
 }

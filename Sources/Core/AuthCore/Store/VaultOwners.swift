@@ -1,23 +1,7 @@
-import BiodReports
 import BiodSQL
 
 // All of an owner's records together.
 extension Vault {
-  /// What is known of a record without the key.
-  package struct Entry: Sendable {
-    package let owner: Owner
-    package let kind: String
-    package let name: String
-    /// In bytes, sealed.
-    package let size: Int
-
-    package func refusal(ofMoveTo new: Owner) -> Refusal {
-      Refusal(
-        .alreadyExists,
-        "\(new.name) has a \(kind) called \(name) already. Delete that first, and try again.")
-    }
-  }
-
   /// Whether any owner by this name has a record.
   package func knows(user: String) throws -> Bool {
     try !database.query(#"SELECT 1 FROM sealed WHERE "user" = ? LIMIT 1"#, [.text(user)]) { _ in }.isEmpty
@@ -36,9 +20,9 @@ extension Vault {
         UNION SELECT name, (SELECT min(uid) FROM sealed WHERE "user" = found.name AND uid > found.uid)
         FROM found WHERE uid IS NOT NULL
       )
-      SELECT name, uid FROM found WHERE uid IS NOT NULL ORDER BY name, uid
+      SELECT name, uid FROM found WHERE uid IS NOT NULL AND name <> '' ORDER BY name, uid
       """
-    return try database.query(sql) { Owner(name: $0.text(0), uid: UInt32($0.text(1))) }
+    return try database.query(sql) { Owner(name: $0.text(0), uidText: $0.text(1)) }
   }
 
   /// Those with this name and another uid. If the name has no records at all, those with this uid.
@@ -47,7 +31,7 @@ extension Vault {
       return try owner.uid == nil ? [] : owners().filter { $0.uid == owner.uid }
     }
     // Two ranges of the index, so that the owner's own records are not read.
-    return try ["<", ">"].flatMap { try owners(where: #""user" = ? AND uid \#($0) ?"#, address(owner)) }
+    return try ["<", ">"].flatMap { try owners(where: #""user" = ? AND uid \#($0) ?"#, owner.columns) }
   }
 
   /// Removes the records of every owner by this name.
@@ -55,41 +39,29 @@ extension Vault {
     try database.run(#"DELETE FROM sealed WHERE "user" = ?"#, [.text(user)])
   }
 
-  /// Seals all of `old`'s records to `new`. One that did not open before does not open after. Call this in a
-  /// transaction, since it fails if `new` has a record of the same kind and name.
-  package func move(from old: Owner, to new: Owner) throws {
-    for record in try SealedStore(database).entries(of: old) { try move(record, to: new) }
+  /// Every owner by this name that has a record.
+  package func owners(named name: String) throws -> [Owner] {
+    try owners(where: #""user" = ?"#, [.text(name)])
   }
 
-  /// The same for one record.
-  package func move(_ record: Entry, to new: Owner) throws {
-    let (old, kind, name) = (record.owner, record.kind, record.name)
-    guard let box = try box(old, kind, name) else { return }
-    guard try !has(new, kind: kind, name: name) else { throw record.refusal(ofMoveTo: new) }
-    let moved = withEitherKey {
-      $0.reseal(box, binding(old, kind, name), under: key, as: binding(new, kind, name))
+  package func kinds(of owner: Owner) throws -> [String] {
+    try database.query(#"SELECT DISTINCT kind FROM sealed WHERE "user" = ? AND uid = ?"#, owner.columns) {
+      $0.text(0)
     }
-    try put(box: moved ?? box, at: address(new, kind, name))
-    try remove(record)
   }
 
-  package func remove(_ record: Entry) throws {
-    try remove(for: record.owner, kind: record.kind, name: record.name)
+  /// The kind and name of a record that both have, if there is one.
+  package func record(sharedBy one: Owner, and other: Owner) throws -> (kind: String, name: String)? {
+    let sql = """
+      SELECT kind, name FROM sealed AS one WHERE "user" = ? AND uid = ? AND EXISTS (
+        SELECT 1 FROM sealed WHERE "user" = ? AND uid = ? AND kind = one.kind AND name = one.name) LIMIT 1
+      """
+    return try database.query(sql, one.columns + other.columns) { ($0.text(0), $0.text(1)) }.first
   }
 
   private func owners(where condition: String, _ values: [Value]) throws -> [Owner] {
     try database.query(#"SELECT DISTINCT "user", uid FROM sealed WHERE \#(condition)"#, values) {
-      Owner(name: $0.text(0), uid: UInt32($0.text(1)))
-    }
-  }
-}
-
-extension SealedStore {
-  /// In order of name.
-  package func entries(of owner: Owner) throws -> [Vault.Entry] {
-    let sql = #"SELECT kind, name, length(box) FROM sealed WHERE "user" = ? AND uid = ? ORDER BY name, kind"#
-    return try database.query(sql, [.text(owner.name), .text(owner.uidText)]) {
-      Vault.Entry(owner: owner, kind: $0.text(0), name: $0.text(1), size: Int($0.integer(2)))
+      Owner(name: $0.text(0), uidText: $0.text(1))
     }
   }
 }

@@ -3,18 +3,15 @@ import BiodTextFormats
 import BiodZxcvbn
 
 extension Accounts {
-  /// A thousand million guesses. "Password1234!" takes about a hundred.
-  private static let fewestBits = 30.0
-
   /// `facts` are the user's email and name.
   func requireUnguessable(_ password: String, knowing facts: [String]) throws(Problem) {
     let words = (facts + [policy.name]).flatMap {
       [$0] + $0.split { !$0.isLetter && !$0.isNumber }.map(String.init)
     }
-    // As it is hashed. The library takes whatever follows the first 100 bytes for random.
-    let start = String(decoding: password.compatiblyComposed.utf8.prefix(100), as: UTF8.self)
-    let strength = PasswordStrength(of: start, knownWords: words.filter { $0.count > 2 })
-    guard strength.bits < Self.fewestBits else { return }
+    // As it is hashed.
+    let strength = PasswordStrength(
+      of: password.compatiblyComposed, knownWords: words.filter { $0.count > 2 })
+    guard strength.isGuessable else { return }
     let reason =
       switch strength.pattern {
       case .commonWord: "it is built on a common password, word or name"

@@ -8,8 +8,12 @@ package final class Descriptor: Sendable {
   package static let errors = Descriptor(owning: STDERR_FILENO)
 
   package let number: Int32
+  /// Closing another process's file can block, as on a network share, so a thread of its own does that.
+  private let isForeign: Bool
 
-  package init(owning number: Int32) { self.number = number }
+  package init(owning number: Int32, isForeign: Bool = false) {
+    (self.number, self.isForeign) = (number, isForeign)
+  }
 
   convenience init(path: String, flags: Int32) throws(SystemError) {
     self.init(owning: try attempt("open \(path)") { open(path, flags | O_CLOEXEC, 0o600) })
@@ -19,7 +23,9 @@ package final class Descriptor: Sendable {
     try self.init(path: path, flags: O_RDWR)
   }
 
-  deinit { close(number) }
+  deinit {
+    if !isForeign || (try? startThread { [number] in close(number) }) == nil { close(number) }
+  }
 
   /// A private file that is in no folder and on no disk.
   package static func inMemory(holding bytes: [UInt8]) throws(SystemError) -> Descriptor {
@@ -46,6 +52,9 @@ package final class Descriptor: Sendable {
   package func makeExecutable() throws(SystemError) {
     try attempt("make a file executable") { fchmod(number, 0o700) }
   }
+
+  /// Where the file system has no owners, or lets nobody change them, the file stays as it is.
+  package func give(to uid: UInt32) { fchown(number, uid, .max) }
 
   /// One `read(2)`. The result is empty at the end of input.
   package func read(upTo limit: Int) throws(SystemError) -> [UInt8] {

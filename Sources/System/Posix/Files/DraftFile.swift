@@ -33,9 +33,7 @@ extension Files {
   package static func replace<Value>(_ path: String, filling fill: (Descriptor) throws -> Value) throws
     -> Value
   {
-    let resolved = realpath(path, nil)  // A link is followed, so that its target does not go stale.
-    defer { free(resolved) }
-    let path = resolved.map { String(cString: $0) } ?? path
+    let path = resolved(path) ?? path  // A link is followed, so that its target does not go stale.
     let draft = "\(path).\(getpid()).part"
     let file = try create(draft)
     return try withDrafts([draft]) {

@@ -63,8 +63,11 @@ package enum Files {
     try Descriptor(path: path, flags: O_WRONLY | O_CREAT | O_EXCL)
   }
 
-  package static func create(_ path: String, holding bytes: [UInt8]) throws(SystemError) {
+  package static func create(_ path: String, holding bytes: [UInt8], for uid: UInt32? = nil)
+    throws(SystemError)
+  {
     let file = try create(path)
+    uid.map(file.give)
     try file.write(bytes)
     try attempt("save \(path)") { fsync(file.number) }
   }
@@ -117,6 +120,22 @@ package enum Files {
   /// The folder that a file's path lies in.
   package static func folder(of path: String) -> String {
     (path.hasPrefix("/") ? "/" : "./") + path.split(separator: "/").dropLast().joined(separator: "/")
+  }
+
+  /// From the root, and through no symbolic link. Nil if there is nothing at `path`.
+  package static func resolved(_ path: String) -> String? {
+    guard let resolved = realpath(path, nil) else { return nil }
+    defer { free(resolved) }
+    return String(cString: resolved)
+  }
+
+  /// Whether a file at `path` would lie in `folder`, at any depth and under whatever name.
+  package static func isPath(_ path: String, inside folder: String) -> Bool {
+    guard let wanted = FileFacts(path: folder)?.identity else { return false }
+    let parts = (resolved(path) ?? resolved(Self.folder(of: path)) ?? "").split(separator: "/")
+    return parts.indices.contains {
+      FileFacts(path: "/" + parts[...$0].joined(separator: "/"))?.identity == wanted
+    }
   }
 
   static func linkTarget(_ path: String) -> String? {

@@ -17,6 +17,19 @@ package enum SystemUser {
     lookUp(passwd(), { getpwnam_r(name, $0, $1, $2, $3) }) { $0.pw_uid }
   }
 
+  /// Nil if the user database cannot say, as when a directory does not answer.
+  package static func exists(_ name: String) -> Bool? {
+    var code: Int32 = 0
+    let found = lookUp(
+      passwd(),
+      {
+        code = getpwnam_r(name, $0, $1, $2, $3)
+        return code
+      }
+    ) { _ in true }
+    return found ?? (code == 0 ? false : nil)
+  }
+
   /// Nil if it has none, or none in UTF-8.
   package static func name(of uid: UInt32) -> String? {
     lookUp(passwd(), { getpwuid_r(uid, $0, $1, $2, $3) }) {

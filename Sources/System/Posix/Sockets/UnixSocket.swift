@@ -17,10 +17,12 @@ package enum UnixSocket {
     return socket
   }
 
-  /// Two non-blocking sockets that are connected to each other.
-  package static func pair() throws(SystemError) -> (Descriptor, Descriptor) {
+  /// Two sockets that are connected to each other.
+  package static func pair(blocking: Bool = false) throws(SystemError) -> (Descriptor, Descriptor) {
     var ends: [Int32] = [-1, -1]
-    try attempt("make a pair of sockets") { socketpair(AF_UNIX, type(false) | nonblocking, 0, &ends) }
+    try attempt("make a pair of sockets") {
+      socketpair(AF_UNIX, type(false) | (blocking ? 0 : nonblocking), 0, &ends)
+    }
     return (Descriptor(owning: ends[0]), Descriptor(owning: ends[1]))
   }
 
@@ -85,7 +87,7 @@ package enum UnixSocket {
     var (bytes, file) = ([UInt8](repeating: 0, count: limit), Int32(-1))
     let count = try attempt("read") { linux_receive_with_file(socket.number, &bytes, limit, &file) }
     bytes.removeLast(limit - count)
-    return (bytes, file < 0 ? nil : Descriptor(owning: file))
+    return (bytes, file < 0 ? nil : Descriptor(owning: file, isForeign: true))
   }
 
   /// Ends a connection, even one that another thread is reading from.

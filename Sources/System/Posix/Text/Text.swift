@@ -27,6 +27,9 @@ extension String {
     }
   }
 
+  /// Some editors start a file with one.
+  package var withoutByteOrderMark: String { String(unicodeScalars.drop { $0 == "\u{feff}" }) }
+
   package var trimmed: String {
     var rest = drop(while: \.isWhitespace)
     while rest.last?.isWhitespace == true { rest.removeLast() }

@@ -12,6 +12,27 @@ package func onOwnThread<Value: Sendable>(_ work: @escaping @Sendable () throws 
 }
 
 package func startThread(_ work: @escaping @Sendable () -> Void) throws(SystemError) {
+  pthread_detach(try makeThread(work))
+}
+
+/// Runs `work` on a thread of its own while this one runs `body`, and returns once both have ended. An error of
+/// `work`'s comes first.
+package func sideBySide<Value>(_ work: @escaping @Sendable () throws -> Void, _ body: () throws -> Value)
+  throws
+  -> Value
+{
+  let outcome = Lock<Result<Void, any Error>>(.success(()))
+  let thread = try makeThread {
+    let result = Result(catching: work)
+    outcome.withLock { $0 = result }
+  }
+  let result = Result(catching: body)
+  pthread_join(thread, nil)
+  try outcome.withLock { try $0.get() }
+  return try result.get()
+}
+
+private func makeThread(_ work: @escaping @Sendable () -> Void) throws(SystemError) -> pthread_t {
   let job = Unmanaged.passRetained(ThreadJob(run: work))
   var thread = pthread_t()
   let code = pthread_create(&thread, nil, threadMain, job.toOpaque())
@@ -19,7 +40,7 @@ package func startThread(_ work: @escaping @Sendable () -> Void) throws(SystemEr
     job.release()
     throw SystemError(action: "start a thread", code: code)
   }
-  pthread_detach(thread)
+  return thread
 }
 
 package func sleepThread(for duration: Duration) {

@@ -19,7 +19,8 @@ import BiodPosix
     checks.show((findings.filter { $0.remedy != nil } + findings.filter { $0.remedy == nil }).map(row))
     backup.show([
       Row(
-        "Save a backup", "Your keys exist nowhere else",
+        "Save a backup",
+        findings.first { $0.subject == "backup" }?.message.printable ?? "Your keys exist nowhere else",
         actions: [Row.Action("Back Up…") { [self] in await save() }]),
       Row(
         "Restore a backup", "Replaces all that is stored now",
@@ -42,7 +43,9 @@ import BiodPosix
     guard let path = await window.chooseFile("Save the backup", newName: "biod.backup") else { return }
     let (passphrase, again) = (Field(isSecret: true), Field(isSecret: true))
     let sheet = Sheet(
-      "Choose a passphrase", "Make it long: whoever has the file can guess at it without limit.",
+      "Choose a passphrase",
+      "Whoever has the file can guess at it without limit. Use four or more unrelated words, or write down and type: "
+        + SaveBackup.randomPassphrase(),
       verb: "Back Up", over: window, inputs: [("Passphrase", passphrase), ("Repeat it", again)])
     let isDone = await sheet.run { [self] _ in
       guard passphrase.text == again.text else {

@@ -14,17 +14,23 @@ extension Command {
     name: "backup", syntax: "FILE [--yes]", summary: "Save everything in one file, under a passphrase",
     details: """
       It holds every user's fingers, passcode, keys, passkeys and secrets, and the audit log, and needs no TPM
-      to open. Choose a long passphrase: whoever has the file can guess at it without limit. It asks before it
-      replaces a file, unless you say --yes. Once it is saved, the master key moves into the TPM.
+      to open. Whoever has the file can guess at its passphrase without limit, so a guessable one is refused. The
+      file belongs to whoever ran sudo. It asks before it replaces a file, unless you say --yes. Once it is saved,
+      the master key moves into the TPM.
       """,
     examples: ["sudo biodctl backup /media/stick/biod.backup"], operands: 1...1, flags: ["yes"]
   ) { run in
     let path = run.options.operands[0]
-    guard try !run.call(GetStatus(user: nil)).changesNeedPassword else {
+    let status = try run.call(GetStatus(user: nil))
+    guard !status.changesNeedPassword else {
       throw Refusal(.permissionDenied, "Only root can make a backup. Use sudo.")
     }
     guard !["", "-"].contains(path) else {
       throw Refusal(.invalidInput, "A backup goes to a file. Name one.")
+    }
+    if let folder = status.stateFolder, Files.isPath(path, inside: folder) {
+      throw Refusal(
+        .invalidInput, "A backup cannot lie in \(folder), among the store's own files. Choose another place.")
     }
     if let old = FileFacts(path: path) {
       guard old.isRegular else {
@@ -36,36 +42,48 @@ extension Command {
     do {
       // So that a wrong path is found before the passphrase is typed.
       try Files.flush(Files.folder(of: path))
-      let passphrase = try run.newPassphrase()
-      saved = try Files.replace(path) { try run.call(SaveBackup(passphrase: passphrase), with: $0) }
+      if run.isInteractive {
+        Descriptor.errors.show(
+          "Use four or more unrelated words, or write down and type: \(SaveBackup.randomPassphrase())\n")
+      }
+      saved = try run.withThreeTries(after: .weakPasscode) {
+        let passphrase = try run.newPassphrase()
+        return try Files.replace(path) { file in
+          Invocation.uidBehindRoot.map(file.give)
+          return try BackupRelay(file: file, run: run).saving(SaveBackup(passphrase: passphrase))
+        }
+      }
     } catch let error as SystemError {
       throw Refusal(.permissionDenied, "The backup was not saved: \(error). Choose another place for it.")
     }
-    let news = try run.confirmSaved(saved.keyID)
+    let news = try run.confirmSaved(saved.keyID, backup: saved.backup)
     try run.finish(["saved": path], ["Saved the backup in \(path)."] + news)
   }
 
   static let restore = Command(
-    name: "restore", syntax: "FILE [--yes]", summary: "Replace everything by a backup",
+    name: "restore", syntax: "[FILE] [--undo] [--yes]", summary: "Replace everything by a backup, or go back",
     details: """
-      If the store holds anything, it asks first, unless you say --yes, and keeps that store aside. Each user's
-      things go to the account of the same name, whatever its uid. It says which fingers must be enrolled again.
+      If the store holds anything, it names that and asks first, unless you say --yes, and keeps that store aside.
+      Each user's things go to the account of the same name, whatever its uid. It says which fingers must be
+      enrolled again. --undo goes back to the store that was last kept aside, or to the one in the folder FILE.
+      It exits with 0 only if the store was replaced.
       """,
-    examples: ["sudo biodctl restore /media/stick/biod.backup"], operands: 1...1, flags: ["yes"]
+    examples: ["sudo biodctl restore /media/stick/biod.backup", "sudo biodctl restore --undo"],
+    operands: 0...1,
+    flags: ["yes", "undo"]
   ) { run in
-    let file: Descriptor
-    do { file = try Files.open(run.options.operands[0]) } catch {
-      throw Refusal(.notFound, "\(error). As root, name the file that biodctl backup wrote.")
+    let (path, isUndoing) = (run.options.operands.first, run.options.has("undo"))
+    let restored: RestoredBackup
+    if isUndoing {
+      restored = try run.replacingStore { try run.call(UndoRestore(folder: path, invalidate: $0)) }
+    } else if let path {
+      restored = try run.restoreBackup(at: path)
+    } else {
+      throw Refusal(.invalidInput, "Name the backup: sudo biodctl restore FILE")
     }
-    let restored = try run.invalidating { invalidate in
-      // The daemon asks for the passphrase last, once nothing else stands in the way.
-      do { return try run.call(RestoreBackup(passphrase: nil, invalidate: invalidate), with: file) } catch let
-        refusal as Refusal
-        where refusal.kind == .passwordRequired
-      {
-        return try run.call(
-          RestoreBackup(passphrase: run.requireSecret("Passphrase"), invalidate: invalidate), with: file)
-      }
+    if let trouble = restored.trouble {
+      Descriptor.errors.show(
+        "The store was replaced, but then: \(trouble)".printable + "\n")
     }
     var fingers: [UnusableFinger] = []
     do { fingers = try run.call(ListUnusableFingers()).fingers } catch {
@@ -74,14 +92,17 @@ extension Command {
     }
     try run.finish(
       RestoreReport(users: restored.users, keptAside: restored.keptAside, enrolAgain: fingers),
-      ["Restored the backup."] + restored.users.compactMap(\.news)
-        + (restored.keptAside.map { ["The store that was here is kept in \($0)."] } ?? [])
+      [isUndoing ? "Went back to the earlier store." : "Restored the backup."]
+        + restored.users.compactMap(\.news)
+        + (restored.keptAside.map {
+          ["The store that was here is kept in \($0).", "To go back to it: sudo biodctl restore --undo"]
+        } ?? [])
         + advice(on: fingers))
   }
 
   private static func advice(on fingers: [UnusableFinger]) -> [String] {
     guard !fingers.isEmpty else { return [] }
-    return ["These fingers must be enrolled again, with biodctl enroll:"]
+    return ["These fingers must be enrolled again, each with biodctl enroll FINGER:"]
       + fingers.map { "  \($0.user) \($0.finger.rawValue): \($0.reason)" }
       + ["That invalidates keys and secrets with the finger policy. To keep those, use the old reader."]
   }
@@ -99,6 +120,42 @@ extension RestoredUser {
 }
 
 extension Invocation {
+  fileprivate func restoreBackup(at path: String) throws -> RestoredBackup {
+    do {
+      let relay = BackupRelay(file: try Files.open(path), run: self)
+      guard FileFacts(relay.file)?.isRegular == true else {
+        throw Refusal(.invalidInput, "A backup must be an ordinary file, not a folder, pipe or device.")
+      }
+      return try replacingStore { invalidate in
+        // The daemon asks for the passphrase last, once nothing else stands in the way.
+        do {
+          return try relay.sending(RestoreBackup(passphrase: nil, invalidate: invalidate))
+        } catch let refusal as Refusal where refusal.kind == .passwordRequired {
+          return try relay.sending(
+            RestoreBackup(passphrase: requireSecret("Passphrase"), invalidate: invalidate))
+        }
+      }
+    } catch let error as SystemError {
+      throw Refusal(.notFound, "\(error). As root, name the file that biodctl backup wrote.")
+    }
+  }
+
+  /// A daemon that dies cannot say which store it has left, but the database is then the same file or another.
+  fileprivate func replacingStore(_ attempt: (_ isAgreed: Bool) throws -> RestoredBackup) throws
+    -> RestoredBackup
+  {
+    let folder = try? call(GetStatus(user: nil)).stateFolder
+    func database() -> FileFacts.Identity? { folder.flatMap { FileFacts(path: $0 + "/biod.db")?.identity } }
+    let before = database()
+    do {
+      return try invalidating(attempt)
+    } catch let refusal as Refusal where refusal.kind == .unavailable {
+      guard let folder, let now = database(), now != before else { throw refusal }
+      try? Files.flush(folder)
+      return RestoredBackup(users: [], trouble: refusal.description)
+    }
+  }
+
   /// At a terminal it is typed twice.
   fileprivate func newPassphrase() throws -> String {
     let passphrase = try requireSecret("Passphrase for the backup")
@@ -106,7 +163,7 @@ extension Invocation {
       throw Refusal(.invalidInput, "The passphrase is empty, so nothing was saved. Choose one.")
     }
     guard try !isInteractive || requireSecret("Repeat it") == passphrase else {
-      throw Refusal(.permissionDenied, "The passphrases do not match, so nothing was saved. Try again.")
+      throw Refusal(.weakPasscode, "The passphrases do not match, so nothing was saved. Try again.")
     }
     return passphrase
   }

@@ -99,6 +99,12 @@ private enum Diagnosis {
       ]
     }
     let enrolled = "Enrolled: " + status.fingers.map(\.rawValue).joined(separator: ", ")
-    return [Finding(subject: "fingers", message: enrolled, remedy: status.fingerObstacle)]
+    // The daemon's own sentence for this sends people here.
+    let reachReader =
+      status.readers.contains { !$0.fingers.isEmpty }
+      ? "Open the lid."
+      : "Plug in the reader that they were enrolled on. With another reader, run: biodctl enroll"
+    let remedy = status.fingerError == .readerUnavailable ? reachReader : status.fingerObstacle
+    return [Finding(subject: "fingers", message: enrolled, remedy: remedy)]
   }
 }

@@ -51,52 +51,10 @@ extension Command {
     }
     try run.finish(deleted, ["Deleted \(finger.rawValue)."] + deleted.advice)
   }
-
-  static let forget = Command(
-    name: "forget", syntax: "[NAME] [--yes]",
-    summary: "Remove all of a user's fingers, passcode, keys, passkeys and secrets",
-    details: """
-      Root may give the user's NAME, even after the account has gone. For yourself it takes your password
-      and, on a terminal, asks first unless you say --yes. The user's prints in fprintd's folder go
-      too. The audit log keeps their entries.
-      """,
-    examples: ["biodctl forget", "sudo biodctl forget --user alice"], operands: 0...1, flags: ["yes"]
-  ) { run in
-    let user = run.options.operands.first ?? run.user
-    let status = try run.call(GetStatus(user: user))
-    if user == nil, run.isInteractive {
-      try run.confirm("Remove every finger, key, passkey and secret of \(status.user) for good?")
-    }
-    let deleted = try run.call(Forget(user: user, password: run.passwordForChange(status)))
-    try run.finish(
-      deleted,
-      [deleted.found ? "Forgot \(status.user)." : "Nothing was stored for \(status.user)."] + deleted.advice)
-  }
-
-  static let reassign = Command(
-    name: "reassign", syntax: "NAME [--from ACCOUNT] [--yes]",
-    summary: "Give a user what was stored under their old uid or name",
-    details: """
-      For root, after usermod -u or -l. If both changed, or several past accounts fit, ACCOUNT is the old one, as
-      UID:NAME. Fingers or a passcode that the user has set since are replaced by the old ones, so it asks first,
-      unless you say --yes.
-      """,
-    examples: ["sudo biodctl reassign alice", "sudo biodctl reassign alice --from 1000:alicia"],
-    operands: 0...1,
-    flags: ["yes"], valued: ["from"]
-  ) { run in
-    guard let user = run.options.operands.first ?? run.user else {
-      throw Refusal(.invalidInput, "Name the user: sudo biodctl reassign NAME")
-    }
-    let moved = try run.invalidating {
-      try run.call(Reassign(user: user, from: run.options["from"], invalidate: $0))
-    }
-    try run.finish(moved, ["All that was stored for \(moved.from) is now \(user)'s."])
-  }
 }
 
 extension Deleted {
-  fileprivate var advice: [String] {
+  var advice: [String] {
     leftOnChip == 0
       ? [] : ["A copy may still be on the reader's chip, and logs nobody in. See: sudo biodctl chip list"]
   }

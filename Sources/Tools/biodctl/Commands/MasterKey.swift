@@ -34,7 +34,7 @@ extension Command {
       return
     }
     do {
-      try Files.create(path, holding: Array("\(recovery.key)\n".utf8))
+      try Files.create(path, holding: Array("\(recovery.key)\n".utf8), for: Invocation.uidBehindRoot)
       try Files.flush(Files.folder(of: path))
     } catch {
       throw Refusal(.permissionDenied, "\(error). Name a new file, in a folder that exists.")
@@ -61,7 +61,8 @@ extension Command {
         throw Refusal(.notFound, "\(error). Name the file that recovery-key save or backup wrote.")
       }
       if start.starts(with: SaveBackup.heading.utf8) {
-        try run.call(RestoreKeyFromBackup(passphrase: run.requireSecret("Passphrase")), with: file)
+        _ = try BackupRelay(file: file, run: run).sending(
+          RestoreKeyFromBackup(passphrase: run.requireSecret("Passphrase")))
       } else {
         try run.call(RestoreRecoveryKey(key: String(decoding: start, as: UTF8.self)))
       }
@@ -78,7 +79,11 @@ extension Command {
 
 extension Invocation {
   /// Tells the daemon that its key is safely stored, and returns what there is to say of that.
-  func confirmSaved(_ keyID: String) throws -> [String] {
-    try call(ConfirmKeySaved(keyID: keyID)).masterKey == "tpm" ? ["The master key is sealed by the TPM."] : []
+  func confirmSaved(_ keyID: String, backup: Int64? = nil) throws -> [String] {
+    try call(ConfirmKeySaved(keyID: keyID, backup: backup)).masterKey == "tpm"
+      ? ["The master key is sealed by the TPM."] : []
   }
+
+  /// Who gets a saved file, so that they can copy it elsewhere.
+  static var uidBehindRoot: UInt32? { userBehindRoot.flatMap(SystemUser.uid) }
 }

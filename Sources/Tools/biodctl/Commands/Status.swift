@@ -16,6 +16,9 @@ extension Command {
     let obstacles = [
       fingers.isEmpty ? nil : status.fingerObstacle, status.passcode ? status.passcodeObstacle : nil,
     ]
+    func lines(_ findings: [Finding]) -> [String] {
+      findings.flatMap { [$0.message, $0.remedy].compactMap { $0 } }
+    }
     let rows: [(String, [String])] = [
       ("User", [status.user + (SystemUser.uid(named: status.user) == nil ? " (no such account)" : "")]),
       ("Readers", readers.isEmpty ? ["none (see biodctl doctor)"] : readers),
@@ -27,10 +30,11 @@ extension Command {
       ("Keyring", [(status.keyring ?? .off).effect]),
       ("Locked out", [status.lockedOut ? "yes (run biodctl unlock)" : "no"]),
       ("Master key", [status.masterKey == "tpm" ? "sealed by the TPM" : "in a private file"]),
+      ("Backup", lines(status.findings.filter { $0.subject == "backup" })),
       (
         "Note",
         Set(obstacles.compactMap { $0 }).sorted() + status.problems
-          + status.findings.flatMap { [$0.message, $0.remedy].compactMap { $0 } }
+          + lines(status.findings.filter { $0.subject != "backup" })
       ),
     ]
     try run.finish(

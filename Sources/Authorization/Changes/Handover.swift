@@ -1,0 +1,99 @@
+import BiodAuthCore
+import BiodChallengeSigner
+import BiodEnrollment
+import BiodEventLoop
+import BiodPosix
+import BiodProtocol
+
+/// What becomes of an owner's records when the account goes or changes. Call each method in a transaction.
+@Loop struct Handover {
+  let store: Store
+  let credentials: CredentialStore
+  let signer: ChallengeSigner
+  let keychain: Keychain
+  let keyring: LoginKeyring
+
+  func forget(_ owners: [Owner], named name: String, detail: String) throws {
+    for owner in owners { try store.vault.empty(owner) }
+    try store.audit.record(.userForgotten, user: name, detail: detail)
+  }
+
+  /// Puts what is kept under this name where no account reaches it.
+  func retire(_ name: String, removingWaysIn: Bool, detail: String) throws {
+    let owners = try store.vault.owners(named: name)
+    for owner in owners {
+      if removingWaysIn {
+        try removeWaysIn(of: owner)
+        if try hasOnlyDeviceKey(owner) { try signer.removeDeviceKey(of: owner) }
+      }
+      if !owner.isRetired { try store.vault.empty(owner, into: owner.retired(avoiding: owners)) }
+    }
+    // This type also keeps the earlier entries from a namesake.
+    try store.audit.record(.userForgotten, user: name, detail: "items kept, \(detail)")
+  }
+
+  /// It fails if the two have an item of the same name.
+  func reassign(_ old: Owner, with consent: Consent) throws {
+    let new = consent.request.owner
+    guard try !store.vault.kinds(of: old).isEmpty else {
+      throw Refusal(.notFound, "Nothing is stored for \(old.id) any more.")
+    }
+    // A name that went and came back is a new account, and not one that usermod has changed.
+    if old.isRetired, old.isNamed(new.name) { try removeWaysIn(of: old) }
+    let losses = try makeWay(for: old, at: new)
+    if let (kind, name) = try store.vault.record(sharedBy: old, and: new) {
+      throw Refusal(
+        .alreadyExists, "\(new.name) has a \(kind) called \(name) already. Delete that first, and try again.")
+    }
+    guard losses.isEmpty || consent.mayInvalidate else {
+      throw Refusal(.wouldInvalidate, losses.joined(separator: " "))
+    }
+    try store.vault.empty(old, into: new)
+    try store.audit.record(
+      .userReassigned, user: new.name, detail: "from \(old.id), \(consent.request.detail)")
+  }
+
+  /// Removes one of each thing that a user can have only once, and returns what the person must agree to. Neither
+  /// owner's fingers may release what was bound to the other's.
+  private func makeWay(for old: Owner, at new: Owner) throws -> [String] {
+    var losses: [String] = []
+    let hasFingers = try !credentials.of(new).fingers.isEmpty
+    if try credentials.hasAny(old) {
+      guard try fingerItems(of: new).isEmpty else {
+        throw Refusal(
+          .alreadyExists,
+          "\(new.name) has made keys or secrets with the finger policy since. Delete those first.")
+      }
+      if try credentials.hasAny(new) {
+        losses.append("The fingers and passcode that \(new.name) has now are replaced by the earlier ones.")
+        try credentials.removeAll(of: new)
+      }
+    } else if hasFingers, case let items = try fingerItems(of: old), !items.isEmpty {
+      losses.append("The earlier fingers have gone, so these are unusable for good: \(items.abridged).")
+      try signer.invalidateFingerKeys(of: old)
+      try keychain.invalidateFingerSecrets(of: old)
+    }
+    if try [old, new].allSatisfy({ try store.vault.has($0, kind: "key", name: ChallengeSigner.deviceKey) }) {
+      losses.append("The device key that \(new.name) has now is replaced by the earlier one.")
+      try signer.removeDeviceKey(of: new)
+    }
+    if keyring.opening(of: new) != .off { try keyring.removeChoice(of: old) }
+    return losses
+  }
+
+  /// Those with the finger policy that are still usable.
+  func fingerItems(of owner: Owner) throws -> [String] {
+    try signer.fingerKeys(of: owner).map { "key \($0)" }
+      + keychain.fingerSecrets(of: owner).map { "secret \($0)" }
+  }
+
+  private func removeWaysIn(of owner: Owner) throws {
+    try credentials.removeAll(of: owner)
+    try keyring.removeChoice(of: owner)
+  }
+
+  private func hasOnlyDeviceKey(_ owner: Owner) throws -> Bool {
+    try store.vault.kinds(of: owner).allSatisfy { $0.hasPrefix("key") }
+      && store.vault.names(of: owner, kind: "key") == [ChallengeSigner.deviceKey]
+  }
+}
