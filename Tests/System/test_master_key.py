@@ -177,7 +177,7 @@ def waiting_at_sudo(daemon):
 
 def test_while_the_tpm_is_slow_the_password_is_taken_and_a_finger_waits_for_it(biod, unsealing):
     beside = waiting_at_sudo(biod)
-    prompting = pam.Login(biod, pam.above_unix(biod), "some-service").expect("prompt", "inger")
+    prompting = pam.Login(biod, pam.above_unix(biod, "mode=prompt")).expect("prompt", "inger")
     for typing in prompting, waiting_at_sudo(biod):
         assert typing.type("correct horse").result() == pam.SUCCESS
     for user, stack in ("bob", pam.above_unix(biod)), ("alice", pam.above_unix(biod, "mode=finger")):
@@ -191,7 +191,7 @@ def test_while_the_tpm_is_slow_the_password_is_taken_and_a_finger_waits_for_it(b
 
 
 def test_while_the_tpm_is_slow_enter_alone_waits_for_the_finger(biod, unsealing):
-    login = pam.Login(biod, pam.alone(biod), "some-service").expect("prompt", "inger")
+    login = pam.Login(biod, pam.alone(biod, "mode=prompt")).expect("prompt", "inger")
     login.type("").expect("info", "starting")
     assert pam.Login(biod, pam.alone(biod, "mode=finger")).result() == pam.AUTHINFO_UNAVAIL
     unsealing()
