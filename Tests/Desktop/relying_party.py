@@ -1,6 +1,7 @@
 """Runs in the test machine: a site at localhost:8000, whose passkeys python-fido2 checks.
 
-On its page the key r registers, and s signs in. It prints each outcome.
+On its page the key r registers, and s signs in with any passkey. n names the first that was registered,
+and wants no verification, as a second factor does. It prints each outcome.
 """
 
 import json
@@ -14,12 +15,13 @@ const post = (path, body) => fetch(path, {method: "POST", body: JSON.stringify(b
 const ceremonies = {
   r: ["create", "parseCreationOptionsFromJSON"],
   s: ["get", "parseRequestOptionsFromJSON"],
+  n: ["get", "parseRequestOptionsFromJSON"],
 };
 onkeydown = async event => {
   if (!ceremonies[event.key]) return;
   const [method, parse] = ceremonies[event.key];
   try {
-    const publicKey = PublicKeyCredential[parse]((await post(`/begin_${method}`, {})).publicKey);
+    const publicKey = PublicKeyCredential[parse]((await post(`/begin_${method}`, event.key)).publicKey);
     await post(`/end_${method}`, await navigator.credentials[method]({publicKey}));
   } catch (error) {
     await post("/fail", String(error));
@@ -47,11 +49,12 @@ class Site:
         return dict(options)
 
     def end_create(self, response):
-        self.credentials = [self.server.register_complete(self.state, response).credential_data]
+        self.credentials.append(self.server.register_complete(self.state, response).credential_data)
         print("registered", flush=True)
 
-    def begin_get(self, _):
-        options, self.state = self.server.authenticate_begin(user_verification="required")
+    def begin_get(self, key):
+        allowed, verification = (self.credentials[:1], "discouraged") if key == "n" else (None, "required")
+        options, self.state = self.server.authenticate_begin(allowed, verification)
         return dict(options)
 
     def end_get(self, response):

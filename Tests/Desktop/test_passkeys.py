@@ -1,12 +1,15 @@
 """Passkeys over the real /dev/uhid, with the package's helper, unit and udev rule."""
 
+import base64
 import json
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 from cases import Cases
 from daemon import PASSWORD
 from desktops import STARTING, Console, Sway
+from hosts import Locker
 from machine import eventually
 
 AAGUID = "b10d5a1e-7f3c-4e29-9a61-0c8e5d2f4b73"
@@ -26,10 +29,34 @@ class WithDevice(Cases):
     def plugged_in(self, on_desktop):
         for passkey in self.daemon.call("ListPasskeys", proof={"password": PASSWORD})["passkeys"]:
             self.daemon.call("DeletePasskey", id=passkey["id"], proof={"password": PASSWORD})
+        self.daemon.call("SetPasskeyDevice", enabled=True)
         self.await_owners("alice")
 
+    @pytest.fixture
+    def second_key(self, plugged_in):
+        """Yields its path. It is root's, and udev lets the active user open it."""
+        self.machine.write("/srv/second_key.py", Path(__file__).with_name("second_key.py").read_text())
+        self.machine.sh(
+            "systemd-run --unit second-key -p RuntimeDirectory=second-key python3 /srv/second_key.py"
+        )
+        eventually(lambda: len(self.devices()) == 2, "the second key")
+        self.machine.sh("udevadm settle")
+        yield next(path for path, owner in self.devices().items() if owner == "root")
+        self.machine.sh("systemctl stop second-key", check=False)
+
+    def await_blinking(self):
+        eventually(
+            lambda: self.machine.read("/run/second-key/blinking") is not None, "the second key to blink"
+        )
+
+    def touch_second_key(self):
+        self.machine.write("/run/second-key/touched", "")
+
+    def release_second_key(self):
+        self.machine.sh("rm /run/second-key/touched")
+
     def devices(self):
-        """The owner of each HID device, by path. The machine has no other than biod's."""
+        """The owner of each HID device, by path. The machine has none of its own."""
         listing = self.machine.sh("find /dev -maxdepth 1 -name 'hidraw*' -printf '%p %u\\n'", check=False)
         return dict(line.split() for line in listing.splitlines() if line.startswith("/dev"))
 
@@ -40,6 +67,9 @@ class WithDevice(Cases):
         """A client that asks twice gets no second touch, and so fails."""
         self.daemon.await_listening()
         self.daemon.touch()
+
+    def requests(self):
+        return self.daemon.call("ListRequests")["requests"]
 
     def uses_at(self, site):
         return self.daemon.count("passkey_created", site), self.daemon.count("passkey_signed", site)
@@ -58,6 +88,7 @@ class TestSecurityKey(WithDevice):
     def bob(self, plugged_in):
         """Has a passcode, and a session on the second console."""
         self.machine.sh("id bob || { useradd -m bob && echo 314159 | biodctl passcode set --user bob; }")
+        self.machine.sh("biodctl passkey enable --user bob")
         settings = "-p User=bob -p PAMName=login -p TTYPath=/dev/tty2 -p StandardInput=tty"
         self.machine.sh(f"systemd-run --unit bob {settings} sleep infinity")
         eventually(lambda: "bob" in self.machine.sh("loginctl list-sessions"), "bob's session")
@@ -81,6 +112,40 @@ class TestSecurityKey(WithDevice):
         assert self.machine.read("/home/alice/.ssh/was-here") == ""
         assert self.uses_at("ssh:") == (1, 1)
         self.machine.sh("systemctl stop ssh")
+
+    def test_ssh_chooses_between_two_keys_and_signs_nothing_with_no_touch(self, second_key):
+        self.machine.sh("rm -f /tmp/key* /tmp/text*; echo text >/tmp/text")
+        self.screen.launch("ssh-keygen -t ed25519-sk -O no-touch-required -N '' -f /tmp/key")
+        self.touch_once()
+        eventually(
+            lambda: any("ssh:" in request["action"] for request in self.requests()), "the registration"
+        )
+        self.touch_once()
+        eventually(lambda: self.screen.status() == 0, "the key")
+        assert self.daemon.count("passkey_created") == 1
+        assert "not supported" in self.screen.output("ssh-keygen -Y sign -n file -f /tmp/key /tmp/text 2>&1")
+        assert (self.screen.status(), self.machine.read("/tmp/text.sig")) == (255, None)
+
+    def test_a_running_snap_is_told_of_it_when_it_is_turned_on(self):
+        """The rule has the form, and the place in the order, of those that snapd writes."""
+        rule = "/run/udev/rules.d/70-snap.firefox.rules"
+        self.screen.output("biodctl passkey disable")
+        self.await_owners()
+        self.machine.write(rule, 'TAG=="snap_firefox_firefox", RUN+="/bin/touch /run/told-$env{ACTION}"\n')
+        self.machine.sh("rm -f /run/told-add; udevadm control --reload")
+        self.screen.output("biodctl passkey enable")
+        self.await_owners("alice")
+        self.machine.sh(f"udevadm settle; rm {rule}; rm /run/told-add")
+
+    def test_a_daemon_that_hangs_keeps_no_client_waiting(self):
+        (path,) = self.devices()
+        self.machine.sh("systemctl kill --kill-whom=main -s STOP biod.service")
+        try:
+            assert self.machine.call("run", f"timeout 60 fido2-token -I {path}")[0] == 1
+        finally:
+            self.machine.sh("systemctl kill --kill-whom=main -s CONT biod.service")
+        self.await_owners("alice")
+        assert self.answers("alice")
 
     def test_only_the_active_user_opens_it(self, bob):
         assert self.answers("alice") and not self.opens_for("bob")
@@ -118,8 +183,45 @@ class TestSecurityKey(WithDevice):
         assert self.answers("alice")
 
 
+class TestPamU2F(Locker, WithDevice):
+    desktop, program = Sway, "swaylock -c 000060"
+
+    @pytest.fixture
+    def stack(self, second_key):
+        """The second key is enrolled with pam_u2f, which comes before the password, and is being touched."""
+        zeros = base64.b64encode(bytes(32)).decode()
+        self.machine.write("/tmp/request", f"{zeros}\npam://test\nalice\n{zeros}\n")
+        self.touch_second_key()
+        made = self.machine.sh(f"fido2-cred -M -i /tmp/request {second_key} | fido2-cred -V")
+        handle, _, *public_key, _ = made.splitlines()
+        point = base64.b64encode(base64.b64decode("".join(public_key))[-64:]).decode()
+        self.machine.write("/etc/u2f_keys", f"alice:{handle},{point},es256,+presence\n")
+        original = self.machine.read("/etc/pam.d/swaylock")
+        self.machine.write(
+            "/etc/pam.d/swaylock", "auth sufficient pam_u2f.so authfile=/etc/u2f_keys\n" + original
+        )
+        yield
+        self.machine.write("/etc/pam.d/swaylock", original)
+        self.tell_logind("false")
+
+    def tell_logind(self, is_locked):
+        """As GNOME's and KDE's lock screens do, and swaylock does not."""
+        session = "org.freedesktop.login1 /org/freedesktop/login1/session/auto org.freedesktop.login1.Session"
+        self.screen.output(f"busctl call {session} SetLockedHint b {is_locked}")
+
+    def test_the_other_key_unlocks_and_without_it_the_password(self, stack):
+        self.tell_logind("true")
+        assert self.machine.session()["LockedHint"]
+        self.prompt()
+        self.enter_by_typing("x")
+        self.machine.sh("systemctl stop second-key")
+        self.await_owners("alice")
+        self.prompt()
+        self.enter_by_typing(PASSWORD)
+
+
 class Browser(WithDevice):
-    """A subclass has the `program`, which takes an address."""
+    """A subclass has the `program`, which takes an address, and says whether it `chooses_by_touch`."""
 
     desktop = Sway
 
@@ -139,12 +241,12 @@ class Browser(WithDevice):
 
     @pytest.fixture
     def site(self):
-        """Yields a function that returns the last thing that the site has said."""
+        """Yields a function that returns the lines that the site has said."""
         self.machine.write("/srv/relying_party.py", Path(__file__).with_name("relying_party.py").read_text())
         output = "-p StandardOutput=truncate:/run/site -p StandardError=journal"
         self.machine.sh(f"rm -f /run/site; systemd-run --unit site {output} python3 /srv/relying_party.py")
         eventually(lambda: self.machine.read("/run/site"), "the site")
-        yield lambda: self.machine.read("/run/site").splitlines()[-1]
+        yield lambda: self.machine.read("/run/site").splitlines()
         self.machine.sh("systemctl stop site")
 
     @pytest.fixture
@@ -164,20 +266,57 @@ class Browser(WithDevice):
         eventually(lambda: self.machine.picture().getpixel((30, 500)) == PAGE_COLOUR, "the page", STARTING)
         self.machine.settle()
 
+    @contextmanager
+    def ceremony(self, site, key, outcome):
+        self.await_page()
+        before = site()
+        self.machine.press(key)
+        yield
+        eventually(lambda: site() != before, "the site's answer")
+        assert site() == [*before, outcome]
+
+    def test_either_key_registers_and_signs_in_beside_the_other(self, second_key, site, visit):
+        def use_second_key(key, outcome, is_biod_asking):
+            with self.ceremony(site, key, outcome):
+                self.await_blinking()
+                if is_biod_asking:
+                    (request,) = eventually(self.requests, "biod to ask")
+                    self.daemon.call("Deny", id=request["id"])
+                self.machine.settle(15)
+                assert self.requests() == []
+                self.touch_second_key()
+            self.release_second_key()
+
+        def use_biod(key, outcome):
+            with self.ceremony(site, key, outcome):
+                self.await_blinking()
+                if self.chooses_by_touch:
+                    self.touch_once()
+                eventually(
+                    lambda: any("localhost" in entry["action"] for entry in self.requests()), "biod to ask"
+                )
+                self.touch_once()
+
+        visit("http://localhost:8000")
+        use_second_key("r", "registered", is_biod_asking=True)
+        for key in "ns":
+            use_second_key(key, "signed in", is_biod_asking=self.chooses_by_touch)
+        use_biod("r", "registered")
+        use_biod("s", "signed in")
+        use_second_key("s", "signed in", is_biod_asking=True)
+        assert self.uses_at("localhost") == (1, 1)
+
     def test_registers_and_signs_in_with_one_touch_each(self, site, dialog, visit):
         visit("http://localhost:8000")
         for key, outcome in ("r", "registered"), ("s", "signed in"):
-            self.await_page()
-            before = site()
-            self.machine.press(key)
-            eventually(self.has_dialog, "the dialog")
-            self.touch_once()
-            eventually(lambda before=before: site() != before, "the site's answer")
-            assert site() == outcome
+            with self.ceremony(site, key, outcome):
+                eventually(self.has_dialog, "the dialog")
+                self.touch_once()
         assert self.uses_at("localhost") == (1, 1)
 
 
 class TestChromium(Browser):
+    chooses_by_touch = False
     program = (
         "chromium --user-data-dir=/tmp/profile --ozone-platform=wayland --no-first-run --disable-gpu"
         " --password-store=basic --disable-background-networking --disable-component-update"
@@ -223,4 +362,5 @@ class TestChromium(Browser):
 
 
 class TestFirefox(Browser):
+    chooses_by_touch = True
     program = "firefox-esr --profile /tmp/profile"

@@ -29,31 +29,36 @@ struct CBORHarness: Harness {
   }
 }
 
-/// Each input is a run of reports to one device.
+/// Each input is a run of reports to one device. A request that starts with an odd byte is set aside.
 struct HIDHarness: Harness {
   func seeds() -> [[UInt8]] {
     let opening = HID.Message(.initialize, Array(0..<8), on: HID.broadcast).reports
-    return [HID.Command.ping, .cbor, .cancel].map { opening + HID.Message($0, Array(0..<200), on: 1).reports }
+    let crowd = (1...6).flatMap { opening + HID.Message(.cbor, [1], on: $0).reports }
+    return [crowd]
+      + [HID.Command.ping, .cbor, .cancel].map { opening + HID.Message($0, Array(0..<200), on: 1).reports }
   }
 
   func test(_ input: [UInt8]) throws {
     var channels = HIDChannels()
-    var isRunning = false
+    var isAside: [UInt32: Bool] = [:]
     for start in stride(from: 0, to: input.count, by: HID.reportSize) {
-      for action in channels.take(Array(input[start...].prefix(HID.reportSize))) {
+      var actions = channels.take(Array(input[start...].prefix(HID.reportSize)))[...]
+      while let action = actions.popFirst() {
         switch action {
         case .answer(let message):
           try require(message.body.count <= HID.sizeLimit, "an answer fits its reports")
           try require(message.reports.count.isMultiple(of: HID.reportSize), "reports are whole")
-        case .run:
-          try require(!isRunning, "one request runs at a time")
-          isRunning = true
-        case .cancel, .drop:
-          try require(isRunning, "only a running request is ended")
-          isRunning = false
-          channels.finish()
+        case .run(let message):
+          try require(!isAside.values.contains(false), "one request runs at a time")
+          try require(isAside[message.channel] == nil, "a channel has one request")
+          isAside[message.channel] = message.body[0] & 1 == 1
+          if isAside[message.channel] == true { actions += channels.setAside(message.channel) }
+        case .cancel(let channel), .drop(let channel):
+          try require(isAside.removeValue(forKey: channel) != nil, "only an unanswered request is ended")
+          channels.finish(channel)
         }
       }
+      try require(isAside.values.count { $0 } <= 3, "few requests are set aside")
     }
   }
 }

@@ -4,6 +4,7 @@ import pwd
 import random
 import select
 import struct
+from contextlib import closing
 
 import pytest
 from fido2 import cbor
@@ -110,6 +111,18 @@ def test_while_one_channel_waits_another_is_busy_and_another_connection_is_serve
     assert raw.status(b"\4") == 0
 
 
+def test_a_request_that_goes_on_lets_other_channels_be_served_and_is_still_answered(biod, raw):
+    first = raw.channel
+    raw.send(CBOR, b"\1" + cbor.encode(REGISTRATION))
+    raw.channel = raw.open()
+    eventually(lambda: raw.status(b"\4") == 0, "the first request to be set aside")
+    raw.begin(PING, channel=first)
+    assert raw.fault() == 0x06
+    biod.reader.touch("one")
+    channel, _, body = raw.hear()
+    assert (channel, body[0]) == (first, 0)
+
+
 def test_each_wrong_request_gets_its_error(raw):
     def registration(changes):
         return b"\1" + cbor.encode(
@@ -189,6 +202,8 @@ class TestTheDevice:
         return pwd.getpwuid(int.from_bytes(helper.recv(64)[:4])).pw_name
 
     def test_it_is_the_active_users_once_they_can_answer_and_goes_at_a_switch(self, logind, biod):
+        for user in "alice", "bob":
+            biod.ctl("passkey", "enable", by=user)
         with self.helper(biod) as helper:
             bobs = logind.add_session("bob")
             logind.add_session("alice", active=False)
@@ -200,6 +215,7 @@ class TestTheDevice:
             assert helper.recv(64) == b""
 
     def test_it_serves_that_users_passkeys_and_goes_with_their_last_finger(self, logind, biod):
+        biod.ctl("passkey", "enable", by="alice")
         logind.add_session("alice")
         with self.helper(biod) as helper:
             assert self.owner(helper) == "alice"
@@ -208,20 +224,43 @@ class TestTheDevice:
             biod.ctl("delete", "right-index", "--user", "alice")
             assert helper.recv(64) == b""
 
-    def test_it_is_silent_while_the_seat_is_locked(self, logind, biod):
+    def test_it_is_there_only_between_enable_and_disable(self, logind, biod):
+        logind.add_session("alice")
+        with self.helper(biod) as helper:
+            with closing(Key(biod)) as key:
+                Site(key).register()
+            assert not select.select([helper], [], [], 0)[0]
+            biod.ctl("passkey", "enable", by="alice")
+            assert self.owner(helper) == "alice"
+            biod.ctl("passkey", "disable", by="alice")
+            assert helper.recv(64) == b""
+
+    def test_at_a_locked_seat_it_answers_at_once_as_a_key_with_no_passkeys(self, logind, biod):
         logind.update(logind.add_session("alice", active=False), LockedHint=True)
         session = logind.add_session("alice")
+        biod.ctl("passkey", "enable", by="alice")
+        sign_in = {1: "example.org", 2: bytes(32)}
+        probe = b"\2" + cbor.encode(sign_in | {5: {"up": False}})
         with self.helper(biod) as helper:
             self.owner(helper)
+            Site(Key(biod, connection=helper)).register()
+            logind.update(session, LockedHint=True)
+            biod.status()  # It asks logind, whose signal comes before its answer.
             raw = Raw(helper)
-            for is_locked in True, False:
-                logind.update(session, LockedHint=is_locked)
-                biod.status()  # It asks logind, whose signal comes before its answer.
-                raw.begin(PING, b"locked" if is_locked else b"open")
-                biod.status()
-            assert raw.hear()[2] == b"open"
+            requests = [
+                b"\4",
+                probe,
+                b"\2" + cbor.encode(sign_in),
+                b"\1" + cbor.encode(REGISTRATION),
+                b"\x0b",
+            ]
+            assert [raw.status(request) for request in requests] == [0, 0x2E, 0x22, 0x2F, 0x2F]
+            logind.update(session, LockedHint=False)
+            biod.status()
+            assert raw.status(probe) == 0
 
     def test_only_root_may_relay(self, logind, biod):
+        biod.ctl("passkey", "enable", by="alice")
         logind.add_session("alice")
         with self.helper(biod, "bob") as helper:
             assert helper.recv(64) == b""

@@ -149,5 +149,7 @@ def test_the_first_enrolment_offers_the_choice_and_says_what_it_costs(fresh, ans
     if answer:
         terminal.expect("Password for alice: ")
         terminal.sendline(PASSWORD)
+    terminal.expect("Turn passkeys on")
+    terminal.sendline("")
     terminal.expect("done")
     assert fresh.status()["keyring"] == opening

@@ -101,6 +101,11 @@ def test_a_store_of_format_2_opens_whole(make_daemon, is_rotated):
     assert daemon.status("root")["keyring"] == "finger"
     assert daemon.passkeys("root") == contents["passkeys"]
     key, credential = Key(daemon, "root"), AttestedCredentialData(websafe_decode(contents["credential"]))
-    key.ctap.get_assertion("example.org", bytes(32)).verify(bytes(32), credential.public_key)
-    key.device.close()
+    signed = key.ctap.get_assertion("example.org", bytes(32))
+    signed.verify(bytes(32), credential.public_key)
+    assert not signed.auth_data.is_backup_eligible()
+    assert [daemon.status(user)["passkeyDevice"] for user in ("root", "alice")] == [True, False]
     check_audit(daemon, contents)
+    daemon.ctl("passkey", "delete", contents["passkeys"][0]["id"], touches=["one"])
+    assert daemon.status("root")["passkeyDevice"]
+    key.device.close()

@@ -53,3 +53,23 @@ def test_the_settings_window_lists_and_deletes(biod, screen, site):
     biod.reader.touch("one")
     screen.hears("Passkey deleted")
     assert [entry["account"] for entry in biod.passkeys()] == [MARKUP]
+
+
+def test_the_first_finger_brings_an_offer_and_the_page_has_the_switch(biod, screen):
+    biod.ctl("delete", "right-index", "--user", "alice")
+    screen.start(sandbox.BIN / "biod-desktop")
+    window = screen.window("Fingers and Keys")
+    window.shows("No finger is enrolled")
+    window.press("Add Finger…")
+    screen.window("Add a finger").fill({"Password": sandbox.PASSWORDS["alice"]}).press("Enrol")
+    for _ in range(6):
+        biod.reader.touch("one")
+    offer = screen.window("Use your finger for passkeys?")
+    assert not biod.status()["passkeyDevice"]
+    offer.press("Turn On")
+    screen.hears("Passkeys turned on")
+    window.find("Passkeys", "tab").call("Action", "DoAction", "i", 0)
+    for button, state in ("Turn Off", "off"), ("Turn On", "on"):
+        window.press(button)
+        window.shows(f"Passkeys are {state}")
+        assert biod.status()["passkeyDevice"] is (state == "on")

@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import threading
+from contextlib import ExitStack, closing
 
 import pytest
 from cryptography.exceptions import InvalidSignature
@@ -15,10 +16,14 @@ from fido2.ctap2 import ClientPin, CredentialManagement
 from fido2.ctap2.pin import PinProtocolV1, PinProtocolV2
 from fido2.utils import sha256, websafe_encode
 from support.ctap import Key, Site, as_terminal, refused
+from support.memory import peak_memory
 from support.waiting import eventually
 
 HASH = bytes(32)
+ES256 = {"type": "public-key", "alg": -7}
 REGISTER, SIGN_IN, MANAGE = 1, 2, 4
+PRESENT, VERIFIED, BACKUP_ELIGIBLE, HAS_CREDENTIAL = 0x01, 0x04, 0x08, 0x40
+SIGNED = PRESENT | VERIFIED | BACKUP_ELIGIBLE
 
 
 @pytest.fixture
@@ -74,11 +79,12 @@ def test_a_registration_and_a_sign_in_each_take_one_touch(biod, key, verificatio
 def test_each_algorithm_and_protocol(key, algorithm, protocol):
     made = make(key, algorithm=algorithm, **token(key, REGISTER, protocol=protocol))
     PackedAttestation().verify(made.att_stmt, made.auth_data, HASH)
+    assert made.auth_data.flags == SIGNED | HAS_CREDENTIAL
     signed = key.ctap.get_assertion(
         "example.org", HASH, named(made), **token(key, SIGN_IN, protocol=protocol)
     )
     signed.verify(HASH, CoseKey.parse(made.auth_data.credential_data.public_key))
-    assert (signed.auth_data.flags, key.touches) == (0x05, 2)
+    assert (signed.auth_data.flags, key.touches) == (SIGNED, 2)
 
 
 def test_libfido2s_tools_register_sign_in_and_list(key):
@@ -136,8 +142,9 @@ def test_a_tokens_touch_counts_once_and_for_its_site_alone(key):
         make(key, **shown)
     with refused("PIN_AUTH_INVALID"):
         key.ctap.get_assertion("example.org", b"\1" * 32, **shown)
-    assert key.ctap.get_assertion("example.org", HASH, options={"up": False}, **shown).auth_data.flags == 0
-    assert (key.ctap.get_assertion("example.org", HASH, **shown).auth_data.flags, key.touches) == (0x05, 3)
+    probe = key.ctap.get_assertion("example.org", HASH, options={"up": False}, **shown)
+    assert probe.auth_data.flags == BACKUP_ELIGIBLE
+    assert (key.ctap.get_assertion("example.org", HASH, **shown).auth_data.flags, key.touches) == (SIGNED, 3)
     with refused("PIN_AUTH_INVALID"):
         key.ctap.get_assertion("example.org", HASH, **shown)
 
@@ -168,7 +175,7 @@ def test_a_touch_to_register_or_for_another_account_does_not_sign_in(biod, key):
 def test_a_probe_takes_no_touch_and_gets_no_signature_of_the_passkeys(biod, key):
     made = make(key)
     probe = key.ctap.get_assertion("example.org", HASH, named(made), options={"up": False})
-    assert (probe.credential, probe.auth_data.flags, key.touches) == (named(made)[0], 0, 1)
+    assert (probe.credential, probe.auth_data.flags, key.touches) == (named(made)[0], BACKUP_ELIGIBLE, 1)
     with pytest.raises(InvalidSignature):
         probe.verify(HASH, CoseKey.parse(made.auth_data.credential_data.public_key))
 
@@ -189,7 +196,7 @@ def test_cred_protect_hides_a_passkey_from_a_client_without_verification(key, le
         by_id,
         by_site,
     )
-    assert key.ctap.get_assertion("example.org", HASH, options={"uv": True}).auth_data.flags == 0x05
+    assert key.ctap.get_assertion("example.org", HASH, options={"uv": True}).auth_data.flags == SIGNED
 
 
 def test_the_prf_is_steady_and_differs_by_salt_passkey_and_verification(key):
@@ -210,7 +217,7 @@ def test_no_passkey_serves_another_site_or_user(biod, key):
     bobs = Key(biod, "bob")
     for client, site in (key, "example.net"), (bobs, "example.org"):
         for allowed in named(made), None:
-            with refused("NO_CREDENTIALS"):
+            with refused("INVALID_CREDENTIAL"):
                 client.ctap.get_assertion(site, HASH, allowed)
     assert (listed(biod, "bob"), manager(bobs).enumerate_rps()) == ([], [])
     biod.ctl("passkey", "delete", websafe_encode(named(made)[0]["id"]), by="bob", expect=1)
@@ -230,10 +237,12 @@ def test_asking_only_for_a_touch_stores_nothing_and_shows_no_site(biod, key):
     with refused("PIN_NOT_SET"):
         make(key, pin_uv_param=b"", pin_uv_protocol=1)
     key.ctap.selection()
+    # As libfido2 asks, when OpenSSH has two keys to choose from.
+    key.ctap.make_credential(sha256(b""), {"id": "localhost"}, {"id": b"\1", "name": "dummy"}, [ES256])
     assert {(request["action"], request.get("item")) for request in key.shown} == {
         ("use biod as your security key", None)
     }
-    assert (key.touches, listed(biod)) == (4, [])
+    assert (key.touches, listed(biod)) == (5, [])
 
 
 @pytest.mark.parametrize("proof", [{"passcode": "271828"}, {"password": "correct horse"}])
@@ -246,7 +255,7 @@ def test_with_the_fingers_locked_the_dialog_takes_the_passcode_or_password(biod,
 
 def test_denying_cancelling_and_hanging_up_each_free_the_reader(biod, key):
     key.answer = lambda request: biod.ask("Deny", user="alice", id=request["id"])
-    with refused("OPERATION_DENIED"):
+    with refused("USER_ACTION_TIMEOUT"):
         make(key)
     cancel = threading.Event()
     key.answer = lambda request: eventually(biod.reader.is_open) and cancel.set()
@@ -282,7 +291,7 @@ def test_biodctl_deletes_one_after_a_touch(biod, key):
     (entry,) = biod.passkeys()
     assert entry["id"] == websafe_encode(named(made)[0]["id"])
     biod.ctl("passkey", "delete", entry["id"], by="alice", touches=["one"])
-    with refused("NO_CREDENTIALS"):
+    with refused("INVALID_CREDENTIAL"):
         key.ctap.get_assertion("example.org", HASH, named(made))
 
 
@@ -345,3 +354,116 @@ def test_without_a_finger_or_passcode_there_is_no_verification_and_no_passkey(fr
     with refused("OPERATION_DENIED"):
         make(key)
     key.device.close()
+
+
+def test_ssh_finds_a_key_silently_and_gets_an_error_for_a_signature_with_no_touch(key):
+    allowed = named(make(key, "ssh:"))
+    for probe in sha256(bytes(32)), bytes(32):
+        assert key.ctap.get_assertion("ssh:", probe, allowed, options={"up": False}).credential == allowed[0]
+    with refused("UNSUPPORTED_OPTION"):
+        key.ctap.get_assertion("ssh:", sha256(b"a commit"), allowed, options={"up": False})
+    # Chromium probes with the hash of its real request.
+    key.ctap.get_assertion("example.org", sha256(b"a challenge"), named(make(key)), options={"up": False})
+    assert key.touches == 2
+
+
+def test_clients_at_a_site_with_many_accounts_keep_little_memory(biod, key):
+    site = "a" * 253
+    for number in range(100):
+        make(key, site, f"{number:064}", options={"rk": True})
+    with ExitStack() as stack:
+        clients = [stack.enter_context(closing(Key(biod))) for _ in range(100)]
+        before = peak_memory(biod)
+        for client in clients:
+            first = client.ctap.get_assertion(site, HASH, options={"up": False})
+            assert (first.number_of_credentials, first.user["id"]) == (100, b"%064d" % 99)
+        assert peak_memory(biod) - before < 3
+        assert clients[0].ctap.get_next_assertion().user["id"] == b"%064d" % 98
+
+
+class TestBesideAnotherKey:
+    """Chromium cancels every key at NO_CREDENTIALS or OPERATION_DENIED, or any answer for its dummy site."""
+
+    others = [{"type": "public-key", "id": bytes(96)}]
+
+    def test_with_no_passkey_for_a_request_it_drops_out_and_asks_for_no_finger(self, key):
+        make(key, "example.net", options={"rk": True})
+        for site, allowed in ("example.net", self.others), ("example.org", None):
+            for options in {}, {"uv": True}:
+                with refused("INVALID_CREDENTIAL"):
+                    key.ctap.get_assertion(site, HASH, allowed, options=options)
+                with refused("NO_CREDENTIALS"):
+                    key.ctap.get_assertion(site, HASH, allowed, options=options | {"up": False})
+        with refused("INVALID_CREDENTIAL"):
+            token(key, SIGN_IN)
+        assert key.touches == 1
+
+    @pytest.mark.parametrize("present, miss", [(True, "INVALID_CREDENTIAL"), (False, "NO_CREDENTIALS")])
+    def test_chromiums_blink_after_a_miss_gets_no_answer_until_it_is_cancelled(self, key, present, miss):
+        with refused(miss):
+            key.ctap.get_assertion("example.org", HASH, self.others, options={"up": present})
+        cancel = threading.Event()
+        with refused("KEEPALIVE_CANCEL"):
+            make(key, ".dummy", event=cancel, on_keepalive=lambda status: cancel.set())
+        assert key.touches == 0
+
+    def test_a_browser_that_has_chosen_biod_hears_of_a_miss_with_no_further_touch(self, key):
+        make(key)
+        shown = token(key, SIGN_IN)
+        for options, dummy in ({"options": {"up": False}}, "make.me.blink"), (shown, ".dummy"):
+            with refused("NO_CREDENTIALS"):
+                key.ctap.get_assertion("example.org", HASH, self.others, **options)
+            with refused("USER_ACTION_TIMEOUT"):
+                make(key, dummy)
+        assert key.touches == 2
+
+    def test_no_id_is_too_long_to_be_asked_about(self, key):
+        info = key.ctap.info
+        allowed = [{"type": "public-key", "id": bytes(info.max_cred_id_length)}] * info.max_creds_in_list
+        assert info.max_cred_id_length == 1023
+        make(key, "a" * 253, "b" * 64, exclude_list=allowed)
+
+    def test_turning_down_any_request_drops_out(self, biod, key):
+        make(key, options={"rk": True})
+        key.answer = lambda request: biod.ask("Deny", user="alice", id=request["id"])
+        for request in [
+            lambda: token(key, SIGN_IN),
+            lambda: token(key, REGISTER),
+            lambda: key.ctap.get_assertion("example.org", HASH),
+            key.ctap.selection,
+        ]:
+            with refused("USER_ACTION_TIMEOUT"):
+                request()
+
+
+class TestTurningItOn:
+    def test_only_the_commands_change_it(self, biod, key):
+        made = make(key)
+        assert biod.status()["passkeyDevice"] is False
+        assert "Passkeys are on. Choose" in biod.ctl("passkey", "enable", by="alice").stdout
+        biod.ctl("passkey", "delete", websafe_encode(named(made)[0]["id"]), by="alice", touches=["one"])
+        biod.restart()
+        assert [biod.status(user)["passkeyDevice"] for user in ("alice", "bob")] == [True, False]
+        biod.ctl("passkey", "disable", "--user", "alice", by="bob", expect=1)
+        assert biod.json("passkey", "disable", by="alice") == {"passkeyDevice": False}
+        assert biod.status()["passkeyDevice"] is False
+        assert [name for name in biod.events() if "passkeys" in name] == [
+            "passkeys_enabled",
+            "passkeys_disabled",
+        ]
+
+    def test_with_no_finger_it_says_what_is_missing(self, fresh):
+        assert "biodctl enroll" in fresh.ctl("passkey", "enable", by="alice").stdout
+
+    @pytest.mark.parametrize("answer, is_on", [("", False), (" Y", True)])
+    def test_the_first_enrolment_offers_it(self, fresh, answer, is_on):
+        terminal = fresh.on_terminal("biodctl enroll && echo done")
+        terminal.expect("Password for alice: ")
+        terminal.sendline("correct horse")
+        for _ in range(6):
+            fresh.reader.touch("one")
+        for prompt, typed in ("Choose 1 to 3", ""), ("USB security key.*Turn passkeys on", answer):
+            terminal.expect(prompt)
+            terminal.sendline(typed)
+        terminal.expect("done")
+        assert fresh.status()["passkeyDevice"] is is_on

@@ -140,6 +140,14 @@ def test_after_usermod_the_user_is_told_and_root_moves_everything_over(fresh, ca
     fresh.ctl("reassign", name, expect=1)
 
 
+def test_moving_over_keeps_passkeys_on_though_both_accounts_have_chosen(fresh, carol):
+    fresh.ctl("passkey", "enable", by="carol")
+    sandbox.run("usermod", "--uid=7200", "carol")
+    fresh.ctl("passkey", "disable", by="carol")
+    fresh.ctl("reassign", "carol")
+    assert fresh.status("carol")["passkeyDevice"]
+
+
 def test_moving_over_replaces_nothing_unasked(fresh, carol):
     sandbox.run("usermod", "--uid=7200", "--login=caro", "carol")
     assert "7100:carol" in fresh.ctl("reassign", "caro", expect=1).stderr

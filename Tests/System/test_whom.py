@@ -27,8 +27,9 @@ def test_enrolling_under_real_sudo_is_for_the_person_who_typed_it(fresh, folder,
         while terminal.expect(["Swipe your|touch again|to confirm", "Enrolled|enroll-completed"]) == 0:
             fresh.reader.touch("one")
         if command == "biodctl enroll":
-            terminal.expect("keyring.*Choose")
-            terminal.sendline("")
+            for offer in "keyring.*Choose", "Turn passkeys on":
+                terminal.expect(offer)
+                terminal.sendline("")
         assert ends(terminal) == 0
     finally:
         rule.write_text(original)

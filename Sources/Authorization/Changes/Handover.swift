@@ -12,6 +12,7 @@ import BiodProtocol
   let signer: ChallengeSigner
   let keychain: Keychain
   let keyring: LoginKeyring
+  let passkeyDevice: PasskeyDeviceChoice
 
   func forget(_ owners: [Owner], named name: String, detail: String) throws {
     for owner in owners { try store.vault.empty(owner) }
@@ -78,6 +79,7 @@ import BiodProtocol
       try signer.removeDeviceKey(of: new)
     }
     if keyring.opening(of: new) != .off { try keyring.removeChoice(of: old) }
+    try passkeyDevice.merge(old, into: new)
     return losses
   }
 

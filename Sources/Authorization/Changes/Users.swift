@@ -6,7 +6,9 @@ import BiodProtocol
 // Following changes to the machine's accounts: `userdel`, and `usermod -u` or `-l`.
 extension Authority {
   var handover: Handover {
-    Handover(store: store, credentials: credentials, signer: signer, keychain: keychain, keyring: keyring)
+    Handover(
+      store: store, credentials: credentials, signer: signer, keychain: keychain, keyring: keyring,
+      passkeyDevice: passkeys.device)
   }
 
   /// Root removes all that is kept under the name, or that of one past account. Anyone else removes only their own.

@@ -37,7 +37,7 @@ extension Authority {
 
   /// Only a longer reuse window asks the user. A window that is open is no answer to that.
   package func setKey(_ call: SetKey, for caller: Caller) async throws -> KeyAnswer {
-    let (account, proof) = (try await caller.account(named: call.user), call.proof ?? .finger)
+    let (account, proof) = (try await self.account(named: call.user, for: caller), call.proof ?? .finger)
     let (key, change) = (try signer.key(named: call.key, of: account.owner), try KeyChange(call))
     try signer.allow(change, to: key, by: proof.method)
     var presence: Presence?
@@ -61,7 +61,7 @@ extension Authority {
   }
 
   package func deleteKey(_ call: DeleteKey, for caller: Caller) async throws -> Nothing {
-    let (account, name) = (try await caller.account(named: call.user), call.key)
+    let (account, name) = (try await self.account(named: call.user, for: caller), call.key)
     let intent = Intent(
       action: "delete the key \(name)", proof: call.proof ?? .finger, item: .key(name),
       allow: try signer.protection(ofKey: name, of: account.owner).allowChange)
@@ -73,7 +73,7 @@ extension Authority {
 
   /// Signs someone else's challenge, which they verify.
   package func sign(_ call: Sign, for caller: Caller) async throws -> Signed {
-    let account = try await caller.account(named: call.user)
+    let account = try await self.account(named: call.user, for: caller)
     let challenge = Challenge(audience: call.audience, nonce: call.nonce)
     let (name, proof) = (call.key ?? ChallengeSigner.deviceKey, call.proof ?? .finger)
     guard [challenge.audience, challenge.nonce].allSatisfy({ (1...1024).contains($0.utf8.count) }) else {
@@ -102,7 +102,7 @@ extension Authority {
     async throws
     -> [UInt8]
   {
-    let account = try await caller.account(named: nil)
+    let account = try await self.account(named: nil, for: caller)
     guard let stored = try sshKeys(of: account.owner).first(where: { $0.publicKey.bytes == publicKey }) else {
       throw Refusal(.notFound, "There is no such key.")
     }

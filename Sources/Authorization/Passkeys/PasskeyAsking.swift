@@ -29,18 +29,22 @@ extension Authority {
       return PasskeyGrant(
         permissions, by: try await askToRegister(caller, at: site, account: nil), shownAs: .register)
     }
-    let found = try await passkeys.all(atSite: site.hash, of: owner(named: nil, for: caller))
+    let owner = try await owner(named: nil, for: caller)
+    let found = try Array(passkeys.all(atSite: site.hash, of: owner).prefix(WaitingRequest.accountLimit))
+    guard !found.isEmpty else { throw CTAPError.invalidCredential }
     return PasskeyGrant(
       permissions, by: try await askToSignIn(caller, at: site, with: found), shownAs: .signIn)
   }
 
   /// For a client that lets the person choose among several security keys by touching one.
-  package func select(for caller: Caller) async throws {
-    _ = try await ask(caller, to: "use biod as your security key", at: nil)
+  package func select(for caller: Caller) async throws { _ = try await askToSelect(caller) }
+
+  func askToSelect(_ caller: Caller, at site: Site? = nil) async throws -> PasskeyTouch {
+    try await ask(caller, to: "use biod as your security key", at: site)
   }
 
   func askToRegister(_ caller: Caller, at site: Site, account: SiteAccount?) async throws -> PasskeyTouch {
-    guard !site.isDummy else { return try await ask(caller, to: "use biod as your security key", at: site) }
+    guard !site.isDummy else { return try await askToSelect(caller, at: site) }
     return try await ask(
       caller, to: "make a passkey for \(site.id)", at: site, accounts: account.map { [$0] } ?? [])
   }

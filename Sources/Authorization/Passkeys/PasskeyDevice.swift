@@ -1,13 +1,21 @@
 import BiodEventLoop
+import BiodProtocol
 
 // Whose the virtual security key is. A HID device names no caller, so it belongs to one user, who alone can open it.
 extension Authority {
-  /// Waits until the active local user has a finger or a passcode. Returns the caller that stands for whatever they
-  /// send through the device, which only root's `helper` may relay.
+  /// It takes no password: the device lets a client ask for no more than `ctap.sock` does.
+  package func setPasskeyDevice(_ call: SetPasskeyDevice, for caller: Caller) async throws -> Nothing {
+    let owner = try await owner(named: call.user, for: caller)
+    try passkeys.device.set(call.enabled, for: owner, detail: caller.describe())
+    return Nothing()
+  }
+
+  /// Waits until the active local user is one who gets the device. Returns the caller that stands for whatever they
+  /// send through it, which only root's `helper` may relay.
   package func deviceUser(for helper: Caller) async throws -> Caller {
     try helper.requirePrivilege()
     return try await seat.sessions.first {
-      for user in seat.activeUsers.map(Caller.passkeyDevice) where await canUsePasskeys(user) { return user }
+      for user in seat.activeUsers.map(Caller.passkeyDevice) where await getsDevice(user) { return user }
       return nil
     }
   }
@@ -15,10 +23,15 @@ extension Authority {
   /// Returns when the device is no longer that user's.
   package func waitUntilDeviceIsLost(by user: Caller) async throws {
     try await seat.sessions.first {
-      guard seat.activeUsers.contains(user.uid), await canUsePasskeys(user) else { return () }
+      guard seat.activeUsers.contains(user.uid), await getsDevice(user) else { return () }
       return nil
     }
   }
 
   package func isSeatLocked(for caller: Caller) -> Bool { seat.isActive(seat.lockedSessions(of: caller.uid)) }
+
+  private func getsDevice(_ user: Caller) async -> Bool {
+    guard await canUsePasskeys(user) else { return false }
+    return (try? await passkeys.device.isEnabled(for: owner(named: nil, for: user))) == true
+  }
 }

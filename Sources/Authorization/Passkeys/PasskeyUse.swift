@@ -2,6 +2,7 @@ import BiodAuthCore
 import BiodCTAP
 import BiodChallengeSigner
 import BiodEventLoop
+import BiodProtocol
 import BiodSodium
 
 /// The answer to a sign-in. With several accounts the client fetches them one by one, and lets the person choose.
@@ -25,14 +26,16 @@ extension Authority {
     try grant?.require(.register, atSite: call.site.hash, by: owner)
     let isVerified = grant != nil || call.wantsVerification
     let touch =
-      if let touch = grant?.spend(on: .register) { touch } else {
+      if let touch = grant?.spend(on: .register) { touch } else if call.isDummy {
+        try await askToSelect(caller)
+      } else {
         try await askToRegister(caller, at: call.site, account: call.account)
       }
     guard try visible(call.excluded, at: call.site, of: owner, isVerified: isVerified).isEmpty else {
       throw CTAPError.credentialExcluded
     }
     let (passkey, secret) =
-      try call.site.isDummy
+      try call.isDummy
       ? unkept(call)
       : passkeys.create(call, at: Int(clock().milliseconds), given: touch.presence, detail: caller.describe())
     var data = AuthenticatorData(for: call.site, isPresent: true, isVerified: isVerified)
@@ -42,49 +45,56 @@ extension Authority {
     return try secret.sign(data, call.clientDataHash, as: passkey)
   }
 
+  /// Nil if no passkey fits. No finger is asked for then, since the person may mean another key.
   package func signIn(_ call: GetAssertion, salts: Salts?, with grant: PasskeyGrant?, for caller: Caller)
-    async throws -> SignIn
+    async throws -> SignIn?
   {
     let owner = try await owner(named: nil, for: caller)
     try grant?.require(.signIn, atSite: call.site.hash, by: owner)
     let isVerified = grant != nil || call.wantsVerification
-    let found = try visible(call.allowed, at: call.site, of: owner, isVerified: isVerified)
-    // Only a verified user learns whether there are passkeys that verification would show.
+    let found = try PasskeyIDs(of: visible(call.allowed, at: call.site, of: owner, isVerified: isVerified))
+    guard !found.isEmpty else { return nil }
     let verifiesNow = grant == nil && call.wantsVerification
-    if found.isEmpty, !verifiesNow { throw CTAPError.noCredentials }
-    guard call.wantsPresence || verifiesNow else { return answerProbe(call, with: found) }
-    let touch =
-      if let touch = grant?.spend(on: .signIn), touch.chosen.map(found.contains) != false { touch } else {
-        try await askToSignIn(caller, at: call.site, with: found)
+    guard call.wantsPresence || verifiesNow else { return try answerProbe(call, with: found, of: owner) }
+    let touch: PasskeyTouch
+    if let given = grant?.spend(on: .signIn), given.chosen.map({ found.contains($0.id) }) != false {
+      touch = given
+    } else {
+      let shown = try found.prefix(WaitingRequest.accountLimit).compactMap {
+        try passkeys.passkey($0, of: owner)
       }
-    guard !found.isEmpty else { throw CTAPError.noCredentials }
-    let chosen = found.filter { $0.id == touch.chosen?.id }
+      touch = try await askToSignIn(caller, at: call.site, with: shown)
+    }
+    let chosen = touch.chosen.map { PasskeyIDs(of: [$0]) }
     let data = AuthenticatorData(for: call.site, isPresent: call.wantsPresence, isVerified: isVerified)
-    return answer(call, with: chosen.isEmpty ? found : chosen, wasChosen: !chosen.isEmpty) { [passkeys] in
+    return answer(call, with: chosen ?? found, of: owner, wasChosen: chosen != nil) { [passkeys] in
       try passkeys.release($0, given: touch.presence, detail: caller.describe())
         .sign(data, call.clientDataHash, as: $0, salts: salts)
     }
   }
 
   /// Clients ask, with no touch, which passkeys are here. The answer must have a signature, and none is made
-  /// without presence, so this one is by a key that is thrown away.
-  private func answerProbe(_ call: GetAssertion, with found: [Passkey]) -> SignIn {
+  /// without presence, so this one is by a key that is thrown away. OpenSSH asks in the same way for a
+  /// `no-touch-required` key's signature, and would use it unchecked.
+  private func answerProbe(_ call: GetAssertion, with found: PasskeyIDs, of owner: Owner) throws -> SignIn {
+    guard !call.isSSHSigning else { throw CTAPError.unsupportedOption }
     let data = AuthenticatorData(for: call.site, isPresent: false, isVerified: false)
-    return answer(call, with: found, wasChosen: false) {
+    return answer(call, with: found, of: owner, wasChosen: false) {
       try PasskeySecret.make($0.algorithm).secret.sign(data, call.clientDataHash, as: $0)
     }
   }
 
   private func answer(
-    _ call: GetAssertion, with found: [Passkey], wasChosen: Bool,
+    _ call: GetAssertion, with found: PasskeyIDs, of owner: Owner, wasChosen: Bool,
     sign: @escaping @Loop (Passkey) throws -> Assertion
   ) -> SignIn {
     // A client that named the passkeys gets one.
     var rest = found.prefix(call.allowed == nil ? .max : 1)
     var deadline = ContinuousClock.now + Self.choosingTime
-    return SignIn(count: rest.count, wasChosen: wasChosen && call.allowed == nil) {
-      guard .now < deadline, let passkey = rest.popFirst() else { throw CTAPError.notAllowed }
+    return SignIn(count: rest.count, wasChosen: wasChosen && call.allowed == nil) { [passkeys] in
+      guard .now < deadline, let id = rest.popFirst() else { throw CTAPError.notAllowed }
       deadline = .now + Self.choosingTime
+      guard let passkey = try passkeys.passkey(id, of: owner) else { throw CTAPError.noCredentials }
       return try sign(passkey)
     }
   }
@@ -103,6 +113,6 @@ extension Authority {
 
   private func unkept(_ call: MakeCredential) throws -> (Passkey, PasskeySecret) {
     let (secret, publicKey) = try PasskeySecret.make(call.algorithm)
-    return (Passkey(id: randomBytes(24), for: call, publicKey: publicKey, created: 0), secret)
+    return (Passkey(id: randomBytes(Passkey.idSize), for: call, publicKey: publicKey, created: 0), secret)
   }
 }

@@ -23,7 +23,9 @@ extension Authority {
       passcode: stored.hasPasscode, lockedOut: checker.areFingersLocked(stored),
       fingerObstacle: obstacles.finger?.description, fingerError: obstacles.finger?.kind,
       passcodeObstacle: obstacles.passcode?.description,
-      keyring: keyring.opening(of: request.owner), changesNeedPassword: !caller.isPrivileged,
+      keyring: keyring.opening(of: request.owner),
+      passkeyDevice: try passkeys.device.isEnabled(for: request.owner),
+      changesNeedPassword: !caller.isPrivileged,
       masterKey: keyFile.place.masterKey,
       problems: problems + [readers.problem].compactMap { $0 },
       findings: try await findings(for: request.account, seeingAll: caller.isPrivileged))

@@ -29,6 +29,7 @@ package final class PasskeySecret {
     _ data: AuthenticatorData, _ clientDataHash: [UInt8], as passkey: Passkey, salts: Salts? = nil
   ) throws -> Assertion {
     var data = data
+    data.isBackupEligible = passkey.isBackupEligible
     data.extensions["hmac-secret"] =
       try salts.map { try withKey(at: data.isVerified ? 32 : 64, $0.secrets) }
       ?? data.extensions["hmac-secret"]

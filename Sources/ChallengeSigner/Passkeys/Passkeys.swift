@@ -23,12 +23,14 @@ package struct Passkeys {
   /// Of the one record that each passkey has under its name.
   package static let kind: String = "passkey"
 
+  package let device: PasskeyDeviceChoice
   private let store: Store
   private let items: ItemStore<Passkey>
 
   package init(store: Store) {
     self.store = store
     items = ItemStore(store: store, kind: Self.kind)
+    device = PasskeyDeviceChoice(store: store)
   }
 
   package func count(of owner: Owner) throws -> Int {
@@ -73,6 +75,7 @@ package struct Passkeys {
     let passkey = Passkey(
       id: Self.newID(for: call.site), for: call, publicKey: publicKey, created: milliseconds)
     try store.durably {
+      try device.keepAsItIs(for: owner)
       for old in replaced { try remove(old.name, of: owner, detail: "replaced, \(detail)") }
       try items.put(passkey, named: passkey.name, for: owner)
       try store.vault.put(secret.bytes, for: owner, kind: items.contentKind(.owner), name: passkey.name)
@@ -132,6 +135,7 @@ package struct Passkeys {
 
   private func remove(_ name: String, of owner: Owner, detail: String) throws {
     let site = try passkey(named: name, of: owner)?.site.id ?? "an unknown site"
+    try device.keepAsItIs(for: owner)
     try items.remove(name, of: owner)
     try store.audit.record(
       .passkeyDeleted, user: owner.name, device: name, detail: "\(site), \(detail)".printable)
@@ -147,5 +151,8 @@ package struct Passkeys {
   /// The first byte keeps a name from starting with a hyphen, which would make it an option.
   private static func idStart(_ siteHash: [UInt8]) -> [UInt8] { [1] + siteHash.prefix(8) }
 
-  private static func newID(for site: Site) -> [UInt8] { idStart(site.hash) + randomBytes(15) }
+  private static func newID(for site: Site) -> [UInt8] {
+    let start = idStart(site.hash)
+    return start + randomBytes(Passkey.idSize - start.count)
+  }
 }

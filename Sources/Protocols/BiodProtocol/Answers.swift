@@ -10,6 +10,7 @@ package struct Status: Codable, Sendable {
   package let fingerError: Refusal.Kind?
   package let passcodeObstacle: String?
   package let keyring: KeyringOpening?
+  package let passkeyDevice: Bool?
   package let changesNeedPassword: Bool
   package let masterKey: String
   package let problems: [String]
@@ -20,7 +21,7 @@ package struct Status: Codable, Sendable {
   package init(
     user: String, readers: [ReaderStatus], fingers: [Finger], passcode: Bool, lockedOut: Bool,
     fingerObstacle: String?, fingerError: Refusal.Kind?, passcodeObstacle: String?, keyring: KeyringOpening,
-    changesNeedPassword: Bool,
+    passkeyDevice: Bool, changesNeedPassword: Bool,
     masterKey: String, problems: [String], findings: [Finding]
   ) {
     self.user = user
@@ -32,6 +33,7 @@ package struct Status: Codable, Sendable {
     self.fingerError = fingerError
     self.passcodeObstacle = passcodeObstacle
     self.keyring = keyring
+    self.passkeyDevice = passkeyDevice
     self.changesNeedPassword = changesNeedPassword
     self.masterKey = masterKey
     self.problems = problems

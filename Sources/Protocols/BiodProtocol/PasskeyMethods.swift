@@ -40,6 +40,15 @@ package struct DeletePasskey: VarlinkMethod {
   }
 }
 
+package struct SetPasskeyDevice: VarlinkMethod {
+  package static let name: String = "SetPasskeyDevice"
+
+  package let user: String?
+  package let enabled: Bool
+
+  package init(user: String?, enabled: Bool) { (self.user, self.enabled) = (user, enabled) }
+}
+
 package struct ChooseAccount: VarlinkMethod {
   package static let name: String = "ChooseAccount"
 

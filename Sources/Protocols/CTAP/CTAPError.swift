@@ -7,6 +7,7 @@ package enum CTAPError: UInt8, Error {
   case invalidCBOR = 0x12
   case missingParameter = 0x14
   case credentialExcluded = 0x19
+  case invalidCredential = 0x22
   case unsupportedAlgorithm = 0x26
   case denied = 0x27
   case storeFull = 0x28
@@ -14,6 +15,8 @@ package enum CTAPError: UInt8, Error {
   case invalidOption = 0x2c
   case cancelled = 0x2d
   case noCredentials = 0x2e
+  /// Also for a request that the person turns down. At `denied`, Chromium would cancel the other keys too, and
+  /// OpenSSH would ask for a PIN.
   case timeout = 0x2f
   case notAllowed = 0x30
   case invalidToken = 0x33

@@ -22,7 +22,9 @@ package struct Site: Equatable, Sendable {
   }
 
   /// Browsers register for these only to learn which key the person touches.
-  package var isDummy: Bool { [".dummy", "make.me.blink"].contains(id) }
+  package var isDummy: Bool { isChromiumsDummy || id == "make.me.blink" }
+
+  package var isChromiumsDummy: Bool { id == ".dummy" }
 
   package var cbor: CBOR { .fields(["id": .text(id), "name": name.map(CBOR.text)]) }
 }

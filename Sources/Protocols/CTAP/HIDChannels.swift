@@ -1,16 +1,19 @@
 import BiodPosix
 
-/// One device's channels. It gives them out, puts reports together, and lets one request through at a time.
+/// One device's channels. It gives them out, puts reports together, and lets one request through at a time,
+/// not counting those that were set aside.
 package struct HIDChannels {
   package enum Action: Equatable {
     case answer(HID.Message)
     /// Run this CTAP request, and call `finish` when it has been answered.
     case run(HID.Message)
-    /// End the running request, which then gives its own answer.
-    case cancel
+    /// End this channel's request, which then gives its own answer.
+    case cancel(UInt32)
     /// End it with no answer.
-    case drop
+    case drop(UInt32)
   }
+
+  private static let asideLimit = 3
 
   private struct Partial {
     let channel: UInt32
@@ -24,11 +27,25 @@ package struct HIDChannels {
   package var receiving: UInt32? { partial?.channel }
   private var partial: Partial?
   private var running: UInt32?
+  /// Oldest first.
+  private var aside: [UInt32] = []
+  private var unanswered: [UInt32] { aside + [running].compactMap { $0 } }
   private var lastChannel: UInt32 = 0
 
   package init() {}
 
-  package mutating func finish() { running = nil }
+  package mutating func finish(_ channel: UInt32) {
+    if running == channel { running = nil }
+    aside.removeAll { $0 == channel }
+  }
+
+  /// Lets other channels be served while this one's request goes on.
+  package mutating func setAside(_ channel: UInt32) -> [Action] {
+    guard running == channel else { return [] }
+    running = nil
+    aside.append(channel)
+    return aside.dropLast(Self.asideLimit).map(Action.cancel)
+  }
 
   /// Gives up on the rest of a message.
   package mutating func timeOut() -> HID.Message? {
@@ -45,12 +62,12 @@ package struct HIDChannels {
     case .initialize where isKnown || channel == HID.broadcast:
       return length == 8 ? initialize(channel, nonce: Array(report[7..<15])) : refuse(.invalidLength, channel)
     // The device's helper broadcasts this when the last program has closed it.
-    case .cancel: return running != nil && [running, HID.broadcast].contains(channel) ? [.cancel] : []
+    case .cancel: return unanswered.filter { [$0, HID.broadcast].contains(channel) }.map(Action.cancel)
     default: break
     }
     guard isKnown else { return refuse(.invalidChannel, channel) }
     if receiving == channel { return refuse(.invalidSequence, channel) }
-    guard partial == nil, running == nil else { return refuse(.busy, channel) }
+    guard partial == nil, running == nil, !aside.contains(channel) else { return refuse(.busy, channel) }
     guard length <= HID.sizeLimit else { return refuse(.invalidLength, channel) }
     partial = Partial(channel: channel, command: command, length: length, body: Array(report[7...]))
     return deliverIfWhole()
@@ -91,9 +108,9 @@ package struct HIDChannels {
     let given = [UInt8](uint32: Int(channel == HID.broadcast ? lastChannel : channel))
     let answer = HID.Message(
       .initialize, nonce + given + [version, 1, 0, 0, hasCBOR | lacksU2F], on: channel)
-    guard running == channel else { return [.answer(answer)] }
-    running = nil
-    return [.drop, .answer(answer)]
+    guard unanswered.contains(channel) else { return [.answer(answer)] }
+    finish(channel)
+    return [.drop(channel), .answer(answer)]
   }
 
   private mutating func refuse(_ fault: HID.Fault, _ channel: UInt32) -> [Action] {

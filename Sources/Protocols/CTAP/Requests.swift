@@ -1,4 +1,5 @@
 import BiodCBOR
+import BiodSodium
 
 /// A request's proof that its client holds the token that a touch gave out.
 package struct TokenProof {
@@ -47,6 +48,9 @@ package struct MakeCredential {
     guard try options.optional("up", \.bool) != false else { throw CTAPError.invalidOption }
     guard fields[10] == nil else { throw CTAPError.invalidParameter }  // Enterprise attestation.
   }
+
+  /// Whether it only asks for a touch. libfido2 does so at `localhost`, with no client data.
+  package var isDummy: Bool { site.isDummy || site.id == "localhost" && clientDataHash == sha256([]) }
 }
 
 /// authenticatorGetAssertion: CTAP 2.1, section 6.2.
@@ -74,6 +78,17 @@ package struct GetAssertion {
       throw CTAPError.unsupportedOption
     }
   }
+
+  /// Whether OpenSSH has something to be signed. It looks for a key with 32 zero bytes, as the client data or, in
+  /// older versions, as their hash.
+  package var isSSHSigning: Bool {
+    let zeros = [UInt8](repeating: 0, count: 32)
+    return site.id.utf8.starts(with: "ssh:".utf8) && ![zeros, sha256(zeros)].contains(clientDataHash)
+  }
+
+  /// The status that says, with no touch, that no passkey fits. Chromium takes `noCredentials` for a touch, and
+  /// cancels the other keys; but after a probe, OpenSSH and systemd go on at nothing else.
+  package var miss: CTAPError { wantsPresence ? .invalidCredential : .noCredentials }
 }
 
 /// What a token may be used for: CTAP 2.1, section 6.5.5.7.

@@ -13,6 +13,7 @@ package struct AuthenticatorData {
   package let isVerified: Bool
   /// At a registration.
   package var newPasskey: Passkey?
+  package var isBackupEligible: Bool = false
   package var extensions: [CBOR: CBOR] = [:]
 
   package init(for site: Site, isPresent: Bool, isVerified: Bool) {
@@ -21,7 +22,8 @@ package struct AuthenticatorData {
 
   package var bytes: [UInt8] {
     let flags: [(isSet: Bool, bit: UInt8)] = [
-      (isPresent, 0x01), (isVerified, 0x04), (newPasskey != nil, 0x40), (!extensions.isEmpty, 0x80),
+      (isPresent, 0x01), (isVerified, 0x04), (isBackupEligible, 0x08), (newPasskey != nil, 0x40),
+      (!extensions.isEmpty, 0x80),
     ]
     // The counter stays 0, or a restored backup would be taken for a clone.
     var bytes = site.hash + [flags.filter(\.isSet).reduce(0) { $0 | $1.bit }] + [UInt8](uint32: 0)

@@ -9,7 +9,7 @@ let program = Program(
     .keyImport, .keyList, .keyShow, .keyRename, .keySet, .keyUse, .keyUnuse, .keyDelete, .secretSet,
     .secretGet,
     .secretList,
-    .secretDelete, .passkeyList, .passkeyDelete, .agent, .approve,
+    .secretDelete, .passkeyEnable, .passkeyDisable, .passkeyList, .passkeyDelete, .agent, .approve,
     .deny, .audit, .auditVerify, .auditPrune, .forget, .retire, .reassign, .importFprintd,
     .removeFprintdPrints,
     .chipList,

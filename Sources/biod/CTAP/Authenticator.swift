@@ -19,12 +19,17 @@ import BiodSodium
     case manageCredentialsPreview = 0x41
   }
 
-  /// The rest of an answer that comes in parts. Any other request ends it.
+  /// What one request leaves for the next, such as the rest of an answer that comes in parts.
   enum Sequel {
     case accounts(SignIn)
     /// The subcommand that fetches each.
     case list(ArraySlice<CBOR>, subcommand: Int)
+    /// No passkey fitted. `wasTouched` if the person had chosen biod all the same, by verifying for a token.
+    case miss(wasTouched: Bool)
   }
+
+  /// As long as a browser waits for a key.
+  private static let standbyTime = Duration.seconds(600)
 
   let authority: Authority
   let caller: Caller
@@ -38,12 +43,11 @@ import BiodSodium
     self.caller = caller
   }
 
-  var isSilent: Bool { authority.isSeatLocked(for: caller) }
-
   /// The status byte, and then any CBOR.
   func answer(_ request: [UInt8], on channel: UInt32) async -> [UInt8] {
     let earlier = channel == lastChannel ? sequel : nil
-    (sequel, lastChannel) = (nil, channel)
+    sequel = nil
+    defer { lastChannel = channel }
     do {
       return try await [0]
         + (caller.repeatingAfterStops { try await run(request, after: earlier) }?.encoded ?? [])
@@ -62,13 +66,14 @@ import BiodSodium
   private func run(_ request: [UInt8], after earlier: Sequel?) async throws -> CBOR? {
     guard let command = request.first.flatMap(Command.init) else { throw CTAPError.invalidCommand }
     let fields = try Fields(encoded: Array(request.dropFirst()))
+    // At a locked screen it is a key with no passkeys, so that pam_u2f goes on to another key or the password.
+    if command != .getInfo, authority.isSeatLocked(for: caller) {
+      throw try command == .getAssertion ? GetAssertion(fields).miss : CTAPError.timeout
+    }
     switch command {
     case .getInfo: return await info()
     case .clientPIN: return try await clientPIN(fields)
-    case .makeCredential:
-      let call = try MakeCredential(fields)
-      let grant = try await grant(ifShownBy: call.proof, of: call.clientDataHash)
-      return try await authority.register(call, with: grant, for: caller).asAttestation
+    case .makeCredential: return try await makeCredential(MakeCredential(fields), after: earlier)
     case .getAssertion: return try await getAssertion(GetAssertion(fields))
     case .getNextAssertion:
       guard case .accounts(let signIn) = earlier else { throw CTAPError.notAllowed }
@@ -92,7 +97,9 @@ import BiodSodium
     let algorithms = Algorithm.allCases.map {
       CBOR.map(["alg": .integer($0.rawValue), "type": "public-key"])
     }
-    let (listLimit, idLimit, byFinger): (CBOR, CBOR, CBOR) = (64, 64, 2)
+    // The longest id that WebAuthn allows, and as many as fit a message. Given a lower limit, Chromium would
+    // leave out another key's longer id, and ask for a touch with no sign that it was for a miss.
+    let (listLimit, idLimit, byFinger): (CBOR, CBOR, CBOR) = (6, 1023, 2)
     return .map([
       1: .array(["FIDO_2_0", "FIDO_2_1"]), 2: .array(["credProtect", "hmac-secret"]), 3: .bytes(aaguid),
       4: .map(options), 5: .integer(HID.sizeLimit), 6: .array([2, 1]), 7: listLimit, 8: idLimit,
@@ -100,10 +107,25 @@ import BiodSodium
     ])
   }
 
+  /// After a miss, a browser registers at its dummy site so that the key blinks, and reports the miss at any answer.
+  /// No finger is asked for that. Chromium would also cancel the other keys, so it gets no answer while they are
+  /// still being asked. Firefox has chosen one key by then.
+  private func makeCredential(_ call: MakeCredential, after earlier: Sequel?) async throws -> CBOR {
+    if case .miss(let wasTouched) = earlier, call.site.isDummy {
+      if call.site.isChromiumsDummy, !wasTouched { try await pause(for: Self.standbyTime) }
+      throw CTAPError.timeout
+    }
+    let grant = try await grant(ifShownBy: call.proof, of: call.clientDataHash)
+    return try await authority.register(call, with: grant, for: caller).asAttestation
+  }
+
   private func getAssertion(_ call: GetAssertion) async throws -> CBOR {
     let grant = try await grant(ifShownBy: call.proof, of: call.clientDataHash)
     let salts = try call.secretRequest.map { try Salts($0, keyAgreement()) }
-    let signIn = try await authority.signIn(call, salts: salts, with: grant, for: caller)
+    guard let signIn = try await authority.signIn(call, salts: salts, with: grant, for: caller) else {
+      sequel = .miss(wasTouched: grant != nil)
+      throw grant == nil ? call.miss : CTAPError.noCredentials
+    }
     sequel = .accounts(signIn)
     return try signIn.next().cbor(count: signIn.count > 1 ? signIn.count : nil, wasChosen: signIn.wasChosen)
   }
@@ -155,8 +177,7 @@ extension CTAPError {
     } else if error is CancellationError {
       self = .cancelled
     } else {
-      let kind = Refusal(explaining: error).kind
-      self = kind == .timedOut ? .timeout : kind == .unavailable ? .other : .denied
+      self = Refusal(explaining: error).kind == .unavailable ? .other : .timeout
     }
   }
 }

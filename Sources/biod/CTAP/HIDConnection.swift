@@ -8,12 +8,15 @@ import BiodPosix
   private static let keepAliveInterval = Duration.milliseconds(90)
   /// How long a client may pause in the middle of a message.
   private static let patience = Duration.milliseconds(500)
+  /// How long a request may keep other channels busy. It can wait for minutes, and the device does not show that its
+  /// client has died while another program has it open.
+  private static let turn = Duration.seconds(5)
   private static let needsPresence: UInt8 = 2
 
   private let connection: ClientConnection
   private let authenticator: Authenticator
   private var channels = HIDChannels()
-  private var request: (task: Task<Void, Never>, keepAlive: Watch)?
+  private var requests: [UInt32: (number: Int, task: Task<Void, Never>, keepAlive: Watch)] = [:]
   private var requestCount = 0
   private var timer: Watch?
 
@@ -24,43 +27,45 @@ import BiodPosix
 
   func run() async throws {
     defer {
-      drop()
+      requests.keys.forEach(drop)
       timer.take()?.cancel()
     }
     while let report = try await connection.receivePacket() {
-      guard !authenticator.isSilent else { continue }
-      for action in channels.take(report) {
-        switch action {
-        case .answer(let message): connection.send(message.reports)
-        case .run(let message): start(message)
-        case .cancel: request?.task.cancel()
-        case .drop: drop()
-        }
-      }
+      channels.take(report).forEach(perform)
       if !channels.isReceiving(besides: report) { restartTimer() }
       try await connection.flush()
     }
   }
 
+  private func perform(_ action: HIDChannels.Action) {
+    switch action {
+    case .answer(let message): connection.send(message.reports)
+    case .run(let message): start(message)
+    case .cancel(let channel): requests[channel]?.task.cancel()
+    case .drop(let channel): drop(channel)
+    }
+  }
+
   private func start(_ message: HID.Message) {
     requestCount += 1
-    let (number, channel) = (requestCount, message.channel)
+    let (number, channel, endOfTurn) = (requestCount, message.channel, ContinuousClock.now + Self.turn)
     let task = Loop.spawn { [self] in
       let answer = await authenticator.answer(message.body, on: channel)
-      guard number == requestCount, let (_, keepAlive) = request.take() else { return }
-      keepAlive.cancel()
-      channels.finish()
+      guard requests[channel]?.number == number else { return }
+      requests.removeValue(forKey: channel)?.keepAlive.cancel()
+      channels.finish(channel)
       connection.send(HID.Message(.cbor, answer, on: channel).reports)
       try? await connection.flush()
     }
-    let keepAlive = HID.Message(.keepAlive, [Self.needsPresence], on: channel).reports
-    request = (
-      task, Watch(every: Self.keepAliveInterval) { [connection] in connection.sendUnlessBehind(keepAlive) }
-    )
+    let keepAlive = Watch(every: Self.keepAliveInterval) { [self] in
+      connection.sendUnlessBehind(HID.Message(.keepAlive, [Self.needsPresence], on: channel).reports)
+      if .now > endOfTurn { channels.setAside(channel).forEach(perform) }
+    }
+    requests[channel] = (number, task, keepAlive)
   }
 
-  private func drop() {
-    guard let (task, keepAlive) = request.take() else { return }
+  private func drop(_ channel: UInt32) {
+    guard let (_, task, keepAlive) = requests.removeValue(forKey: channel) else { return }
     task.cancel()
     keepAlive.cancel()
   }

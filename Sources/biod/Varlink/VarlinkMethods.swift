@@ -34,6 +34,7 @@ extension VarlinkCall {
     case DescribeSecret.name: try await authority.describeSecret(parameters(), for: caller)
     case ListSecrets.name: try await authority.listSecrets(parameters(), for: caller)
     case DeleteSecret.name: try await authority.deleteSecret(parameters(), for: caller)
+    case SetPasskeyDevice.name: try await authority.setPasskeyDevice(parameters(), for: caller)
     case ListPasskeys.name: try await authority.listPasskeys(parameters(), for: caller)
     case DeletePasskey.name: try await authority.deletePasskey(parameters(), for: caller)
     case ChooseAccount.name: try await authority.chooseAccount(parameters(), for: caller)

@@ -25,6 +25,8 @@ package enum AuditType: String, CaseIterable, Sendable {
   case keyChanged = "key_changed"
   case keyDeleted = "key_deleted"
   case sshSigned = "ssh_signed"
+  case passkeysEnabled = "passkeys_enabled"
+  case passkeysDisabled = "passkeys_disabled"
   case passkeyCreated = "passkey_created"
   case passkeyRenamed = "passkey_renamed"
   case passkeySigned = "passkey_signed"

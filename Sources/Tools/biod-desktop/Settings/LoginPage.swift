@@ -70,6 +70,9 @@ import BiodPosix
     guard let status else { return }
     let finger = await Enrolment(status, password: passwordInput(), over: window).run()
     await finish(finger != nil, "Enrolled your \(finger?.spoken ?? "")", in: window)
+    if finger != nil, status.fingers.isEmpty, status.passkeyDevice == false {
+      await PasskeySwitch(window: window).offer()
+    }
   }
 
   private func delete(_ finger: Finger) async {

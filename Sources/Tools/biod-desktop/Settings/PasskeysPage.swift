@@ -5,6 +5,7 @@ import BiodPosix
 
 @Loop final class PasskeysPage: Page {
   private let window: PreferencesWindow
+  private let device = Group("Security Key")
   private let passkeys = SearchedGroup(
     of: "passkey", "To add one, choose “security key” where a site offers a passkey.")
 
@@ -14,9 +15,11 @@ import BiodPosix
 
   init(in window: PreferencesWindow) { self.window = window }
 
-  var groups: [Group] { [passkeys.group] }
+  var groups: [Group] { [device, passkeys.group] }
 
   func load() async throws {
+    let isOn = try await Biod().call(GetStatus(user: nil)).passkeyDevice == true
+    device.show([PasskeySwitch(window: window).row(isOn: isOn, on: self)])
     guard !hasAsked else { return }
     hasAsked = true
     await ask()
