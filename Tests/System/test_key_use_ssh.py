@@ -5,6 +5,7 @@ import re
 from fnmatch import fnmatch
 
 import pytest
+from support.daemon import finish
 from support.home import DELETE, HOME, dotfiles, make_keys, refusal, run, shell, succeed, uses, write
 from support.ssh import begin_ssh, by_touch, certify, keygen
 
@@ -74,6 +75,24 @@ def test_the_key_last_named_for_a_host_wins_until_it_is_unused(biod, server):
     assert not any((HOME / ".ssh").iterdir())
     assert "was not in use" in run(biod, "biodctl key unuse home").stdout
     assert "nobody" in refusal(biod, "biodctl key unuse nobody")
+
+
+@pytest.mark.parametrize("exception", ["x.test", "x*.test", "?.test"])
+def test_a_pattern_takes_effect_whatever_its_exception(biod, exception):
+    make_keys(biod, "work")
+    run(biod, f"biodctl key use work '*.test' '!{exception}'")
+    assert (offered(biod, "git.test"), offered(biod, "x.test")) == (["work"], [])
+
+
+def test_root_with_a_users_home_folder_leaves_her_files_alone(biod):
+    write({".ssh/config": "Host far\n"})
+    make_keys(biod, "work")
+    biod.ctl("key", "create", "work", "--for", "ssh", "--user", "root")
+    run(biod, "biodctl key use work git.test")
+    before = dotfiles()
+    for words in "unuse work", "use work more.test":
+        result = finish(shell(biod, f"HOME={HOME} biodctl key {words}", by="root"))
+        assert (result.returncode, dotfiles()) == (2, before) and "as that user" in result.stderr
 
 
 def test_after_any_uses_and_unuses_a_host_has_the_key_last_named_for_it_and_no_other(biod):
@@ -236,6 +255,8 @@ def test_a_home_folder_with_a_space_that_is_not_the_accounts(biod):
 def test_a_wrong_set_up_changes_nothing(biod):
     make_keys(biod, "work")
     for words in "", "git@git.test", "git.test:22", "'a\nProxyCommand x'", "'!a'", "a!b", "''", "-- -oFoo":
+        refusal(biod, f"biodctl key use work {words}", status=2)
+    for words in "a '!a'", "'*.test' '!*'", "'a\u0d4e\"b'", "'a\u0d4e\nb'", "a\u0d4e":
         refusal(biod, f"biodctl key use work {words}", status=2)
     assert not (HOME / ".ssh").exists()
     write({".ssh/config": "NoSuchSetting yes\n"})

@@ -9,6 +9,11 @@ struct SetupFolder {
     guard let home = ThisProcess.environment("HOME"), home.hasPrefix("/") else {
       throw Refusal(.invalidInput, "Set HOME to your home folder.")
     }
+    // The files that root replaced would become root's, and ssh refuses or cannot read those.
+    guard Files.otherOwner(of: home) == nil else {
+      throw Refusal(
+        .invalidInput, "\(home) is another user's home folder. Run this as that user, without sudo.")
+    }
     self.home = home
   }
 

@@ -16,9 +16,9 @@ def empty_home():
         shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
 
 
-def shell(daemon, commands, agent="/nonexistent"):
+def shell(daemon, commands, agent="/nonexistent", by="alice"):
     settings = [f"BIOD_RUNTIME_DIR={daemon.runtime}", f"PATH={daemon.programs}:/usr/bin:/bin"]
-    return begin(daemon, "env", "-C", HOME, *settings, "setsid", "sh", "-ec", commands, agent=agent)
+    return begin(daemon, "env", "-C", HOME, *settings, "setsid", "sh", "-ec", commands, agent=agent, by=by)
 
 
 def succeed(process):

@@ -11,6 +11,13 @@ extension Files {
     return access(resolved, W_OK) == 0 && access(folder(of: String(cString: resolved)), W_OK) == 0
   }
 
+  /// Nil unless this process is root's, and the folder is not.
+  package static func otherOwner(of folder: String) -> (uid: UInt32, gid: UInt32)? {
+    var facts = stat()
+    return geteuid() == 0 && stat(folder, &facts) == 0 && facts.st_uid != 0
+      ? (facts.st_uid, facts.st_gid) : nil
+  }
+
   package static func isLink(_ path: String) -> Bool { linkTarget(path) != nil }
 
   /// Waits for the lock on a folder. It lasts as long as the descriptor.

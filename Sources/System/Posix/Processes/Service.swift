@@ -41,7 +41,7 @@ extension ThisProcess {
   /// If this is root and `folder` is another user's, becomes that user for good, so that no file is left
   /// there that its owner cannot open.
   package static func becomeOwner(of folder: String) throws(SystemError) {
-    guard let owner = otherOwner(of: folder) else { return }
+    guard let owner = Files.otherOwner(of: folder) else { return }
     try become(owner, savedUID: owner.uid)
   }
 
@@ -49,17 +49,11 @@ extension ThisProcess {
   /// meanwhile has no way back to root.
   package static func asOwner(of folder: String, taking path: String? = nil, _ body: () throws -> Void) throws
   {
-    guard let owner = otherOwner(of: folder) else { return try body() }
+    guard let owner = Files.otherOwner(of: folder) else { return try body() }
     if let path { try attempt("give away \(path)") { lchown(path, owner.uid, owner.gid) } }
     try become(owner, savedUID: 0)
     defer { _ = linux_setresuid(0, 0, 0) }
     try body()
-  }
-
-  private static func otherOwner(of folder: String) -> (uid: uid_t, gid: gid_t)? {
-    var facts = stat()
-    return geteuid() == 0 && stat(folder, &facts) == 0 && facts.st_uid != 0
-      ? (facts.st_uid, facts.st_gid) : nil
   }
 
   private static func become(_ user: (uid: uid_t, gid: gid_t), savedUID: uid_t) throws(SystemError) {

@@ -19,7 +19,7 @@ package struct HostPatterns: CustomStringConvertible, Sendable {
     if let odd {
       throw Refusal(.invalidInput, "\(odd.prefix(60)) is not a host. Give a name alone, such as github.com.")
     }
-    guard !named.isEmpty else {
+    guard !samples.isEmpty else {
       throw Refusal(.invalidInput, "That names no host. Give one such as github.com, or '*' for all.")
     }
   }
@@ -33,8 +33,13 @@ package struct HostPatterns: CustomStringConvertible, Sendable {
   /// As `Match` takes them.
   var list: String { words.joined(separator: ",") }
 
-  /// A host for each name and pattern, to ask ssh about.
-  var samples: [String] { named.map { String($0.map { $0.isWildcard ? "x" : $0 }) }.filter(include) }
+  /// A host for each name and pattern, to ask ssh about. The second filling is for when an exception has the first.
+  var samples: [String] {
+    named.compactMap { pattern in
+      ["x", "q0q"].map { pattern.replacing("*", with: $0).replacing("?", with: $0.prefix(1)) }
+        .first(where: include)
+    }
+  }
 
   func include(_ host: String) -> Bool {
     named.contains { host.matches($0) } && !exceptions.contains { host.matches(String($0.dropFirst())) }
