@@ -1,6 +1,7 @@
 """key use and key unuse for git, with real git and gpg, for someone who signs commits already."""
 
 import re
+import shlex
 
 import pexpect
 import pytest
@@ -87,6 +88,27 @@ def test_a_key_is_found_in_any_included_file_whatever_the_condition(biod):
     assert "keeps its own key" in run(biod, "cd job/app; biodctl key use work --git --yes").stderr
 
 
+@pytest.mark.parametrize("own_format", ["", "[gpg]\n\tformat = openpgp\n"])
+def test_the_advice_for_an_included_openpgp_key_works(biod, openpgp, own_format):
+    including = '[includeIf "gitdir:~/job/"]\n\tpath = ~/dotfiles/job\n'
+    key = f"[user]\n\tsigningkey = {openpgp}\n"
+    write({"dotfiles/git": IDENTITY + including, "dotfiles/job": key + own_format})
+    said = run(biod, "biodctl key use work --git --yes").stderr
+    assert "is included at the end of your git config" in said
+    assert ("sets gpg.format too" in said) == (not own_format)
+    moved = (HOME / "dotfiles/git").read_text().replace(including, "") + including
+    write({"dotfiles/git": moved, "dotfiles/job": key + "[gpg]\n\tformat = openpgp\n"})
+    assert (signer(biod, "mine"), signer(biod, "job/app", touch=False)) == ("work", "PGP")
+
+
+def test_someone_who_signs_by_ssh_already_is_not_told_to_set_the_format(biod):
+    own = '[gpg]\n\tformat = ssh\n[includeIf "gitdir:~/job/"]\n\tpath = ~/dotfiles/job\n'
+    write({"dotfiles/git": IDENTITY + own, "dotfiles/job": "[user]\n\tsigningkey = ~/job.pub\n"})
+    run(biod, "git -C mine config user.signingkey ~/mine.pub")
+    said = refusal(biod, "cd mine; biodctl key use work --git")
+    assert [words in said for words in ("job.pub", "mine.pub", "gpg.format")] == [True, False, False]
+
+
 def test_the_current_repositorys_own_key_counts_until_it_sets_its_format(biod):
     run(biod, "git -C mine config user.signingkey ABCD1234")
     assert f"{HOME}/mine/.git/config could fail" in refusal(biod, "cd mine; biodctl key use work --git")
@@ -146,6 +168,47 @@ def test_with_biod_gone_the_signer_says_how_to_mend_git(biod, openpgp):
     biod.start()
     assert (signer(biod, "mine", touch=False), signer(biod, "job/app", touch=False)) == ("PGP", "PGP")
     assert uses(biod) == {}
+
+
+@pytest.mark.parametrize("name", ["it's $(date>ran)", "a\u0d4e;date\u0d4e>ran", "a\u0d4e b"])
+def test_a_folders_name_and_an_earlier_value_are_never_run(biod, name):
+    word = shlex.quote(name)
+    run(biod, f"git init -q {word}; git -C {word} config user.signingkey {word}")
+    before = dotfiles()
+    run(biod, f"biodctl key use work --repository {word}; biodctl key unuse work")
+    assert dotfiles() == before
+
+
+@pytest.mark.parametrize(
+    "file, environment, later",
+    [(".config/git/config", "", "touch .gitconfig"), ("own", "GIT_CONFIG_GLOBAL=~/own", "true")],
+)
+def test_settings_go_back_in_their_file_when_another_has_become_the_global_one(
+    biod, file, environment, later
+):
+    write({file: (own := "[user]\n\tsigningkey = AB\n")})
+    run(
+        biod,
+        f"rm .gitconfig; {environment} biodctl key use work --git --yes; {later}; biodctl key unuse work",
+    )
+    assert (HOME / file).read_text() == own
+
+
+def test_settings_go_back_after_their_file_was_moved(biod):
+    run(biod, "biodctl key use work --git; mkdir -p .config/git; mv dotfiles/git .config/git/config")
+    run(biod, "rm .gitconfig; biodctl key unuse work")
+    assert (HOME / ".config/git/config").read_text() == IDENTITY
+
+
+def test_settings_that_git_cannot_read_do_not_count_as_put_back(biod):
+    run(biod, "git config --global user.signingkey AB")
+    before = dotfiles()
+    run(biod, "biodctl key use work --git --yes; biodctl key use work --repository mine")
+    run(biod, "echo '[oops' >> .gitconfig")
+    for undoing in "sh .ssh/biod/git-undo", "biodctl key unuse work":
+        assert "bad config line" in refusal(biod, undoing)
+    run(biod, "sed -i /oops/d dotfiles/git; biodctl key unuse work")
+    assert dotfiles() == before
 
 
 def test_read_only_settings_are_left_to_the_user(biod):

@@ -30,6 +30,9 @@ struct Git {
   /// The repository's own settings, or else the system's and the global ones. Includes are not followed.
   func settings() throws -> [Setting] { try list(repository == nil ? [] : [scope]) }
 
+  /// The file that `set` changes for the global settings. It must exist.
+  static func globalFile() throws -> String? { try Git(repository: nil).list(["--global"]).last?.file }
+
   /// Whether the repository is still where it was.
   func exists() throws -> Bool { try repository.map { try Self.repository(around: $0) == $0 } ?? true }
 

@@ -17,6 +17,8 @@ struct GitChange: Codable {
   let signingKey: String
   var settings: [Setting]
   var signer: Signer?
+  /// The file of global settings that was changed.
+  var file: String?
 
   var key: UsedKey? { UsedKey(signingKey: signingKey) }
 
@@ -64,7 +66,7 @@ struct GitChange: Codable {
       (["put_back", setting.name, setting.value] + setting.earlier).map(\.quoted).joined(separator: " ")
     }
     let check = "signs_with_another_ssh_key \((key?.publicHalf ?? signingKey).quoted) || "
-    return ["", "repository=" + (repository ?? "").quoted]
+    return ["", "repository=\((repository ?? "").quoted) file=\((file ?? "").quoted)"]
       + settings.filter { $0.name == "gpg.format" }.map { check + command($0) }
       + settings.filter { $0.name != "gpg.format" }.map(command)
   }

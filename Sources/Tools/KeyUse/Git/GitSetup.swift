@@ -43,6 +43,10 @@ struct GitSetup {
       try save()
       try make(change)
       try requireInEffect(wanted)
+      if wish.repository == nil {
+        changes[changes.count - 1].file = try Git.globalFile()
+        try save()
+      }
     } catch {
       try undo(at: changes.count - 1)
       throw error

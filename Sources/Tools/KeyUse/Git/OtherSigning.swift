@@ -2,23 +2,26 @@ import BiodPosix
 
 /// Finds the ways in which the user signs commits already.
 struct OtherSigning {
+  /// Where a setting is: in the global files, in one that they include on a condition, or in a repository's own.
+  private enum Place { case global, conditional, repository }
+
   let home: String
   let besides: UsedKey?
 
   /// A sentence for each, on what a global `gpg.format = ssh` and a new global key would do to it.
   func harms() throws -> [String] {
     var seen: [FileFacts.Identity] = []
-    var found = try harms(in: Git(repository: nil).settings(), isConditional: false, seen: &seen)
+    var found = try harms(in: Git(repository: nil).settings(), at: .global, seen: &seen)
     if let here = try Git.repository(around: "."), case let own = try Git(repository: here).settings(),
       !own.contains(where: { $0.name == "gpg.format" })
     {
-      found += try harms(in: own, isConditional: true, seen: &seen)
+      found += try harms(in: own, at: .repository, seen: &seen)
     }
     return try found + openPGPHarm()
   }
 
   /// Follows every include, whatever its condition: some repository meets it.
-  private func harms(in settings: [Git.Setting], isConditional: Bool, seen: inout [FileFacts.Identity]) throws
+  private func harms(in settings: [Git.Setting], at place: Place, seen: inout [FileFacts.Identity]) throws
     -> [String]
   {
     var found: [String] = []
@@ -26,28 +29,37 @@ struct OtherSigning {
       let isIncludeIf = setting.name.hasPrefix("includeif.") && setting.name.hasSuffix(".path")
       guard isIncludeIf || setting.name == "include.path" else {
         let hasFormat = settings.contains { $0.file == setting.file && $0.name == "gpg.format" }
-        found += harm(to: setting, isConditional: isConditional, hasFormat: hasFormat).map { [$0] } ?? []
+        found += try harm(to: setting, at: place, hasFormat: hasFormat).map { [$0] } ?? []
         continue
       }
       let path = path(of: setting)
       guard let file = FileFacts(path: path), file.isRegular, !seen.contains(file.identity) else { continue }
       seen.append(file.identity)
-      found += try harms(in: Git.settings(in: path), isConditional: isConditional || isIncludeIf, seen: &seen)
+      let inner = place == .global && isIncludeIf ? .conditional : place
+      found += try harms(in: Git.settings(in: path), at: inner, seen: &seen)
     }
     return found
   }
 
-  private func harm(to setting: Git.Setting, isConditional: Bool, hasFormat: Bool) -> String? {
+  private func harm(to setting: Git.Setting, at place: Place, hasFormat: Bool) throws -> String? {
     let isKey =
       setting.name == "user.signingkey" && UsedKey(signingKey: setting.value).map { $0 != besides } ?? true
     let isOtherWay =
       setting.name == "gpg.ssh.defaultkeycommand" || setting.name == "gpg.format" && setting.value == "x509"
     guard isKey || isOtherWay, !setting.value.isEmpty else { return nil }
     let what = "\(setting.name) = \(setting.value.prefix(80)) in \(setting.file)"
-    guard isConditional else { return "git would no longer sign by \(what)." }
-    return hasFormat
-      ? "Repositories with \(what) would keep it, if that file is included last."
-      : "Repositories with \(what) could fail to sign, until that file sets gpg.format too."
+    guard place != .global else { return "git would no longer sign by \(what)." }
+    // git adds a new section at the end of its file, where it overrides all that is included above it.
+    let remedies =
+      (try !hasFormat && changesFormat() ? ["sets gpg.format too"] : [])
+      + (place == .conditional ? ["is included at the end of your git config"] : [])
+    guard !remedies.isEmpty else { return nil }
+    return "Repositories with \(what) could fail to sign with it, "
+      + "until that file \(remedies.joined(separator: " and "))."
+  }
+
+  private func changesFormat() throws -> Bool {
+    try Git(repository: nil).effective("gpg.format")?.value != "ssh"
   }
 
   private func path(of include: Git.Setting) -> String {

@@ -72,7 +72,7 @@ extension Command {
 }
 
 extension Invocation {
-  static let putBack = "Put back what key use had changed."
+  static let putBack = "Undid what key use had changed."
 
   func keyUses() throws -> KeyUses {
     guard user == nil else {
