@@ -47,7 +47,8 @@ package final class Server: Sendable {
     configuration.policy.hashCost = hashCost
     let storage = Storage(folder: folder, postgresURL: try settings.postgresURL())
     try prepare()
-    let store = try storage.open(readers: max(4, min(16, ThisProcess.processors)), clock: clock)
+    let store = try storage.openToServe(
+      settings, readers: max(4, min(16, ThisProcess.processors)), clock: clock)
     // The operator's routes need `self`, so they come with the second.
     current = Lock(
       Running(configuration, Accounts(store: store, policy: configuration.policy), adding: [], after: nil))

@@ -69,6 +69,23 @@ package struct Storage: Sendable {
     return database
   }
 
+  /// For a server that is starting. It adopts a backup in SQLite, since whoever put that beside master.key could as
+  /// well have replaced the key. Others can write to PostgreSQL, so there the operator must say that it is one.
+  func openToServe(_ settings: ServerSettings, readers: Int, clock: @escaping @Sendable () -> Timestamp)
+    throws
+    -> AccountStore
+  {
+    do {
+      return try open(readers: readers, clock: clock)
+    } catch let unavailable as KeyUnavailable where unavailable.isBackup && postgresURL == nil {
+      if try adoptBackup(settings) {
+        JournalEntry(event: "notice", detail: "\(file) is a restored backup, and now has a new master key")
+          .write()
+      }
+      return try open(readers: readers, clock: clock)
+    }
+  }
+
   /// For an operator's command, which makes no store where there is none.
   package func openExisting(_ settings: ServerSettings, upgrades: Bool = true) throws -> Accounts {
     Accounts(
@@ -83,7 +100,10 @@ package struct Storage: Sendable {
     do {
       _ = try openExisting(settings, upgrades: false)
       return false
-    } catch let unavailable as KeyUnavailable {
+    } catch let unavailable as KeyUnavailable where unavailable.isBackup {
+      // A rotation between reading master.key and writing it would lose its new key.
+      guard let lock = try Files.claimFolder(folder, mode: 0o700) else { throw Problem.folderInUse }
+      defer { withExtendedLifetime(lock) {} }
       let database = try connect(Schema.migrations, mayCreate: false, upgrades: false)
       guard let key = try KeyRing(.current, in: files).key(of: database) else { throw unavailable }
       try KeyRing(startingWith: key, in: files).write(to: files, .current)

@@ -78,8 +78,8 @@ extension Command {
   static let adoptBackup = Command(
     name: "adopt-backup", summary: "Open a restored database with a master key that has been rotated since",
     details: """
-      master.key keeps the earlier keys, but a server never takes one up by itself. This finds the one that the
-      database is under, and seals everything under a new key.
+      master.key keeps the earlier keys. This finds the one that the database is under, and seals everything under
+      a new key. With SQLite, a server does so as it starts.
       """, examples: ["biod-server adopt-backup"]
   ) { run in
     let (storage, settings) = try run.storage()

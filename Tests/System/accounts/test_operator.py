@@ -90,9 +90,8 @@ def test_a_file_with_one_wrong_line_imports_nothing_and_names_it(server, folder)
     server.use_link("reset")
 
 
-def test_the_present_key_restores_an_older_backup_once_the_operator_says_that_it_is_one(
-    server, second, folder
-):
+@pytest.mark.parametrize("is_told", [False, True])
+def test_the_present_key_restores_an_older_backup(server, second, folder, is_told):
     session = server.register()
     server.operate("backup", folder / "backup")
     old = (folder / "backup/master.key").read_bytes()
@@ -102,12 +101,11 @@ def test_the_present_key_restores_an_older_backup_once_the_operator_says_that_it
     shutil.copy(server.state / "master.key", second.state)
     if server.database:
         sandbox.run("pg_restore", "--dbname", second.database, folder / "backup/accounts.pgdump")
-    assert "adopt-backup" in second.operate("--listen", "127.0.0.1:0", expect=3).stderr
-    assert [json.loads(second.operate("adopt-backup", "--json").stdout)["adopted"] for _ in range(2)] == [
-        True,
-        False,
-    ]
+        assert "adopt-backup" in second.operate("--listen", "127.0.0.1:0", expect=3).stderr
+    if is_told or server.database:
+        assert json.loads(second.operate("adopt-backup", "--json").stdout)["adopted"]
     assert second.start().check(session) and second.sign_in()
+    assert not json.loads(second.operate("adopt-backup", "--json").stdout)["adopted"]
     second.operate("audit", "verify")
     second.stop()
     (second.state / "master.key").write_bytes(old)

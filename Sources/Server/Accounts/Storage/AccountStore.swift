@@ -139,15 +139,17 @@ package final class AccountStore: Sendable {
   }
 
   func holdingFolder<Result>(_ body: () throws -> Result) throws -> Result {
-    guard let lock = try Files.claimFolder(folder, mode: 0o700) else {
-      throw Problem(
-        .unavailable,
-        "A rotation, a backup or a check of the audit log is under way. Try again when it has ended.")
-    }
+    guard let lock = try Files.claimFolder(folder, mode: 0o700) else { throw Problem.folderInUse }
     return try withExtendedLifetime(lock) { try body() }
   }
 
   func withWriter<Result>(_ body: (StoreConnection) throws -> Result) throws -> Result {
     try writer.with(body)
   }
+}
+
+extension Problem {
+  package static let folderInUse: Problem = Problem(
+    .unavailable,
+    "A rotation, a backup or a check of the audit log is under way. Try again when it has ended.")
 }

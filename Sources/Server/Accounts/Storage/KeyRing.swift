@@ -5,8 +5,8 @@ import BiodSodium
 /// What a server's `master.key` holds: the present key, and then the earlier ones, newest first, so that the file
 /// also restores a backup from before a rotation.
 ///
-/// A server uses only the first. If it took up a database that is under an earlier key by itself, whoever had that
-/// key and could write to the database could forge all of it. Only the operator can say that it is a backup.
+/// A server uses only the first. If it followed a database back to an earlier key, whoever had that key and could
+/// write to the database could forge all of it. `Storage` says when such a database is taken for a backup.
 package struct KeyRing {
   /// `KeyFiles` reads no more.
   private static let limit = 512

@@ -6,6 +6,8 @@ import BiodSodium
 /// The master key is not to be had, or is not this database's.
 package struct KeyUnavailable: Error, CustomStringConvertible {
   package let description: String
+  /// Whether the database is under one of master.key's earlier keys.
+  package var isBackup: Bool = false
 }
 
 /// What a rotation replaces.
@@ -142,7 +144,7 @@ final class StoreConnection {
         throw KeyUnavailable(
           description:
             "this database is from before a rotation of \(files.path(.current)). If you have restored a "
-            + "backup, run: biod-server adopt-backup")
+            + "backup, run: biod-server adopt-backup", isBackup: true)
       }
     }
     throw KeyUnavailable(
