@@ -63,8 +63,8 @@ extension AccountClient {
     }
   }
 
-  /// Puts back the email that a link was mailed to when it was changed. Every session ends, and the password and the
-  /// newer ways to sign in are removed.
+  /// Puts back the email that a link was mailed to when it was changed. Every session ends, and the password,
+  /// devices, passkeys and added providers are removed.
   public func undoEmailChange(_ link: MailedLink) async throws(Problem) {
     try requireOwn(link)
     try await blocking { try $0.link.send("POST", "account/email/undo", ["token": link.token]) }

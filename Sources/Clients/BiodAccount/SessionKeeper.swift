@@ -177,9 +177,9 @@ final class SessionKeeper: Sendable {
       guard session.needsReport(at: now) else { return }
       do {
         session.grant.user = try authorized(&session) { try link.call("GET", "session", token: $0) }
-      } catch Problem
-        .verificationRequired
-      {}  // It has counted as use.
+      } catch Problem.verificationRequired {
+        // It has counted as use.
+      }
       session.reported = now
     }
   }

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from support.browser import Visitor, connect, user_of
 from support.passkeys import Passkey
 from support.server import EMAIL, NEW_PASSWORD, PASSWORD, Device
@@ -18,9 +19,9 @@ def test_the_old_address_undoes_a_change_with_all_that_the_thief_added(
 ):
     server = make_server(database).configure(scripted.settings()).start()
     owner = server.register_verified()
-    own_device = Device(server, owner)
-    clock.move(1)
-    devices = [Device(server, thief := server.sign_in())]
+    devices = [Device(server, server.sign_in())]
+    clock.move(60)
+    thief = devices[0].sign_in()
     server.change_email(thief, THIEFS)
     server.change_email(thief, LATER)
     devices.append(Device(server, thief))
@@ -38,7 +39,26 @@ def test_the_old_address_undoes_a_change_with_all_that_the_thief_added(
         device.assert_revoked()
     passkey.sign_in(refused="unknown-device")
     assert user_of(server, scripted, sub="thief")["id"] != owner["user"]["id"]
-    assert own_device.sign_in()["user"]["email"] == EMAIL and "email" not in server.check(squatter)
+    assert server.use_link("reset")["user"]["id"] == owner["user"]["id"]
+    assert "email" not in server.check(squatter)
+
+
+def test_changing_the_email_back_leaves_the_thief_no_link(server):
+    owner = server.register_verified()
+    for email in THIEFS, LATER, EMAIL:
+        server.change_email(owner, email)
+    assert "token=" not in server.notice("email address was changed", LATER)
+    undo(server, server.mailed_token(THIEFS, "undo"), refused="invalid-link")
+    assert server.check(owner)["email"] == EMAIL
+
+
+@pytest.mark.parametrize("purpose", ["link", "reset"])
+def test_a_thief_cannot_use_up_the_links_that_the_owner_needs_after_undoing(server, purpose):
+    server.change_email(server.register_verified(), THIEFS)
+    for _ in range(5):
+        server.call("POST", "links", {"email": EMAIL, "purpose": purpose})
+    undo(server, server.mailed_token(EMAIL, "undo"))
+    server.use_link(purpose)
 
 
 def test_no_later_change_ends_the_link_within_its_week(server, clock):

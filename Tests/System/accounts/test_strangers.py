@@ -50,6 +50,15 @@ def test_a_browser_or_device_that_has_signed_in_before_has_five_tries_of_its_own
     server.sign_in(knownClient=session["knownClient"])
 
 
+def test_whoever_typed_anothers_email_gets_no_more_mail_to_it_by_signing_in(server):
+    session = server.register()
+    device = {"Biod-Device": Device(server, session).id}
+    use_up_mail(server, "reset")
+    form = {"email": EMAIL, "purpose": "reset"}
+    server.call("POST", "links", form | {"knownClient": session["knownClient"]}, refused="too-many-attempts")
+    server.call("POST", "links", form, headers=device, refused="too-many-attempts")
+
+
 def test_whoever_knew_the_old_password_has_no_tries_of_their_own(server):
     session = server.register_verified()
     server.use_link("reset")

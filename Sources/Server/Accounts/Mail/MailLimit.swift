@@ -24,18 +24,21 @@ struct MailLimit {
   /// from the requester: it tells which addresses have accounts.
   func countRequest() throws {
     let advice = " If a link has been mailed, that one still works."
-    try refuse(waiting: addressWait(for: KnownClient(of: account, records)), advice)
+    // Otherwise whoever typed another's address would get five more mails to it with each sign-in.
+    let client = isProved ? KnownClient(of: account, records) : nil
+    try refuse(waiting: addressWait(for: client), advice)
   }
 
   func inboxAllows() throws -> Bool { try inboxWait() == nil }
+
+  private var isProved: Bool { account?.user.verified == true && account?.mailbox == mailbox }
 
   private func addressWait(for client: KnownClient? = nil) throws -> Int? {
     try records.count(.mail(kind: kind, to: mailbox, client: client?.name))
   }
 
   private func inboxWait() throws -> Int? {
-    let isProved = account?.user.verified == true && account?.mailbox == mailbox
-    return try isProved || mailbox.inbox == mailbox.ascii
+    try isProved || mailbox.inbox == mailbox.ascii
       ? nil : records.count(.inbox(kind: kind, mailbox.inbox))
   }
 

@@ -109,8 +109,7 @@ extension Accounts {
         user: account.user, locked: account.isLocked, devices: account.devices, passkeys: account.passkeys,
         sessions: try sessions(of: id, current: nil, records),
         madeBy: account.credentials.maker?.identity.provider,
-        formerEmails: (account.credentials.emailChanges ?? []).filter { records.now.milliseconds < $0.until }
-          .map(\.oldEmail))
+        formerEmails: account.undoableEmailChanges(at: records.now).map(\.oldEmail))
     }
   }
 

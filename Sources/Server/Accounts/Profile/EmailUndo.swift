@@ -1,19 +1,25 @@
 import BiodAuthCore
 import BiodPosix
 
-/// A change from a verified email, for as long as it can be undone. Times are in milliseconds since 1970.
+/// A change from a verified email, for as long as it can be undone.
 struct EmailChange: Codable {
   let id: String
   let oldEmail: String
-  /// When the session that asked for it began. What was added from then on may be a thief's.
-  let since: Int64
+  /// In milliseconds since 1970.
   let until: Int64
+}
+
+extension Account {
+  /// Oldest first.
+  func undoableEmailChanges(at now: Timestamp) -> [EmailChange] {
+    (credentials.emailChanges ?? []).filter { now.milliseconds < $0.until }
+  }
 }
 
 /// Undoing a change of email, by a link that is mailed to the old address.
 ///
-/// No later change of password or email ends that link. Using it ends the links of all later changes, which went to
-/// the thief's addresses, and leaves those of earlier ones. It signs nobody in.
+/// No later change of password, or to a further address, ends that link. Using it ends the links of all later changes,
+/// which went to the thief's addresses, and leaves those of earlier ones. It signs nobody in.
 package struct EmailUndo {
   private struct Link: Codable {
     let account: String
@@ -27,17 +33,21 @@ package struct EmailUndo {
 
   package init(_ accounts: Accounts) { self.accounts = accounts }
 
-  /// Call this before the email changes. No limit on mail holds the link back.
-  func offer(for account: inout Account, _ records: Records) throws {
-    guard let old = account.mailbox else { return }
-    let open = (account.credentials.emailChanges ?? []).filter { records.now.milliseconds < $0.until }
+  /// Tells the old address, before the email changes to `new`. No limit on mail holds a link back.
+  func announceChange(of account: inout Account, to new: Mailbox, _ records: Records) throws {
+    let open = account.undoableEmailChanges(at: records.now)
+    // An owner who changes the email back has undone the change. A link for the thief would outlast the owner's.
+    let earlier = Array(open.prefix { Mailbox($0.oldEmail) != new })
+    account.credentials.emailChanges = earlier
+    guard let old = account.mailbox, account.user.verified, earlier.count == open.count else {
+      return try accounts.notify(account, .emailChanged, records)
+    }
     guard open.count < Self.limit else {
       throw Problem(.conflict, "An email may be changed \(Self.limit) times in a week. Try again later.")
     }
     let lifetime = LinkPurpose.undo.lifetime
     let change = EmailChange(
-      id: newID(), oldEmail: old.text, since: account.credentials.pendingSince ?? 0,
-      until: records.now.adding(seconds: lifetime).milliseconds)
+      id: newID(), oldEmail: old.text, until: records.now.adding(seconds: lifetime).milliseconds)
     account.credentials.emailChanges = open + [change]
     let token = try records.issue(
       Link(account: account.id, change: change.id), as: LinkPurpose.undo.rawValue, for: lifetime)
@@ -49,7 +59,7 @@ package struct EmailUndo {
     try accounts.store.write(for: requester, durable: false) { try follow(token, $0).change.oldEmail }
   }
 
-  /// The password goes too, however old: it may be how the thief got in.
+  /// The password and every device and passkey go, however old. Nothing says when the thief first got in, or by which.
   package func undo(token: String, by requester: Requester) throws {
     try accounts.store.write(for: requester) { records in
       var (account, change) = try follow(token, records)
@@ -63,13 +73,12 @@ package struct EmailUndo {
       try records.audit(.emailChangeUndone, account.id, "\(account.user.email ?? "none") to \(mailbox.text)")
       (account.user.email, account.user.verified) = (mailbox.text, true)
       account.credentials.emailChanges = account.credentials.emailChanges?.prefix { $0.id != change.id }
-      account.credentials.passwordHash = nil
-      account.credentials.epoch += 1
       account.disconnectAddedProviders()
-      let since = Timestamp(milliseconds: change.since).universal
-      let added = account.devices.map { ($0.id, $0.added) } + account.passkeys.map { ($0.id, $0.added) }
-      try accounts.revokeDevices(of: &account, records) { id in added.contains { $0 == id && $1 >= since } }
-      try records.endSessions(of: account.id)
+      try accounts.replacePassword(of: &account, with: nil, records)
+      // Requests while no account had this email were counted, and mailed nothing that the owner could use now.
+      for purpose in [LinkPurpose.reset, .signIn] {
+        try records.forgive(.mail(kind: purpose.rawValue, to: mailbox, client: nil))
+      }
     }
   }
 

@@ -22,7 +22,7 @@ extension Accounts {
     let mailbox = try Mailbox(new: email)
     defer { mailQueued.signal() }
     try store.write(for: requester) { records in
-      var (session, account) = try signedIn(records, recently: true)
+      var account = try signedIn(records, recently: true).account
       // One whose email has gone to its real owner was admitted, and is a guest only in having none.
       guard !account.user.guest || account.credentials.isEmailTyped != nil else {
         throw Problem(.conflict, "A guest gets an email by registering.")
@@ -33,7 +33,6 @@ extension Accounts {
       try requireAvailable(mailbox, records)
       try MailLimit(LinkPurpose.verify, to: mailbox, of: account, records).require()
       account.credentials.pendingEmail = mailbox.text
-      account.credentials.pendingSince = session.started.milliseconds
       try records.save(&account)
       try mail(.verify, to: mailbox, of: account, records)
     }
@@ -43,11 +42,7 @@ extension Accounts {
   func changeEmail(of account: inout Account, to mailbox: Mailbox, _ records: Records) throws {
     try requireAvailable(mailbox, records)
     try records.takeEmail(mailbox)
-    if account.user.verified {
-      try EmailUndo(self).offer(for: &account, records)
-    } else {
-      try notify(account, .emailChanged, records)
-    }
+    try EmailUndo(self).announceChange(of: &account, to: mailbox, records)
     try records.audit(.emailChanged, account.id, "\(account.user.email ?? "none") to \(mailbox.text)")
     (account.user.email, account.credentials.pendingEmail) = (mailbox.text, nil)
     account.credentials.epoch += 1  // Links that went to the old address stop working.

@@ -2,7 +2,7 @@ import BiodBase64
 import BiodSodium
 
 /// A browser or an app that has signed in to an account before. It has tries of its own, at the password and at
-/// asking for mail, so that a stranger who uses up the email's does not shut the owner out.
+/// asking for mail to a verified address, so that a stranger who uses up the email's does not shut the owner out.
 ///
 /// It shows a mark that a sign-in gave it, or the id of one of the account's devices, which only the account's
 /// sessions can learn. Neither lets anyone in. A mark ends with the password, the email and the master key.

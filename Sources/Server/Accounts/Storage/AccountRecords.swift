@@ -21,8 +21,6 @@ struct Account {
     var isEmailTyped: Bool?
     /// The address that the last request to change the email named.
     var pendingEmail: String?
-    /// When the session that made that request began, in milliseconds since 1970.
-    var pendingSince: Int64?
     /// A mailed link works only while this is as it was when the link was made.
     var epoch = 0
     /// Nil unless a provider made the account.

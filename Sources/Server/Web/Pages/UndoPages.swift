@@ -20,10 +20,10 @@ extension Pages {
 
   private func offerUndo(_ browser: Browser) throws -> HTTPResponse {
     let email: String
-    do { email = try EmailUndo(accounts).oldEmail(token: browser["token"], by: browser.requester) } catch let
-      problem
-      as Problem where problem.kind == .invalidLink
-    {
+    do {
+      let undo = EmailUndo(accounts)
+      email = try undo.oldEmail(token: browser["token"], by: browser.requester)
+    } catch let problem as Problem where problem.kind == .invalidLink {
       let advice =
         "This link has expired or was already used. The operator of this service can still recover your account."
       return explain(Problem(problem.kind, advice), title: "This link no longer works")
@@ -31,7 +31,7 @@ extension Pages {
     return page(
       "Undo the change of email", for: browser,
       """
-      <p>Put <strong>\(email)</strong> back on your account. Every session will end. The password and the providers that were added will be removed, and so will the newer devices and passkeys.</p>
+      <p>Put <strong>\(email)</strong> back on your account. Every session will end. The password, devices, passkeys and added providers will be removed, in case a thief has any of them.</p>
       \(browser.form("/undo", button: "Undo the change", browser.hidden("token", browser["token"])))
       """)
   }
