@@ -65,9 +65,14 @@ extension AccountClient {
 
   /// Puts back the email that a link was mailed to when it was changed. Every session ends, and the password,
   /// devices, passkeys and added providers are removed.
-  public func undoEmailChange(_ link: MailedLink) async throws(Problem) {
+  @discardableResult
+  public func undoEmailChange(_ link: MailedLink) async throws(Problem) -> User {
     try requireOwn(link)
-    try await blocking { try $0.link.send("POST", "account/email/undo", ["token": link.token]) }
+    return try await blocking {
+      let user: User = try $0.link.call("POST", "account/email/undo", ["token": link.token])
+      $0.keeper.remember(user)
+      return user
+    }
   }
 
   /// Makes an account for the email that a link to join was mailed to.

@@ -203,7 +203,7 @@ final class SessionKeeper: Sendable {
     user.guest && known.all.first { $0.id == user.id }?.device == nil
   }
 
-  private func remember(_ user: User, knownClient: String? = nil) {
+  func remember(_ user: User, knownClient: String? = nil) {
     // Only a comfort for next time.
     try? known.update(user.id) {
       ($0.email, $0.hasPassword, $0.knownClient) = (

@@ -108,7 +108,9 @@ package struct Storage: Sendable {
       guard let key = try KeyRing(.current, in: files).key(of: database) else { throw unavailable }
       try KeyRing(startingWith: key, in: files).write(to: files, .current)
     }
-    try openExisting(settings).rotateMasterKey()
+    let accounts = try openExisting(settings)
+    try accounts.rotateMasterKey()
+    try accounts.rotateSigningKey(revoking: true)  // Those in the backup may have been revoked since.
     return true
   }
 

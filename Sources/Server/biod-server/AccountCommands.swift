@@ -33,6 +33,7 @@ extension Command {
       ("Email", user.email.map { $0 + (user.verified ? "" : " (unverified)") }),
       ("Made", user.created), ("Made by", account.madeBy), ("Last sign-in", user.lastSignIn),
       ("Locked", account.locked ? "yes" : "no"), ("Password", user.hasPassword ? "set" : "none"),
+      ("Wait", account.passwordWait.map { "\($0) s, after wrong passwords; account unlock ends it" }),
       ("Two steps", user.twoStep.rawValue),
     ]
     rows += account.formerEmails.map { ("Earlier email", $0) }

@@ -117,9 +117,13 @@ struct AccountInvocation {
     }
   }
 
+  func rememberServer() {
+    try? Files.writeDurably(Array("\(client.origin)\n".utf8), named: "server", in: Self.folder)
+  }
+
   /// What follows every sign-in.
   func welcome(_ user: User) throws {
-    try? Files.writeDurably(Array("\(client.origin)\n".utf8), named: "server", in: Self.folder)
+    rememberServer()
     if !client.isSessionKept {
       say("biod is not running, so this sign-in is not kept, and the next command will ask again.")
     }

@@ -110,8 +110,8 @@ extension AccountInvocation {
   private func undoEmailChange(_ link: MailedLink) throws {
     try run.confirm(
       "Put the old email back, end every session, and remove the password, devices and passkeys?")
-    try wait { try await $0.undoEmailChange(link) }
-    try run.finish(
-      ["undone": true], ["The email is back. Now run: biodctl account password reset --email ADDRESS"])
+    let email = try wait { try await $0.undoEmailChange(link) }.email ?? ""
+    rememberServer()
+    try run.finish(["email": email], ["The email is \(email) again. Now run: biodctl account password reset"])
   }
 }

@@ -513,8 +513,11 @@ def test_a_strangers_guesses_do_not_stop_this_machine_and_it_undoes_a_change_of_
         server.sign_in(password="Wrong", refused="invalid-credentials")
     account(biod, "login", typing=[PASSWORD])
     server.change_email(thief, "thief@example.org")
+    account(biod, "login", "--email", "thief@example.org", typing=[PASSWORD])
     account(biod, "open", server.mailed_link(purpose="undo"), "--yes")
     server.check(thief, refused="sign-in-required")
+    account(biod, "password", "reset")
+    server.mailed_link(purpose="reset")
 
 
 def test_no_thread_tries_to_change_its_priority_which_syslog_would_hear_of(biod, server, folder):

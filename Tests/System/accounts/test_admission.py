@@ -71,6 +71,7 @@ def test_an_invitation_admits_its_email_once_for_a_week_unless_it_is_withdrawn(m
     server.operate("account", "invite", "nobody", expect=2)
     server.operate("rotate-master-key")
     server.register("", token=tokens["withdrawn@example.com"], refused="not-allowed")
+    assert server.request("GET", "/join?token=" + tokens["withdrawn@example.com"]).status_code == 403
     server.register(refused="link-required")
     server.call("DELETE", "account", session=server.register("", token=tokens[EMAIL]))
     server.register("", token=server.mailed_token(purpose="join"), refused="not-allowed")

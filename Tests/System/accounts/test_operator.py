@@ -66,6 +66,14 @@ def test_exported_accounts_sign_in_elsewhere_in_every_way(make_server, database,
     assert user_of(second, scripted, **staff) == signed_in_again(grace)
 
 
+def test_show_tells_of_a_wait_after_wrong_passwords(server):
+    server.register()
+    for _ in range(5):
+        assert "passwordWait" not in report(server, "show", EMAIL)
+        server.sign_in(password="Wrong", refused="invalid-credentials")
+    assert "account unlock ends it" in server.operate("account", "show", EMAIL).stdout
+
+
 def test_a_file_with_one_wrong_line_imports_nothing_and_names_it(server, folder):
     server.stranger()
     file, good = folder / "accounts.jsonl", json.dumps({"email": " Ada@Example.com", "verified": True})
@@ -73,6 +81,8 @@ def test_a_file_with_one_wrong_line_imports_nothing_and_names_it(server, folder)
     for wrong, said in [
         ("[", "JSON object"),
         ({"email": 7}, "email"),
+        ({"email": "a@example.org", "email_verified": True}, "no field email_verified"),
+        ('{"email": "a@example.org", "name": "Zoë"}', "UTF-8"),
         ({"email": "nobody"}, "valid email"),
         ({"email": EMAIL}, "earlier line"),
         ({"id": "server"}, "UUID"),
@@ -80,7 +90,7 @@ def test_a_file_with_one_wrong_line_imports_nothing_and_names_it(server, folder)
         ({"email": "a@example.org", "passwordHash": costly}, "Argon2id"),
         ({"email": "a@example.org", "devices": [{}]}, "devices"),
     ]:
-        file.write_text(f"{good}\n\n{wrong if isinstance(wrong, str) else json.dumps(wrong)}\n")
+        file.write_text(f"{good}\n\n{wrong if isinstance(wrong, str) else json.dumps(wrong)}\n", "latin-1")
         refusal = server.operate(
             "account", "import", file, expect=1 if said == "another account" else 2
         ).stderr
@@ -93,6 +103,7 @@ def test_a_file_with_one_wrong_line_imports_nothing_and_names_it(server, folder)
 @pytest.mark.parametrize("is_told", [False, True])
 def test_the_present_key_restores_an_older_backup(server, second, folder, is_told):
     session = server.register()
+    (revoked,) = server.request("GET", "/.well-known/jwks.json").json()["keys"]
     server.operate("backup", folder / "backup")
     old = (folder / "backup/master.key").read_bytes()
     for _ in range(2):
@@ -105,6 +116,7 @@ def test_the_present_key_restores_an_older_backup(server, second, folder, is_tol
     if is_told or server.database:
         assert json.loads(second.operate("adopt-backup", "--json").stdout)["adopted"]
     assert second.start().check(session) and second.sign_in()
+    assert revoked not in second.request("GET", "/.well-known/jwks.json").json()["keys"]
     assert not json.loads(second.operate("adopt-backup", "--json").stdout)["adopted"]
     second.operate("audit", "verify")
     second.stop()

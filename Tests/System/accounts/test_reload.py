@@ -16,9 +16,15 @@ def test_new_settings_take_effect_and_wrong_ones_leave_the_old_in_force(server):
     for wrong, said in (
         ("name = Other\nguests = perhaps", "guests takes yes or no"),
         ("[mail]\nuser = a", "password"),
+        (
+            "[provider google]\nclient-id = a",
+            f"{server.config}:{2 if server.database else 1}: [provider google] needs",
+        ),
     ):
         outcome = server.configure(wrong).reload()
         assert outcome["level"] == "error" and said in outcome["detail"]
+    server.config.write_text("database = mysql\n")
+    assert "database takes sqlite" in server.reload()["detail"]
     server.config.write_text("")
     assert "missing or empty" in server.reload()["detail"]
     server.config.unlink()

@@ -69,11 +69,26 @@ package struct AccountTransfer {
     return (added, lines.count - added)
   }
 
+  /// A field that is misspelt is refused, since a second import could not add it.
+  private func portableAccount(in json: [UInt8], _ records: Records) throws -> PortableAccount {
+    struct Unread: Decodable { init(from: any Decoder) {} }
+    guard String(validating: json, as: UTF8.self) != nil else {
+      throw Problem(.invalidFields, "it is not in UTF-8; save the file as that")
+    }
+    let fields = PortableAccount.CodingKeys.allCases.map(\.rawValue)
+    let given: [String: Unread?] = try records.decode(json)
+    if let unknown = given.keys.sorted().first(where: { !fields.contains($0) }) {
+      throw Problem(
+        .invalidFields, "there is no field \(unknown.prefix(40)); they are \(fields.joined(separator: ", "))")
+    }
+    return try records.decode(json)
+  }
+
   /// Nil if the account is here already: by its id or, if the line has none, by its email.
   private func newAccount(in line: Line, of file: String, _ records: Records) throws -> (Account, Timestamp?)?
   {
     do {
-      let given: PortableAccount = try records.decode(Array(line.json))
+      let given = try portableAccount(in: Array(line.json), records)
       let (account, made) = try given.account(at: records.now)
       let taken = try account.handles.filter { try records.accountID(by: $0) != nil }
       if try records.hasAccount(account.id)

@@ -22,6 +22,8 @@ package struct AccountDetails: Encodable {
   package let madeBy: String?
   /// The addresses from which a change of email can still be undone.
   package let formerEmails: [String]
+  /// In seconds: how long a new browser or app must wait, after wrong passwords.
+  package let passwordWait: Int?
 }
 
 extension Problem {
@@ -109,7 +111,8 @@ extension Accounts {
         user: account.user, locked: account.isLocked, devices: account.devices, passkeys: account.passkeys,
         sessions: try sessions(of: id, current: nil, records),
         madeBy: account.credentials.maker?.identity.provider,
-        formerEmails: account.undoableEmailChanges(at: records.now).map(\.oldEmail))
+        formerEmails: account.undoableEmailChanges(at: records.now).map(\.oldEmail),
+        passwordWait: try account.mailbox.flatMap { try records.wait(for: .password(email: $0.ascii)) })
     }
   }
 

@@ -26,6 +26,11 @@ struct PortableAccount: Codable {
     let counter: UInt32
   }
 
+  enum CodingKeys: String, CodingKey, CaseIterable {
+    case id, email, verified, name, created, lastSignIn, locked, passwordHash, twoStep, devices, passkeys
+    case identities, formerIdentities, madeBy
+  }
+
   var id: String?
   var email: String?
   var verified: Bool?

@@ -60,7 +60,7 @@ package struct EmailUndo {
   }
 
   /// The password and every device and passkey go, however old. Nothing says when the thief first got in, or by which.
-  package func undo(token: String, by requester: Requester) throws {
+  package func undo(token: String, by requester: Requester) throws -> User {
     try accounts.store.write(for: requester) { records in
       var (account, change) = try follow(token, records)
       let mailbox = try Mailbox(checking: change.oldEmail)
@@ -79,6 +79,7 @@ package struct EmailUndo {
       for purpose in [LinkPurpose.reset, .signIn] {
         try records.forgive(.mail(kind: purpose.rawValue, to: mailbox, client: nil))
       }
+      return account.user
     }
   }
 

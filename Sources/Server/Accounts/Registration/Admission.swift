@@ -94,8 +94,10 @@ extension Accounts {
 
   /// The email that a link to join was sent to. Looking does not spend it.
   package func email(joiningBy token: String, by requester: Requester) throws -> String {
-    try store.write(for: requester, durable: false) {
-      try joiner(by: token, spending: false, $0).mailbox.text
+    try store.write(for: requester, durable: false) { records in
+      let mailbox = try joiner(by: token, spending: false, records).mailbox
+      try requireAdmission(of: mailbox, records)
+      return mailbox.text
     }
   }
 

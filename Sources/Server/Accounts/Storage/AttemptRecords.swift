@@ -27,10 +27,16 @@ extension Records {
   /// Counts one attempt, unless there have been too many. Then it returns how many seconds are left to wait.
   func count(_ tally: Tally) throws -> Int? {
     let times = try recentTimes(of: tally)
-    guard times.count >= Tally.limit, let oldest = times.min() else {
-      try setTimes(times + [now.milliseconds], of: tally)
-      return nil
-    }
+    if let seconds = wait(after: times) { return seconds }
+    try setTimes(times + [now.milliseconds], of: tally)
+    return nil
+  }
+
+  /// What `count` would return, with nothing counted.
+  func wait(for tally: Tally) throws -> Int? { wait(after: try recentTimes(of: tally)) }
+
+  private func wait(after times: [Int64]) -> Int? {
+    guard times.count >= Tally.limit, let oldest = times.min() else { return nil }
     // A clock that was set back does not shorten the wait.
     return Int(Tally.window - max(0, now.milliseconds - oldest) / 1000)
   }

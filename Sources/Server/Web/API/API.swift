@@ -133,8 +133,8 @@ struct API: Sendable {
       Route("POST", "/v1/account/email", limited: true) { call in
         try .done { try accounts.requestEmailChange(to: call.json(NewEmail.self).email, by: call.requester) }
       },
-      Route("POST", "/v1/account/email/undo", limited: true) { call in
-        try .done { try EmailUndo(accounts).undo(token: call.json(Token.self).token, by: call.requester) }
+      Route("POST", "/v1/account/email/undo", limited: true) {
+        try .json(EmailUndo(accounts).undo(token: $0.json(Token.self).token, by: $0.requester))
       },
       Route("PUT", "/v1/account/password", limited: true) {
         try .json(accounts.changePassword($0.json(), by: $0.requester))

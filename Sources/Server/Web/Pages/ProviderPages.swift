@@ -60,10 +60,9 @@ extension Pages {
     switch (attempt.recipient, outcome) {
     case (.browser(let next, _), .success(let identity)):
       do {
-        return browser.enter(try accounts.signIn(identity, after: attempt, by: requester), at: next)
-      } catch let
-        question as Problem where question.kind == .answerRequired
-      {
+        let grant = try accounts.signIn(identity, after: attempt, by: requester)
+        return browser.enter(grant, at: next)
+      } catch let question as Problem where question.kind == .answerRequired {
         // Only this browser can answer, since only it has the form token.
         let code = try accounts.code(
           for: identity, after: attempt, challenge: pkceChallenge(of: browser.formToken), by: requester)

@@ -7,7 +7,7 @@ extension Pages {
     [
       route("GET", "/undo", limited: true) { try offerUndo($0) },
       post("/undo", again: { try offerUndo($0) }) { browser in
-        try EmailUndo(accounts).undo(token: browser["token"], by: browser.requester)
+        _ = try EmailUndo(accounts).undo(token: browser["token"], by: browser.requester)
         return layout.page(
           "Your email is back", notice: "Every session has ended, and the password no longer works.",
           """

@@ -58,6 +58,7 @@ package struct ServerSettings: Sendable {
     guard hasFileSettings || !running.hasFileSettings else {
       throw Mistake(description: "the settings file is missing or empty; to go back to the defaults, restart")
     }
+    _ = try (listen(), postgresURL())  // Or the restart that is asked for would fail.
     var changes = ["listen", "database"].filter { server[$0] != running.server[$0] }
     var kept = changes
     if servesTLS != running.servesTLS {
@@ -168,7 +169,7 @@ package struct ServerSettings: Sendable {
     }
     let title = words.joined(separator: " ")
     if let index = sections.firstIndex(where: { $0.title == title }) { return index }
-    sections.append(Section(title: title))
+    sections.append(Section(title: title, place: place))
     return sections.count - 1
   }
 

@@ -7,7 +7,10 @@ extension ServerSettings {
     let title: String
     var values: [String: (text: String, place: String)] = [:]
 
-    init(title: String) { self.title = title }
+    /// Where its heading is. The first section needs none.
+    private let place: String?
+
+    init(title: String, place: String? = nil) { (self.title, self.place) = (title, place) }
 
     subscript(name: String) -> String? { values[name]?.text }
 
@@ -22,7 +25,9 @@ extension ServerSettings {
     }
 
     func required(_ name: String) throws -> String {
-      guard let text = self[name] else { throw Mistake(description: "[\(title)] needs \(name) = …") }
+      guard let text = self[name] else {
+        throw Mistake(description: (place.map { "\($0): " } ?? "") + "[\(title)] needs \(name) = …")
+      }
       return text
     }
 
