@@ -15,6 +15,7 @@ from fido2.ctap import CtapError
 from fido2.ctap2 import ClientPin, CredentialManagement
 from fido2.ctap2.pin import PinProtocolV1, PinProtocolV2
 from fido2.utils import sha256, websafe_encode
+from support.clock import speed_up
 from support.ctap import Key, Site, as_terminal, refused
 from support.memory import peak_memory
 from support.waiting import eventually
@@ -467,3 +468,21 @@ class TestTurningItOn:
             terminal.sendline(typed)
         terminal.expect("done")
         assert fresh.status()["passkeyDevice"] is is_on
+
+
+def test_a_browsers_request_outlasts_the_readers_pause_but_pam_u2fs_does_not(biod):
+    biod.stop()
+    key = Key(speed_up(biod, 10).start())
+
+    def pick_once_paused(request):
+        eventually(lambda: biod.requests()[0].get("reader", {}).get("wait") == "paused", "the pause")
+        biod.reader.wait_until_closed()
+        biod.ask("Pick", user="alice", id=request["id"])
+        biod.reader.touch("one")
+
+    key.answer = pick_once_paused
+    make(key)
+    key.answer = lambda request: None
+    with refused("USER_ACTION_TIMEOUT"):
+        make(key, "pam://laptop")
+    key.close()

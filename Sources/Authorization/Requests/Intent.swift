@@ -64,7 +64,8 @@ extension Intent {
     case .bus: return nil
     case .pam: return place.canPause ? nil : caller.stack.timeout
     // A browser cancels its request when the site stops waiting. WebAuthn advises sites to wait this long at most.
-    case .ctap, .passkeyDevice: return .seconds(600)
+    // pam_u2f and OpenSSH, whose sites have a colon, never do, and a password may be waiting behind them.
+    case .ctap, .passkeyDevice: return item?.name.contains(":") == true ? Self.usualTime : .seconds(600)
     // A minute is long enough to open another terminal and approve it there.
     case .varlink, .ssh: return touch.prompt == .terminal ? nil : isApprovable ? .seconds(60) : Self.usualTime
     }
