@@ -137,7 +137,6 @@ def main():
         parser.error("take at least 5 rounds")
     sandbox.enter()
     prepare_polkit()
-    (sandbox.BIN / "fprintd-list").symlink_to("biodctl")
     # On a disk, so that durable writes cost what they cost.
     with tempfile.TemporaryDirectory(dir="/var/tmp") as name:
         folder = Path(name)

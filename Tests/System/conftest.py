@@ -11,6 +11,7 @@ import pytest
 from support import sandbox
 from support.daemon import Daemon
 from support.desktop import Desktop
+from support.hardware import Hardware
 from support.home import HOME, empty_home
 from support.reader import ImageReader, VirtualReader, connect
 from support.screen import Screen
@@ -148,6 +149,13 @@ def tpm(folder):
     tpm = SoftwareTPM(folder)
     yield tpm
     tpm.stop()
+
+
+@pytest.fixture
+def hardware(folder):
+    hardware = Hardware(folder)
+    yield hardware
+    hardware.close()
 
 
 @pytest.fixture

@@ -17,15 +17,10 @@ auth required pam_permit.so
 
 
 @pytest.fixture
-def machine(folder, stacks):
-    """The PAM files and USB devices that the doctor sees. They start well, and empty."""
+def machine(folder, hardware, stacks):
+    """The PAM files and devices that the doctor sees. They start well, and empty."""
     (stacks / "other").write_text(COMMON_AUTH)
-    (folder / "usb").mkdir()
-    (folder / "sys/usb").mkdir(parents=True)
-    (folder / "sys/usb/devices").symlink_to(folder / "usb")
-    sandbox.run("mount", "--bind", folder / "sys", "/sys/bus")
-    yield folder
-    sandbox.run("umount", "--lazy", "/sys/bus")
+    return folder
 
 
 def faults(daemon, expect=1):
@@ -59,14 +54,9 @@ def test_no_reader_and_no_finger(machine, make_daemon):
     assert_fault(daemon, "alice has no finger enrolled", "biodctl enroll")
 
 
-def test_an_unsupported_reader_is_named_by_its_usb_id_and_a_mouse_is_not(machine, make_daemon):
-    for name, (vendor, product, title) in {
-        "1-1": ("27c6", "55b4", "Goodix FingerPrint Device"),
-        "1-2": ("046d", "c077", "USB Optical Mouse"),
-    }.items():
-        (machine / "usb" / name).mkdir()
-        for attribute, value in {"idVendor": vendor, "idProduct": product, "product": title}.items():
-            (machine / "usb" / name / attribute).write_text(value + "\n")
+def test_an_unsupported_reader_is_named_by_its_usb_id_and_a_mouse_is_not(machine, hardware, make_daemon):
+    hardware.plug("27c6:55b4", "Goodix FingerPrint Device")
+    hardware.plug("046d:c077", "USB Optical Mouse")
     messages = [message for message, _ in faults(make_daemon().start())]
     assert messages == [
         "libfprint does not support the reader 27c6:55b4 Goodix FingerPrint Device",

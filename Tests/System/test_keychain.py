@@ -122,13 +122,11 @@ def test_deleting_the_last_finger_names_the_items_and_asks(biod, command):
     biod.enroll(name="left-thumb", finger="two")
     store(biod, "vault", "x", "--policy", "finger")
     biod.ctl("delete", "left-thumb", "--user", "alice")
-    (biod.folder / "fprintd-delete").symlink_to(sandbox.BIN / "biodctl")
-    line = f"PATH=$PATH:{biod.folder} {command}"
-    unattended = biod.on_terminal(f"echo correct horse | {line}")
+    unattended = biod.on_terminal(f"echo correct horse | {command}")
     unattended.expect("secret vault.*add --yes")
     for answer, said in ("n", "Nothing was changed"), ("y", "Password"):
         assert read(biod, "vault", touches=["one"]).stdout == "x"
-        terminal = biod.on_terminal(line)
+        terminal = biod.on_terminal(command)
         terminal.expect(r"Deleting the last finger .* secret vault.*\[y/N\]")
         terminal.sendline(answer)
         terminal.expect(said)

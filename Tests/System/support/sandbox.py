@@ -28,7 +28,23 @@ def copy_programs(folder):
     folder.mkdir()
     for name in "biod", "biodctl", "biod-agent", "biod-account", "biod-server", "pam_biod.so", "pam-host":
         shutil.copy(BUILD / name, folder)
+    # These come before the host's own on the PATH, if it has fprintd.
+    for alias in "enroll", "verify", "list", "delete":
+        (folder / f"fprintd-{alias}").symlink_to("biodctl")
     return folder
+
+
+def undo_hosts_settings():
+    """The host may have fprintd, a second factor or biod itself in its PAM stacks, and settings for git."""
+    for kind, options in ("auth", "nullok"), ("password", "obscure yescrypt"):
+        lines = (
+            f"[success=1 default=ignore] pam_unix.so {options}",
+            "requisite pam_deny.so",
+            "required pam_permit.so",
+        )
+        Path(f"/etc/pam.d/common-{kind}").write_text("".join(f"{kind} {line}\n" for line in lines))
+    for path in "/etc/biod.conf", "/etc/shadow-maint/userdel-post.d/biod", "/etc/gitconfig":
+        Path(path).unlink(missing_ok=True)
 
 
 def enter():
@@ -44,12 +60,12 @@ def enter():
     # `biodctl forget` removes prints from fprintd's folder, which must not be the machine's.
     if FPRINTD_PRINTS.exists():
         run("mount", "-t", "tmpfs", "tmpfs", FPRINTD_PRINTS)
+    undo_hosts_settings()
     copy_programs(BIN)
     for user, password in PASSWORDS.items():
         if user not in [entry.pw_name for entry in pwd.getpwall()]:
             run("useradd", "--home-dir", f"/run/{user}", "--create-home", "--shell", "/bin/sh", user)
         run("chpasswd", "--crypt-method", "SHA512", input=f"{user}:{password}", text=True)
-    Path("/etc/biod.conf").unlink(missing_ok=True)
     Path("/etc/pam.d/biod").write_text("auth required pam_unix.so\naccount required pam_unix.so\n")
     # Under sudo these name the user's own folders, where root must leave nothing.
     for name in (
