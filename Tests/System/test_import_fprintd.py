@@ -13,9 +13,11 @@ from support.desktop import finger_login
 RIGHT_INDEX = "virtual_device/0/7"
 
 
-def fprintd_print(user, finger, finger_id=None, minutiae=None):
-    """A print for the virtual reader as libfprint serializes it: a chip's reference, or minutiae."""
-    if minutiae:
+def fprintd_print(user, finger, finger_id=None, minutiae=None, features=None):
+    """A print for the virtual reader as libfprint serializes it: a chip's reference, minutiae or features."""
+    if features:
+        kind, data = 3, GLib.Variant("(a(ay))", ([(features,)],))
+    elif minutiae:
         kind, data = 2, GLib.Variant("(a(aiaiai))", (minutiae,))
     else:
         kind, data = 1, GLib.Variant("v", GLib.Variant("s", finger_id))
@@ -60,6 +62,19 @@ def test_a_finger_enrolled_since_is_not_replaced(biod, store):
     folder = store({f"alice/{RIGHT_INDEX}": fprintd_print("alice", 7, "old")})
     assert biod.json("import-fprintd", folder)["present"] == ["alice right-index-finger"]
     assert finger_login(biod) == pam.SUCCESS
+
+
+def test_a_print_of_a_megabyte_comes_over(fresh, store):
+    files = {f"alice/{RIGHT_INDEX}": fprintd_print("alice", 7, "one")}
+    files["alice/virtual_device/0/8"] = fprintd_print("alice", 8, "x" * 1_400_000)
+    assert len(fresh.json("import-fprintd", store(files))["imported"]) == 2
+    assert finger_login(fresh) == pam.SUCCESS
+
+
+def test_a_print_of_a_forks_kind_is_left_for_libfprint_to_judge(fresh, store):
+    folder = store({f"alice/{RIGHT_INDEX}": fprintd_print("alice", 7, features=b"features")})
+    fresh.ctl("import-fprintd", folder, expect=1)
+    assert "Invalid print type: 0x3" in fresh.log.read_text()
 
 
 def test_only_root_imports_and_the_folder_must_exist(fresh, store):

@@ -201,6 +201,14 @@ def test_the_doctor_names_fprintds_prints_and_one_command_removes_them_after_ask
     assert finger_login(daemon) == pam.SUCCESS
 
 
+def test_what_a_driver_keeps_in_fprintds_folder_is_not_taken_for_prints(leftovers, folder):
+    daemon, users = leftovers
+    (folder / "lib/fprint/goodix/27c6/serial").mkdir(parents=True)
+    (folder / "lib/fprint/goodix/27c6/serial/pairing").write_text("a key")
+    daemon.ctl("remove-fprintd-prints", "--yes")
+    assert users() == ["goodix"]
+
+
 def test_forgetting_a_user_removes_their_prints_from_fprintds_folder_and_nobody_elses(leftovers):
     daemon, users = leftovers
     for name in "..", ".", "bob/..", "bob/virtual_device":

@@ -4,7 +4,8 @@ import BiodFprint
 import BiodPosix
 import BiodProtocol
 
-/// The unencrypted prints that fprintd left behind, in USER/DRIVER/DEVICE/FINGER.
+/// The unencrypted prints that fprintd left behind, in USER/DRIVER/DEVICE/FINGER. Drivers keep their firmware and
+/// pairing keys in folders beside the users'.
 enum FprintdPrints {
   static let folder = "/var/lib/fprint"
 
@@ -12,7 +13,7 @@ enum FprintdPrints {
   /// becomes a path.
   static func users(named name: String?) -> [String] {
     ((try? Files.list(folder)) ?? []).filter { user in
-      (name.map { Name($0) == Name(user) } ?? true) && !files(of: user).isEmpty
+      (name.map { Name($0) == Name(user) } ?? true) && !fingers(of: user).isEmpty
     }
   }
 

@@ -56,10 +56,11 @@ import BiodEventLoop
       g_variant_type_free(type)
       g_bytes_unref(body)
     }
-    let shapes: [Int32: String] = [1: "v", 2: "(a(aiaiai))"]  // Raw data for a chip; NBIS minutiae.
+    // Raw data for a chip; NBIS minutiae; and the SIGFM features that forks of libfprint take from small sensors.
+    let shapes: [Int32: String] = [1: "v", 2: "(a(aiaiai))", 3: "(a(ay))"]
     return g_variant_is_normal_form(record) != 0 && g_variant_get_byte(fields[1]) <= 10
       && shapes[g_variant_get_int32(fields[0])] == text(g_variant_get_type_string(data))
-      && (g_variant_get_int32(fields[0]) == 1 || arePlausible(minutiae: data))
+      && (g_variant_get_int32(fields[0]) != 2 || arePlausible(minutiae: data))
   }
 
   /// The matcher trusts places and angles, and a wild angle keeps it, and so every reader, busy for seconds.

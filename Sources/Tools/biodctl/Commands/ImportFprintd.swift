@@ -13,6 +13,9 @@ extension Command {
     var declined: [String] = []
   }
 
+  /// As much as fits in one call, in base64. Some forks of libfprint keep a megabyte of features for a finger.
+  private static let largestPrint = 1400 << 10
+
   static let importFprintd = Command(
     name: "import-fprintd", syntax: "[DIR] [--yes]", summary: "Bring over the fingers enrolled with fprintd",
     details: """
@@ -46,7 +49,7 @@ extension Command {
           let finger = Int(name, radix: 16).flatMap(Finger.init(number:))
         else { continue }
         do {
-          let print = Base64.standard.encode(try Files.read(path, limit: 128 << 10))
+          let print = Base64.standard.encode(try Files.read(path, limit: largestPrint))
           let isNew = try run.invalidating {
             try run.call(ImportPrint(user: user, finger: finger, print: print, invalidate: $0))
           }.isNew
