@@ -6,8 +6,8 @@ import BiodPosix
 @Loop final class Drivers {
   /// How long requests wait for a new process to find the readers.
   private static let searchTime = Duration.seconds(10)
-  /// A process that has not found them by then is killed. One that lives twice as long has started well.
-  private static let startTime = Duration.seconds(60)
+  /// A process that lives this long has started well.
+  private static let steadyTime = Duration.seconds(120)
   private static let longestPause = Duration.seconds(300)
 
   private(set) var problem: String?
@@ -20,6 +20,9 @@ import BiodPosix
 
   init(_ startChild: @escaping Readers.StartDrivers) { self.startChild = startChild }
 
+  /// Whether a driver is taking long over what may be the writing of firmware.
+  var isSlowToStart: Bool { process?.firmwareBegan.map { $0 + Self.searchTime <= .now } ?? false }
+
   /// `searched` is called each time that no more readers are worth waiting for.
   func start(found: @escaping @Loop (ReaderDevice) -> Void, searched: @escaping @Loop () -> Void) {
     (self.found, self.searched) = (found, searched)
@@ -31,7 +34,7 @@ import BiodPosix
         let fault = await waitForEnd(of: launched)
         guard !isStopping else { return }
         if let fault { logThinned("\(fault); starting the drivers again") }
-        if process?.wasUsed == true || began + Self.startTime * 2 < .now { delay = .zero }
+        if process?.startedWell == true || began + Self.steadyTime < .now { delay = .zero }
         process = nil
         if delay > .zero {
           problem = "The readers' drivers keep failing: \(fault ?? "they exit"). See: journalctl -u biod"
@@ -44,9 +47,12 @@ import BiodPosix
     }
   }
 
-  /// Returns once the process has let go of the readers.
+  /// Returns once the process has let go of the readers. One that may be writing firmware is left to exit by
+  /// itself, and systemd waits for it before it starts another daemon or powers off.
   func stop() async {
     isStopping = true
+    if isSlowToStart { log("leaving the drivers to finish, since one may be writing firmware") }
+    guard process?.firmwareBegan == nil else { return }
     if let process { process.end(because: nil) } else { running?.cancel() }
     await running?.value
   }
@@ -66,11 +72,8 @@ import BiodPosix
     do { process = try launched.get() } catch { return "the drivers did not start: \(error)" }
     let timer = Loop.spawn { [searched] in
       guard (try? await pause(for: Self.searchTime)) != nil, !process.isEnumerated else { return }
+      log("going on without a reader whose driver is still starting")
       searched()
-      guard (try? await pause(for: Self.startTime - Self.searchTime)) != nil, !process.isEnumerated else {
-        return
-      }
-      process.end(because: "a reader's driver hung at its start")
     }
     defer { timer.cancel() }
     return await process.waitUntilEnded()

@@ -31,6 +31,8 @@ import BiodFprint
   /// What keeps the drivers from running, for `biodctl doctor`.
   package var problem: String? { drivers.problem }
 
+  package var isDriverSlowToStart: Bool { drivers.isSlowToStart }
+
   package var present: [Reader] { known.filter(\.isPresent) }
 
   package var justWoke: Bool { wokeAt.map { .now < $0 + Self.wakingTime } ?? false }

@@ -7,7 +7,7 @@ extension Claimant.Patience {
   func retries(after fault: ReaderError) -> Int {
     switch fault {
     case .crashed: self == .heatAndUnplugging ? 5 : 2
-    case .garbled, .timedOut, .hung, .failed: self == .heatAndUnplugging ? 5 : 0
+    case .garbled, .timedOut, .hung, .starting, .failed: self == .heatAndUnplugging ? 5 : 0
     case .unplugged, .tooHot, .chipFull, .duplicate, .notOnChip, .interrupted: 0
     }
   }

@@ -36,6 +36,8 @@ extension Refusal {
       self.init(.readerUnavailable, "The reader's driver crashed, and was started again. Try again.")
     case ReaderError.hung:
       self.init(.readerUnavailable, "The reader's driver hung, and was started again. Try again.")
+    case ReaderError.starting:
+      self.init(.readerUnavailable, "A reader's driver is still starting. Try again in a few minutes.")
     case ReaderError.timedOut:
       self.init(.readerUnavailable, "The reader stopped waiting, or did not answer. Try again.")
     case is ReaderError:

@@ -1,7 +1,6 @@
 """A driver that crashes, hangs or fails costs one request at most, and a lock screen not even that."""
 
 import os
-import select
 import signal
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from support import pam
 from support.clock import speed_up
 from support.daemon import finish
 from support.desktop import LOCK_SCREEN, MATCH, configure, finger_login
-from support.waiting import PATIENCE, eventually
+from support.waiting import eventually, has_ended
 
 GARBLED = 5
 
@@ -36,10 +35,8 @@ def begin_login(daemon, service="sudo"):
 
 def signal_and_await_end(process, number, to=None):
     """Sends the signal to that process, or `to` another, and returns once the process has ended."""
-    handle = os.pidfd_open(process)
     os.kill(to or process, number)
-    assert select.select([handle], [], [], PATIENCE)[0], "the drivers' process is still there"
-    os.close(handle)
+    assert has_ended(process), "the drivers' process is still there"
 
 
 def crash(daemon):

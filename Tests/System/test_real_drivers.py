@@ -1,7 +1,5 @@
 """libfprint's drivers for the common match-on-chip readers, on mocked chips."""
 
-import signal
-
 import pytest
 from support import pam
 from support.chips import CHIPS
@@ -9,7 +7,7 @@ from support.clock import speed_up
 from support.daemon import Daemon
 from support.desktop import LOCK_SCREEN, MATCH, configure, finger_login
 from support.mocked_reader import MockedReader
-from support.waiting import eventually
+from support.waiting import eventually, has_ended
 
 
 def on(*drivers):
@@ -158,13 +156,57 @@ def test_a_cancel_between_two_stages_of_an_enrolment_frees_the_reader(desktop, d
     assert "fpcmoc stopped answering" in daemon.log.read_text()
 
 
-@on("goodixmoc")
-def test_a_driver_that_hangs_while_it_finds_its_reader_is_left_out_and_tried_again(daemon):
+def log_in_by_password(daemon):
+    login = pam.Login(daemon, pam.above_unix(daemon, "mode=finger"))
+    while login.next()[0] != "prompt":
+        pass
+    return login.type("correct horse").result()
+
+
+def says_that_a_driver_is_starting(daemon):
+    return any("writing firmware" in finding["message"] for finding in daemon.status()["findings"])
+
+
+def stall(desktop, daemon, moment):
+    """Makes the chip stop answering then, as one that is being flashed does. Returns the drivers' pid."""
+    enrol(desktop, daemon)
     stop_and_speed_up(daemon)
-    pam.stop(daemon.reader.process)
-    try:
+    if moment == "plugging in":
+        daemon.reader.tell("unplug")
+    if moment == "opening":
+        daemon.start()
+    daemon.reader.tell("stall")
+    if moment != "opening":
         assert daemon.try_start() and daemon.status()["readers"] == []
-        eventually(lambda: "hung at its start" in daemon.log.read_text(), "the process to be killed")
-    finally:
-        daemon.reader.process.send_signal(signal.SIGCONT)
-    eventually(lambda: daemon.status()["readers"], "the reader to be found")
+    if moment == "plugging in":
+        daemon.reader.tell("plug")
+    drivers = daemon.drivers()
+    assert log_in_by_password(daemon) == pam.SUCCESS
+    return drivers
+
+
+@on("goodixmoc")
+@pytest.mark.parametrize("moment", ["search", "opening"])
+def test_a_driver_that_may_be_writing_firmware_takes_its_time_and_logins_go_on(desktop, daemon, moment):
+    drivers = stall(desktop, daemon, moment)
+    # Two minutes on the daemon's clock.
+    assert not has_ended(drivers, within=6)
+    assert says_that_a_driver_is_starting(daemon) and log_in_by_password(daemon) == pam.SUCCESS
+    daemon.reader.tell("go on")
+    eventually(lambda: not says_that_a_driver_is_starting(daemon), "the driver to finish")
+    assert daemon.drivers() == drivers
+    assert daemon.status()["readers"]
+
+
+@on("goodixmoc")
+@pytest.mark.parametrize("ending", ["stop", "kill"])
+@pytest.mark.parametrize("moment", ["search", "plugging in", "opening"])
+def test_a_driver_that_may_be_writing_firmware_outlasts_the_daemon_and_then_ends(
+    desktop, daemon, moment, ending
+):
+    drivers = stall(desktop, daemon, moment)
+    eventually(lambda: says_that_a_driver_is_starting(daemon), "the daemon to say why it has no reader")
+    getattr(daemon, ending)()
+    assert not has_ended(drivers, within=0.2)
+    daemon.reader.tell("go on")
+    assert has_ended(drivers)

@@ -45,7 +45,7 @@ extension Authority {
     }
     return try await [
       masterKeyFinding(), keyringFinding(for: account), fprintdFinding(of: seeingAll ? nil : owner.name),
-      seeingAll ? upkeep.finding() : nil, bareKeyFinding(),
+      seeingAll ? upkeep.finding() : nil, bareKeyFinding(), driverFinding(),
       StoreContents.backupFinding(for: owner, in: store),
     ].compactMap { $0 } + admission.unnamedServices.findings(for: seeingAll ? nil : owner)
       + earlierOwners(of: owner).map { earlier in
@@ -95,12 +95,25 @@ extension Authority {
     return Finding(subject: "master key", message: message)
   }
 
+  private func driverFinding() -> Finding? {
+    guard readers.isDriverSlowToStart else { return nil }
+    return Finding(
+      subject: "driver",
+      message:
+        "A reader's driver is still starting, and may be writing firmware. Use the password meanwhile.",
+      remedy:
+        "Leave the machine on and awake. If ten minutes change nothing, run: sudo systemctl kill -s KILL biod"
+    )
+  }
+
   private func fprintdFinding(of name: String?) -> Finding? {
     let users = FprintdPrints.users(named: name)
     guard !users.isEmpty else { return nil }
     return Finding(
       subject: "prints",
       message: "fprintd's unencrypted prints of \(users.abridged) are still in \(FprintdPrints.folder).",
-      remedy: "Once they are imported, run: sudo biodctl remove-fprintd-prints")
+      remedy:
+        "Once they are imported, and you will not go back to fprintd, run: sudo biodctl remove-fprintd-prints"
+    )
   }
 }

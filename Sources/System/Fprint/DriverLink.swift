@@ -29,6 +29,10 @@ struct DriverMessage {
     case added, changed
     /// Every device that was there at the start has been added.
     case enumerated
+    /// Between these, the process must not be killed. See `FirmwareGuard`.
+    case firmwareBegins, firmwareEnds
+    /// A reader has appeared that only a new process can find, so this one is about to exit.
+    case outdated
   }
 
   let kind: Kind

@@ -6,7 +6,10 @@ import BiodEventLoop
 /// master key, and a call that never ends can be ended by killing it.
 @Loop package final class DriverProcess {
   package private(set) var isEnumerated: Bool = false
+  /// Since when a driver may be writing firmware, if one may. The process must then be left to finish.
+  package private(set) var firmwareBegan: ContinuousClock.Instant? = .now
   private var wasCalled = false
+  private var isOutdated = false
   private let child: LinkedChild
   private let link: DriverLink
   private var devices: [Int: ReaderDevice] = [:]
@@ -29,6 +32,9 @@ import BiodEventLoop
       case .enumerated:
         isEnumerated = true
         enumerated()
+      case .firmwareBegins: firmwareBegan = firmwareBegan ?? .now
+      case .firmwareEnds: firmwareBegan = nil
+      case .outdated: isOutdated = true
       default:
         devices[message.device]?.hear(message)
         if devices[message.device]?.isGone == true { devices[message.device] = nil }
@@ -39,14 +45,16 @@ import BiodEventLoop
     link.send(DriverMessage(.enumerate))
   }
 
-  /// Whether it has found all its devices, and has been given a call. A scan may begin before the search ends.
-  package var wasUsed: Bool { isEnumerated && wasCalled }
+  /// Whether its end says nothing against the next one's start: it has found all its devices and has been given a
+  /// call, or it makes way for another search. A scan may begin before the search ends.
+  package var startedWell: Bool { isEnumerated && wasCalled || isOutdated }
 
   /// Kills the process, and fails every call that is under way.
   package func end(because reason: String?) {
     guard !ended.isSettled else { return }
     ended.fulfil((reason, child.end()))
     link.stop()
+    firmwareBegan = nil
     for device in devices.values { device.noteProcessEnded() }
     devices = [:]
   }

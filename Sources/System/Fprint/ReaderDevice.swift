@@ -1,7 +1,8 @@
 import BiodEventLoop
 
 /// One device in the drivers' process, from plugging in until it is unplugged or that process ends.
-/// It takes one call at a time; `Reader` sees to that. A driver that is late with a call has its process killed.
+/// It takes one call at a time; `Reader` sees to that. A driver that is late with a call has its process killed,
+/// unless any driver there may be writing firmware.
 @Loop package final class ReaderDevice {
   private struct Call {
     let finish: @Loop (Result<[[UInt8]], any Error>) -> Void
@@ -9,6 +10,8 @@ import BiodEventLoop
     let hear: (@Loop (DriverMessage) -> Void)?
     var hasAnswered = false
     var isCancelled = false
+    /// Its caller has been told that it failed, but the driver still has it.
+    var isAbandoned = false
   }
 
   /// How long a call that needs no finger may take.
@@ -153,6 +156,7 @@ import BiodEventLoop
   {
     guard !state.isGone else { throw ReaderError.unplugged }
     guard !hasEnded else { throw ReaderError.crashed }
+    guard call?.isAbandoned != true else { throw ReaderError.starting }
     return try await withUnsafeThrowingContinuation { continuation in
       call = Call(finish: { continuation.resume(with: $0) }, hear: hear)
       process.send(order, to: number)
@@ -176,9 +180,18 @@ import BiodEventLoop
 
   private func expectWord(within time: Duration) {
     after(time) { [self] in
+      guard process.firmwareBegan == nil else { return abandon() }
       finish(.failure(ReaderError.hung))
       process.end(because: "the driver \(driver) stopped answering")
     }
+  }
+
+  /// Lets the caller go on to the password, and goes on waiting for the driver.
+  private func abandon() {
+    if call?.hear != nil { cancel() }
+    finish(.failure(ReaderError.starting))
+    call = Call(finish: { _ in }, hear: nil, isCancelled: true, isAbandoned: true)
+    expectWord(within: Self.callTime)
   }
 
   /// Takes the place of the step that was due.

@@ -19,6 +19,8 @@ package enum ReaderError: Error, Equatable {
   case crashed
   /// The driver never finished the call, and its process was killed.
   case hung
+  /// The call is late, and its process is left alone because a driver may be writing firmware.
+  case starting
   case failed(String)
 
   /// Those that a driver reports and that have no text. A message gives one by its place here.

@@ -10,6 +10,7 @@ import select
 import struct
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 from .chips import CHIPS
@@ -121,9 +122,12 @@ def serve(driver):
     from gi.repository import UMockdev
 
     chip, is_plugged_in, transfers = CHIPS[driver](), False, {}
+    is_answering = threading.Event()
+    is_answering.set()
 
     class Node(UMockdev.IoctlBase):
         def do_handle_ioctl(self, client):
+            is_answering.wait()
             error = self.answer(client, client.get_request() & 0xFF, transfers.setdefault(client, []))
             client.complete(-1 if error else 0, error)
             return True
@@ -163,6 +167,10 @@ def serve(driver):
                 is_plugged_in = False
                 testbed.uevent(f"/sys{PORT}", "remove")
                 testbed.remove_device(f"/sys{PORT}")
+            case ["stall"]:
+                is_answering.clear()
+            case ["go on"]:
+                is_answering.set()
             case ["touch", finger]:
                 chip.touches.append(finger)
             case ["touches"]:
@@ -172,6 +180,7 @@ def serve(driver):
             case ["fingers"]:
                 answer = list(chip.prints.values())
         print(json.dumps(answer), flush=True)
+    is_answering.set()
 
 
 if __name__ == "__main__":

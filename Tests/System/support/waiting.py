@@ -1,3 +1,4 @@
+import os
 import select
 import time
 
@@ -11,3 +12,13 @@ def eventually(probe, what="the condition", patience=PATIENCE, interval=0.002):
         assert time.monotonic() < deadline, f"timed out waiting for {what}"
         select.select([], [], [], interval)
     return value
+
+
+def has_ended(pid, within=PATIENCE):
+    """Whether that process ends in that many seconds, or has already."""
+    try:
+        handle = os.pidfd_open(pid)
+    except ProcessLookupError:
+        return True
+    with open(handle):
+        return bool(select.select([handle], [], [], within)[0])

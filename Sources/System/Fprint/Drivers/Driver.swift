@@ -10,6 +10,7 @@ import BiodPosix
   private static let noReason = ReaderError.failed("its driver gives no reason")
 
   nonisolated(unsafe) let handle: UnsafeMutablePointer<FpDevice>
+  private(set) var wasOpened = false
   private let quirks: Set<Quirk>
   /// The bus and the address of a USB reader.
   private let usb: [Int]
@@ -69,7 +70,11 @@ import BiodPosix
     fp_device_get_finger_status(handle).rawValue & status.rawValue != 0
   }
 
-  func open() async throws { try await call(fp_device_open, fp_device_open_finish) }
+  func open() async throws {
+    try await call(fp_device_open, fp_device_open_finish)
+    wasOpened = true
+  }
+
   func close() async throws { try await call(fp_device_close, fp_device_close_finish) }
   func suspend() async throws { try await call(fp_device_suspend, fp_device_suspend_finish) }
   func resume() async throws { try await call(fp_device_resume, fp_device_resume_finish) }

@@ -8,6 +8,7 @@ import BiodPosix
   static let scanningInterval = Duration.seconds(10)
 
   private let link = DriverLink(.input)
+  private lazy var firmware = FirmwareGuard(telling: link)
   private var drivers: [Int: Driver] = [:]
   /// What the daemon was last told of each.
   private var states: [Int: DeviceState] = [:]
@@ -20,15 +21,32 @@ import BiodPosix
     Loop.run { DriverHost().start() }
   }
 
-  private func start() { link.start(hear: hear) { ThisProcess.exitAtOnce(0) } }
+  private func start() { link.start(hear: hear, broken: firmware.exit) }
 
   private func enumerate() {
     // Enumerating turns the loop from inside, so it gets a source of its own, which is blocked meanwhile.
     var timer: Watch?
     timer = Watch(every: .zero) { [self] in
       timer.take()?.cancel()
+      watchForLateReaders()
+      firmware.begin()
       Driver.enumerate(add)
+      Driver.beforeEachProbe(firmware.coverUntilIdle)
+      firmware.end()
       link.send(DriverMessage(.enumerated))
+    }
+  }
+
+  private func watchForLateReaders() {
+    do {
+      try LateReaders().watch { [self] in
+        !drivers.isEmpty
+      } appeared: { [self] in
+        link.send(DriverMessage(.outdated))
+        firmware.exit()
+      }
+    } catch {
+      log("\(error); an SPI reader that appears later will not be found")
     }
   }
 
@@ -61,9 +79,7 @@ import BiodPosix
   /// Several drivers crash when they close a reader that has been unplugged, so none is asked to. The daemon
   /// starts another process, and whoever used another reader listens again.
   private func leaveIfOpenOnUSB(_ unplugged: DeviceState) {
-    guard unplugged[.isOpen], unplugged.usbPlace != nil else { return }
-    link.flush()
-    ThisProcess.exitAtOnce(0)
+    if unplugged[.isOpen], unplugged.usbPlace != nil { firmware.exit() }
   }
 
   private func hear(_ order: DriverMessage) {
@@ -101,6 +117,9 @@ import BiodPosix
     let isScan = order.kind == .listen || order.kind == .enroll
     let timer = isScan ? Watch(every: Self.scanningInterval) { tell(DriverMessage(.scanning)) } : nil
     defer { timer?.cancel() }
+    let isFirstOpening = order.kind == .open && !driver.wasOpened
+    if isFirstOpening { firmware.begin() }
+    defer { if isFirstOpening { firmware.end() } }
     switch order.kind {
     case .open: try await driver.open()
     case .close: try await driver.close()

@@ -1,4 +1,5 @@
 import BiodCFprint
+import BiodCGUsb
 import BiodEventLoop
 
 // Finding devices, and hearing of changes to them.
@@ -10,6 +11,17 @@ extension Driver {
       if let handle { found(Driver(handle.assumingMemoryBound(to: FpDevice.self))) }
     }
     fp_context_enumerate(context)
+  }
+
+  /// Calls `body` whenever a USB device is plugged in, before libfprint shows it to its drivers.
+  static func beforeEachProbe(_ body: @escaping @Loop () -> Void) {
+    let hook: GSignalEmissionHook = { _, _, _, data in
+      Callback<Void>.call(data, ())
+      return 1
+    }
+    // libfprint keeps its `GUsbContext` to itself, so this listens to all of them.
+    let signal = g_signal_lookup("device-added", g_usb_context_get_type())
+    g_signal_add_emission_hook(signal, 0, hook, Callback<Void>.retain { _ in body() }, releaseCallback)
   }
 
   func onChange(_ body: @escaping @Loop () -> Void) { Self.connect(handle, "notify") { _ in body() } }

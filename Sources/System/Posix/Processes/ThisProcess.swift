@@ -82,6 +82,9 @@ package enum ThisProcess {
     signal(SIGINT, SIG_IGN)
   }
 
+  /// Undoes the first half of `endOnlyWithParent`.
+  package static func outliveParent() { linux_signal_at_parents_death(0) }
+
   /// Makes a write to a closed socket, or past a file size limit, an error and not a death.
   package static func surviveFailedWrites() {
     signal(SIGPIPE, SIG_IGN)
