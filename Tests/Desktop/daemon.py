@@ -9,6 +9,7 @@ from pathlib import Path
 from machine import eventually
 
 PASSWORD, PASSCODE, FINGER = "horse9", "271828", "alices"
+DROP_IN_PATH = "/etc/systemd/system/biod.service.d/reader.conf"
 DROP_IN = """[Unit]
 StartLimitIntervalSec=0
 [Service]
@@ -27,7 +28,7 @@ class Daemon:
         data, path = package.read_bytes(), f"/srv/{package.name}"
         digest = hashlib.sha256(data).hexdigest()
         if self.machine.read(f"{path}.installed") != digest:
-            self.machine.write("/etc/systemd/system/biod.service.d/reader.conf", DROP_IN)
+            self.machine.write(DROP_IN_PATH, DROP_IN)
             self.add_libraries_of(package)
             self.machine.write(path, data)
             self.machine.sh(f"DEBIAN_FRONTEND=noninteractive dpkg -i {path}")

@@ -29,7 +29,8 @@ def boot(folder):
         -nodefaults -display none -no-reboot -daemonize -pidfile qemu.pid
         -kernel {kernel.relative_to(folder)} -initrd {initrd.relative_to(folder)}
         -drive file=disk,format=raw,if=virtio,snapshot=on -serial file:console.log
-        -device VGA,xres=800,yres=600 -device virtio-keyboard -qmp unix:{folder}/monitor,server=on,wait=off
+        -device VGA,xres=800,yres=600 -device virtio-keyboard -device qemu-xhci
+        -qmp unix:{folder}/monitor,server=on,wait=off
         -chardev socket,id=agent,path={folder}/agent,server=on,wait=off
         -device virtio-serial -device virtserialport,chardev=agent,name=agent"""
     line = "root=/dev/vda rw console=ttyS0 quiet panic=-1 mitigations=off"

@@ -10,29 +10,27 @@ import pytest
 from support import sandbox
 
 PACKAGING = Path(os.environ.get("BIOD_PACKAGING", sandbox.PROJECT / "packaging"))
-PLACES = "/etc/pam.d", "/var/lib/pam", "/var/cache/debconf", "/usr/share/pam-configs"
+PLACES = "/etc/pam.d", "/var/lib", "/var/cache/debconf", "/usr/share/pam-configs"
 SECOND_FACTOR = "Name: Key\nDefault: yes\nPriority: 258\nAuth-Type: Primary\nAuth:\n\trequired\tpam_u2f.so\n"
 
 
 class Machine:
-    """Copies of all that pam-auth-update and the scripts touch, under `root`."""
+    """All that pam-auth-update and the scripts touch, under `root`. It starts with pam_unix alone."""
 
     def __init__(self, root):
         self.root, self.profiles = root, root / "usr/share/pam-configs"
-        for place in PLACES:
-            shutil.copytree(place, f"{root}{place}")
-        (root / "var/lib/dpkg/info").mkdir(parents=True)
+        for place in *PLACES, "/var/lib/pam", "/var/lib/dpkg/info", "/bin":
+            Path(f"{root}{place}").mkdir(parents=True)
         shutil.copy("/var/lib/dpkg/info/libpam-runtime.templates", root / "var/lib/dpkg/info")
-        for profile in self.profiles.iterdir():
-            if profile.name != "unix":
-                profile.unlink()
+        shutil.copy("/usr/share/pam-configs/unix", self.profiles)
+        (root / "bin/biod-check-reader").symlink_to(PACKAGING / "check-reader")
         self.run("pam-auth-update --force --enable unix")
 
     def run(self, line):
-        places = ["/etc/pam.d", "/var/lib", "/var/cache/debconf", "/usr/share/pam-configs"]
-        script = "".join(f"mount --bind {self.root}{place} {place}; " for place in places)
+        script = "".join(f"mount --bind {self.root}{place} {place}; " for place in PLACES)
         command = ["unshare", "--mount", "sh", "-ec", f"{script} mount -t tmpfs none /run; {line}"]
         environment = os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
+        environment["PATH"] = f"{self.root}/bin:{environment['PATH']}"
         return subprocess.check_output(command, env=environment, text=True, stdin=subprocess.DEVNULL)
 
     def script(self, name, action):
@@ -125,3 +123,17 @@ def test_a_purge_keeps_the_store_and_says_how_to_destroy_it(machine):
     assert "rm -r /var/lib/biod" in machine.script("postrm", "purge") and store.read_text() == "keys"
     store.unlink()
     assert machine.script("postrm", "purge") == "" and not store.parent.exists()
+
+
+def test_a_purge_leaves_nothing_that_the_next_install_would_take_for_fprintd(machine):
+    machine.install()
+    (machine.root / "var/lib/fprint").mkdir()  # As biod.service does.
+    machine.remove()
+    machine.script("postrm", "purge")
+    assert "is on" in machine.install()
+
+
+def test_a_reader_that_will_not_work_is_named_with_the_way_back_and_the_install_goes_on(hardware, machine):
+    hardware.plug("06cb:009a")
+    said = machine.install()
+    assert "06cb:009a will NOT work" in said and "sudo apt install open-fprintd" in said

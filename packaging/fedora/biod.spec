@@ -19,8 +19,8 @@ BuildRequires:  libjose-devel libmicrohttpd-devel libpq-devel openssl-devel zxcv
 BuildRequires:  libadwaita-devel libcbor-devel libfido2-devel
 %endif
 BuildRequires:  libfprint make python3 selinux-policy-devel systemd-udev
-Requires:       dbus pam polkit systemd
-Requires(post): policycoreutils systemd
+Requires:       dbus gawk pam polkit systemd
+Requires(post): gawk policycoreutils systemd
 Provides:       fprintd = 1.94.2
 Provides:       fprintd-pam = 1.94.2
 Conflicts:      fprintd fprintd-pam
@@ -80,6 +80,7 @@ if [ $1 = 1 ]; then
   systemctl enable biod.socket biod-import.service || :
   systemctl --global enable biod-agent.service || :
   echo "To turn finger login on: sudo authselect enable-feature with-fingerprint"
+  %{_bindir}/biod-check-reader || :
 fi
 
 %posttrans

@@ -29,6 +29,10 @@ class USBPort:
     def unplug(self):
         self._tell("unplug")
 
+    def add(self, description):
+        """Adds the devices that another file describes."""
+        self._tell(f"add {description}")
+
     def close(self):
         self.process.communicate()
 
@@ -58,6 +62,8 @@ def serve(description, recording):
             if recording:
                 testbed.load_ioctl(None, recording)
                 recording = None
+        elif command.startswith("add "):
+            testbed.add_from_file(command.removeprefix("add ").strip())
         else:
             testbed.uevent(path, "remove")
             testbed.remove_device(path)

@@ -32,14 +32,11 @@ extension Command {
 }
 
 private enum Diagnosis {
-  /// Makers of fingerprint readers and little else: AuthenTec, UPEK, Validity, Egis, Goodix, FocalTech, Next, FPC.
-  private static let vendors = ["08ff", "147e", "138a", "1c7a", "27c6", "2808", "298d", "10a5"]
-
   static func of(_ status: Status) -> [Finding] {
     status.problems.map {
       Finding(subject: "daemon", message: $0, remedy: "Then run: sudo systemctl restart biod")
     }
-      + status.findings + readers(status) + fingers(status)
+      + status.findings + ReaderFindings(status: status).all + fingers(status)
   }
 
   static func rivals() -> [Finding] {
@@ -49,39 +46,6 @@ private enum Diagnosis {
         subject: "fprintd", message: "fprintd is running (pid \($0)), and may hold the reader",
         remedy: "Run: sudo systemctl mask --now fprintd")
     }
-  }
-
-  private static func readers(_ status: Status) -> [Finding] {
-    let working = status.readers.map { reader in
-      guard reader.underShutLid else {
-        return Finding(subject: "reader", message: "Reader \(reader.number): \(reader.name)")
-      }
-      return Finding(
-        subject: "lid", message: "\(reader.name) is under the shut lid",
-        remedy:
-          "Open the lid. If the reader is external, add to /etc/biod.conf: external-readers = \(reader.driver)"
-      )
-    }
-    let unsupported = USBDevice.all().filter { device in
-      looksLikeReader(device) && !status.readers.contains { $0.usb == device.id }
-    }
-    .map {
-      Finding(
-        subject: "reader", message: "libfprint does not support the reader \($0.id) \($0.product)".trimmed,
-        remedy:
-          "Look for \($0.id) at https://fprint.freedesktop.org/supported-devices.html; a newer libfprint may have it."
-      )
-    }
-    guard working.isEmpty, unsupported.isEmpty else { return working + unsupported }
-    let remedy =
-      "Plug one in, or enable it in the firmware's settings. A passcode needs none: biodctl passcode set"
-    return [Finding(subject: "reader", message: "No reader was found", remedy: remedy)]
-  }
-
-  /// Synaptics and Elan make touchpads too, but number their readers 06cb:00xx and 04f3:0cxx.
-  private static func looksLikeReader(_ device: USBDevice) -> Bool {
-    (vendors + ["06cb:00", "04f3:0c"]).contains(where: device.id.hasPrefix)
-      || device.product.lowercased().contains("finger")
   }
 
   private static func fingers(_ status: Status) -> [Finding] {

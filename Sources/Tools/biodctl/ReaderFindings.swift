@@ -1,0 +1,110 @@
+import BiodPosix
+import BiodProtocol
+
+/// What `doctor` says about readers: those that the daemon has, and signs of one that it lacks.
+struct ReaderFindings {
+  /// Makers of fingerprint readers and little else: AuthenTec, UPEK, Validity, Egis, Goodix, FocalTech, Next, FPC.
+  private static let vendors = ["08ff", "147e", "138a", "1c7a", "27c6", "2808", "298d", "10a5"]
+  /// Synaptics and Elan make touchpads too, and number their readers like this.
+  private static let families = ["06cb:00", "04f3:0c"]
+  private static let ofPythonValidity = ["06cb:009a", "138a:0090", "138a:0097", "138a:009d"]
+  /// The firmware's names for the SPI readers of Elan, Goodix and FocalTech.
+  private static let spiReaders = ["spi-ELAN70", "spi-GXFP", "spi-FTE"]
+  private static let spiBus = "/sys/bus/spi/devices"
+  private static let supported = "https://fprint.freedesktop.org/supported-devices.html"
+
+  let status: Status
+
+  var all: [Finding] {
+    // The daemon says itself that a driver is still starting, and nothing is missing until it has.
+    guard !status.findings.contains(where: { $0.subject == "driver" }) else { return working }
+    let hardware = working + onUSB + onSPI + onChromebook
+    let remedy =
+      "Plug one in, or enable it in the firmware's settings. A passcode needs none: biodctl passcode set"
+    let none = Finding(subject: "reader", message: "No reader was found", remedy: remedy)
+    return (hardware.isEmpty ? [none] : hardware) + closedDrivers + fprintdSettings
+  }
+
+  private var working: [Finding] {
+    status.readers.map { reader in
+      guard reader.underShutLid else {
+        return Finding(subject: "reader", message: "Reader \(reader.number): \(reader.name)")
+      }
+      return Finding(
+        subject: "lid", message: "\(reader.name) is under the shut lid",
+        remedy:
+          "Open the lid. If the reader is external, add to /etc/biod.conf: external-readers = \(reader.driver)"
+      )
+    }
+  }
+
+  private var onUSB: [Finding] {
+    USBDevice.all().filter { device in
+      looksLikeReader(device) && !status.readers.contains { $0.usb == device.id }
+    }
+    .map {
+      Finding(
+        subject: "reader", message: "libfprint does not support the reader \($0.id) \($0.product)".trimmed,
+        remedy: Self.ofPythonValidity.contains($0.id)
+          ? "It works with python-validity and open-fprintd, but not beside biod. For the way back, run: biod-check-reader"
+          : "Look for \($0.id) at \(Self.supported); a newer libfprint may have it.")
+    }
+  }
+
+  private var onSPI: [Finding] {
+    names(in: Self.spiBus).filter { Self.spiReaders.contains(where: $0.hasPrefix) }.map { name in
+      let remedy =
+        Files.exists("\(Self.spiBus)/\(name)/spidev")
+        ? "Look for it at \(Self.supported); it may need another libfprint."
+        : "It has no spidev device. Run: sudo modprobe spidev && sudo udevadm trigger --subsystem-match=spi"
+      return finding(ofBuiltIn: "the SPI reader \(name)", remedy: remedy)
+    }
+  }
+
+  private var onChromebook: [Finding] {
+    guard Files.exists("/dev/cros_fp") else { return [] }
+    let remedy = "It needs a libfprint that has the driver crfpmoc."
+    return [finding(ofBuiltIn: "the Chromebook's reader /dev/cros_fp", remedy: remedy)]
+  }
+
+  /// Those that the TOD fork of libfprint loads, from its folder beside the system's libraries.
+  private var closedDrivers: [Finding] {
+    let libraries = ["/usr/lib", "/usr/lib64"] + names(in: "/usr/lib").map { "/usr/lib/\($0)" }
+    return Set(libraries.flatMap { names(in: "\($0)/libfprint-2/tod-1") }).sorted().map {
+      finding(
+        ofDriver: "The closed driver \($0) is installed",
+        remedy: "Only libfprint's TOD fork loads it. For its errors, see: journalctl -u biod")
+    }
+  }
+
+  private var fprintdSettings: [Finding] {
+    ["/etc", "/run", "/usr/local/lib", "/usr/lib"].flatMap { root in
+      let folder = "\(root)/systemd/system/fprintd.service.d"
+      return names(in: folder).filter { $0.hasSuffix(".conf") }.map {
+        finding(
+          ofDriver: "fprintd's drivers were set up in \(folder)/\($0)",
+          remedy: "To see what biod takes over from it, and what it cannot, run: biod-check-reader")
+      }
+    }
+  }
+
+  /// The daemon does not know which device is behind a reader that is not on USB, so any such reader counts.
+  private func finding(ofBuiltIn reader: String, remedy: String) -> Finding {
+    status.readers.contains { $0.usb == nil }
+      ? Finding(subject: "reader", message: "This machine has \(reader)")
+      : Finding(subject: "reader", message: "libfprint did not find \(reader)", remedy: remedy)
+  }
+
+  private func finding(ofDriver fact: String, remedy: String) -> Finding {
+    status.readers.isEmpty
+      ? Finding(subject: "driver", message: "\(fact), but biod has no reader", remedy: remedy)
+      : Finding(subject: "driver", message: fact)
+  }
+
+  private func looksLikeReader(_ device: USBDevice) -> Bool {
+    (Self.vendors + Self.families).contains(where: device.id.hasPrefix)
+      || device.product.lowercased().contains("finger")
+  }
+
+  private func names(in folder: String) -> [String] { ((try? Files.list(folder)) ?? []).sorted() }
+}
