@@ -7,7 +7,7 @@ COVERING_TESTS := \
   $(call system_tests,audit_pruning ctap_transport key_changes keyring lock_screens many_items master_key passkeys,absences account_records audience_tokens page_passkeys) \
   $(call system_tests,fprintd_api ssh_agent,moving)
 # These add the other services, and the server's other threads.
-SANITIZED_TESTS := $(COVERING_TESTS) $(call system_tests,driver_faults pam_module queue,mail page_guards reload)
+SANITIZED_TESTS := $(COVERING_TESTS) $(call system_tests,driver_faults pam_module who_gets_the_touch,mail page_guards reload)
 # Counting straight into the profile's file keeps the counts of a program that is killed, or leaves by _exit.
 COVERAGE_FLAGS := --enable-code-coverage -Xswiftc -Xllvm -Xswiftc -runtime-counter-relocation
 

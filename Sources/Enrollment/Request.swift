@@ -18,7 +18,7 @@ import BiodProtocol
 
   /// What one reuse window serves: one item, for one user's programs in one login session.
   package struct Window: Hashable, Sendable {
-    /// The caller, the user who logged in and perhaps became the caller through sudo, and the item's owner.
+    /// The caller, the item's owner and, outside logind's sessions, whoever became the caller through sudo.
     package let users: [UInt32?]
     package let session: String
     package let item: [UInt8]

@@ -74,6 +74,7 @@ def test_every_declared_method_is_served_and_survives_extreme_values(biod):
         "user": "nobody",
         "finger": "left-thumb",
         "prints": [],
+        "enabled": True,
         "opening": "finger",
         "print": "RlAzAA==",
         "proof": {"tries": -(2**63)},

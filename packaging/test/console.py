@@ -86,6 +86,7 @@ def await_daemon():
 
 
 def await_security_key():
+    sh("biodctl passkey enable --user alice")
     ask = "runuser -u alice -- fido2-token -I /dev/hidraw*"
     eventually(lambda: "FIDO_2_1" in sh(ask, check=False), lambda: f"the key:\n{sh(ask, check=False)}")
 

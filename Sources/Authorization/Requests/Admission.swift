@@ -123,7 +123,7 @@ import BiodProtocol
       intent.proof.touch?.finger == nil,
       let session = seat.loginSession(of: caller)
     else { return nil }
-    let users = [caller.uid, caller.loginUID, owner.uid]
+    let users = [caller.uid, owner.uid] + (session == caller.kernelSession ? [caller.loginUID] : [])
     return Request.Window(users: users, session: session, item: item, length: .seconds(seconds))
   }
 }
