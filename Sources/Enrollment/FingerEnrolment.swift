@@ -51,6 +51,8 @@ import BiodProtocol
       }
       do {
         if style == .confirmed { try await confirm(print, on: device) }
+        // A finger that was saved for a deleted account would log in a namesake.
+        _ = try await request.lookAgain()
         try save(print)
       } catch {
         await discard(print, on: device)

@@ -339,6 +339,8 @@ def test_status_and_doctor_say_when_the_last_backup_was_and_what_it_lacks(biod, 
     finding = backup_finding(biod)
     assert "has made 2 keys, 1 secret since" in finding["message"] and "biodctl backup" in finding["remedy"]
     assert finding["message"] in biod.ctl("status", by="alice").stdout
+    assert "Users have made 2 keys, 1 secret since" in biod.ctl("status").stdout
+    assert "Leave out --user" in biod.ctl("backup", file, "--user", "alice", expect=2).stderr
     (other := make_other().start()).ctl("restore", file, input=PHRASE)
     assert (
         other.status()["lastBackup"][:15] == date[:15] and "nothing since" in backup_finding(other)["message"]

@@ -165,6 +165,7 @@ def recover():
     check_items("biodctl")
     passed("once the TPM is cleared, the old recovery key opens the store")
     sh("biodctl rotate-master-key && biodctl recovery-key save /root/new.key && biodctl audit verify")
+    sh("echo marble otter quince lantern | biodctl backup /root/backup")
     succeeds("biodctl doctor")
     passed("the key rotates, and the doctor finds nothing wrong")
 

@@ -15,6 +15,8 @@ import BiodSodium
   let caller: Caller
   /// What the present store has put on readers' chips.
   var printsOnChips: @Loop () async throws -> [[UInt8]] = { [] }
+  /// The accounts that the present store has seen go since it saved the backup of that time.
+  var departures: @Loop (Timestamp) async throws -> [Name: Departure] = { _ in [:] }
   /// Called just before the stores change places, to forget what was known of the old one.
   var replacing: @Loop () -> Void = {}
 
@@ -27,8 +29,12 @@ import BiodSodium
       guard let passphrase = call.passphrase else {
         throw Refusal(.passwordRequired, "Restoring takes the backup's passphrase.")
       }
-      return try await install { [caller] in
-        try await StagedStore(unpacking: reader, passphrase: passphrase, to: $0, report: caller.report)
+      return try await install { path in
+        var staged = try await StagedStore(
+          unpacking: reader, passphrase: passphrase, to: path, report: caller.report)
+        // A damaged log is a reason to restore, and must not prevent it.
+        try await staged.retire { (try? await departures($0)) ?? [:] }
+        return staged
       }
     case .kept(let call):
       try caller.requirePrivilege()
@@ -100,7 +106,7 @@ import BiodSodium
       let contents = (try? store.flatMap(StoreContents.describe)).map { ": \($0)" } ?? ""
       throw Refusal(
         .wouldInvalidate,
-        "This replaces every user's fingers, passcode, keys and secrets, and the audit log. "
+        "This replaces every user's fingers, passcode, keys, passkeys and secrets, and the audit log. "
           + "The present store is kept aside\(contents).")
     }
     return true

@@ -56,7 +56,8 @@ extension Authority: Restoring {
   package func restoreStore(from source: SavedStore, for caller: Caller) async throws -> RestoredBackup {
     defer { localAccounts.check() }
     let restore = Restore(
-      store: store, keyFile: keyFile, source: source, caller: caller, printsOnChips: chips.printsOfStore
+      store: store, keyFile: keyFile, source: source, caller: caller, printsOnChips: chips.printsOfStore,
+      departures: departures
     ) { [self] in
       keychain.recount()
       credentials.forgetUncounted()

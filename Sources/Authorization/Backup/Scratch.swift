@@ -36,6 +36,7 @@ enum Scratch {
         .tampered, "The copy of the store is damaged. Nothing was changed. Use an earlier backup.")
     }
     while try store.vault.continueSweeping() {}
+    try store.flushToMainFile()  // Closing would do this too, but hide a failure.
     return store
   }
 }

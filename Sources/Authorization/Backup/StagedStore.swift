@@ -11,7 +11,7 @@ import BiodSodium
   let key: MasterKey
   let isKeySaved: Bool
   /// Of a backup: those whose accounts were theirs when it was made.
-  let users: [RestoredUser]
+  private(set) var users: [RestoredUser]
   private let path: String
 
   init(
@@ -60,6 +60,24 @@ import BiodSodium
     throw Refusal(.permissionDenied, "The store in \(folder) does not open: \(cause). Nothing was changed.")
   }
 
+  /// Whoever has taken the name of an account that went after the backup must not get what the backup has of it.
+  mutating func retire(goneSince departures: (Timestamp) async throws -> [Name: Departure]) async throws {
+    let time = try await onOwnThread { [path, key] in
+      try BackupMarks(Scratch.open(path, with: key)).lastTime()
+    }
+    guard let time else { return }
+    let gone = try await departures(time)
+    for index in users.indices {
+      let name = users[index].name
+      guard let departure = gone[Name(name)] else { continue }
+      try await onOwnThread { [path, key] in
+        let store = try Scratch.open(path, with: key)
+        try store.durably { try departure.retire(name, in: store, detail: "after the backup") }
+      }
+      users[index].hasGone = true
+    }
+  }
+
   /// Audits the restore, and leaves the whole store in one file, on the disk.
   func finish(displacing prints: [[UInt8]], user: String, detail: String) async throws {
     try await onOwnThread { [path, key] in
@@ -90,7 +108,11 @@ import BiodSodium
       }
       for owner in owners where current.contains(owner) {
         let here = Owner(named: owner.name)
-        if here.uid != nil, here != owner { try move(owner, to: here) }
+        if here.uid != nil, here != owner {
+          // If the user database was down at the backup, a name's past uids are listed too. Root must choose.
+          guard try !store.vault.owners(resembling: owner).contains(where: current.contains) else { continue }
+          try move(owner, to: here)
+        }
         users.append(RestoredUser(name: owner.name, oldUID: owner.uid, uid: here.uid))
       }
       try store.markKeySaved()

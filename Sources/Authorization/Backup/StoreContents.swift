@@ -16,7 +16,7 @@ import BiodProtocol
       let stored = try CredentialStore(store: store).of(owner)
       let keys = try store.vault.names(of: owner, kind: "key").filter { $0 != ChallengeSigner.deviceKey }
       let parts =
-        try stored.fingers.map(\.finger.rawValue) + (stored.hasPasscode ? ["passcode"] : [])
+        try Set(stored.fingers.map(\.finger.rawValue)).sorted() + (stored.hasPasscode ? ["passcode"] : [])
         + keys.map { "key \($0)" }
         + ["passkey", "secret"].compactMap { counted(try store.vault.total(of: owner, kind: $0).count, $0) }
       return parts.isEmpty ? nil : "\(owner.name) (\(parts.abridged))"
@@ -26,22 +26,23 @@ import BiodProtocol
   }
 
   /// Nil if there is neither a backup nor anything to lose. Programs replace their tokens all the time, so once there
-  /// is a backup, secrets alone do not call for another.
-  static func backupFinding(for owner: Owner, in store: Store) throws -> Finding? {
+  /// is a backup, secrets alone do not call for another. With no `owner` it is of everyone.
+  static func backupFinding(for owner: Owner?, in store: Store) throws -> Finding? {
     let marks = BackupMarks(store)
+    let (who, has) = owner.map { ($0.name, "has") } ?? ("Users", "have")
     let unsaved = try [("key", ChallengeSigner.deviceKey), ("passkey", ""), ("secret", "")].map {
       kind, except in
       counted(try marks.countUnsaved(of: owner, kind: kind, except: except), kind)
     }
     let (list, remedy) = (unsaved.compactMap { $0 }.joined(separator: ", "), "Run: sudo biodctl backup FILE")
     guard let time = try marks.lastTime() else {
-      let message = "No backup is on record. \(owner.name) would lose \(list) with this machine."
+      let message = "No backup is on record. \(who) would lose \(list) with this machine."
       return list.isEmpty ? nil : Finding(subject: "backup", message: message, remedy: remedy)
     }
     return Finding(
       subject: "backup",
       message:
-        "The last backup is from \(time.local). \(owner.name) has made \(list.isEmpty ? "nothing" : list) since.",
+        "The last backup is from \(time.local). \(who) \(has) made \(list.isEmpty ? "nothing" : list) since.",
       remedy: unsaved.dropLast().allSatisfy { $0 == nil } ? nil : remedy)
   }
 

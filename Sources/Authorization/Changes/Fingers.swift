@@ -76,7 +76,7 @@ extension Authority {
     try refuseLoss(by: change, for: owner, unless: consent.mayInvalidate)
     try store.durably {
       try credentials.remove(entries, of: owner, detail: consent.request.detail)
-      if change != nil { try invalidateFingerItems(of: owner) }
+      if change != nil { try handover.invalidateFingerItems(of: owner) }
     }
   }
 
@@ -86,7 +86,7 @@ extension Authority {
     try refuseLoss(by: .adding, for: owner, unless: consent.mayInvalidate)
     try store.durably {
       try signer.createDeviceKey(for: owner)
-      try invalidateFingerItems(of: owner)
+      try handover.invalidateFingerItems(of: owner)
       try credentials.add(print, as: finger, for: owner, detail: detail)
     }
   }

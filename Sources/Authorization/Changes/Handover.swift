@@ -19,29 +19,28 @@ import BiodProtocol
     try store.audit.record(.userForgotten, user: name, detail: detail)
   }
 
-  /// Puts what is kept under this name where no account reaches it.
-  func retire(_ name: String, removingWaysIn: Bool, detail: String) throws {
-    let owners = try store.vault.owners(named: name)
-    for owner in owners {
-      if removingWaysIn {
-        try removeWaysIn(of: owner)
-        if try hasOnlyDeviceKey(owner) { try signer.removeDeviceKey(of: owner) }
-      }
-      if !owner.isRetired { try store.vault.empty(owner, into: owner.retired(avoiding: owners)) }
+  /// Removes the ways in of every owner by this name, and keeps their items where no account reaches them.
+  func retire(_ name: String, detail: String) throws {
+    for owner in try store.vault.owners(named: name) {
+      try Departure.takeRevocation(of: owner, in: store)
+      try removeWaysIn(of: owner)
+      if try hasNoItems(owner) { try store.vault.empty(owner) }
     }
-    // This type also keeps the earlier entries from a namesake.
-    try store.audit.record(.userForgotten, user: name, detail: "items kept, \(detail)")
+    try Departure.deleted.retire(name, in: store, detail: detail)
   }
 
-  /// It fails if the two have an item of the same name.
-  func reassign(_ old: Owner, with consent: Consent) throws {
+  /// It fails if the two have an item of the same name. A deleted account's ways in come along only if root says so.
+  func reassign(_ old: Owner, keepingWaysIn: Bool, with consent: Consent) throws {
     let new = consent.request.owner
     guard try !store.vault.kinds(of: old).isEmpty else {
       throw Refusal(.notFound, "Nothing is stored for \(old.id) any more.")
     }
     // A name that went and came back is a new account, and not one that usermod has changed.
-    if old.isRetired, old.isNamed(new.name) { try removeWaysIn(of: old) }
-    let losses = try makeWay(for: old, at: new)
+    let wasDeleted =
+      try Departure.takeRevocation(of: old, in: store) || old.isRetired && old.isNamed(new.name)
+    let hadFingers = try !credentials.of(old).fingers.isEmpty
+    if wasDeleted, !keepingWaysIn { try removeWaysIn(of: old) }
+    let losses = try makeWay(for: old, at: new, hadFingers: hadFingers)
     if let (kind, name) = try store.vault.record(sharedBy: old, and: new) {
       throw Refusal(
         .alreadyExists, "\(new.name) has a \(kind) called \(name) already. Delete that first, and try again.")
@@ -56,7 +55,7 @@ import BiodProtocol
 
   /// Removes one of each thing that a user can have only once, and returns what the person must agree to. Neither
   /// owner's fingers may release what was bound to the other's.
-  private func makeWay(for old: Owner, at new: Owner) throws -> [String] {
+  private func makeWay(for old: Owner, at new: Owner, hadFingers: Bool) throws -> [String] {
     var losses: [String] = []
     let hasFingers = try !credentials.of(new).fingers.isEmpty
     if try credentials.hasAny(old) {
@@ -69,10 +68,12 @@ import BiodProtocol
         losses.append("The fingers and passcode that \(new.name) has now are replaced by the earlier ones.")
         try credentials.removeAll(of: new)
       }
-    } else if hasFingers, case let items = try fingerItems(of: old), !items.isEmpty {
-      losses.append("The earlier fingers have gone, so these are unusable for good: \(items.abridged).")
-      try signer.invalidateFingerKeys(of: old)
-      try keychain.invalidateFingerSecrets(of: old)
+    } else if hasFingers || old.isRetired, case let items = try fingerItems(of: old), !items.isEmpty {
+      if hasFingers || hadFingers {
+        losses.append("The earlier fingers are revoked, so these are unusable for good: \(items.abridged).")
+      }
+      if hadFingers { losses.append("If it is the same person, --keep-fingers keeps both.") }
+      try invalidateFingerItems(of: old)
     }
     if try [old, new].allSatisfy({ try store.vault.has($0, kind: "key", name: ChallengeSigner.deviceKey) }) {
       losses.append("The device key that \(new.name) has now is replaced by the earlier one.")
@@ -89,13 +90,19 @@ import BiodProtocol
       + keychain.fingerSecrets(of: owner).map { "secret \($0)" }
   }
 
+  func invalidateFingerItems(of owner: Owner) throws {
+    try signer.invalidateFingerKeys(of: owner)
+    try keychain.invalidateFingerSecrets(of: owner)
+  }
+
   private func removeWaysIn(of owner: Owner) throws {
     try credentials.removeAll(of: owner)
     try keyring.removeChoice(of: owner)
   }
 
-  private func hasOnlyDeviceKey(_ owner: Owner) throws -> Bool {
-    try store.vault.kinds(of: owner).allSatisfy { $0.hasPrefix("key") }
-      && store.vault.names(of: owner, kind: "key") == [ChallengeSigner.deviceKey]
+  /// The device key and the choice of a security key are not worth keeping by themselves.
+  private func hasNoItems(_ owner: Owner) throws -> Bool {
+    try store.vault.kinds(of: owner).allSatisfy { $0.hasPrefix("key") || $0 == PasskeyDeviceChoice.kind }
+      && store.vault.names(of: owner, kind: "key").allSatisfy { $0 == ChallengeSigner.deviceKey }
   }
 }

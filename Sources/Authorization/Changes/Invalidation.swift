@@ -28,9 +28,4 @@ extension Authority {
       throw Refusal(.wouldInvalidate, warning)
     }
   }
-
-  func invalidateFingerItems(of owner: Owner) throws {
-    try signer.invalidateFingerKeys(of: owner)
-    try keychain.invalidateFingerSecrets(of: owner)
-  }
 }

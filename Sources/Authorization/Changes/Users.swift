@@ -35,18 +35,17 @@ extension Authority {
     let request = try await consent(from: caller, password: nil, for: call.user).request
     let name = request.owner.name
     var deleted = try await remove(store.vault.owners(named: name), for: request) {
-      try handover.retire(name, removingWaysIn: true, detail: request.detail)
+      try handover.retire(name, detail: request.detail)
     }
-    deleted.keptItems = try store.vault.knows(user: name)
+    deleted.keptUnder = try store.vault.owners(named: name).map(\.id)
     return deleted
   }
 
-  /// The account may only have been renamed, so nothing is removed.
-  func retireMissingAccount(named name: String) async throws {
+  func retireMissingAccount(named name: String, after departure: Departure) async throws {
     let owners = try store.vault.owners(named: name).filter { !$0.isRetired }
     guard !owners.isEmpty else { return }
     try await change(owners) {
-      try handover.retire(name, removingWaysIn: false, detail: "no longer in /etc/passwd")
+      try departure.retire(name, in: store, detail: "noticed by biod")
     }
   }
 
@@ -58,7 +57,9 @@ extension Authority {
     let new = consent.request.owner
     guard new.uid != nil else { throw Refusal(.notFound, "There is no account \(new.name). Make it first.") }
     let old = try await earlierOwner(of: new, id: call.from)
-    try await change([old, new]) { try handover.reassign(old, with: consent) }
+    try await change([old, new]) {
+      try handover.reassign(old, keepingWaysIn: call.keepFingers == true, with: consent)
+    }
     return Reassigned(from: old.id)
   }
 

@@ -22,6 +22,21 @@ extension Authority {
     return AuditCut(pruned: try await upkeep.prune(before: before, for: caller))
   }
 
+  /// The accounts that have gone since this store saved a backup at `time`. None if that backup is another store's.
+  func departures(sinceBackupAt time: Timestamp) async throws -> [Name: Departure] {
+    var (query, events) = (AuditQuery(), [AuditEvent]())
+    (query.type, query.since, query.until) = (
+      .backupSaved, time, Timestamp(milliseconds: time.milliseconds &+ 1)
+    )
+    guard try await !page(query).isEmpty else { return [:] }
+    (query.type, query.until) = (.userForgotten, nil)
+    while case let more = try await page(query), let last = more.last {
+      events += more
+      query.after = last.id
+    }
+    return Departure.first(among: events)
+  }
+
   private func query(_ call: ReadAudit, for caller: Caller) async throws -> AuditQuery {
     var query = AuditQuery()
     let readsAll = caller.isPrivileged && call.user == nil

@@ -46,7 +46,7 @@ extension Authority {
     return try await [
       masterKeyFinding(), keyringFinding(for: account), fprintdFinding(of: seeingAll ? nil : owner.name),
       seeingAll ? upkeep.finding() : nil, bareKeyFinding(), driverFinding(),
-      StoreContents.backupFinding(for: owner, in: store),
+      StoreContents.backupFinding(for: owner.uid == 0 ? nil : owner, in: store),
     ].compactMap { $0 } + admission.unnamedServices.findings(for: seeingAll ? nil : owner)
       + earlierOwners(of: owner).map { earlier in
         let place =

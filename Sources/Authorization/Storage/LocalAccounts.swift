@@ -10,11 +10,13 @@ import BiodPosix
   private static let (folder, file) = ("/etc", "passwd")
 
   private let store: Store
-  private let hasGone: @Loop (String) async throws -> Void
+  private let hasGone: @Loop (String, Departure) async throws -> Void
   private let checking = Gate()
+  /// Those that have gone, and that the store could not record, as on a full disk. A namesake does not undo that.
+  private var unrecorded: [[UInt8]: Departure] = [:]
 
   /// `hasGone` is called only for a name that has records.
-  init(store: Store, hasGone: @escaping @Loop (String) async throws -> Void) {
+  init(store: Store, hasGone: @escaping @Loop (String, Departure) async throws -> Void) {
     (self.store, self.hasGone) = (store, hasGone)
   }
 
@@ -37,21 +39,28 @@ import BiodPosix
   private func compare(with names: Set<[UInt8]>) async throws {
     let seen = SeenAccounts(store)
     let listed = try seen.all()
-    try seen.add(names.subtracting(listed))
+    let arrived = names.subtracting(listed)
     var settled = listed.subtracting(names)
-    for bytes in settled {
-      guard let name = String(validating: bytes, as: UTF8.self), try store.vault.knows(user: name) else {
-        continue
-      }
+    for bytes in settled where unrecorded[bytes] == nil {
+      guard let name = try nameWithRecords(bytes) else { continue }
       let exists = try await onOwnThread { SystemUser.exists(name) }
       // If the name is back in the file, the user database has answered for a namesake.
       if exists == false || exists == true && Self.read()?.contains(bytes) == true {
-        try await hasGone(name)
+        unrecorded[bytes] = arrived.isEmpty ? .missing : .perhapsRenamed
       } else if exists == nil {
         settled.remove(bytes)
       }
     }
+    for (bytes, departure) in unrecorded {
+      if let name = try nameWithRecords(bytes) { try await hasGone(name, departure) }
+      unrecorded[bytes] = nil
+    }
+    try seen.add(arrived)
     try seen.remove(settled)
+  }
+
+  private func nameWithRecords(_ bytes: [UInt8]) throws -> String? {
+    try String(validating: bytes, as: UTF8.self).flatMap { try store.vault.knows(user: $0) ? $0 : nil }
   }
 
   /// Nil unless the file was read whole: it has root, ends with a line's end, and did not change meanwhile.

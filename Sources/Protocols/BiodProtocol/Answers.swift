@@ -108,7 +108,8 @@ package struct Finding: Codable, Sendable {
 package struct Deleted: Codable, Sendable {
   package let found: Bool
   package let leftOnChip: Int
-  package var keptItems: Bool?
+  /// The past accounts whose items stay.
+  package var keptUnder: [String]?
 
   package init(found: Bool = true, leftOnChip: Int) {
     self.found = found

@@ -216,11 +216,13 @@ package struct Reassign: VarlinkMethod {
 
   package let user: String
   package let from: String?
+  package let keepFingers: Bool?
   package let invalidate: Bool?
 
-  package init(user: String, from: String?, invalidate: Bool?) {
+  package init(user: String, from: String?, keepFingers: Bool? = nil, invalidate: Bool?) {
     self.user = user
     self.from = from
+    self.keepFingers = keepFingers
     self.invalidate = invalidate
   }
 }

@@ -143,6 +143,8 @@ package struct RestoredUser: Codable, Sendable {
   package let name: String
   package let oldUID: UInt32?
   package let uid: UInt32?
+  /// Whether the account was deleted or renamed after the backup.
+  package var hasGone: Bool?
 
   package init(name: String, oldUID: UInt32?, uid: UInt32?) {
     self.name = name

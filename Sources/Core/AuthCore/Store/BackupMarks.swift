@@ -39,10 +39,11 @@ package struct BackupMarks {
   /// Nil if there has been none.
   package func lastTime() throws -> Timestamp? { try last().flatMap { Int64($0.name) }.map(Timestamp.init) }
 
-  /// How many of these records the last backup lacks, but for the one that is called `except`.
-  package func countUnsaved(of owner: Owner, kind: String, except: String = "") throws -> Int {
-    let sql = "SELECT count(*) FROM sealed WHERE \(Vault.ofKind) AND name <> ? AND +rowid > ?"
-    let values = try owner.columns + [.text(kind), .text(except), .integer(last()?.row ?? 0)]
+  /// How many of these records the last backup lacks, but for those called `except`. A nil `owner` is everyone.
+  package func countUnsaved(of owner: Owner?, kind: String, except: String = "") throws -> Int {
+    let which = owner == nil ? "kind = ?" : Vault.ofKind
+    let sql = "SELECT count(*) FROM sealed WHERE \(which) AND name <> ? AND +rowid > ?"
+    let values = try (owner?.columns ?? []) + [.text(kind), .text(except), .integer(last()?.row ?? 0)]
     return try vault.database.query(sql, values) { Int($0.integer(0)) }.first ?? 0
   }
 

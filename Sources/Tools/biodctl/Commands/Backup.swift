@@ -21,6 +21,7 @@ extension Command {
     examples: ["sudo biodctl backup /media/stick/biod.backup"], operands: 1...1, flags: ["yes"]
   ) { run in
     let path = run.options.operands[0]
+    try run.refuseUser()
     let status = try run.call(GetStatus(user: nil))
     guard !status.changesNeedPassword else {
       throw Refusal(.permissionDenied, "Only root can make a backup. Use sudo.")
@@ -73,6 +74,7 @@ extension Command {
     flags: ["yes", "undo"]
   ) { run in
     let (path, isUndoing) = (run.options.operands.first, run.options.has("undo"))
+    try run.refuseUser()
     let restored: RestoredBackup
     if isUndoing {
       restored = try run.replacingStore { try run.call(UndoRestore(folder: path, invalidate: $0)) }
@@ -104,12 +106,16 @@ extension Command {
     guard !fingers.isEmpty else { return [] }
     return ["These fingers must be enrolled again, each with biodctl enroll FINGER:"]
       + fingers.map { "  \($0.user) \($0.finger.rawValue): \($0.reason)" }
-      + ["That invalidates keys and secrets with the finger policy. To keep those, use the old reader."]
+      + ["That invalidates keys and secrets with the finger policy. They work only where the old prints do."]
   }
 }
 
 extension RestoredUser {
   fileprivate var news: String? {
+    if hasGone == true {
+      return "The account \(name) went after this backup, so nobody gets its things until: "
+        + "sudo biodctl reassign NAME [--keep-fingers]"
+    }
     guard let uid else {
       return oldUID.map { _ in
         "There is no account \(name) here. Make it, and then see: sudo biodctl doctor --user \(name)"
@@ -120,6 +126,12 @@ extension RestoredUser {
 }
 
 extension Invocation {
+  fileprivate func refuseUser() throws {
+    guard user == nil else {
+      throw Refusal(.invalidInput, "A backup holds every user's things. Leave out --user.")
+    }
+  }
+
   fileprivate func restoreBackup(at path: String) throws -> RestoredBackup {
     do {
       let relay = BackupRelay(file: try Files.open(path), run: self)

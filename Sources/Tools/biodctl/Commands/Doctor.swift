@@ -69,6 +69,7 @@ private enum Diagnosis {
       ? "Open the lid."
       : "Plug in the reader that they were enrolled on. With another reader, run: biodctl enroll"
     let remedy = status.fingerError == .readerUnavailable ? reachReader : status.fingerObstacle
-    return [Finding(subject: "fingers", message: enrolled, remedy: remedy)]
+    let fault = remedy == nil ? "" : ", but not usable now"
+    return [Finding(subject: "fingers", message: enrolled + fault, remedy: remedy)]
   }
 }
