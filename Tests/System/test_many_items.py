@@ -2,14 +2,13 @@
 
 import base64
 import json
+from contextlib import contextmanager
 from itertools import count
 
 import pytest
 from support import pam, sandbox
 from support.daemon import finish
 from support.desktop import finger_login
-from support.history import add_records
-from support.waiting import eventually
 
 NAMES = [f"app/{number:04}" for number in range(1200)]
 
@@ -41,6 +40,18 @@ def secrets(daemon, user):
 
 def is_sweeping(daemon):
     return bool(daemon.sql("SELECT 1 FROM sealed WHERE kind = 'sweep'"))
+
+
+@contextmanager
+def holding_sweep(daemon, write):
+    """Meanwhile a change commits, but every later step of its sweep fails."""
+    daemon.sql(
+        f"CREATE TRIGGER hold BEFORE {write} ON sealed WHEN old.kind LIKE 'secret%' "
+        "AND EXISTS (SELECT 1 FROM sealed WHERE kind = 'sweep') BEGIN SELECT RAISE(ABORT, 'held'); END"
+    )
+    yield
+    assert is_sweeping(daemon)
+    daemon.sql("DROP TRIGGER hold")
 
 
 @pytest.fixture
@@ -80,17 +91,14 @@ def test_forget_removes_all_of_one_user_and_nothing_of_another(biod):
 def test_while_a_user_is_being_forgotten_their_finger_is_refused_and_anothers_is_served(biod):
     biod.enroll("bob", finger="two")
     stock(biod, "bob")
-    biod.stop()
-    add_records(biod, "bob", 100, size=300_000)
-    with biod.start().injecting("pwrite64:delay_exit=1ms"):
-        forgetting = biod.begin("forget", "bob", "--yes")
-        eventually(lambda: is_sweeping(biod), "it to be made")
+    storing = ["secret", "set", NAMES[0], "--policy", "open"]
+    with holding_sweep(biod, "DELETE"):
+        biod.ctl("forget", "bob", "--yes")
         assert pam.Login(biod, pam.alone(biod, "mode=finger"), user="bob").result() == pam.AUTHINFO_UNAVAIL
         assert finger_login(biod) == pam.SUCCESS
-        assert is_sweeping(biod)
-        later = biod.begin("secret", "set", NAMES[0], "--policy", "open", by="bob", input="later")
-    assert finish(later).returncode == 0
-    assert finish(forgetting).returncode == 0 and sum(rows(biod, "bob").values()) == 2
+        assert "being moved or removed" in finish(biod.begin(*storing, by="bob", input="early")).stderr
+    biod.ctl(*storing, by="bob", input="later")
+    assert sum(rows(biod, "bob").values()) == 2
 
 
 def test_reassign_moves_nothing_if_the_last_name_is_taken(moved):
@@ -121,12 +129,9 @@ def test_a_killed_reassign_is_made_whole_or_not_at_all(moved):
 
 
 def test_a_sweep_goes_on_through_a_rotation(moved):
-    with moved.injecting("pwrite64:delay_exit=5ms"):
-        moving = moved.begin("reassign", "carol", "--yes")
-        eventually(lambda: is_sweeping(moved), "it to be made")
-        others = moved.begin("rotate-master-key"), moving
-        eventually(lambda: details(moved, "master_key_rotated"), "the key to change")
-    assert [finish(process).returncode for process in others] == [0, 0]
+    with holding_sweep(moved, "UPDATE OF uid"):
+        moved.ctl("reassign", "carol", "--yes")
+        moved.ctl("rotate-master-key")
     assert_reassigned(moved)
 
 
