@@ -154,12 +154,12 @@ def test_a_restore_undoes_forget(fresh, carol):
 
 def test_a_user_who_was_renamed_after_a_backup_gets_their_fingers_from_it(fresh, carol):
     file = back_up(fresh)
-    sandbox.run("usermod", "--login", "dave", "carol")
+    sandbox.usermod("--login", "dave", "carol")
     eventually(lambda: is_retired(fresh), "the account to be missed")
     fresh.ctl("restore", file, "--yes", input=PHRASE)
     fresh.ctl("reassign", "dave")
     assert finger_login(fresh, user="dave") == pam.SUCCESS
-    sandbox.run("usermod", "--login", "carol", "dave")
+    sandbox.usermod("--login", "carol", "dave")
 
 
 def test_at_a_terminal_forget_asks_root_too(fresh, carol):
@@ -264,7 +264,7 @@ def test_an_account_that_moves_to_a_directory_outlasts_that_directorys_outage(
 def test_a_backup_that_was_made_in_an_outage_does_not_mix_a_names_two_uids(
     directory, fresh, carol, make_other
 ):
-    sandbox.run("usermod", "--uid", "7002", "carol")
+    sandbox.usermod("--uid", "7002", "carol")
     fresh.enroll("carol", finger="two")
     Path("/etc/nsswitch.conf").write_text("passwd: systemd files\ngroup: files\nshadow: files\n")
     if subprocess.run(["getent", "-s", "systemd", "passwd", "root"], capture_output=True).returncode:
@@ -289,16 +289,16 @@ def test_an_account_that_a_restore_has_yet_to_meet_is_not_taken_for_deleted(
 
 
 def test_a_renamed_user_gets_everything_back_after_a_restore(fresh, carol, make_other):
-    sandbox.run("usermod", "--login", "dave", "carol")
+    sandbox.usermod("--login", "dave", "carol")
     (other := make_other("device").start()).ctl("restore", back_up(fresh), input=PHRASE)
     assert "the old name carol" in other.ctl("status", by="dave").stdout
     other.ctl("reassign", "dave")
     assert other.ctl("secret", "get", "finger", by="dave", touches=["one"]).stdout == "hunter2"
-    sandbox.run("usermod", "--login", "carol", "dave")
+    sandbox.usermod("--login", "carol", "dave")
 
 
 def test_when_both_have_a_keyring_choice_the_later_one_stays(fresh, carol):
-    sandbox.run("usermod", "--uid", "7002", "carol")
+    sandbox.usermod("--uid", "7002", "carol")
     fresh.ctl("keyring", "set", "password", by="carol")
     fresh.ctl("reassign", "carol")
     assert ways_in(fresh) == (["right-index-finger"], True, "password")

@@ -113,7 +113,7 @@ def test_a_new_account_under_an_old_name_inherits_nothing(fresh):
     sandbox.run("useradd", "--no-create-home", "--uid", "4001", "--password", "*", "carol")
     try:
         fresh.enroll("carol")
-        sandbox.run("usermod", "--uid", "4002", "carol")
+        sandbox.usermod("--uid", "4002", "carol")
         assert fresh.status("carol")["fingers"] == []
     finally:
         sandbox.run("userdel", "carol")

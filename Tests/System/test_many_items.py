@@ -60,7 +60,7 @@ def moved(fresh, set_uids):
     set_uids(carol=7001)
     fresh.enroll("carol", finger="earlier")
     stock(fresh, "carol")
-    sandbox.run("usermod", "--uid", "7002", "carol")
+    sandbox.usermod("--uid", "7002", "carol")
     fresh.enroll("carol", finger="later")
     return fresh
 

@@ -129,7 +129,7 @@ def carol(fresh):
     [("--uid=7200", "carol", "the old uid 7100"), ("--login=caro", "caro", "the old name carol")],
 )
 def test_after_usermod_the_user_is_told_and_root_moves_everything_over(fresh, carol, change, name, told):
-    sandbox.run("usermod", change, "carol")
+    sandbox.usermod(change, "carol")
     assert told in fresh.ctl("status", by=name).stdout
     assert f"sudo biodctl reassign {name}" in findings(fresh, "account", by=name)[0]["remedy"]
     fresh.ctl("reassign", name, by=name, expect=1)
@@ -142,14 +142,14 @@ def test_after_usermod_the_user_is_told_and_root_moves_everything_over(fresh, ca
 
 def test_moving_over_keeps_passkeys_on_though_both_accounts_have_chosen(fresh, carol):
     fresh.ctl("passkey", "enable", by="carol")
-    sandbox.run("usermod", "--uid=7200", "carol")
+    sandbox.usermod("--uid=7200", "carol")
     fresh.ctl("passkey", "disable", by="carol")
     fresh.ctl("reassign", "carol")
     assert fresh.status("carol")["passkeyDevice"]
 
 
 def test_moving_over_replaces_nothing_unasked(fresh, carol):
-    sandbox.run("usermod", "--uid=7200", "--login=caro", "carol")
+    sandbox.usermod("--uid=7200", "--login=caro", "carol")
     assert "7100:carol" in fresh.ctl("reassign", "caro", expect=1).stderr
     fresh.enroll("caro", finger="two")
     assert store(fresh, "vault", "caro") == store(fresh, "other", "caro") == "yes"

@@ -24,6 +24,11 @@ def run(*command, **options):
     return subprocess.run(command, check=True, **options)
 
 
+def usermod(*words):
+    """It refuses a uid that has a process, so it must not see those of a test beside this one."""
+    run("unshare", "--pid", "--fork", "--mount-proc", "usermod", *words)
+
+
 def copy_programs(folder):
     folder.mkdir()
     for name in "biod", "biodctl", "biod-agent", "biod-account", "biod-server", "pam_biod.so", "pam-host":
