@@ -131,9 +131,7 @@ package struct WhoListens {
     if joinsLine { return }
     guard let rival else { return listen(index, from: now) }
     pause(.otherRequest(claimant.name), countingUntil: now + Self.doubtTime)
-    // polkit's dialog goes on asking for a finger, so no wait is long enough beside it. A locked screen hides it.
-    let isBesidePolkit = !seat.isLocked && entries[..<index].contains { $0.place == .polkitDialog }
-    guard claimant.place.cannotBePicked, !isBesidePolkit else {
+    guard claimant.place.cannotBePicked, !entries[..<index].contains(where: isPolkitOnShow) else {
       return entries[index].state = .paused(.otherRequest(rival.name))
     }
     (entries[index].state, entries[index].until) = (.soon, now + Self.showTime)
@@ -142,8 +140,13 @@ package struct WhoListens {
   /// A request that does not listen, but that the person may think does.
   private func doubted(at now: Instant) -> Claimant? {
     let counts: (Entry) -> Bool = { $0.isPaused && $0.until.map { now < $0 } == true }
-    let found = entries.first { counts($0) || $0.place == .polkitDialog }
+    let found = entries.first { counts($0) || isPolkitOnShow($0) }
     return (found ?? displaced.flatMap { counts($0) ? $0 : nil })?.claimant
+  }
+
+  /// That dialog goes on asking for a finger when it is paused, so no wait is long enough beside it.
+  private func isPolkitOnShow(_ entry: Entry) -> Bool {
+    entry.place == .polkitDialog && !isShutOutBySeat(entry.claimant)
   }
 
   private mutating func pick(_ id: Int, at now: Instant) {

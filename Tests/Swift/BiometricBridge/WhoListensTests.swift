@@ -94,6 +94,14 @@ struct Scene {
     #expect(scene[polkit] == .paused(.time) && newcomers.allSatisfy(scene.isPaused))
   }
 
+  @Test func polkitsDialogDoesNotCountInASessionThatWasSwitchedAwayFrom() {
+    var scene = Scene()
+    scene.ask(at: .polkitDialog, uid: 1)
+    scene.send(.seatChanged(WhoListens.Seat(isLocked: false, usersAway: [1])))
+    let others = scene.ask(at: .polkitDialog, uid: 2)
+    #expect(scene[others] == .listening)
+  }
+
   @Test(arguments: [WhoListens.Event.personLeft, .slept, .lockScreenAsked, locked])
   func aRequestPausesWhenThePersonMayHaveLeft(event: WhoListens.Event) {
     var scene = Scene()
