@@ -113,6 +113,11 @@ class TestSecurityKey(WithDevice):
         assert self.uses_at("ssh:") == (1, 1)
         self.machine.sh("systemctl stop ssh")
 
+    def test_ssh_makes_a_resident_key(self):
+        self.machine.sh("rm -f /tmp/key*")
+        self.run_with_one_touch("ssh-keygen -t ed25519-sk -O resident -N '' -f /tmp/key")
+        assert self.uses_at("ssh:") == (1, 0)
+
     def test_ssh_chooses_between_two_keys_and_signs_nothing_with_no_touch(self, second_key):
         self.machine.sh("rm -f /tmp/key* /tmp/text*; echo text >/tmp/text")
         self.screen.launch("ssh-keygen -t ed25519-sk -O no-touch-required -N '' -f /tmp/key")

@@ -18,6 +18,11 @@ REGISTRATION = {
     3: {"id": b"1"},
     4: [{"alg": -7, "type": "public-key"}],
 }
+PROBE = b"\2" + cbor.encode({1: "example.org", 2: bytes(32), 5: {"up": False}})
+
+
+def blink(site):
+    return b"\1" + cbor.encode(REGISTRATION | {2: {"id": site}})
 
 
 class Raw:
@@ -121,6 +126,16 @@ def test_a_request_that_goes_on_lets_other_channels_be_served_and_is_still_answe
     biod.reader.touch("one")
     channel, _, body = raw.hear()
     assert (channel, body[0]) == (first, 0)
+
+
+def test_a_request_that_ends_beside_another_channels_miss_leaves_that_as_it_is(biod, raw):
+    first = raw.channel
+    raw.send(CBOR, b"\1" + cbor.encode(REGISTRATION))
+    raw.channel = raw.open()
+    eventually(lambda: raw.status(PROBE) == 0x2E, "the first request to be set aside")
+    raw.begin(CANCEL, channel=first)
+    assert raw.hear() == (first, CBOR, b"\x2d")
+    assert raw.status(blink("make.me.blink")) == 0x2F
 
 
 def test_each_wrong_request_gets_its_error(raw):
@@ -240,7 +255,6 @@ class TestTheDevice:
         session = logind.add_session("alice")
         biod.ctl("passkey", "enable", by="alice")
         sign_in = {1: "example.org", 2: bytes(32)}
-        probe = b"\2" + cbor.encode(sign_in | {5: {"up": False}})
         with self.helper(biod) as helper:
             self.owner(helper)
             Site(Key(biod, connection=helper)).register()
@@ -249,15 +263,20 @@ class TestTheDevice:
             raw = Raw(helper)
             requests = [
                 b"\4",
-                probe,
+                PROBE,
                 b"\2" + cbor.encode(sign_in),
                 b"\1" + cbor.encode(REGISTRATION),
                 b"\x0b",
             ]
             assert [raw.status(request) for request in requests] == [0, 0x2E, 0x22, 0x2F, 0x2F]
+            assert raw.status(PROBE) == 0x2E
+            raw.send(CBOR, blink(".dummy"))
+            assert raw.hear(skipping=None)[1] == KEEP_ALIVE
+            raw.begin(CANCEL)
+            assert raw.hear()[2] == b"\x2d"
             logind.update(session, LockedHint=False)
             biod.status()
-            assert raw.status(probe) == 0
+            assert raw.status(PROBE) == 0
 
     def test_only_root_may_relay(self, logind, biod):
         biod.ctl("passkey", "enable", by="alice")

@@ -359,7 +359,7 @@ def test_without_a_finger_or_passcode_there_is_no_verification_and_no_passkey(fr
 
 def test_ssh_finds_a_key_silently_and_gets_an_error_for_a_signature_with_no_touch(key):
     allowed = named(make(key, "ssh:"))
-    for probe in sha256(bytes(32)), bytes(32):
+    for probe in sha256(bytes(32)), bytes(32), sha256(b""):
         assert key.ctap.get_assertion("ssh:", probe, allowed, options={"up": False}).credential == allowed[0]
     with refused("UNSUPPORTED_OPTION"):
         key.ctap.get_assertion("ssh:", sha256(b"a commit"), allowed, options={"up": False})
@@ -395,9 +395,17 @@ class TestBesideAnotherKey:
                     key.ctap.get_assertion(site, HASH, allowed, options=options)
                 with refused("NO_CREDENTIALS"):
                     key.ctap.get_assertion(site, HASH, allowed, options=options | {"up": False})
-        with refused("INVALID_CREDENTIAL"):
+        with refused("NO_CREDENTIALS"):
             token(key, SIGN_IN)
         assert key.touches == 1
+
+    @pytest.mark.parametrize("site", ["ssh:", "pam://laptop", "io.systemd.cryptsetup", "io.systemd.home"])
+    def test_other_programs_hear_the_one_status_at_which_they_try_the_next_key(self, key, site):
+        with refused("NO_CREDENTIALS"):
+            key.ctap.get_assertion(site, HASH, self.others)
+        with refused("NO_CREDENTIALS"):
+            token(key, SIGN_IN, site)
+        assert key.touches == 0
 
     @pytest.mark.parametrize("present, miss", [(True, "INVALID_CREDENTIAL"), (False, "NO_CREDENTIALS")])
     def test_chromiums_blink_after_a_miss_gets_no_answer_until_it_is_cancelled(self, key, present, miss):
@@ -470,7 +478,7 @@ class TestTurningItOn:
         assert fresh.status()["passkeyDevice"] is is_on
 
 
-def test_a_browsers_request_outlasts_the_readers_pause_but_pam_u2fs_does_not(biod):
+def test_a_browsers_request_outlasts_the_readers_pause_but_other_programs_do_not(biod):
     biod.stop()
     key = Key(speed_up(biod, 10).start())
 
@@ -483,6 +491,7 @@ def test_a_browsers_request_outlasts_the_readers_pause_but_pam_u2fs_does_not(bio
     key.answer = pick_once_paused
     make(key)
     key.answer = lambda request: None
-    with refused("USER_ACTION_TIMEOUT"):
-        make(key, "pam://laptop")
+    for site in "pam://laptop", "io.systemd.home":
+        with refused("USER_ACTION_TIMEOUT"):
+            make(key, site)
     key.close()

@@ -31,7 +31,7 @@ extension Authority {
     }
     let owner = try await owner(named: nil, for: caller)
     let found = try Array(passkeys.all(atSite: site.hash, of: owner).prefix(WaitingRequest.accountLimit))
-    guard !found.isEmpty else { throw CTAPError.invalidCredential }
+    guard !found.isEmpty else { throw CTAPError.noCredentials }
     return PasskeyGrant(
       permissions, by: try await askToSignIn(caller, at: site, with: found), shownAs: .signIn)
   }
@@ -65,7 +65,8 @@ extension Authority {
       allow: {
         if takingOnlyPassword, $0 != .password { throw Refusal(.passwordOnly, "This takes your password.") }
       },
-      accounts: accounts.prefix(WaitingRequest.accountLimit).map(\.label.printable))
+      accounts: accounts.prefix(WaitingRequest.accountLimit).map(\.label.printable),
+      isFromBrowser: site?.isWebsite != false)
     // A touch chooses the only account, or Chromium would ask for a click after it.
     var chosen = choices.count == 1 ? choices.first : nil
     let presence = try await approvals.presence(for: admit(caller, for: nil, to: intent)) {

@@ -16,6 +16,7 @@ import BiodProtocol
   var allow: (AuthMethod) throws -> Void = { _ in }
   /// A site's accounts.
   var accounts: [String]?
+  var isFromBrowser = false
   /// For an item that has a reuse window: what names it as it is now, and the window's length.
   var reuse: (item: [UInt8], seconds: Int)?
   var isEnrolment = false
@@ -64,8 +65,8 @@ extension Intent {
     case .bus: return nil
     case .pam: return place.canPause ? nil : caller.stack.timeout
     // A browser cancels its request when the site stops waiting. WebAuthn advises sites to wait this long at most.
-    // pam_u2f and OpenSSH, whose sites have a colon, never do, and a password may be waiting behind them.
-    case .ctap, .passkeyDevice: return item?.name.contains(":") == true ? Self.usualTime : .seconds(600)
+    // pam_u2f, OpenSSH and systemd never do, and a password may be waiting behind them.
+    case .ctap, .passkeyDevice: return isFromBrowser ? .seconds(600) : Self.usualTime
     // A minute is long enough to open another terminal and approve it there.
     case .varlink, .ssh: return touch.prompt == .terminal ? nil : isApprovable ? .seconds(60) : Self.usualTime
     }

@@ -113,12 +113,16 @@ package struct Passkeys {
   /// By name, since one that was tampered with must be removable too.
   package func delete(_ name: String, given presence: PasskeyPresence, detail: String) throws {
     try requireExisting(name, of: presence.owner)
-    try store.durably { try remove(name, of: presence.owner, detail: detail) }
+    try store.durably {
+      try device.keepAsItIs(for: presence.owner)
+      try remove(name, of: presence.owner, detail: detail)
+    }
   }
 
   package func reset(given presence: PasskeyPresence, detail: String) throws {
     guard presence.method == .password else { throw CTAPError.denied }
     try store.durably {
+      try device.keepAsItIs(for: presence.owner)
       for name in try store.vault.names(of: presence.owner, kind: items.kind) {
         try remove(name, of: presence.owner, detail: detail)
       }
@@ -135,7 +139,6 @@ package struct Passkeys {
 
   private func remove(_ name: String, of owner: Owner, detail: String) throws {
     let site = try passkey(named: name, of: owner)?.site.id ?? "an unknown site"
-    try device.keepAsItIs(for: owner)
     try items.remove(name, of: owner)
     try store.audit.record(
       .passkeyDeleted, user: owner.name, device: name, detail: "\(site), \(detail)".printable)

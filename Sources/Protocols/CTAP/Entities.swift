@@ -26,6 +26,11 @@ package struct Site: Equatable, Sendable {
 
   package var isChromiumsDummy: Bool { id == ".dummy" }
 
+  /// The sites of OpenSSH and pam_u2f have a colon, which no domain has.
+  package var isWebsite: Bool {
+    !id.utf8.contains(UInt8(ascii: ":")) && !["io.systemd.cryptsetup", "io.systemd.home"].contains(id)
+  }
+
   package var cbor: CBOR { .fields(["id": .text(id), "name": name.map(CBOR.text)]) }
 }
 

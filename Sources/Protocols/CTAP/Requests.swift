@@ -79,16 +79,17 @@ package struct GetAssertion {
     }
   }
 
-  /// Whether OpenSSH has something to be signed. It looks for a key with 32 zero bytes, as the client data or, in
-  /// older versions, as their hash.
+  /// Whether OpenSSH has something to be signed. It looks for a key with 32 zero bytes as the client data.
+  /// Older versions give those as the hash, or have empty client data.
   package var isSSHSigning: Bool {
     let zeros = [UInt8](repeating: 0, count: 32)
-    return site.id.utf8.starts(with: "ssh:".utf8) && ![zeros, sha256(zeros)].contains(clientDataHash)
+    let probes = [sha256(zeros), zeros, sha256([])]
+    return site.id.utf8.starts(with: "ssh:".utf8) && !probes.contains(clientDataHash)
   }
 
-  /// The status that says, with no touch, that no passkey fits. Chromium takes `noCredentials` for a touch, and
-  /// cancels the other keys; but after a probe, OpenSSH and systemd go on at nothing else.
-  package var miss: CTAPError { wantsPresence ? .invalidCredential : .noCredentials }
+  /// The status that says, with no touch, that no passkey fits. Except after a probe, Chromium takes
+  /// `noCredentials` for a touch, and cancels the other keys. OpenSSH and systemd go on at nothing else.
+  package var miss: CTAPError { wantsPresence && site.isWebsite ? .invalidCredential : .noCredentials }
 }
 
 /// What a token may be used for: CTAP 2.1, section 6.5.5.7.

@@ -28,13 +28,20 @@ import BiodSodium
     case miss(wasTouched: Bool)
   }
 
+  /// One request's link to the one before it and to the next. Requests on several channels may be under way.
+  @Loop final class Exchange {
+    let earlier: Sequel?
+    var next: Sequel?
+
+    init(after earlier: Sequel?) { self.earlier = earlier }
+  }
+
   /// As long as a browser waits for a key.
   private static let standbyTime = Duration.seconds(600)
 
   let authority: Authority
   let caller: Caller
-  var sequel: Sequel?
-  private var lastChannel: UInt32?
+  private var left: (sequel: Sequel, channel: UInt32)?
   private var token: (key: [UInt8], version: PINProtocol, grant: PasskeyGrant)?
   private var agreement: KeyAgreement?
 
@@ -45,12 +52,10 @@ import BiodSodium
 
   /// The status byte, and then any CBOR.
   func answer(_ request: [UInt8], on channel: UInt32) async -> [UInt8] {
-    let earlier = channel == lastChannel ? sequel : nil
-    sequel = nil
-    defer { lastChannel = channel }
+    let exchange = Exchange(after: left.take().flatMap { $0.channel == channel ? $0.sequel : nil })
+    defer { if let next = exchange.next { left = (next, channel) } }
     do {
-      return try await [0]
-        + (caller.repeatingAfterStops { try await run(request, after: earlier) }?.encoded ?? [])
+      return try await [0] + (caller.repeatingAfterStops { try await run(request, exchange) }?.encoded ?? [])
     } catch {
       return [CTAPError(error).rawValue]
     }
@@ -63,23 +68,28 @@ import BiodSodium
     return token.grant
   }
 
-  private func run(_ request: [UInt8], after earlier: Sequel?) async throws -> CBOR? {
+  private func run(_ request: [UInt8], _ exchange: Exchange) async throws -> CBOR? {
     guard let command = request.first.flatMap(Command.init) else { throw CTAPError.invalidCommand }
     let fields = try Fields(encoded: Array(request.dropFirst()))
+    if command == .makeCredential, case .miss(let wasTouched) = exchange.earlier {
+      try await refuseIfDummy(MakeCredential(fields).site, wasTouched: wasTouched)
+    }
     // At a locked screen it is a key with no passkeys, so that pam_u2f goes on to another key or the password.
     if command != .getInfo, authority.isSeatLocked(for: caller) {
-      throw try command == .getAssertion ? GetAssertion(fields).miss : CTAPError.timeout
+      guard command == .getAssertion else { throw CTAPError.timeout }
+      exchange.next = .miss(wasTouched: false)
+      throw try GetAssertion(fields).miss
     }
     switch command {
     case .getInfo: return await info()
     case .clientPIN: return try await clientPIN(fields)
-    case .makeCredential: return try await makeCredential(MakeCredential(fields), after: earlier)
-    case .getAssertion: return try await getAssertion(GetAssertion(fields))
+    case .makeCredential: return try await makeCredential(MakeCredential(fields))
+    case .getAssertion: return try await getAssertion(GetAssertion(fields), exchange)
     case .getNextAssertion:
-      guard case .accounts(let signIn) = earlier else { throw CTAPError.notAllowed }
-      sequel = earlier
+      guard case .accounts(let signIn) = exchange.earlier else { throw CTAPError.notAllowed }
+      exchange.next = exchange.earlier
       return try signIn.next().cbor()
-    case .manageCredentials, .manageCredentialsPreview: return try await manage(fields, after: earlier)
+    case .manageCredentials, .manageCredentialsPreview: return try await manage(fields, exchange)
     case .select: try await authority.select(for: caller)
     case .reset:
       try await authority.deleteAllPasskeys(for: caller)
@@ -110,23 +120,25 @@ import BiodSodium
   /// After a miss, a browser registers at its dummy site so that the key blinks, and reports the miss at any answer.
   /// No finger is asked for that. Chromium would also cancel the other keys, so it gets no answer while they are
   /// still being asked. Firefox has chosen one key by then.
-  private func makeCredential(_ call: MakeCredential, after earlier: Sequel?) async throws -> CBOR {
-    if case .miss(let wasTouched) = earlier, call.site.isDummy {
-      if call.site.isChromiumsDummy, !wasTouched { try await pause(for: Self.standbyTime) }
-      throw CTAPError.timeout
-    }
+  private func refuseIfDummy(_ site: Site, wasTouched: Bool) async throws {
+    guard site.isDummy else { return }
+    if site.isChromiumsDummy, !wasTouched { try await pause(for: Self.standbyTime) }
+    throw CTAPError.timeout
+  }
+
+  private func makeCredential(_ call: MakeCredential) async throws -> CBOR {
     let grant = try await grant(ifShownBy: call.proof, of: call.clientDataHash)
     return try await authority.register(call, with: grant, for: caller).asAttestation
   }
 
-  private func getAssertion(_ call: GetAssertion) async throws -> CBOR {
+  private func getAssertion(_ call: GetAssertion, _ exchange: Exchange) async throws -> CBOR {
     let grant = try await grant(ifShownBy: call.proof, of: call.clientDataHash)
     let salts = try call.secretRequest.map { try Salts($0, keyAgreement()) }
     guard let signIn = try await authority.signIn(call, salts: salts, with: grant, for: caller) else {
-      sequel = .miss(wasTouched: grant != nil)
+      exchange.next = .miss(wasTouched: grant != nil)
       throw grant == nil ? call.miss : CTAPError.noCredentials
     }
-    sequel = .accounts(signIn)
+    exchange.next = .accounts(signIn)
     return try signIn.next().cbor(count: signIn.count > 1 ? signIn.count : nil, wasChosen: signIn.wasChosen)
   }
 

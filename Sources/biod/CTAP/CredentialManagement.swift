@@ -9,15 +9,15 @@ extension Authenticator {
     case firstSite, nextSite, firstPasskey, nextPasskey, delete, rename
   }
 
-  func manage(_ fields: Fields, after earlier: Sequel?) async throws -> CBOR? {
+  func manage(_ fields: Fields, _ exchange: Exchange) async throws -> CBOR? {
     guard let subcommand = Subcommand(rawValue: try fields.required(1, \.integer)) else {
       throw CTAPError.invalidSubcommand
     }
     if subcommand == .nextSite || subcommand == .nextPasskey {
-      guard case .list(let rest, subcommand.rawValue) = earlier, let entry = rest.first else {
+      guard case .list(let rest, subcommand.rawValue) = exchange.earlier, let entry = rest.first else {
         throw CTAPError.notAllowed
       }
-      sequel = .list(rest.dropFirst(), subcommand: subcommand.rawValue)
+      exchange.next = .list(rest.dropFirst(), subcommand: subcommand.rawValue)
       return entry
     }
     guard let proof = try TokenProof(fields, mac: 4, version: 3) else { throw CTAPError.tokenRequired }
@@ -35,21 +35,23 @@ extension Authenticator {
     case .firstSite:
       var seen: Set<[UInt8]> = []
       let sites = found.map(\.site).filter { seen.insert($0.hash).inserted }
-      return try begin(sites.map { [3: $0.cbor, 4: .bytes($0.hash)] }, countAt: 5, then: .nextSite)
+      return try begin(sites.map { [3: $0.cbor, 4: .bytes($0.hash)] }, countAt: 5, then: .nextSite, exchange)
     case .firstPasskey:
       let entries: [[CBOR: CBOR]] = found.map {
         [6: $0.account.cbor(), 7: $0.descriptor, 8: $0.coseKey, 10: .integer($0.visibility.rawValue)]
       }
-      return try begin(entries, countAt: 9, then: .nextPasskey)
+      return try begin(entries, countAt: 9, then: .nextPasskey, exchange)
     default: return .map([1: .integer(found.count), 2: .integer(room)])
     }
   }
 
   /// The first entry of a list, which also says how many there are.
-  private func begin(_ entries: [[CBOR: CBOR]], countAt key: CBOR, then next: Subcommand) throws -> CBOR {
+  private func begin(
+    _ entries: [[CBOR: CBOR]], countAt key: CBOR, then next: Subcommand, _ exchange: Exchange
+  ) throws -> CBOR {
     guard var first = entries.first else { throw CTAPError.noCredentials }
     first[key] = .integer(entries.count)
-    sequel = .list(entries.map(CBOR.map).dropFirst(), subcommand: next.rawValue)
+    exchange.next = .list(entries.map(CBOR.map).dropFirst(), subcommand: next.rawValue)
     return .map(first)
   }
 }
