@@ -41,10 +41,31 @@ import BiodEventLoop
 
   package var label: String { text(fp_print_get_description(handle)) }
 
-  package func isSame(as other: Print) -> Bool { fp_print_equal(handle, other.handle) != 0 }
+  /// Whether both have the same data for the same reader. In libfprint's forks `fp_print_equal` aborts the process
+  /// on their own type of print.
+  package func isSame(as other: Print) -> Bool {
+    guard reader == other.reader, let own = try? serialized(), let others = try? other.serialized() else {
+      return false
+    }
+    return Self.holds(for: own) { _, _, data in
+      Self.holds(for: others) { _, _, otherData in g_variant_equal(.init(data), .init(otherData)) != 0 }
+    }
+  }
 
   /// `fp_print_deserialize` aborts the process on input of the wrong shape, so the shape is checked first.
   private static func isWellFormed(_ bytes: [UInt8]) -> Bool {
+    // Raw data for a chip; NBIS minutiae; and the SIGFM features that forks of libfprint take from small sensors.
+    let shapes: [Int32: String] = [1: "v", 2: "(a(aiaiai))", 3: "(a(ay))"]
+    return holds(for: bytes) { type, finger, data in
+      finger <= 10 && shapes[type] == text(g_variant_get_type_string(data))
+        && (type != 2 || arePlausible(minutiae: data))
+    }
+  }
+
+  /// False if the bytes are not libfprint's record of a print.
+  private static func holds(
+    for bytes: [UInt8], _ test: (_ type: Int32, _ finger: UInt8, _ data: OpaquePointer?) -> Bool
+  ) -> Bool {
     guard bytes.count > 3, bytes.starts(with: "FP3".utf8) else { return false }
     let body = g_bytes_new(Array(bytes[3...]), gsize(bytes.count - 3))
     let type = g_variant_type_new("(issbymsmsia{sv}v)")
@@ -56,11 +77,8 @@ import BiodEventLoop
       g_variant_type_free(type)
       g_bytes_unref(body)
     }
-    // Raw data for a chip; NBIS minutiae; and the SIGFM features that forks of libfprint take from small sensors.
-    let shapes: [Int32: String] = [1: "v", 2: "(a(aiaiai))", 3: "(a(ay))"]
-    return g_variant_is_normal_form(record) != 0 && g_variant_get_byte(fields[1]) <= 10
-      && shapes[g_variant_get_int32(fields[0])] == text(g_variant_get_type_string(data))
-      && (g_variant_get_int32(fields[0]) != 2 || arePlausible(minutiae: data))
+    return g_variant_is_normal_form(record) != 0
+      && test(g_variant_get_int32(fields[0]), g_variant_get_byte(fields[1]), data)
   }
 
   /// The matcher trusts places and angles, and a wild angle keeps it, and so every reader, busy for seconds.
