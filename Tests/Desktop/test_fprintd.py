@@ -46,6 +46,7 @@ class TestFprintd(Command, Cases):
     def move_to_biod(self):
         said = self.install_biod()
         assert "Finger login is on" in said and "should work with biod" in said
+        assert "biodctl import-fprintd" not in said
         eventually(lambda: self.machine.read("/var/lib/biod/fprintd-imported") is not None, "the import")
         self.pass_sudo_with_the_old_finger(served_by="biod")
 
@@ -65,6 +66,8 @@ class TestFprintd(Command, Cases):
         self.go_back()
         assert self.machine.sh(files) == before
         self.pass_sudo_with_the_old_finger(served_by="fprintd")
+        self.daemon.touch_during("fprintd-enroll -f left-ring-finger alice", ["new"] * 5)
+        assert "sudo biodctl import-fprintd" in self.install_biod()
 
     def test_a_second_libfprint_that_a_drop_in_loads_goes_on_driving_the_reader(self):
         renaming = "sed s/FP_VIRTUAL_DEVICE/XX_VIRTUAL_DEVICE/g /usr/lib/*/libfprint-2.so.2"

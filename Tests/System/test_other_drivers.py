@@ -73,6 +73,14 @@ def test_a_whole_copy_of_fprintds_unit_counts_by_what_was_added(hardware):
     assert LIBRARY in taken() and "should work" in check()
 
 
+def test_what_a_vendor_added_to_the_packaged_unit_is_named(hardware):
+    unit = next(sandbox.UNPACKED.rglob("fprintd.service")).read_text()
+    hardware.write("/usr/lib/systemd/system/fprintd.service", unit)
+    assert "should work" in check()
+    hardware.write("/usr/lib/systemd/system/fprintd.service", f"{unit}DeviceAllow=/dev/focal_moh_spi rw\n")
+    assert "does not take over:\n    DeviceAllow=/dev/focal_moh_spi rw\n  If" in check(expect=1)
+
+
 def test_a_path_that_has_gone_cannot_keep_the_daemon_from_starting(hardware):
     lines = ["EnvironmentFile=/a b", 'ReadWritePaths=/a -/b "/c /d" /e', "BindReadOnlyPaths=/a:/b"]
     hardware.write(f"{DROP_INS}/driver.conf", "\n".join(["[Service]", *lines]))
