@@ -4,66 +4,117 @@ import BiodBus
 import BiodChallengeSigner
 import BiodEnrollment
 import BiodEventLoop
+import BiodFprint
 import BiodPosix
+import BiodProtocol
 
-/// The one way to a yes. A service names its `Caller`, and calls this.
+/// Puts the rules together, and has none of its own. Each service is handed the subjects that it serves.
 ///
 /// The store, the readers and the keys are internal to this module, so no service can skip admission,
-/// lockout, the queue or the audit log. The calls are extensions, a file for each subject: start with `Login`.
-@Loop package final class Authority {
-  /// Starts the audience of the daemon's own challenges. No caller can have a statement signed for one.
-  static let ownAudiences = "biod:"
-
-  /// What went wrong at start-up, for `biodctl doctor`.
-  package var problems: [String]
-  let store: Store
-  let keyFile: MasterKeyFile
-  let upkeep: Upkeep
-  let settings: DaemonSettings
-  let clock: () -> Timestamp
-  let readers: Readers
-  let seat: Seat
-  let credentials: CredentialStore
-  let passwords: SystemPassword
-  let checker: PresenceChecker
-  let signer: ChallengeSigner
-  let keychain: Keychain
-  let keyring: LoginKeyring
-  let passkeys: Passkeys
-  let verifier: Verifier
-  let pending = PendingRequests()
-  let admission: Admission
-  let approvals: Approvals
-  private(set) lazy var localAccounts = LocalAccounts(store: store, hasGone: retireMissingAccount)
+/// lockout, the queue or the audit log. Start with `Logins`.
+@Loop package struct Authority {
+  package let logins: Logins
+  package let lockScreens: LockScreens
+  package let passwords: Passwords
+  package let answers: Answers
+  package let keys: Keys
+  package let sshKeys: SSHKeys
+  package let secrets: Secrets
+  package let passkeys: Passkeys
+  package let passkeyApproval: PasskeyApproval
+  package let passkeyManagement: PasskeyManagement
+  package let passkeyDevice: PasskeyDevice
+  package let fingers: Fingers
+  package let passcodes: Passcodes
+  package let chips: ChipManagement
+  package let fprintdImport: FprintdImport
+  package let busUsers: BusUsers
+  package let busActions: BusActions
+  package let readers: ReaderHandles
+  package let users: Users
+  package let status: StatusReports
+  package let audit: AuditReports
+  package let recovery: Recovery
+  package let problems: Problems = Problems()
+  private let store: Store
+  private let seat: Seat
 
   /// `passwordCheck` is the command that `SystemPassword` runs.
   init(
     store: Store, keyFile: MasterKeyFile, settings: DaemonSettings, passwordCheck: [String], readers: Readers,
     clock: @escaping () -> Timestamp
   ) {
-    self.store = store
-    self.keyFile = keyFile
-    self.settings = settings
-    self.readers = readers
-    self.clock = clock
-    problems = settings.problems
-    let windows = ReuseWindows()
-    seat = Seat(readers: readers, loginServices: settings.loginServices, windows: windows, clock: clock)
-    verifier = Verifier(audience: Self.ownAudiences + "login", clock: clock)
-    signer = ChallengeSigner(store: store)
-    keychain = Keychain(store: store)
-    keyring = LoginKeyring(store: store)
-    passkeys = Passkeys(store: store)
-    credentials = CredentialStore(store: store)
-    passwords = SystemPassword(command: passwordCheck, clock: clock)
-    checker = PresenceChecker(
-      credentials: credentials, readers: readers, passwords: passwords, audit: store.audit, clock: clock)
-    admission = Admission(
-      settings: settings, seat: seat, passwords: passwords, keyring: keyring, pending: pending, clock: clock)
-    approvals = Approvals(checker: checker, pending: pending, windows: windows, audit: store.audit)
-    upkeep = Upkeep(store: store, keyFile: keyFile, days: settings.auditDays, clock: clock)
-    keyFile.database.onChange = seat.sessions.recheck
-    keyFile.database.afterUse = { [weak upkeep] in upkeep?.runIfDue() }
+    let (credentials, signer, keychain) = (
+      CredentialStore(store: store), ChallengeSigner(store: store), Keychain(store: store)
+    )
+    let (keyring, passkeyStore) = (LoginKeyring(store: store), PasskeyStore(store: store))
+    let (pending, windows) = (PendingRequests(), ReuseWindows())
+    let seat = Seat(readers: readers, loginServices: settings.loginServices, windows: windows, clock: clock)
+    let systemPassword = SystemPassword(command: passwordCheck, clock: clock)
+    let checker = PresenceChecker(
+      credentials: credentials, readers: readers, passwords: systemPassword, audit: store.audit, clock: clock)
+    let admission = Admission(
+      settings: settings, seat: seat, passwords: systemPassword, keyring: keyring, pending: pending,
+      clock: clock)
+    let upkeep = Upkeep(store: store, keyFile: keyFile, days: settings.auditDays, clock: clock)
+    let approver = Approver(
+      admission: admission, checker: checker, pending: pending, windows: windows, upkeep: upkeep,
+      audit: store.audit)
+    let chips = Chips(readers: readers, credentials: credentials, displaced: DisplacedPrints(store))
+    let fingerItems = FingerItems(signer: signer, keychain: keychain)
+    let handover = Handover(
+      store: store, credentials: credentials, signer: signer, fingerItems: fingerItems, keyring: keyring,
+      passkeyDevice: passkeyStore.device)
+    (self.store, self.seat, self.readers, problems.all) = (
+      store, seat, ReaderHandles(readers: readers), settings.problems
+    )
+    keyFile.onChange(seat.sessions.recheck)
+
+    logins = Logins(
+      approver: approver, checker: checker, credentials: credentials, signer: signer, keyring: keyring,
+      verifier: Verifier(audience: Logins.ownAudiences + "login", clock: clock), readers: readers, seat: seat,
+      settings: settings, store: store, clock: clock)
+    lockScreens = LockScreens(
+      approver: approver, checker: checker, logins: logins, readers: readers, seat: seat)
+    passwords = Passwords(
+      approver: approver, checker: checker, systemPassword: systemPassword, credentials: credentials,
+      keyring: keyring)
+    answers = Answers(approver: approver, checker: checker, pending: pending, queue: readers.queue)
+    keys = Keys(
+      approver: approver, signer: signer, credentials: credentials, audit: store.audit, clock: clock)
+    sshKeys = SSHKeys(approver: approver, signer: signer, audit: store.audit)
+    secrets = Secrets(approver: approver, keychain: keychain, credentials: credentials)
+    passkeyApproval = PasskeyApproval(approver: approver, passkeys: passkeyStore, credentials: credentials)
+    passkeys = Passkeys(approver: approver, approval: passkeyApproval, passkeys: passkeyStore, clock: clock)
+    passkeyManagement = PasskeyManagement(
+      approver: approver, approval: passkeyApproval, passkeys: passkeyStore)
+    passkeyDevice = PasskeyDevice(
+      approver: approver, approval: passkeyApproval, choice: passkeyStore.device, seat: seat)
+    fingers = Fingers(
+      approver: approver, credentials: credentials, signer: signer, items: fingerItems, readers: readers,
+      chips: chips, store: store)
+    passcodes = Passcodes(
+      approver: approver, checker: checker, credentials: credentials, signer: signer, store: store)
+    self.chips = ChipManagement(readers: readers, chips: chips, audit: store.audit)
+    fprintdImport = FprintdImport(
+      approver: approver, fingers: fingers, credentials: credentials, store: store)
+    busUsers = BusUsers(approver: approver, credentials: credentials, settings: settings)
+    busActions = BusActions(
+      approver: approver, checker: checker, logins: logins, lockScreens: lockScreens, fingers: fingers,
+      credentials: credentials)
+    users = Users(
+      approver: approver, handover: handover, credentials: credentials, keychain: keychain, readers: readers,
+      chips: chips, upkeep: upkeep, store: store)
+    status = StatusReports(
+      approver: approver, checker: checker, credentials: credentials, keyring: keyring,
+      passkeyDevice: passkeyStore.device, readers: readers, keyFile: keyFile, upkeep: upkeep, store: store,
+      problems: problems)
+    audit = AuditReports(
+      approver: approver, audit: store.audit, upkeep: upkeep, gate: keyFile.gate, clock: clock)
+    recovery = Recovery(
+      store: store, keyFile: keyFile, upkeep: upkeep, chips: chips, credentials: credentials,
+      keychain: keychain,
+      localAccounts: LocalAccounts(store: store, hasGone: users.retireMissingAccount), clock: clock)
   }
 
   /// Opens the store in `folder`, or makes one. If the store or its key is unavailable, this calls `waiting`,
@@ -76,12 +127,11 @@ import BiodPosix
   ) async throws -> Authority {
     let readers = Readers(drivers: drivers)
     let keyFile = MasterKeyFile(folder: folder, tpm: settings.tpm)
-    do { try keyFile.keptStores.tidy() } catch { log("cannot finish the last restore: \(error)") }
-    try? Files.removeTree(Scratch.path(in: folder))
+    keyFile.tidy()
     let store: Store
     do {
       store = try await keyFile.openStore(mayCreate: true) {
-        try unsealing(Unsealing(keyFile.database, settings: settings))
+        try unsealing(Unsealing(store: $0, settings: settings))
       }
     } catch let fault as MasterKeyFile.Unavailable {
       let standby = Standby(keyFile: keyFile, fault: fault)
@@ -91,27 +141,17 @@ import BiodPosix
     let authority = Authority(
       store: store, keyFile: keyFile, settings: settings, passwordCheck: passwordCheck, readers: readers,
       clock: Timestamp.now)
-    do { try authority.localAccounts.watch() } catch {
-      authority.problems.append("Deleted accounts are noticed only at start-up: \(error)")
+    do { try authority.recovery.localAccounts.watch() } catch {
+      authority.problems.all.append("Deleted accounts are noticed only at start-up: \(error)")
     }
     return authority
   }
 
-  /// It waits while that user's secrets and passkeys are being swept, except for a login, which reads none of them.
-  func account(named name: String?, for caller: Caller) async throws -> Account {
-    let account = try await caller.account(named: name)
-    if caller.pamService == nil, caller.interface != .bus { try? await upkeep.sweep([account.owner]) }
-    return account
-  }
+  /// Makes this the process that runs the readers' drivers for its parent.
+  package nonisolated static func runDrivers() -> Never { DriverHost.run() }
 
-  /// The owner that `caller` means, if it may act for them. A nil `name` is the caller's own user.
-  func owner(named name: String?, for caller: Caller) async throws -> Owner {
-    try await account(named: name, for: caller).owner
-  }
-
-  func admit(_ caller: Caller, for name: String?, to intent: Intent = Intent()) async throws -> Request {
-    try await admission.admit(caller, for: account(named: name, for: caller), to: intent)
-  }
+  /// What `biod --hash-passphrase` does.
+  package nonisolated static func hashPassphrase() throws { try Backup.hashPassphrase() }
 
   /// Call one of these two once it is known whether there is a system bus. Until then nobody gets a finger.
   package func followLogind(on bus: Bus) async { await seat.sessions.follow(on: bus) }
@@ -120,7 +160,7 @@ import BiodPosix
 
   /// Stops every scan, and leaves the whole store in its main file.
   package func close() async {
-    await wait(atMost: .seconds(1), for: readers.close)
+    await wait(atMost: .seconds(1), for: readers.readers.close)
     try? store.flushToMainFile()
   }
 }

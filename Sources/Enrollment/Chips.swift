@@ -9,6 +9,8 @@ import BiodSodium
 /// The prints on readers' own chips. Another system may share a chip, so a print leaves it only when
 /// someone has asked for that very print to go, or for all of them.
 @Loop package struct Chips {
+  package typealias IsStopped = @Loop () -> Bool
+
   private static let patience = Duration.seconds(10)
 
   private let readers: Readers
@@ -16,13 +18,11 @@ import BiodSodium
   private let displaced: DisplacedPrints
 
   package init(readers: Readers, credentials: CredentialStore, displaced: DisplacedPrints) {
-    self.displaced = displaced
-    self.readers = readers
-    self.credentials = credentials
+    (self.readers, self.credentials, self.displaced) = (readers, credentials, displaced)
   }
 
   /// Deletes the chips' copies of fingers that have left the store. Returns how many are still there.
-  package func erase(_ entries: [EnrolledFinger], for request: Request) async -> Int {
+  package func erase(_ entries: [EnrolledFinger], isCallerStopped: @escaping IsStopped) async -> Int {
     var left = 0
     for reader in readers.known where reader.storesPrints {
       for entry in entries where entry.reader == reader.identity {
@@ -30,7 +30,7 @@ import BiodSodium
           guard let print = entry.print.flatMap({ Print(serialized: $0) }) else {
             throw ReaderError.notOnChip
           }
-          try await use(reader, for: request) { try await $0.deleteFromChip(print) }
+          try await use(reader, isCallerStopped: isCallerStopped) { try await $0.deleteFromChip(print) }
         } catch {
           left += 1
         }
@@ -51,14 +51,16 @@ import BiodSodium
   }
 
   /// Before an enrolment, deletes the user's displaced prints, unless the restore brought the same ones.
-  package func eraseDisplaced(on reader: Reader, for request: Request) async throws {
+  package func eraseDisplaced(of owner: Owner, on reader: Reader, isCallerStopped: @escaping IsStopped)
+    async throws
+  {
     for bytes in try displaced.all() {
       guard let print = Print(serialized: bytes), print.reader == reader.identity,
-        request.owner.isNamed(print.user)
+        owner.isNamed(print.user)
       else { continue }
       if try !enrolled(on: reader).contains(where: { $0.print.isSame(as: print) }) {
         do {
-          try await use(reader, for: request) { try await $0.deleteFromChip(print) }
+          try await use(reader, isCallerStopped: isCallerStopped) { try await $0.deleteFromChip(print) }
         } catch let error as ReaderError {
           // The enrolment may do without, and says so if it cannot.
           guard error == .notOnChip else { continue }
@@ -68,15 +70,15 @@ import BiodSodium
     }
   }
 
-  package func list(on reader: Reader, for request: Request) async throws -> [ChipPrint] {
-    try await use(reader, for: request) { try await survey(reader, $0).map(\.entry) }
+  package func list(on reader: Reader, isCallerStopped: @escaping IsStopped) async throws -> [ChipPrint] {
+    try await use(reader, isCallerStopped: isCallerStopped) { try await survey(reader, $0).map(\.entry) }
   }
 
   /// The fingers that no reader here is known to match, and why.
-  package func unusableFingers(for request: Request) async throws -> [UnusableFinger] {
+  package func unusableFingers(isCallerStopped: @escaping IsStopped) async throws -> [UnusableFinger] {
     var onChips: [String: [ChipPrint]] = [:]
     for reader in readers.present where reader.canListPrints {
-      if let prints = try? await list(on: reader, for: request) {
+      if let prints = try? await list(on: reader, isCallerStopped: isCallerStopped) {
         onChips[reader.identity, default: []] += prints
       }
     }
@@ -104,8 +106,9 @@ import BiodSodium
   }
 
   /// Deletes the prints with these ids, except any that a user has enrolled.
-  package func prune(_ ids: Set<String>, on reader: Reader, for request: Request) async throws {
-    try await use(reader, for: request) { device in
+  package func prune(_ ids: Set<String>, on reader: Reader, isCallerStopped: @escaping IsStopped) async throws
+  {
+    try await use(reader, isCallerStopped: isCallerStopped) { device in
       for (print, entry) in try await survey(reader, device) where entry.user == nil && ids.contains(entry.id)
       {
         try await device.deleteFromChip(print)
@@ -114,10 +117,12 @@ import BiodSodium
   }
 
   /// Deletes every print, unless a user has enrolled one. It is all that can be done for a chip that cannot list.
-  package func clear(_ reader: Reader, for request: Request, recording: @escaping @Loop () throws -> Void)
+  package func clear(
+    _ reader: Reader, isCallerStopped: @escaping IsStopped, recording: @escaping @Loop () throws -> Void
+  )
     async throws
   {
-    try await use(reader, for: request) { device in
+    try await use(reader, isCallerStopped: isCallerStopped) { device in
       if let (owner, entry) = try credentials.allFingers().first(where: { $0.entry.reader == reader.identity }
       ) {
         let isCurrent = try await onOwnThread { owner.isCurrent }
@@ -156,9 +161,10 @@ import BiodSodium
   }
 
   private func use<Value: Sendable>(
-    _ reader: Reader, for request: Request, _ body: @escaping @Loop (ReaderDevice) async throws -> Value
+    _ reader: Reader, isCallerStopped: @escaping IsStopped,
+    _ body: @escaping @Loop (ReaderDevice) async throws -> Value
   ) async throws -> Value {
-    let turn = Turn(nil, at: readers, isCallerStopped: request.isCallerStopped) { _ in }
+    let turn = Turn(nil, at: readers, isCallerStopped: isCallerStopped) { _ in }
     defer { turn.end() }
     return try await withDeadline(Self.patience) { try await turn.run(on: reader, body) }
   }

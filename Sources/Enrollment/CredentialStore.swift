@@ -62,6 +62,13 @@ import FoundationEssentials
     }
   }
 
+  /// With no finger, nothing could release such an item, and the first finger would invalidate it.
+  package func requireFinger(of owner: Owner, for policy: Policy?) throws {
+    guard try policy != .finger || !of(owner).fingers.isEmpty else {
+      throw Refusal(.notEnrolled, "The finger policy needs a finger. Run biodctl enroll first.")
+    }
+  }
+
   /// Whether the owner has, or once had, a finger or a passcode.
   package func hasAny(_ owner: Owner) throws -> Bool {
     try !store.vault.names(of: owner, kind: Credentials.kind).isEmpty

@@ -1,3 +1,4 @@
+import BiodAuthCore
 import BiodBiometricBridge
 import BiodEventLoop
 import BiodFprint
@@ -13,31 +14,31 @@ import BiodProtocol
     case counted
   }
 
-  private let request: Request
   private let finger: Finger
   private let reader: Reader
   private let style: Style
+  private let owner: Owner
+  private let tell: @Loop (Notice) -> Void
 
-  package init(of finger: Finger, on reader: Reader, style: Style, for request: Request) {
-    self.request = request
-    self.finger = finger
-    self.reader = reader
-    self.style = style
+  package init(
+    of finger: Finger, on reader: Reader, style: Style, for owner: Owner,
+    tell: @escaping @Loop (Notice) -> Void
+  ) {
+    (self.finger, self.reader, self.style, self.owner, self.tell) = (finger, reader, style, owner, tell)
   }
 
   /// `fingers` are those that the user has already, and `forget` is told of one that has had to leave the chip.
   /// If `save` fails, the new print leaves the chip too.
   package func run(
-    at readers: Readers, beside fingers: [EnrolledFinger],
-    forget: @escaping @Loop (EnrolledFinger) throws -> Void, save: @escaping @Loop (Print) throws -> Void
+    in turn: Turn, beside fingers: [EnrolledFinger],
+    forget: @escaping @Loop (EnrolledFinger) throws -> Void,
+    save: @escaping @Loop (Print) async throws -> Void
   ) async throws {
     let enrolled = fingers.filter { $0.reader == reader.identity }
     let old = enrolled.first { $0.finger == finger }
     var replaced = old?.print.flatMap { Print(serialized: $0) }
     // fprintd's clients enrol a finger again without deleting it first.
     let rivals = enrolled.filter { style == .confirmed || $0.finger != finger || reader.refusesDuplicates }
-    let turn = Turn(request.claimant, at: readers, isCallerStopped: request.isCallerStopped) { _ in }
-    defer { turn.end() }
     let print = try await turn.run(on: reader) { device in
       let print = try await scan(on: device, unlike: rivals) { twin in
         guard style == .counted, let old, replaced?.isSame(as: twin) == true else {
@@ -51,9 +52,7 @@ import BiodProtocol
       }
       do {
         if style == .confirmed { try await confirm(print, on: device) }
-        // A finger that was saved for a deleted account would log in a namesake.
-        _ = try await request.lookAgain()
-        try save(print)
+        try await save(print)
       } catch {
         await discard(print, on: device)
         throw error
@@ -72,8 +71,8 @@ import BiodProtocol
     let checks = style == .counted ? reader.canIdentify : !others.isEmpty
     let before = checks ? 1 : 0
     var total: Int { before + reader.enrollStages + (style == .confirmed ? 1 : 0) }
-    request.tell(.touch(finger, isSwipe: reader.isSwipe))
-    request.tell(.stage(done: 0, total: total))
+    tell(.touch(finger, isSwipe: reader.isSwipe))
+    tell(.stage(done: 0, total: total))
     if checks {
       let gallery = others.compactMap { $0.print.flatMap { Print(serialized: $0) } }
       do {
@@ -81,22 +80,22 @@ import BiodProtocol
       } catch ReaderError.notOnChip {
         // A print that the chip does not have, as after a restore from another machine, is no twin.
       }
-      request.tell(.stage(done: 1, total: total))
+      tell(.stage(done: 1, total: total))
     }
-    let print = try await device.enroll(fingerNumber: finger.number, user: request.owner.name) {
+    let print = try await device.enroll(fingerNumber: finger.number, user: owner.name) {
       done, advice in
-      if let advice { return request.tell(.badScan(advice)) }
+      if let advice { return tell(.badScan(advice)) }
       // Some drivers do not report the last stage, and some report more than they announced.
-      if done < reader.enrollStages { request.tell(.stage(done: before + done, total: total)) }
+      if done < reader.enrollStages { tell(.stage(done: before + done, total: total)) }
     }
-    if style == .confirmed { request.tell(.stage(done: total - 1, total: total)) }
+    if style == .confirmed { tell(.stage(done: total - 1, total: total)) }
     return print
   }
 
   private func confirm(_ print: Print, on device: ReaderDevice) async throws {
     for tries in 1...3 {
       if try await match([print], on: device) != nil { return }
-      if tries < 3 { request.tell(.wrongFinger) }
+      if tries < 3 { tell(.wrongFinger) }
     }
     throw Refusal(
       .wrongFinger,
@@ -110,7 +109,7 @@ import BiodProtocol
       try await device.match(gallery) { touch = $0 }
       switch touch {
       case .match(let print): return print
-      case .badScan(let advice): request.tell(.badScan(advice))
+      case .badScan(let advice): tell(.badScan(advice))
       case .noMatch, nil: return nil
       }
     }

@@ -117,6 +117,11 @@ package struct EarlierPresence {
       only, in: openCredentials(for: request), reaching: { ifLidOpens || request.canReach($0) })
   }
 
+  package func isOnlyLidInTheWay(of request: Request, to only: Finger? = nil) -> Bool {
+    (try? usableFingers(only, for: request)) == nil
+      && (try? usableFingers(only, for: request, ifLidOpens: true)) != nil
+  }
+
   private func usableFingers(_ only: Finger?, in stored: Credentials, reaching canReach: (Reader) -> Bool)
     throws
     -> [EnrolledFinger]

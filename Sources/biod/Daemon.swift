@@ -55,7 +55,7 @@ import BiodProtocol
     ) { unsealing in
       let early = EarlyPAMService(unsealing) { [self] in
         try await started.wait { dispatch != nil }
-        return self.authority
+        return self.authority.map(PAMService.init)
       }
       try open("pam.sock", early.serve)
     } waiting: { standby in
@@ -68,10 +68,13 @@ import BiodProtocol
     self.authority = authority
     dispatch = { call in try await call.caller.repeatingAfterStops { try await call.answer(from: authority) }
     }
-    try open("pam.sock", PAMService(authority: authority).serve)
-    try open("ssh-agent.sock", SSHAgentService(authority: authority).serve)
-    try open("ctap.sock", packetSize: HID.reportSize, CTAPService(authority: authority).serve)
-    try open("uhid.sock", packetSize: HID.reportSize, CTAPService(authority: authority).serveDevice)
+    try open("pam.sock", PAMService(authority).serve)
+    try open("ssh-agent.sock", SSHAgentService(keys: authority.sshKeys).serve)
+    let ctap = CTAPService(
+      passkeys: authority.passkeys, approval: authority.passkeyApproval,
+      management: authority.passkeyManagement, device: authority.passkeyDevice)
+    try open("ctap.sock", packetSize: HID.reportSize, ctap.serve)
+    try open("uhid.sock", packetSize: HID.reportSize, ctap.serveDevice)
     // A bus that hangs must not delay the other services.
     let systemBus = SystemBus(authority: authority, runtime: runtime)
     await wait(atMost: .seconds(2)) { await systemBus.join(bus) }

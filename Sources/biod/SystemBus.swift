@@ -44,13 +44,13 @@ import BiodPosix
       problem = "Desktops cannot reach biod: \(error)"
       log("not serving fprintd's API: \(error)")
     }
-    if let problem { authority.problems.append(problem) }
+    if let problem { authority.problems.all.append(problem) }
     await following.value
     service?.resumeLockScreens()
     Loop.spawn { [problem] in
       try? await bus.serving.waitUntilClosed()
       log("the system bus has gone; waiting for it to return")
-      authority.problems.removeAll { $0 == problem }
+      authority.problems.all.removeAll { $0 == problem }
       await joinNext()
     }
   }

@@ -1,9 +1,8 @@
 import BiodAuthCore
-import BiodBiometricBridge
 import BiodEnrollment
 import BiodEventLoop
-import BiodFprint
 import BiodProtocol
+import BiodSQLite
 
 /// What happens during an action on the bus, before its result.
 package enum ScanEvent {
@@ -16,10 +15,17 @@ package enum ScanEvent {
 /// An action that has been allowed, and has not started. It runs only once.
 package typealias AllowedAction = @Loop () async throws -> Void
 
-// Verifying, enrolling and deleting for a client on the bus. fprintd's API answers a call before the action
-// starts, so each of these checks and then returns the action. polkit may take minutes to answer, so they call
-// `recheck` after each wait: the client may have lost its claim meanwhile.
-extension Authority {
+/// Verifying, enrolling and deleting for a client on the bus. fprintd's API answers a call before the action
+/// starts, so each of these checks and then returns the action. polkit may take minutes to answer, so they call
+/// `recheck` after each wait: the client may have lost its claim meanwhile.
+@Loop package struct BusActions {
+  let approver: Approver
+  let checker: PresenceChecker
+  let logins: Logins
+  let lockScreens: LockScreens
+  let fingers: Fingers
+  let credentials: CredentialStore
+
   package func allowVerifying(
     _ asked: Finger?, of user: BusUser, on handle: ReaderHandle, recheck: () throws -> Void,
     tell: @escaping @Loop (ScanEvent) -> Void
@@ -31,19 +37,20 @@ extension Authority {
       Intent(proof: .touch(Proof.Touch(finger: finger, tries: 1)), hear: hear)
     }
     let first = try await admit(user, to: intent(asked), recheck: recheck)
-    let usable = try checker.usableFingers(asked, for: first, ifLidOpens: waitsForLid(first, over: reader))
+    let usable = try checker.usableFingers(
+      asked, for: first, ifLidOpens: waitsForLid(first, to: asked, on: handle))
     // Clients expect a reader that cannot identify to take only the finger that it names.
     let finger = asked ?? (reader.canIdentify ? nil : usable.first { $0.reader == reader.identity }?.finger)
     var admitted: Request? =
       finger == asked ? first : try await admit(user, to: intent(finger), recheck: recheck)
-    return once { [self] in
+    return once {
       try await user.caller.repeatingAfterStops {
-        let request = try await admitWhile {
-          waitsForLid($0, over: reader) && (try? checker.usableFingers(finger, for: $0)) == nil
+        let request = try await lockScreens.admitWhile {
+          waitsForLid($0, to: finger, on: handle)
         } admitting: {
           if let first = admitted.take() { first } else { try await admit(user, to: intent(finger)) }
         }
-        _ = try await logIn(request)
+        _ = try await logins.logIn(request, for: user.caller)
       }
     }
   }
@@ -52,16 +59,16 @@ extension Authority {
     _ finger: Finger, of user: BusUser, on handle: ReaderHandle, recheck: () throws -> Void,
     tell: @escaping @Loop (ScanEvent) -> Void
   ) async throws -> AllowedAction {
-    let owner = try await owner(named: user.name, for: user.caller)
-    let permit = try await user.client.permitChange(warning: warning(of: .adding, for: owner))
+    let owner = try await approver.owner(named: user.name, for: user.caller)
+    let permit = try await user.client.permitChange(warning: fingers.items.warning(of: .adding, for: owner))
     let intent = Intent(
       isEnrolment: true,
       hear: { notice in
         if case .badScan(let scan) = notice { tell(.badScan(scan)) }
         if case .stage(let done, _) = notice, done > 0 { tell(.stagePassed) }
       })
-    let consent = consent(from: permit, to: try await admit(user, to: intent, recheck: recheck))
-    return once { [self] in try await enroll(finger, on: handle.reader, style: .counted, with: consent) }
+    let consent = Consent(to: try await admit(user, to: intent, recheck: recheck), by: permit)
+    return once { try await fingers.enroll(finger, on: handle.reader, style: .counted, with: consent) }
   }
 
   /// One finger on this reader, or all. The action returns how many of them stayed on the chip.
@@ -71,13 +78,14 @@ extension Authority {
     func chosen(of owner: Owner) throws -> [EnrolledFinger] {
       try credentials.of(owner).fingers(finger, on: handle.reader)
     }
-    let owner = try await owner(named: user.name, for: user.caller)
-    let warning = try warning(of: change(deleting: chosen(of: owner), of: owner), for: owner)
+    let owner = try await approver.owner(named: user.name, for: user.caller)
+    let warning = try fingers.items.warning(
+      of: fingers.changeOfItems(deleting: chosen(of: owner), of: owner), for: owner)
     let permit = try await user.client.permitChange(warning: warning)
     let request = try await admit(user, recheck: recheck)
     let entries = try chosen(of: request.owner)
     guard !entries.isEmpty else { throw Refusal(.notEnrolled, "No such finger is enrolled.") }
-    return once { [self] in try await delete(entries, with: consent(from: permit, to: request)) }
+    return once { try await fingers.delete(entries, with: Consent(to: request, by: permit)) }
   }
 
   private func once<Value>(_ action: @escaping @Loop () async throws -> Value)
@@ -97,7 +105,7 @@ extension Authority {
   {
     try recheck()
     _ = try await user.client.caller()  // It fails if the client has left the bus.
-    let request = try await admit(user.caller, for: user.name, to: intent)
+    let request = try await approver.admit(user.caller, for: user.name, to: intent)
     try recheck()
     return request
   }
@@ -114,7 +122,8 @@ extension Authority {
 
   /// A locker asks only once: as the lid shuts, or on waking, which logind may announce before it knows
   /// that the lid has opened.
-  private func waitsForLid(_ request: Request, over reader: Reader) -> Bool {
-    !request.canReach(reader) && (request.claimant.place == .lockScreen || readers.justWoke)
+  private func waitsForLid(_ request: Request, to finger: Finger?, on handle: ReaderHandle) -> Bool {
+    (request.claimant.place == .lockScreen || handle.readers.justWoke)
+      && checker.isOnlyLidInTheWay(of: request, to: finger)
   }
 }

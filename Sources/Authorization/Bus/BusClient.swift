@@ -26,18 +26,18 @@ import BiodProtocol
   package private(set) var isGone: Bool = false
   /// Whose fingers polkit last let it list: the name that it gave, and the user that this meant.
   var lastListing: (name: Name, user: String, time: ContinuousClock.Instant)?
-  private let authority: Authority
+  private let admission: Admission
   private let polkit: Polkit
   private var known: Caller?
   private var lookUp: Task<Void, Never>?
 
   /// polkit is asked over `polkitBus`. `gone` is called once, when the client has left `bus`.
   package init(
-    name: String, on bus: Bus, polkitBus: Bus, of authority: Authority,
+    name: String, on bus: Bus, polkitBus: Bus, among users: BusUsers,
     gone: @escaping @Loop (BusClient) -> Void
   ) {
     self.name = name
-    self.authority = authority
+    admission = users.approver.admission
     polkit = Polkit(bus: polkitBus)
     var unsubscribe: (@Loop () -> Void)?
     let leave: @Loop () -> Void = { [self] in
@@ -65,10 +65,10 @@ import BiodProtocol
     guard let caller = try? await caller() else { return false }
     let subject = subject(caller, action)
     let answer = try? await polkit.bus.inTurn(for: caller.uid) {
-      if action == .enroll { authority.admission.pendingChanges.append(caller.uid) }
+      if action == .enroll { admission.pendingChanges.append(caller.uid) }
       defer {
-        if action == .enroll, let index = authority.admission.pendingChanges.firstIndex(of: caller.uid) {
-          authority.admission.pendingChanges.remove(at: index)
+        if action == .enroll, let index = admission.pendingChanges.firstIndex(of: caller.uid) {
+          admission.pendingChanges.remove(at: index)
         }
       }
       return try await polkit.allows(action.rawValue, to: subject, mayPrompt: mayPrompt, message: warning)

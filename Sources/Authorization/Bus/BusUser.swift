@@ -11,21 +11,25 @@ import BiodProtocol
   package let name: String
   let caller: Caller
 
-  fileprivate init(_ name: String, of client: BusClient, authority: Authority) async throws {
+  fileprivate init(_ name: String, of client: BusClient, settings: DaemonSettings) async throws {
     self.name = name
     self.client = client
     caller = try await client.caller()
-    isLockScreen = authority.settings.isLockScreen(caller)
+    isLockScreen = settings.isLockScreen(caller)
   }
 }
 
-// Whom a client on the bus may act for. An empty name is the client's own user.
-extension Authority {
+/// Whom a client on the bus may act for. An empty name is the client's own user.
+@Loop package struct BusUsers {
+  let approver: Approver
+  let credentials: CredentialStore
+  let settings: DaemonSettings
+
   package func fingers(of name: String, on reader: ReaderHandle, for client: BusClient) async throws
     -> [Finger]
   {
     let user = try await user(named: name, for: client) { try await client.require(.verify) }
-    let owner = try await owner(named: user.name, for: user.caller)
+    let owner = try await approver.owner(named: user.name, for: user.caller)
     let fingers = try credentials.of(owner).fingers(nil, on: reader.reader).map(\.finger)
     if !fingers.isEmpty { client.lastListing = (Name(name), user.name, .now) }
     return fingers
@@ -37,7 +41,7 @@ extension Authority {
     if let listing = client.lastListing.take(), listing.name == Name(name),
       .now < listing.time + .milliseconds(100)
     {
-      return try await BusUser(listing.user, of: client, authority: self)
+      return try await BusUser(listing.user, of: client, settings: settings)
     }
     return try await user(named: name, for: client) {
       if await !client.may(.verify) { try await client.require(.enroll) }
@@ -58,6 +62,6 @@ extension Authority {
     let own = try await Account.lookUp(uid: client.caller().uid)?.owner.name
     if !name.isEmpty, Name(name) != own.map(Name.init) { try await client.require(.actForOthers) }
     try await checked.value()
-    return try await BusUser(name.isEmpty ? own ?? "" : name, of: client, authority: self)
+    return try await BusUser(name.isEmpty ? own ?? "" : name, of: client, settings: settings)
   }
 }

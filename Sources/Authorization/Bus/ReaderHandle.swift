@@ -37,15 +37,15 @@ package typealias Pause = WhoListens.Pause
   package func waitUntilSettled() async throws { try await readers.queue.waitUntilSettled() }
 }
 
-extension Authority {
-  /// Makes this the process that runs the readers' drivers for its parent.
-  package nonisolated static func runDrivers() -> Never { DriverHost.run() }
+/// The readers, as a service sees them.
+@Loop package struct ReaderHandles {
+  let readers: Readers
 
   /// Calls `changed` for each reader now, and whenever one comes, goes or changes.
-  package func watchReaders(_ changed: @escaping @Loop (ReaderHandle) -> Void) {
-    readers.onChange = { [readers] in changed(ReaderHandle(reader: $0, readers: readers)) }
+  package func watch(_ changed: @escaping @Loop (ReaderHandle) -> Void) {
+    readers.onChange = { changed(ReaderHandle(reader: $0, readers: readers)) }
     for reader in readers.known { readers.onChange(reader) }
   }
 
-  package func waitUntilReadersAreFound() async throws { try await readers.waitUntilFound() }
+  package func waitUntilFound() async throws { try await readers.waitUntilFound() }
 }

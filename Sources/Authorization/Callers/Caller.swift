@@ -1,4 +1,3 @@
-import BiodAuthCore
 import BiodEnrollment
 import BiodEventLoop
 import BiodPosix
@@ -31,8 +30,6 @@ import BiodProtocol
   /// `Seat` looks it up.
   var location = Location.unknown
   private(set) var isForwarded = false
-  /// For the audit entries of what is done to the store as a whole. `lookUpName` finds it.
-  private(set) var userName = ""
   private var agent: Caller?
 
   /// Nil if the process has gone, or its pid now belongs to another user's.
@@ -86,11 +83,6 @@ import BiodProtocol
   /// Says that ssh passes on these requests from another machine. It cannot be undone.
   package func markForwarded() { isForwarded = true }
 
-  /// Only root's is needed, and nobody else pays for it.
-  package func lookUpName() async throws {
-    if isPrivileged { userName = try await Account.lookUp(uid: uid)?.owner.name ?? "" }
-  }
-
   /// The account that it means, if it may act for that user. A nil `name` is its own.
   func account(named name: String?) async throws -> Account {
     guard name.map({ (1...256).contains($0.utf8.count) && $0.printable == $0 }) != false else {
@@ -136,9 +128,11 @@ import BiodProtocol
     return parts.compactMap { $0 }.joined(separator: ", ").printable
   }
 
-  /// Audits something that is done to the store as a whole, under the name of whoever did it.
-  func record(_ type: AuditType, in store: Store) throws {
-    try store.audit.record(type, user: userName, detail: describe())
+  /// Only root may act on the store as a whole.
+  func asAdministrator() async throws -> Administrator {
+    try requirePrivilege()
+    let name = try await Account.lookUp(uid: uid)?.owner.name ?? ""
+    return Administrator(name: name, detail: describe(), report: report)
   }
 
   func requirePrivilege() throws {

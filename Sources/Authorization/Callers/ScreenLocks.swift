@@ -24,9 +24,3 @@ import BiodProtocol
     }
   }
 }
-
-extension Authority {
-  package func getScreenLock(_ call: GetScreenLock, for caller: Caller) -> ScreenLock {
-    seat.locks[caller.uid]
-  }
-}

@@ -1,43 +1,44 @@
+import BiodAuthCore
 import BiodBiometricBridge
 import BiodEnrollment
+import BiodEventLoop
 import BiodProtocol
 
-// Listing and deleting the prints on readers' chips. Only root may.
-extension Authority {
-  var chips: Chips { Chips(readers: readers, credentials: credentials, displaced: DisplacedPrints(store)) }
+/// Listing and deleting the prints on readers' chips. Only root may.
+@Loop package struct ChipManagement {
+  let readers: Readers
+  let chips: Chips
+  let audit: AuditLog
 
   package func listChip(_ call: ListChip, for caller: Caller) async throws -> Chip {
     var prints: [ChipPrint] = []
     for reader in try await chipReaders(numbered: call.reader, for: caller) {
-      prints += try await chips.list(on: reader, for: admit(caller, for: nil))
+      prints += try await chips.list(on: reader) { caller.isStopped }
     }
     return Chip(prints: prints)
   }
 
   package func pruneChip(_ call: PruneChip, for caller: Caller) async throws -> Nothing {
+    let root = try await caller.asAdministrator()
     for reader in try await chipReaders(numbered: call.reader, for: caller) {
-      let request = try await admit(caller, for: nil)
-      let detail = "\(call.prints.count) asked for, \(request.detail)"
-      try store.audit.record(
-        .chipPruned, user: request.owner.name, device: reader.identity, detail: detail)
-      try await chips.prune(Set(call.prints), on: reader, for: request)
+      let detail = "\(call.prints.count) asked for, \(root.detail)"
+      try audit.record(.chipPruned, user: root.name, device: reader.identity, detail: detail)
+      try await chips.prune(Set(call.prints), on: reader) { caller.isStopped }
     }
     return Nothing()
   }
 
   package func clearChip(_ call: ClearChip, for caller: Caller) async throws -> Nothing {
-    try caller.requirePrivilege()
-    let clearable = try await presentReaders(numbered: call.reader).filter(\.canClearPrints)
+    let root = try await caller.asAdministrator()
+    let clearable = try await readers.present(numbered: call.reader).filter(\.canClearPrints)
     guard let reader = clearable.first else {
       throw Refusal(.notFound, "No reader here has a chip that can be cleared.")
     }
     guard clearable.count == 1 else {
       throw Refusal(.invalidInput, "Several readers have chips. Name one with --reader; see: biodctl status")
     }
-    let request = try await admit(caller, for: nil)
-    try await chips.clear(reader, for: request) { [store] in
-      try store.audit.record(
-        .chipPruned, user: request.owner.name, device: reader.identity, detail: "all, \(request.detail)")
+    try await chips.clear(reader, isCallerStopped: { caller.isStopped }) {
+      try audit.record(.chipPruned, user: root.name, device: reader.identity, detail: "all, \(root.detail)")
     }
     return Nothing()
   }
@@ -47,12 +48,12 @@ extension Authority {
   {
     try caller.requirePrivilege()
     try await readers.waitUntilFound()
-    return UnusableFingers(fingers: try await chips.unusableFingers(for: admit(caller, for: nil)))
+    return UnusableFingers(fingers: try await chips.unusableFingers { caller.isStopped })
   }
 
   private func chipReaders(numbered number: Int?, for caller: Caller) async throws -> [Reader] {
     try caller.requirePrivilege()
-    let listing = try await presentReaders(numbered: number).filter(\.canListPrints)
+    let listing = try await readers.present(numbered: number).filter(\.canListPrints)
     guard !listing.isEmpty else {
       throw Refusal(
         .notFound,

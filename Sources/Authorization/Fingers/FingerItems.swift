@@ -1,29 +1,38 @@
 import BiodAuthCore
-import BiodEnrollment
-import BiodPosix
+import BiodChallengeSigner
+import BiodEventLoop
 import BiodProtocol
 
-/// A change of fingers that invalidates items with the `finger` policy. The raw value starts a sentence.
-enum FingerChange: String {
-  case adding = "A new finger"
-  case deletingLast = "Deleting the last finger"
-}
+/// The keys and secrets with the `finger` policy, and what a change of fingers does to them.
+@Loop struct FingerItems {
+  /// One that invalidates them. The raw value starts a sentence.
+  enum Change: String {
+    case adding = "A new finger"
+    case deletingLast = "Deleting the last finger"
+  }
 
-// What a change of fingers does to keys and secrets with the finger policy.
-extension Authority {
+  let signer: ChallengeSigner
+  let keychain: Keychain
+
+  /// Those that are still usable.
+  func names(of owner: Owner) throws -> [String] {
+    try signer.fingerKeys(of: owner).map { "key \($0)" }
+      + keychain.fingerSecrets(of: owner).map { "secret \($0)" }
+  }
+
+  /// Call this in a transaction.
+  func invalidate(of owner: Owner) throws {
+    try signer.invalidateFingerKeys(of: owner)
+    try keychain.invalidateFingerSecrets(of: owner)
+  }
+
   /// What a change would cost this user, as a sentence. Nil if it would cost nothing.
-  func warning(of change: FingerChange?, for owner: Owner) throws -> String? {
-    guard let change else { return nil }
-    let items = try handover.fingerItems(of: owner)
-    return items.isEmpty ? nil : "\(change.rawValue) makes these unusable for good: \(items.abridged)."
+  func warning(of change: Change?, for owner: Owner) throws -> String? {
+    guard let change, case let items = try names(of: owner), !items.isEmpty else { return nil }
+    return "\(change.rawValue) makes these unusable for good: \(items.abridged)."
   }
 
-  /// Nil if a finger would be left.
-  func change(deleting entries: [EnrolledFinger], of owner: Owner) throws -> FingerChange? {
-    try !entries.isEmpty && credentials.of(owner).fingers.allSatisfy(entries.contains) ? .deletingLast : nil
-  }
-
-  func refuseLoss(by change: FingerChange?, for owner: Owner, unless isAgreed: Bool) throws {
+  func refuseLoss(by change: Change?, for owner: Owner, unless isAgreed: Bool) throws {
     if !isAgreed, let warning = try warning(of: change, for: owner) {
       throw Refusal(.wouldInvalidate, warning)
     }

@@ -1,10 +1,20 @@
+import BiodAuthCore
+import BiodChallengeSigner
+import BiodEnrollment
+import BiodEventLoop
 import BiodProtocol
 
-extension Authority {
+@Loop package struct Passcodes {
+  let approver: Approver
+  let checker: PresenceChecker
+  let credentials: CredentialStore
+  let signer: ChallengeSigner
+  let store: Store
+
   /// A nil `passcode` removes it.
   package func setPasscode(_ call: SetPasscode, for caller: Caller) async throws -> Nothing {
     let passcode = try call.passcode.map(Passcode.init)
-    let request = try await consent(from: caller, password: call.password, for: call.user).request
+    let request = try await approver.consent(from: caller, password: call.password, for: call.user).request
     guard try passcode != nil || credentials.of(request.owner).hasPasscode else {
       throw Refusal(.notFound, "There is no passcode to remove.")
     }

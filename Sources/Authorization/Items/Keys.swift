@@ -5,15 +5,19 @@ import BiodEnrollment
 import BiodEventLoop
 import BiodPosix
 import BiodProtocol
-import BiodSSH
-import BiodSodium
 
-// Making, using and deleting keys. What can be refused without asking the user is refused first, and
-// `ChallengeSigner` checks again once there is a `Presence`.
-extension Authority {
+/// Making, using and deleting keys. What can be refused without asking the user is refused first, and
+/// `ChallengeSigner` checks again once there is a `Presence`.
+@Loop package struct Keys {
+  let approver: Approver
+  let signer: ChallengeSigner
+  let credentials: CredentialStore
+  let audit: AuditLog
+  let clock: () -> Timestamp
+
   package func createKey(_ call: CreateKey, for caller: Caller) async throws -> KeyAnswer {
-    let owner = try await owner(named: call.user, for: caller)
-    try requireFinger(for: call.policy, of: owner)
+    let owner = try await approver.owner(named: call.user, for: caller)
+    try credentials.requireFinger(of: owner, for: call.policy)
     let key = try signer.createKey(
       named: call.key, for: owner, purpose: call.purpose ?? .challenge, policy: call.policy ?? .owner,
       reuse: call.reuse ?? 0, detail: caller.describe())
@@ -21,8 +25,8 @@ extension Authority {
   }
 
   package func importKey(_ call: ImportKey, for caller: Caller) async throws -> KeyAnswer {
-    let owner = try await owner(named: call.user, for: caller)
-    try requireFinger(for: call.policy, of: owner)
+    let owner = try await approver.owner(named: call.user, for: caller)
+    try credentials.requireFinger(of: owner, for: call.policy)
     let key = try signer.createKey(
       named: call.key, for: owner, seed: Base64.standard.decode(call.seed) ?? [], purpose: .ssh,
       policy: call.policy ?? .owner, reuse: call.reuse ?? 0, detail: caller.describe())
@@ -30,122 +34,78 @@ extension Authority {
   }
 
   package func renameKey(_ call: RenameKey, for caller: Caller) async throws -> KeyAnswer {
-    let owner = try await owner(named: call.user, for: caller)
-    _ = try signer.renameKey(named: call.key, to: call.newName, of: owner, detail: caller.describe())
+    let owner = try await approver.owner(named: call.user, for: caller)
+    try signer.renameKey(named: call.key, to: call.newName, of: owner, detail: caller.describe())
     return KeyAnswer(key: try signer.key(named: call.newName, of: owner).info)
   }
 
   /// Only a longer reuse window asks the user. A window that is open is no answer to that.
   package func setKey(_ call: SetKey, for caller: Caller) async throws -> KeyAnswer {
-    let (account, proof) = (try await self.account(named: call.user, for: caller), call.proof ?? .finger)
+    let (account, proof) = (try await approver.account(named: call.user, for: caller), call.proof ?? .finger)
     let (key, change) = (try signer.key(named: call.key, of: account.owner), try KeyChange(call))
-    try signer.allow(change, to: key, by: proof.method)
+    try signer.allowChange(change, to: key, by: proof.method)
     var presence: Presence?
     if let reuse = call.reuse, change.lengthensWindow(of: key) {
       let intent = Intent(
         action: "let one approval of the key \(key.name) last \(reuse) seconds", proof: proof,
         item: .key(key.name),
         allow: key.protection.allowUse)
-      presence = try await approvals.presence(for: admission.admit(caller, for: account, to: intent))
+      presence = try await approver.presence(of: account, for: caller, to: intent)
     }
-    try signer.make(change, to: key, given: presence, detail: caller.describe())
+    try signer.applyChange(change, to: key, given: presence, detail: caller.describe())
     return KeyAnswer(key: try signer.key(named: key.name, of: account.owner).info)
   }
 
   package func getKey(_ call: GetKey, for caller: Caller) async throws -> KeyAnswer {
-    KeyAnswer(key: try await signer.key(named: call.key, of: owner(named: call.user, for: caller)).info)
+    KeyAnswer(
+      key: try await signer.key(named: call.key, of: approver.owner(named: call.user, for: caller)).info)
   }
 
   package func listKeys(_ call: ListKeys, for caller: Caller) async throws -> KeyList {
-    KeyList(keys: try await signer.keys(of: owner(named: call.user, for: caller)).map(\.info))
+    KeyList(keys: try await signer.keys(of: approver.owner(named: call.user, for: caller)).map(\.info))
   }
 
   package func deleteKey(_ call: DeleteKey, for caller: Caller) async throws -> Nothing {
-    let (account, name) = (try await self.account(named: call.user, for: caller), call.key)
+    let (account, name) = (try await approver.account(named: call.user, for: caller), call.key)
     let intent = Intent(
       action: "delete the key \(name)", proof: call.proof ?? .finger, item: .key(name),
       allow: try signer.protection(ofKey: name, of: account.owner).allowChange)
     let meant = try? signer.key(named: name, of: account.owner)
-    let presence = try await approvals.presence(for: admission.admit(caller, for: account, to: intent))
+    let presence = try await approver.presence(of: account, for: caller, to: intent)
     try signer.deleteKey(named: name, meaning: meant, given: presence, detail: caller.describe())
     return Nothing()
   }
 
   /// Signs someone else's challenge, which they verify.
   package func sign(_ call: Sign, for caller: Caller) async throws -> Signed {
-    let account = try await self.account(named: call.user, for: caller)
+    let account = try await approver.account(named: call.user, for: caller)
     let challenge = Challenge(audience: call.audience, nonce: call.nonce)
     let (name, proof) = (call.key ?? ChallengeSigner.deviceKey, call.proof ?? .finger)
     guard [challenge.audience, challenge.nonce].allSatisfy({ (1...1024).contains($0.utf8.count) }) else {
       throw Refusal(.invalidInput, "The audience and the nonce must each be 1 to 1024 bytes long.")
     }
-    guard !challenge.audience.utf8.starts(with: Self.ownAudiences.utf8) else {
+    guard !challenge.audience.utf8.starts(with: Logins.ownAudiences.utf8) else {
       throw Refusal(
         .permissionDenied,
-        "Audiences that start with \(Self.ownAudiences) are the daemon's own. Name your service.")
+        "Audiences that start with \(Logins.ownAudiences) are the daemon's own. Name your service.")
     }
     let stored = try signer.key(named: name, of: account.owner)
     try stored.require(.challenge)
     let audience = challenge.audience.printable.prefix(100)
     let intent = Intent(
       using: stored, to: "sign in to \(audience) with the key \(name)", by: proof, reason: call.reason)
-    let request = try await admission.admit(caller, for: account, to: intent)
-    let presence = try await approvals.presence(for: request)
+    let request = try await approver.admission.admit(caller, for: account, to: intent)
+    let presence = try await approver.presence(for: request)
     let detail = "\(presence.how), audience \(audience), \(request.detail)"
     let statement = try signer.release(stored, given: presence).statement(answering: challenge, at: clock())
-    try store.audit.record(.signed, user: account.owner.name, device: name, detail: detail)
+    try audit.record(.signed, user: account.owner.name, device: name, detail: detail)
     return Signed(statement: statement)
-  }
-
-  /// Signs for the ssh agent, with the caller's own key.
-  package func sign(ssh data: [UInt8], with publicKey: [UInt8], from caller: Caller, reason: String)
-    async throws
-    -> [UInt8]
-  {
-    let account = try await self.account(named: nil, for: caller)
-    guard let stored = try sshKeys(of: account.owner).first(where: { $0.publicKey.bytes == publicKey }) else {
-      throw Refusal(.notFound, "There is no such key.")
-    }
-    let action =
-      "use the ssh key \(stored.name)" + (caller.isForwarded ? ", forwarded from another machine" : "")
-    let request = try await admission.admit(
-      caller, for: account, to: Intent(using: stored, to: action, by: .finger, reason: reason))
-    let presence = try await approvals.presence(for: request)
-    let detail = "\(presence.how), \(request.detail)"
-    let signature = try signer.release(stored, given: presence).sshSignature(of: data)
-    try store.audit.record(.sshSigned, user: account.owner.name, device: stored.name, detail: detail)
-    return signature
-  }
-
-  /// The caller's own keys for the ssh agent, each followed by its certificates.
-  package func sshIdentities(of caller: Caller) async throws -> [(name: String, blob: [UInt8])] {
-    try await sshKeys(of: owner(named: nil, for: caller)).flatMap { key in
-      ([key.publicKey.sshBlob] + key.certificates.map(\.blob)).map { (key.name, $0) }
-    }
-  }
-
-  /// The public key that `blob` is, or is the caller's certificate for.
-  package func sshPublicKey(in blob: [UInt8], of caller: Caller) async throws -> [UInt8]? {
-    if let key = PublicKey(sshBlob: blob) { return key.bytes }
-    return try await sshKeys(of: owner(named: nil, for: caller)).flatMap(\.certificates)
-      .first { $0.blob == blob }?.publicKey.bytes
-  }
-
-  /// With no finger, nothing could release such an item, and the first finger would invalidate it.
-  func requireFinger(for policy: Policy?, of owner: Owner) throws {
-    guard try policy != .finger || !credentials.of(owner).fingers.isEmpty else {
-      throw Refusal(.notEnrolled, "The finger policy needs a finger. Run biodctl enroll first.")
-    }
-  }
-
-  private func sshKeys(of owner: Owner) throws -> [StoredKey] {
-    try signer.keys(of: owner).filter { $0.purpose == .ssh && $0.isUsable }
   }
 }
 
 extension Intent {
   /// A key that is renamed, replaced or given another window has left its old window behind.
-  fileprivate init(using key: StoredKey, to action: String, by proof: Proof, reason: String?) {
+  init(using key: StoredKey, to action: String, by proof: Proof, reason: String?) {
     self.init(
       action: action, proof: proof, reason: reason, item: .key(key.name), allow: key.protection.allowUse,
       reuse: (key.publicKey.bytes + key.name.utf8, key.reuse))

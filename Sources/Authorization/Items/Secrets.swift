@@ -4,26 +4,31 @@ import BiodEnrollment
 import BiodEventLoop
 import BiodProtocol
 
-// Storing, reading and deleting secrets. What can be refused without asking the user is refused first, and
-// `Keychain` checks again once there is a `Presence`.
-extension Authority {
+/// Storing, reading and deleting secrets. What can be refused without asking the user is refused first, and
+/// `Keychain` checks again once there is a `Presence`.
+@Loop package struct Secrets {
+  let approver: Approver
+  let keychain: Keychain
+  let credentials: CredentialStore
+
   package func listSecrets(_ call: ListSecrets, for caller: Caller) async throws -> SecretPage {
-    try await keychain.list(of: owner(named: call.user, for: caller), after: call.after)
+    try await keychain.list(of: approver.owner(named: call.user, for: caller), after: call.after)
   }
 
   package func describeSecret(_ call: DescribeSecret, for caller: Caller) async throws -> SecretAnswer {
-    SecretAnswer(secret: try await keychain.info(call.name, of: owner(named: call.user, for: caller)))
+    SecretAnswer(
+      secret: try await keychain.info(call.name, of: approver.owner(named: call.user, for: caller)))
   }
 
   package func getSecret(_ call: GetSecret, for caller: Caller) async throws -> SecretValue {
-    let (account, name) = (try await account(named: call.user, for: caller), call.name)
+    let (account, name) = (try await approver.account(named: call.user, for: caller), call.name)
     let protection = Protection(of: try keychain.info(name, of: account.owner))
     let intent = Intent(
       action: "read the secret \(name)", proof: call.proof ?? .finger, reason: call.reason,
       item: .secret(name),
       allow: protection.allowUse)
-    let request = try await admission.admit(caller, for: account, to: intent)
-    let presence: Presence? = protection.isOpen ? nil : try await approvals.presence(for: request)
+    let request = try await approver.admission.admit(caller, for: account, to: intent)
+    let presence: Presence? = protection.isOpen ? nil : try await approver.presence(for: request)
     let value = try keychain.value(of: name, of: account.owner, given: presence, detail: request.detail)
     return SecretValue(value: Base64.standard.encode(value))
   }
@@ -32,11 +37,11 @@ extension Authority {
     guard let value = Base64.standard.decode(call.value) else {
       throw Refusal(.invalidInput, "The value must be base64.")
     }
-    let account = try await account(named: call.user, for: caller)
+    let account = try await approver.account(named: call.user, for: caller)
     guard value.count <= ItemLimits.secret else {
       throw Refusal(.invalidInput, "A secret may be \(ItemLimits.secret >> 20) MiB at most.")
     }
-    try requireFinger(for: call.policy, of: account.owner)
+    try credentials.requireFinger(of: account.owner, for: call.policy)
     let presence = try await presence(
       to: "replace", secret: call.name, of: account, by: call.proof, for: caller)
     try keychain.set(
@@ -46,7 +51,7 @@ extension Authority {
   }
 
   package func deleteSecret(_ call: DeleteSecret, for caller: Caller) async throws -> Nothing {
-    let account = try await account(named: call.user, for: caller)
+    let account = try await approver.account(named: call.user, for: caller)
     let presence = try await presence(
       to: "delete", secret: call.name, of: account, by: call.proof, for: caller)
     try keychain.delete(call.name, of: account.owner, given: presence, detail: caller.describe())
@@ -56,15 +61,13 @@ extension Authority {
   /// Nil if the secret is open, or not there.
   private func presence(
     to verb: String, secret name: String, of account: Account, by proof: Proof?, for caller: Caller
-  )
-    async throws -> Presence?
-  {
+  ) async throws -> Presence? {
     guard let protection = try keychain.protection(of: name, of: account.owner), !protection.isOpen else {
       return nil
     }
     let intent = Intent(
       action: "\(verb) the secret \(name)", proof: proof ?? .finger, item: .secret(name),
       allow: protection.allowChange)
-    return try await approvals.presence(for: admission.admit(caller, for: account, to: intent))
+    return try await approver.presence(of: account, for: caller, to: intent)
   }
 }

@@ -1,24 +1,10 @@
 import BiodAuthCore
+import BiodBiometricBridge
 import BiodChallengeSigner
 import BiodEnrollment
 import BiodEventLoop
+import BiodPosix
 import BiodProtocol
-
-/// What a user could log in with now.
-package struct LoginMethods: Sendable {
-  package let finger: Bool
-  package let passcode: Bool
-  package let areFingersLocked: Bool
-  /// Whether the password would end a lockout, whether the keyring has a copy of it, and whether the caller's service
-  /// is among the lock screens and greeters. Only `loginMethods` finds these out.
-  package internal(set) var isLockedOut: Bool = false
-  package internal(set) var keepsPassword: Bool = false
-  package internal(set) var isServiceListed: Bool = false
-  /// Whether the reader would listen only after a pick.
-  package internal(set) var startsPaused: Bool = false
-  /// For a lock screen: whether a finger would do but for the shut lid.
-  package let fingerOnceLidOpens: Bool
-}
 
 package struct LoggedIn: Sendable {
   package let verified: Verified
@@ -26,8 +12,23 @@ package struct LoggedIn: Sendable {
   package let keyringPassword: String?
 }
 
-// Logging in, and ending a lockout.
-extension Authority {
+/// Logging in, and ending a lockout.
+@Loop package struct Logins {
+  /// Starts the audience of the daemon's own challenges. No caller can have a statement signed for one.
+  static let ownAudiences = "biod:"
+
+  let approver: Approver
+  let checker: PresenceChecker
+  let credentials: CredentialStore
+  let signer: ChallengeSigner
+  let keyring: LoginKeyring
+  let verifier: Verifier
+  let readers: Readers
+  let seat: Seat
+  let settings: DaemonSettings
+  let store: Store
+  let clock: () -> Timestamp
+
   /// Whether anything is stored under this name. For most users of a machine nothing is.
   package func knows(user: String) throws -> Bool { try store.vault.knows(user: user) }
 
@@ -36,21 +37,23 @@ extension Authority {
     _ user: String?, by proof: Proof, for caller: Caller, reason: String? = nil,
     offering: ((LoginMethods) -> Void)? = nil
   ) async throws -> LoggedIn {
-    let request = try await admit(caller, for: user, to: Intent(proof: proof, reason: reason))
+    let request = try await approver.admit(caller, for: user, to: Intent(proof: proof, reason: reason))
     if let offering {
       var (methods, fingerObstacle) = try await methods(for: request)
       methods.startsPaused = readers.queue.wouldPause(request.claimant)
       offering(methods)
       if let fingerObstacle { throw fingerObstacle }
     }
-    return try await logIn(request, opensKeyring: opensKeyring(caller, of: request.owner))
+    return try await logIn(request, for: caller)
   }
 
   /// Presence releases the user's key, the key signs a fresh challenge, and the signature is verified.
-  func logIn(_ request: Request, opensKeyring: Bool = false) async throws -> LoggedIn {
+  func logIn(_ request: Request, for caller: Caller) async throws -> LoggedIn {
     let owner = request.owner
+    // gdm unlocks the screen with its login services too. The keyring is open by then.
+    let opensKeyring = seat.isLoginService(caller) && seat.lockedSessions(of: owner.uid).isEmpty
     let key = try signer.key(named: ChallengeSigner.deviceKey, of: owner)
-    let presence = try await approvals.presence(for: request)
+    let presence = try await approver.presence(for: request)
     let device = presence.device
     let password = opensKeyring ? try keyring.release(given: presence, detail: request.detail) : nil
     let challenge = try verifier.issue(to: owner.id)
@@ -67,7 +70,7 @@ extension Authority {
   }
 
   package func loginMethods(of user: String, for caller: Caller) async throws -> LoginMethods {
-    let request = try await admit(caller, for: user)
+    let request = try await approver.admit(caller, for: user)
     var methods = try await methods(for: request).methods
     methods.isLockedOut = try checker.isLockedOut(credentials.of(request.owner))
     methods.keepsPassword = keyring.opening(of: request.owner) == .finger
@@ -77,29 +80,12 @@ extension Authority {
 
   /// A right passcode or password ends a lockout by being checked. Nothing is signed.
   package func unlock(_ call: Unlock, for caller: Caller) async throws -> Nothing {
-    let request = try await admit(caller, for: call.user, to: Intent(proof: call.proof))
+    let request = try await approver.admit(caller, for: call.user, to: Intent(proof: call.proof))
     guard call.proof.touch == nil else {
       throw Refusal(.invalidInput, "Unlocking takes the passcode or the password.")
     }
     _ = try await checker.check(request)
     return Nothing()
-  }
-
-  /// Checks a password that another PAM module has just accepted or set, if that would end a lockout or renew
-  /// the keyring's copy. A login has been decided already, and does not wait for the check.
-  package func learn(password: String, of user: String, for caller: Caller, waiting: Bool) async throws {
-    let request = try await admit(caller, for: user, to: Intent(proof: .password(password)))
-    let owner = request.owner
-    // A right password would be told from a wrong one at once and without limit, so only root's is compared.
-    let renews = caller.isPrivileged && keyring.needsRenewing(to: password, for: request.account)
-    guard waiting || !passwords.isChecking(user), try renews || checker.isLockedOut(credentials.of(owner))
-    else { return }
-    let check = Promise.spawn { [self] in
-      let presence = try await checker.check(request)
-      guard renews, keyring.opening(of: owner) == .finger else { return }
-      try keyring.keep(password, given: presence, detail: request.detail)
-    }
-    if waiting { try await check.value() }
   }
 
   private func methods(for request: Request) async throws -> (methods: LoginMethods, fingerObstacle: Refusal?)
@@ -110,7 +96,7 @@ extension Authority {
     let methods = LoginMethods(
       finger: finger == nil, passcode: passcode == nil, areFingersLocked: finger?.kind == .lockedOut,
       fingerOnceLidOpens: finger != nil && request.claimant.place == .lockScreen
-        && isOnlyLidInTheWay(of: request))
+        && checker.isOnlyLidInTheWay(of: request))
     return (methods, finger)
   }
 }

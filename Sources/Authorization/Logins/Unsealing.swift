@@ -3,14 +3,10 @@ import BiodEnrollment
 import BiodEventLoop
 
 /// The daemon while the TPM unseals its key. Records' names are in the clear, so it can say what a user has
-/// enrolled. That chooses a prompt and nothing more: whatever is then offered goes to the `Authority`.
+/// enrolled. That chooses a prompt and nothing more: whatever is then offered goes to `Logins`.
 @Loop package struct Unsealing {
-  private let store: SealedStore
-  private let settings: DaemonSettings
-
-  init(_ database: StoreFile, settings: DaemonSettings) {
-    (store, self.settings) = (SealedStore(database), settings)
-  }
+  let store: SealedStore
+  let settings: DaemonSettings
 
   package func loginMethods(of user: String, for caller: Caller) async throws -> LoginMethods {
     let (finger, passcode) = try await Credentials.enrolled(by: caller.account(named: user).owner, in: store)

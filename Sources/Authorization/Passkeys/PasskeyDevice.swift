@@ -1,12 +1,18 @@
+import BiodChallengeSigner
 import BiodEventLoop
 import BiodProtocol
 
-// Whose the virtual security key is. A HID device names no caller, so it belongs to one user, who alone can open it.
-extension Authority {
+/// Whose the virtual security key is. A HID device names no caller, so it belongs to one user, who alone can open it.
+@Loop package struct PasskeyDevice {
+  let approver: Approver
+  let approval: PasskeyApproval
+  let choice: PasskeyDeviceChoice
+  let seat: Seat
+
   /// It takes no password: the device lets a client ask for no more than `ctap.sock` does.
   package func setPasskeyDevice(_ call: SetPasskeyDevice, for caller: Caller) async throws -> Nothing {
-    let owner = try await owner(named: call.user, for: caller)
-    try passkeys.device.set(call.enabled, for: owner, detail: caller.describe())
+    let owner = try await approver.owner(named: call.user, for: caller)
+    try choice.set(call.enabled, for: owner, detail: caller.describe())
     return Nothing()
   }
 
@@ -31,7 +37,7 @@ extension Authority {
   package func isSeatLocked(for caller: Caller) -> Bool { seat.isActive(seat.lockedSessions(of: caller.uid)) }
 
   private func getsDevice(_ user: Caller) async -> Bool {
-    guard await canUsePasskeys(user) else { return false }
-    return (try? await passkeys.device.isEnabled(for: owner(named: nil, for: user))) == true
+    guard await approval.canUsePasskeys(user) else { return false }
+    return (try? await choice.isEnabled(for: approver.owner(named: nil, for: user))) == true
   }
 }

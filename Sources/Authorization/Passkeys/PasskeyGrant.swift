@@ -2,7 +2,6 @@ import BiodAuthCore
 import BiodCTAP
 import BiodChallengeSigner
 import BiodEventLoop
-import BiodPosix
 
 /// What one touch has allowed a client to do next. Browsers verify the user first, and then send their request.
 ///
@@ -13,35 +12,39 @@ import BiodPosix
   /// A person is looking through a list meanwhile.
   private static let managingTime = Duration.seconds(300)
 
-  let touch: PasskeyTouch
+  private var presence: PasskeyPresence?
+  private let owner: Owner
+  private let siteHash: [UInt8]?
   private var permissions: Permissions
   private let shown: Permissions
   private let given = ContinuousClock.now
 
-  init(_ permissions: Permissions, by touch: PasskeyTouch, shownAs shown: Permissions) {
-    self.shown = shown
-    self.permissions = permissions
-    self.touch = touch
+  init(_ permissions: Permissions, by presence: consuming PasskeyPresence, shownAs shown: Permissions) {
+    (self.permissions, self.shown, owner, siteHash) = (
+      permissions, shown, presence.owner, presence.site?.hash
+    )
+    self.presence = consume presence
   }
 
-  /// A nil `site` asks for every site.
+  /// A nil `hash` asks for every site.
   func require(_ permission: Permissions, atSite hash: [UInt8]?, by owner: Owner) throws {
-    guard permissions.contains(permission), owner == touch.presence.owner,
-      [nil, hash].contains(touch.presence.site?.hash),
+    guard permissions.contains(permission), owner == self.owner, [nil, hash].contains(siteHash),
       .now < given + (permission == .manage ? Self.managingTime : Self.useTime)
     else { throw CTAPError.invalidToken }
   }
 
-  /// Ends the grant. Returns its touch, if that counts for this action.
-  func spend(on action: Permissions) -> PasskeyTouch? {
+  /// Ends the grant. Returns its presence, if that counts for this action.
+  func spend(on action: Permissions) -> PasskeyPresence? {
     permissions = []
-    return action == shown && .now < given + Self.presenceTime ? touch : nil
+    let presence = presence.take()
+    return action == shown && .now < given + Self.presenceTime ? presence : nil
   }
-}
 
-/// The person's answer to a request about passkeys.
-struct PasskeyTouch: Sendable {
-  let presence: PasskeyPresence
-  /// The passkey that they chose in the dialog, if they did.
-  let chosen: Passkey?
+  /// For managing passkeys, where one touch allows several changes.
+  func lendPresence(to change: (borrowing PasskeyPresence) throws -> Void) throws {
+    switch presence {
+    case .some(let presence): try change(presence)
+    case .none: throw CTAPError.invalidToken
+    }
+  }
 }

@@ -5,16 +5,20 @@ import BiodEventLoop
 import BiodPosix
 import BiodProtocol
 
-// Listing and deleting passkeys: for biodctl and the settings window, and with a grant for a CTAP client.
-extension Authority {
+/// Listing and deleting passkeys: for biodctl and the settings window, and with a grant for a CTAP client.
+@Loop package struct PasskeyManagement {
   private static let pageSize = 200
+
+  let approver: Approver
+  let approval: PasskeyApproval
+  let passkeys: PasskeyStore
 
   /// The list says where the user has accounts, so it takes presence, as it does over CTAP.
   package func listPasskeys(_ call: ListPasskeys, for caller: Caller) async throws -> PasskeyList {
-    let request = try await admit(
+    let request = try await approver.admit(
       caller, for: call.user, to: Intent(action: "list your passkeys", proof: call.proof ?? .finger))
     guard try passkeys.count(of: request.owner) > 0 else { return PasskeyList(passkeys: []) }
-    _ = try await approvals.presence(for: request)
+    _ = try await approver.presence(for: request)
     let listed = try await allPasskeys(of: request.owner).map {
       PasskeyInfo(
         id: $0.name, site: $0.site.id, account: $0.account.label, discoverable: $0.isDiscoverable,
@@ -24,23 +28,25 @@ extension Authority {
   }
 
   package func deletePasskey(_ call: DeletePasskey, for caller: Caller) async throws -> Nothing {
-    let account = try await account(named: call.user, for: caller)
+    let account = try await approver.account(named: call.user, for: caller)
     try passkeys.requireExisting(call.id, of: account.owner)
     let site = try passkeys.passkey(named: call.id, of: account.owner)?.site.id.printable ?? "an unknown site"
     let intent = Intent(
       action: "delete a passkey for \(site)", proof: call.proof ?? .finger, item: .site(site))
-    let presence = try await approvals.presence(for: admission.admit(caller, for: account, to: intent))
+    let presence = try await approver.presence(of: account, for: caller, to: intent)
     try passkeys.delete(call.id, given: PasskeyPresence(presence, for: nil), detail: caller.describe())
     return Nothing()
   }
 
   /// The discoverable passkeys, of one site or of all, and how many more could be made.
-  package func passkeys(atSite hash: [UInt8]?, with grant: PasskeyGrant, for caller: Caller) async throws -> (
-    found: [Passkey], room: Int
-  ) {
-    let owner = try await owner(named: nil, for: caller)
+  package func discoverablePasskeys(atSite hash: [UInt8]?, with grant: PasskeyGrant, for caller: Caller)
+    async throws -> (
+      found: [Passkey], room: Int
+    )
+  {
+    let owner = try await approver.owner(named: nil, for: caller)
     try grant.require(.manage, atSite: hash, by: owner)
-    let room = try Passkeys.limit - passkeys.count(of: owner)
+    let room = try PasskeyStore.limit - passkeys.count(of: owner)
     if let hash { return (try passkeys.discoverable(atSite: hash, of: owner), room) }
     return (try await allPasskeys(of: owner).filter(\.isDiscoverable), room)
   }
@@ -57,23 +63,25 @@ extension Authority {
   }
 
   /// Deletes a passkey or, given its `account`, changes that account's names.
-  package func change(
-    passkey id: [UInt8], to account: SiteAccount?, with grant: PasskeyGrant, for caller: Caller
+  package func changePasskey(
+    _ id: [UInt8], to account: SiteAccount?, with grant: PasskeyGrant, for caller: Caller
   ) async throws {
-    let owner = try await owner(named: nil, for: caller)
+    let owner = try await approver.owner(named: nil, for: caller)
     let passkey = try passkeys.passkey(id, of: owner)
     try grant.require(.manage, atSite: passkey?.site.hash, by: owner)
     guard let passkey else { throw CTAPError.noCredentials }
-    if let account {
-      return try passkeys.rename(passkey, to: account, given: grant.touch.presence, detail: caller.describe())
+    try grant.lendPresence { presence in
+      guard let account else {
+        return try passkeys.delete(passkey.name, given: presence, detail: caller.describe())
+      }
+      try passkeys.rename(passkey, to: account, given: presence, detail: caller.describe())
     }
-    try passkeys.delete(passkey.name, given: grant.touch.presence, detail: caller.describe())
   }
 
   /// A security key's reset. A touch that was meant for something else must not cause it.
   package func deleteAllPasskeys(for caller: Caller) async throws {
-    let touch = try await ask(
-      caller, to: "delete all your passkeys, for good", at: nil, takingOnlyPassword: true)
-    try passkeys.reset(given: touch.presence, detail: "reset, \(caller.describe())")
+    let presence = try await approval.presence(
+      of: caller, to: "delete all your passkeys, for good", at: nil, takingOnlyPassword: true)
+    try passkeys.reset(given: presence, detail: "reset, \(caller.describe())")
   }
 }

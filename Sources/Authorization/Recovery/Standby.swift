@@ -28,13 +28,14 @@ import BiodProtocol
   }
 
   package func restoreKey(from source: SavedKey, for caller: Caller) async throws -> Nothing {
-    opened = try await keyFile.restore(source.read(for: caller), isOpen: false, for: caller)
+    opened = try await keyFile.restoreKey(from: source, isOpen: false, for: caller.asAdministrator())
     return Nothing()
   }
 
   package func restoreStore(from source: SavedStore, for caller: Caller) async throws -> RestoredBackup {
-    let (store, restored) = try await Restore(store: nil, keyFile: keyFile, source: source, caller: caller)
-      .run()
+    let (store, restored) = try await Restore(
+      of: nil, in: keyFile, from: source, for: caller.asAdministrator()
+    ).run()
     if let store { opened = store }
     return restored
   }

@@ -3,44 +3,36 @@ import BiodEventLoop
 import BiodPosix
 import BiodProtocol
 
-// Reading, verifying and pruning the audit log.
-extension Authority {
+/// Reading, verifying and pruning the audit log.
+@Loop package struct AuditReports {
+  let approver: Approver
+  let audit: AuditLog
+  let upkeep: Upkeep
+  /// Keeps a restore from putting another log in this one's place.
+  let gate: Gate
+  let clock: () -> Timestamp
+
   package func readAudit(_ call: ReadAudit, for caller: Caller) async throws -> AuditPage {
-    AuditPage(try await page(query(call, for: caller)))
+    AuditPage(try await audit.search(query(call, for: caller)))
   }
 
   package func readAuditLines(_ call: ReadAudit, for caller: Caller) async throws -> AuditLines {
-    AuditLines(try await page(query(call, for: caller)))
+    AuditLines(try await audit.search(query(call, for: caller)))
   }
 
   package func pruneAudit(_ call: PruneAudit, for caller: Caller) async throws -> AuditCut {
-    try caller.requirePrivilege()
+    let root = try await caller.asAdministrator()
     let before = call.before.map(Timestamp.init)
     guard before ?? clock() <= clock() else {
       throw Refusal(.invalidInput, "That date is yet to come, so nothing was removed. Give an earlier one.")
     }
-    return AuditCut(pruned: try await upkeep.prune(before: before, for: caller))
-  }
-
-  /// The accounts that have gone since this store saved a backup at `time`. None if that backup is another store's.
-  func departures(sinceBackupAt time: Timestamp) async throws -> [Name: Departure] {
-    var (query, events) = (AuditQuery(), [AuditEvent]())
-    (query.type, query.since, query.until) = (
-      .backupSaved, time, Timestamp(milliseconds: time.milliseconds &+ 1)
-    )
-    guard try await !page(query).isEmpty else { return [:] }
-    (query.type, query.until) = (.userForgotten, nil)
-    while case let more = try await page(query), let last = more.last {
-      events += more
-      query.after = last.id
-    }
-    return Departure.first(among: events)
+    return AuditCut(pruned: try await upkeep.prune(before: before, for: root))
   }
 
   private func query(_ call: ReadAudit, for caller: Caller) async throws -> AuditQuery {
     var query = AuditQuery()
     let readsAll = caller.isPrivileged && call.user == nil
-    query.user = readsAll ? nil : try await owner(named: call.user, for: caller).name
+    query.user = readsAll ? nil : try await approver.owner(named: call.user, for: caller).name
     query.since = call.since.map(Timestamp.init)
     query.skipsForgottenPast = !caller.isPrivileged
     query.until = call.until.map(Timestamp.init)
@@ -49,31 +41,12 @@ extension Authority {
     return query
   }
 
-  /// Searches a batch of the log at a time, and logins go on between them.
-  private func page(_ query: AuditQuery) async throws -> [AuditEvent] {
-    var query = query
-    var events: [AuditEvent] = []
-    while true {
-      let batchEnd = try store.audit.batchEnd(of: query)
-      var batch = query
-      batch.until = batchEnd ?? query.until
-      events += try store.audit.page(batch).prefix(AuditLog.pageSize - events.count)
-      guard let end = batchEnd?.milliseconds, end < .max, events.count < AuditLog.pageSize else {
-        return events
-      }
-      query.since = Timestamp(milliseconds: end + 1)
-      try await giveWay()
-    }
-  }
-
   package func verifyAudit(_ call: VerifyAudit, for caller: Caller) async throws -> AuditCheck {
     try caller.requirePrivilege()
-    // The gate keeps a restore from putting another log in this one's place.
-    return try await keyFile.gate.pass { try await verifyChain(for: caller) }
+    return try await gate.pass { try await verifyChain(for: caller) }
   }
 
   private func verifyChain(for caller: Caller) async throws -> AuditCheck {
-    let audit = store.audit
     var link = AuditLog.Link.start
     while true {
       switch try audit.verify(after: link) {

@@ -1,12 +1,31 @@
 import BiodAuthCore
+import BiodBiometricBridge
+import BiodChallengeSigner
 import BiodEnrollment
+import BiodEventLoop
 import BiodPosix
 import BiodProtocol
 
-// What `status` and `doctor` report.
-extension Authority {
+/// What has gone wrong since the daemon started, for `biodctl doctor`.
+@Loop package final class Problems {
+  package var all: [String] = []
+}
+
+/// What `status` and `doctor` report.
+@Loop package struct StatusReports {
+  let approver: Approver
+  let checker: PresenceChecker
+  let credentials: CredentialStore
+  let keyring: LoginKeyring
+  let passkeyDevice: PasskeyDeviceChoice
+  let readers: Readers
+  let keyFile: MasterKeyFile
+  let upkeep: Upkeep
+  let store: Store
+  let problems: Problems
+
   package func getStatus(_ call: GetStatus, for caller: Caller) async throws -> Status {
-    let request = try await admit(caller, for: call.user)
+    let request = try await approver.admit(caller, for: call.user)
     try await readers.waitUntilFound()
     let stored = try credentials.of(request.owner)
     let obstacles = checker.obstacles(to: request)
@@ -24,10 +43,10 @@ extension Authority {
       fingerObstacle: obstacles.finger?.description, fingerError: obstacles.finger?.kind,
       passcodeObstacle: obstacles.passcode?.description,
       keyring: keyring.opening(of: request.owner),
-      passkeyDevice: try passkeys.device.isEnabled(for: request.owner),
+      passkeyDevice: try passkeyDevice.isEnabled(for: request.owner),
       changesNeedPassword: !caller.isPrivileged,
       masterKey: keyFile.place.masterKey,
-      problems: problems + [readers.problem].compactMap { $0 },
+      problems: problems.all + [readers.problem].compactMap { $0 },
       findings: try await findings(for: request.account, seeingAll: caller.isPrivileged))
     status.lastBackup = try BackupMarks(store).lastTime()?.universal
     status.stateFolder = caller.isPrivileged ? Files.resolved(keyFile.folder) : nil
@@ -37,17 +56,13 @@ extension Authority {
   /// Root is `seeingAll` users' prints in fprintd's folder.
   private func findings(for account: Account, seeingAll: Bool) async throws -> [Finding] {
     let owner = account.owner
-    do { try keyFile.database.requireInPlace() } catch let refusal as Refusal {
-      return [
-        Finding(
-          subject: "store", message: "The state folder is not as biod left it.", remedy: refusal.description)
-      ]
-    }
+    if let finding = try keyFile.folderFinding() { return [finding] }
     return try await [
-      masterKeyFinding(), keyringFinding(for: account), fprintdFinding(of: seeingAll ? nil : owner.name),
-      seeingAll ? upkeep.finding() : nil, bareKeyFinding(), driverFinding(),
+      keyFile.savingFinding(for: store), keyringFinding(for: account),
+      fprintdFinding(of: seeingAll ? nil : owner.name),
+      seeingAll ? upkeep.finding() : nil, keyFile.bareKeyFinding(), driverFinding(),
       StoreContents.backupFinding(for: owner.uid == 0 ? nil : owner, in: store),
-    ].compactMap { $0 } + admission.unnamedServices.findings(for: seeingAll ? nil : owner)
+    ].compactMap { $0 } + approver.admission.unnamedServices.findings(for: seeingAll ? nil : owner)
       + earlierOwners(of: owner).map { earlier in
         let place =
           !earlier.isNamed(owner.name)
@@ -62,37 +77,17 @@ extension Authority {
       }
   }
 
-  private func bareKeyFinding() -> Finding? {
-    guard keyFile.isInTPM, case let folders = keyFile.keptStores.withBareKeys, !folders.isEmpty else {
-      return nil
-    }
-    return Finding(
-      subject: "master key", message: "The TPM did not take the key of the store in \(folders.abridged).",
-      remedy: "Delete that folder if you no longer need it. To try again, run: sudo systemctl restart biod")
+  /// The past owners that share this one's name or uid.
+  private func earlierOwners(of owner: Owner) async throws -> [Owner] {
+    let similar = try owner.uid == nil ? [] : store.vault.owners(resembling: owner)
+    return try await similar.isEmpty ? [] : onOwnThread { similar.filter { !$0.mayBeCurrent } }
   }
 
-  private func masterKeyFinding() throws -> Finding? {
-    let how = "sudo biodctl backup FILE, or sudo biodctl recovery-key save FILE"
-    let isSaved = try store.isKeySaved()
-    if keyFile.isInTPM, !isSaved {
-      return Finding(
-        subject: "master key",
-        message:
-          "The master key is in the TPM and has not been saved. A new motherboard or a cleared TPM can cost every key and secret.",
-        remedy: "Run: \(how)")
-    }
-    if !isSaved, try store.wasAnyKeySaved() {
-      return Finding(
-        subject: "master key",
-        message: "The master key was rotated, so the key that you saved no longer opens the store.",
-        remedy: "Run: \(how)")
-    }
-    guard !keyFile.isInTPM, keyFile.tpm.isWanted else { return nil }
-    let message =
-      isSaved
-      ? "The TPM did not take the master key; see: journalctl -u biod"
-      : "The master key moves into the TPM once you have run: \(how)"
-    return Finding(subject: "master key", message: message)
+  private func keyringFinding(for account: Account) -> Finding? {
+    guard keyring.isOutdated(for: account) else { return nil }
+    return Finding(
+      subject: "keyring", message: "The password has changed, so a finger no longer opens the keyring.",
+      remedy: "Log in with the password once, or run: biodctl keyring set finger")
   }
 
   private func driverFinding() -> Finding? {

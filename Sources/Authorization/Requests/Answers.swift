@@ -1,15 +1,21 @@
+import BiodBiometricBridge
 import BiodEnrollment
 import BiodEventLoop
 import BiodProtocol
 
-// What a user does with a request that waits: in the dialog, on its notification, or with biodctl.
-extension Authority {
+/// What a user does with a request that waits: in the dialog, on its notification, or with biodctl.
+@Loop package struct Answers {
+  let approver: Approver
+  let checker: PresenceChecker
+  let pending: PendingRequests
+  let queue: TurnQueue
+
   package func listRequests(_ call: ListRequests, for caller: Caller) async throws -> RequestList {
-    let owner = try await owner(named: call.user, for: caller)
+    let owner = try await approver.owner(named: call.user, for: caller)
     if call.dialog == true { pending.noteDialog(caller, of: owner) }
     let list = try await pending.list(for: owner, after: call.seen)
     guard list.requests.contains(where: { $0.methods.contains(.passcode) }),
-      checker.obstacles(to: try await admit(caller, for: call.user)).passcode != nil
+      checker.obstacles(to: try await approver.admit(caller, for: call.user)).passcode != nil
     else { return list }
     let requests = list.requests.map { request in
       var request = request
@@ -21,7 +27,7 @@ extension Authority {
 
   package func pick(_ call: Pick, for caller: Caller) async throws -> Nothing {
     if let id = call.id {
-      try pick(id, as: await admit(caller, for: call.user))
+      try pick(id, as: await approver.admit(caller, for: call.user))
     } else {
       try await pickOwnRequest(of: caller)
     }
@@ -36,14 +42,14 @@ extension Authority {
     pick(own)
   }
 
-  /// Answers a waiting request with the approver's own passcode or password, or picks it and waits for its finger.
+  /// Answers a waiting request with the caller's own passcode or password, or picks it and waits for its finger.
   package func approve(_ call: Approve, for caller: Caller) async throws -> Nothing {
-    let approver = try await admit(caller, for: call.user, to: Intent(proof: call.proof))
-    let waiting = try pending.request(call.id, of: approver.owner)
+    let answerer = try await approver.admit(caller, for: call.user, to: Intent(proof: call.proof))
+    let waiting = try pending.request(call.id, of: answerer.owner)
     if let touch = call.proof.touch {
-      try pick(call.id, as: approver)
+      try pick(call.id, as: answerer)
       // After Ctrl-C, the next touch must not approve it.
-      defer { readers.queue.handle(.pickWithdrawn(call.id)) }
+      defer { queue.handle(.pickWithdrawn(call.id)) }
       try await pending.follow(waiting, for: caller) {
         caller.report($0.saying(howToPick: call.id, at: touch.prompt))
       }
@@ -55,19 +61,19 @@ extension Authority {
     if let refusal = waiting.request.refusedMethods[call.proof.method] { throw refusal }
     // A wrong passcode may have been the last that is allowed.
     defer { pending.changed(waiting) }
-    let presence = try await checker.check(approver)
-    try pending.request(call.id, of: approver.owner).answer.fulfil(Approvals.Answer(presence))
+    let presence = try await checker.check(answerer)
+    try pending.request(call.id, of: answerer.owner).answer.fulfil(Approver.Answer(presence))
     return Nothing()
   }
 
   package func chooseAccount(_ call: ChooseAccount, for caller: Caller) async throws -> Nothing {
     try await pending.choose(
-      call.account, for: pending.request(call.id, of: owner(named: call.user, for: caller)))
+      call.account, for: pending.request(call.id, of: approver.owner(named: call.user, for: caller)))
     return Nothing()
   }
 
   package func deny(_ call: Deny, for caller: Caller) async throws -> Nothing {
-    let waiting = try await pending.request(call.id, of: owner(named: call.user, for: caller))
+    let waiting = try await pending.request(call.id, of: approver.owner(named: call.user, for: caller))
     waiting.answer.fail(Refusal(.denied, "The request was denied."))
     return Nothing()
   }
@@ -82,6 +88,6 @@ extension Authority {
   /// The queue says so again if it stays paused.
   private func pick(_ waiting: PendingRequest) {
     if waiting.isPaused { pending.note(.queue(.soon), for: waiting) }
-    readers.queue.handle(.picked(waiting.request.claimant.id))
+    queue.handle(.picked(waiting.request.claimant.id))
   }
 }

@@ -1,11 +1,10 @@
 import BiodAuthCore
-import BiodBiometricBridge
 import BiodEnrollment
 import BiodEventLoop
 import BiodProtocol
 
-/// Gets a request its answer. Every `Presence` that releases anything comes from here.
-@Loop final class Approvals {
+/// Admits a request, and gets it its answer. Every `Presence` that releases anything comes from here.
+@Loop struct Approver {
   /// Carries a `Presence`, which cannot be copied, from the task that got it to the request's own.
   @Loop final class Answer {
     var presence: Presence?
@@ -13,26 +12,44 @@ import BiodProtocol
     init(_ presence: consuming Presence) { self.presence = consume presence }
   }
 
+  let admission: Admission
+  let checker: PresenceChecker
+  let pending: PendingRequests
+  let windows: ReuseWindows
+  let upkeep: Upkeep
+  let audit: AuditLog
   let stopWatcher = StopWatcher()
-  private let checker: PresenceChecker
-  private let pending: PendingRequests
-  private let windows: ReuseWindows
-  private let audit: AuditLog
 
-  init(checker: PresenceChecker, pending: PendingRequests, windows: ReuseWindows, audit: AuditLog) {
-    (self.checker, self.pending, self.windows, self.audit) = (checker, pending, windows, audit)
+  /// The account that `caller` means, if it may act for that user. A nil `name` is the caller's own. It waits while
+  /// that user's secrets and passkeys are being swept, except for a login, which reads none of them.
+  func account(named name: String?, for caller: Caller) async throws -> Account {
+    let account = try await caller.account(named: name)
+    if caller.pamService == nil, caller.interface != .bus { try? await upkeep.sweep([account.owner]) }
+    return account
+  }
+
+  func owner(named name: String?, for caller: Caller) async throws -> Owner {
+    try await account(named: name, for: caller).owner
+  }
+
+  func admit(_ caller: Caller, for name: String?, to intent: Intent = Intent()) async throws -> Request {
+    try await admission.admit(caller, for: account(named: name, for: caller), to: intent)
+  }
+
+  func presence(of account: Account, for caller: Caller, to intent: Intent) async throws -> Presence {
+    try await presence(for: admission.admit(caller, for: account, to: intent))
   }
 
   /// `choose` is told which of a site's accounts the person means.
   func presence(for request: Request, choose: @escaping (Int) -> Void = { _ in }) async throws -> Presence {
     if let presence = try reuse(for: request, given: request.standing) { return presence }
     if let refusal = request.refusedMethods[request.proof.method], !request.shown.approvable { throw refusal }
-    let answer = try await audited(request) { [self] in
-      try await withDeadline(request.deadline) { [self] in
-        request.proof.touch == nil
-          ? Answer(try await checker.check(request))
-          : try await wait(for: PendingRequest(request, choose: choose))
-      }
+    let answer: Answer
+    do {
+      answer = try await withDeadline(request.deadline) { try await self.answer(request, choose: choose) }
+    } catch {
+      try record(error, of: request)
+      throw error
     }
     guard let presence = answer.presence.take() else { throw CancellationError() }
     if let window = request.window, !presence.isReused {
@@ -42,33 +59,30 @@ import BiodProtocol
   }
 
   /// Audits a request that failed.
-  func audited<Value>(_ request: Request, _ body: @Loop () async throws -> Value) async throws -> Value {
-    do { return try await body() } catch {
-      let refusal = Refusal(explaining: error)
-      let user = request.owner.name
-      if error is CancellationError || error is CallerStopped || refusal.kind == .timedOut {
-        audit.note(.abandoned, user: user, detail: request.detail)
-      } else if refusal.kind == .denied {
-        try audit.record(.denied, user: user, detail: request.detail, burst: 100)
-      } else if ![.wrongFinger, .wrongPasscode, .wrongPassword, .notEnrolled].contains(refusal.kind) {
-        audit.note(.refused, user: user, detail: "\(refusal.kind.rawValue), \(request.detail)")
-      }
-      throw error
+  func record(_ error: any Error, of request: Request) throws {
+    let (refusal, user) = (Refusal(explaining: error), request.owner.name)
+    if error is CancellationError || error is CallerStopped || refusal.kind == .timedOut {
+      audit.note(.abandoned, user: user, detail: request.detail)
+    } else if refusal.kind == .denied {
+      try audit.record(.denied, user: user, detail: request.detail, burst: 100)
+    } else if ![.wrongFinger, .wrongPasscode, .wrongPassword, .notEnrolled].contains(refusal.kind) {
+      audit.note(.refused, user: user, detail: "\(refusal.kind.rawValue), \(request.detail)")
     }
   }
 
-  /// A finger, what its user does in the dialog or with biodctl, or a window that opens meanwhile.
-  private func wait(for waiting: PendingRequest) async throws -> Answer {
-    let request = waiting.request
+  /// What was typed; or else a finger, what its user does in the dialog or with biodctl, or a window that opens.
+  private func answer(_ request: Request, choose: @escaping (Int) -> Void) async throws -> Answer {
+    guard request.proof.touch != nil else { return Answer(try await checker.check(request)) }
+    let waiting = PendingRequest(request, choose: choose)
     var outcome: Result<Void, any Error> = .success(())
     defer { pending.remove(waiting, outcome) }
     do {
       // The finger comes first: if none can answer, that is known before anyone is shown the request.
       return try await firstResult(of: [
-        { [self] in try await finger(for: waiting) },
-        { [pending] in try await pending.show(waiting) },
-        { [self] in try await window(for: request) },
-        { [stopWatcher] in try await stopWatcher.failWhenStopped(request) },
+        { try await finger(for: waiting) },
+        { try await pending.show(waiting) },
+        { try await window(for: request) },
+        { try await stopWatcher.failWhenStopped(request) },
       ])
     } catch {
       outcome = .failure(error)
@@ -80,7 +94,7 @@ import BiodProtocol
   private func finger(for waiting: PendingRequest) async throws -> Answer? {
     let request = waiting.request
     do {
-      let presence = try await checker.check(request) { [pending] in
+      let presence = try await checker.check(request) {
         request.tell($0)
         pending.note($0, for: waiting)
       }

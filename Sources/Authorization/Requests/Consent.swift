@@ -10,12 +10,15 @@ import BiodProtocol
   let mayInvalidate: Bool
 
   fileprivate init(_ request: Request, mayInvalidate: Bool) {
-    self.request = request
-    self.mayInvalidate = mayInvalidate
+    (self.request, self.mayInvalidate) = (request, mayInvalidate)
+  }
+
+  init(to request: Request, by permit: BusClient.ChangePermit) {
+    self.init(request, mayInvalidate: permit.wasWarned)
   }
 }
 
-extension Authority {
+extension Approver {
   func consent(from caller: Caller, password: String?, to request: Request, mayInvalidate: Bool = false)
     async throws -> Consent
   {
@@ -27,16 +30,11 @@ extension Authority {
     return Consent(request, mayInvalidate: mayInvalidate)
   }
 
-  func consent(from permit: BusClient.ChangePermit, to request: Request) -> Consent {
-    Consent(request, mayInvalidate: permit.wasWarned)
-  }
-
   /// Admits the caller first.
   func consent(from caller: Caller, password: String?, for user: String?, mayInvalidate: Bool = false)
     async throws -> Consent
   {
-    try await readers.waitUntilFound()
-    return try await consent(
+    try await consent(
       from: caller, password: password, to: admit(caller, for: user), mayInvalidate: mayInvalidate)
   }
 }

@@ -8,7 +8,7 @@ import BiodProtocol
 @Loop final class PendingRequest {
   let request: Request
   /// A passcode or password that was given elsewhere, or a denial.
-  let answer = Promise<Approvals.Answer>()
+  let answer = Promise<Approver.Answer>()
   fileprivate let choose: (Int) -> Void
   fileprivate var shown: WaitingRequest
   fileprivate var isTraced = false
@@ -35,7 +35,7 @@ import BiodProtocol
   private let changes = Condition()
 
   /// Lists the request until it is removed, and returns what its user answers. A lock screen shows its own.
-  func show(_ waiting: PendingRequest) async throws -> Approvals.Answer? {
+  func show(_ waiting: PendingRequest) async throws -> Approver.Answer? {
     guard waiting.outcome == nil, waiting.request.claimant.place != .lockScreen else { return nil }
     entries[waiting.shown.id] = waiting
     changed(waiting)

@@ -1,4 +1,5 @@
 import BiodAuthCore
+import BiodEventLoop
 import BiodPosix
 
 /// What is known of an account that has gone. The raw value starts the detail of its audit entry.
@@ -34,8 +35,18 @@ enum Departure: String, CaseIterable {
     return isRevoked
   }
 
-  /// The first departure under each name, among entries of the type that `retire` writes.
-  static func first(among events: [AuditEvent]) -> [Name: Departure] {
+  /// The accounts that have gone since this store saved a backup at `time`. None if that backup is another store's.
+  @Loop static func all(in audit: AuditLog, sinceBackupAt time: Timestamp) async throws -> [Name: Departure] {
+    var (query, events) = (AuditQuery(), [AuditEvent]())
+    (query.type, query.since, query.until) = (
+      .backupSaved, time, Timestamp(milliseconds: time.milliseconds &+ 1)
+    )
+    guard try await !audit.search(query).isEmpty else { return [:] }
+    (query.type, query.until) = (.userForgotten, nil)
+    while case let more = try await audit.search(query), let last = more.last {
+      events += more
+      query.after = last.id
+    }
     let found = events.compactMap { event in
       allCases.first { event.detail?.hasPrefix($0.rawValue + ",") == true }.map { (Name(event.user), $0) }
     }

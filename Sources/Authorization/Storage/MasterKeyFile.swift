@@ -1,5 +1,5 @@
 import BiodAuthCore
-import BiodEnrollment
+import BiodBase64
 import BiodEventLoop
 import BiodPosix
 import BiodProtocol
@@ -8,7 +8,7 @@ import BiodSodium
 
 /// `master.key` in the state folder: the key itself or, once its owner has saved a copy, the key
 /// sealed by the TPM.
-@Loop final class MasterKeyFile {
+@Loop package final class MasterKeyFile {
   /// Why the store cannot be opened, and what to do.
   struct Unavailable: Error {
     let refusal: Refusal
@@ -46,15 +46,24 @@ import BiodSodium
 
   var place: KeyPlace { KeyPlace(masterKey: isInTPM ? "tpm" : "file") }
 
-  /// With `mayCreate`, a folder that has neither a store nor a key gets both. `slow` is called, with the database
-  /// open, if this is about to wait for the TPM.
-  func openStore(mayCreate: Bool, slow: () throws -> Void = {}) async throws -> Store {
+  /// `body` is called after each change that was flushed to disk, and when another store has been opened.
+  func onChange(_ body: @escaping @Loop () -> Void) { database.onChange = body }
+
+  /// Clears away what the last daemon left unfinished.
+  func tidy() {
+    do { try keptStores.tidy() } catch { log("cannot finish the last restore: \(error)") }
+    try? Files.removeTree(Scratch.path(in: folder))
+  }
+
+  /// With `mayCreate`, a folder that has neither a store nor a key gets both. `slow` is called if
+  /// this is about to wait for the TPM.
+  func openStore(mayCreate: Bool, slow: (SealedStore) throws -> Void = { _ in }) async throws -> Store {
     try await gate.pass {
       do {
         if try openDatabase(mayBeEmpty: mayCreate && !files.has(.current)) { return try create() }
-        if KeyFiles.Slot.allCases.contains(where: isSealedByTPM) { try slow() }
+        if KeyFiles.Slot.allCases.contains(where: isSealedByTPM) { try slow(SealedStore(database)) }
         let store = try await openWithKeyFile()
-        if !isInTPM, isMoveDue(of: store) { try slow() }
+        if !isInTPM, isMoveDue(of: store) { try slow(SealedStore(database)) }
         if isInTPM { try? tpm.noteDevice() }
         await moveKeyIfDue(of: store)
         hasOpened = true
@@ -66,74 +75,20 @@ import BiodSodium
     }
   }
 
-  /// Logins go on throughout. If this is cancelled once the key has changed, `Upkeep` does the rest.
-  func rotate(_ store: Store, recording: () throws -> Void, working: () -> Void) async throws {
-    try await gate.pass {
-      try await requireSoundIndex()
-      try await resealRecords(of: store, working: working)
-      while try store.audit.isDigestBehind(), try await database.inBackground(store.audit.digestPage) {
-        working()
-      }
-      try await freeNextFile(of: store)
-      let key = MasterKey()
-      try await write(key, to: .next, intoTPM: isInTPM, orElseFail: true)
-      do {
-        try changeKey(of: store, to: key, recording: recording)
-        try await resealRecords(of: store, working: working)
-      } catch  where store.key.id == key.id {
-        throw Refusal(
-          .unavailable,
-          "The master key has changed, so the key that you saved is now old. But the rotation stopped early: "
-            + "\(Refusal(explaining: error)) Once that is mended biod finishes it, and you can run: "
-            + "sudo biodctl recovery-key save FILE")
-      }
-    }
-  }
-
-  private func changeKey(of store: Store, to key: MasterKey, recording: () throws -> Void) throws {
-    do {
-      defer { adopt(key, in: store) }  // An error may come after the commit.
-      try store.beginRotation(to: key) {
-        try recording()
-        if isInTPM { try store.keepRecoverable(key) }
-        return false
-      }
-    }
-    try promoteNext()
-    if store.previousKey == nil { try? store.flushToMainFile() }  // The log holds boxes under the old key.
-  }
-
   /// If an earlier change of key could not finish, `master.key.next` may be the only file with the key in it.
-  private func freeNextFile(of store: Store) async throws {
+  func freeNextFile(of store: Store) async throws {
     guard files.has(.next) else { return }
     try store.confirmKey()
     try await write(store.key, to: .current, intoTPM: isInTPM, orElseFail: true)
   }
 
-  /// Finishes a rotation that was interrupted after it had changed the key.
-  func finishRotation(of store: Store) async throws {
-    try await gate.pass {
-      try await requireSoundIndex()
-      try await resealRecords(of: store) {}
-    }
-  }
-
-  private func resealRecords(of store: Store, working: () -> Void) async throws {
-    guard store.previousKey != nil else { return }
-    while store.previousKey != nil {
-      try await database.inBackground { try store.continueRotation() }
-      working()
-    }
-    try store.endRotation()
-  }
-
-  private func requireSoundIndex() async throws {
-    try database.requireInPlace()
-    try await database.onOwnConnection { try SealedStore($0).requireSoundIndex() }
+  func recoveryKey(of store: Store, for root: Administrator) throws -> RecoveryKey {
+    try database.ignoringKeyFile { try store.durably { try root.record(.recoveryKeySaved, in: store) } }
+    return RecoveryKey(key: store.key.withBytes { Base64.standard.encode($0) }, keyID: store.key.id)
   }
 
   /// The owner has stored a recovery key or a backup of the key with this id, so the TPM may have it.
-  func confirmSaved(_ id: String, of store: Store, recording: () throws -> Void) async throws {
+  func confirmSaved(_ id: String, of store: Store, inBackupAt time: Timestamp?) async throws {
     try await gate.pass {
       guard Name(id) == Name(store.key.id) else {
         throw Refusal(.notFound, "The master key has changed meanwhile. Save it again.")
@@ -141,7 +96,7 @@ import BiodSodium
       try database.ignoringKeyFile {
         try store.durably {
           try store.markKeySaved()
-          try recording()
+          try time.map(BackupMarks(store).confirm)
         }
       }
       if (try? database.requireInPlace()) != nil { await moveKeyIfDue(of: store) }
@@ -149,8 +104,9 @@ import BiodSodium
   }
 
   /// Opens the store with a key that was saved, and writes the key file anew. `isOpen` is false in standby.
-  func restore(_ saved: MasterKey, isOpen: Bool, for caller: Caller) async throws -> Store {
-    try await gate.pass {
+  func restoreKey(from source: SavedKey, isOpen: Bool, for root: Administrator) async throws -> Store {
+    let saved = try await source.read()
+    return try await gate.pass {
       do {
         if isOpen {
           try database.ignoringKeyFile(database.requireInPlace)
@@ -170,7 +126,7 @@ import BiodSodium
       await sealOtherKeys()
       try store.durably {
         if key.id == saved.id { try store.markKeySaved() }
-        try caller.record(.recoveryKeyRestored, in: store)
+        try root.record(.recoveryKeyRestored, in: store)
       }
       hasOpened = true
       return store
@@ -222,7 +178,7 @@ import BiodSodium
   }
 
   /// If the database is now under `key`. One that cannot say is closed, so that nothing is written under a wrong key.
-  private func adopt(_ key: MasterKey, in store: Store) {
+  func adopt(_ key: MasterKey, in store: Store) {
     let sealed = SealedStore(database)
     do {
       if try sealed.isSealed(under: key) { store.adopt(key, previous: try sealed.previousKey(before: key)) }
@@ -307,14 +263,14 @@ import BiodSodium
     (try? KeyFileContent(of: slot, in: files))?.isSealed == true
   }
 
-  private func promoteNext() throws {
+  func promoteNext() throws {
     defer { database.watchKeyFile() }
     try files.promoteNext()
   }
 
   /// A TPM that does not work is no reason to have no fingers at all, but a rotation never trades a key that it
   /// holds for a bare one.
-  private func write(_ key: MasterKey, to slot: KeyFiles.Slot, intoTPM: Bool, orElseFail: Bool = false)
+  func write(_ key: MasterKey, to slot: KeyFiles.Slot, intoTPM: Bool, orElseFail: Bool = false)
     async throws
   {
     let content = await KeyFileContent(key, sealedBy: intoTPM ? tpm : nil)

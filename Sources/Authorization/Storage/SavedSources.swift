@@ -4,13 +4,6 @@ import BiodPosix
 import BiodProtocol
 import BiodSodium
 
-/// What root can do to get a store back, whether or not the daemon has one open.
-@Loop package protocol Restoring {
-  /// Writes the key file anew, from a key that was saved.
-  func restoreKey(from source: SavedKey, for caller: Caller) async throws -> Nothing
-  func restoreStore(from source: SavedStore, for caller: Caller) async throws -> RestoredBackup
-}
-
 /// What is to take the store's place.
 package enum SavedStore {
   case backup(RestoreBackup, file: Descriptor?)
@@ -30,11 +23,10 @@ package enum SavedKey {
   case recoveryKey(RestoreRecoveryKey)
   case backup(RestoreKeyFromBackup, file: Descriptor?)
 
-  @Loop func read(for caller: Caller) async throws -> MasterKey {
-    try caller.requirePrivilege()
+  @Loop func read() async throws -> MasterKey {
     switch self {
     case .backup(let call, let file):
-      let reader = try await BackupReader.open(backupFile(file, of: caller))
+      let reader = try await BackupReader.open(backupFile(file))
       return try await reader.key(passphrase: call.passphrase)
     case .recoveryKey(let call):
       var bytes = Base64.standard.decode(call.key.withoutByteOrderMark.filter { !$0.isWhitespace }) ?? []
@@ -47,28 +39,8 @@ package enum SavedKey {
   }
 }
 
-extension Authority: Restoring {
-  package func restoreKey(from source: SavedKey, for caller: Caller) async throws -> Nothing {
-    _ = try await keyFile.restore(source.read(for: caller), isOpen: true, for: caller)
-    return Nothing()
-  }
-
-  package func restoreStore(from source: SavedStore, for caller: Caller) async throws -> RestoredBackup {
-    defer { localAccounts.check() }
-    let restore = Restore(
-      store: store, keyFile: keyFile, source: source, caller: caller, printsOnChips: chips.printsOfStore,
-      departures: departures
-    ) { [self] in
-      keychain.recount()
-      credentials.forgetUncounted()
-    }
-    return try await restore.run().answer
-  }
-}
-
-/// Only root may give a file. Any call on it may block, so none is made on the loop.
-@Loop func backupFile(_ file: Descriptor?, of caller: Caller) throws -> Descriptor {
-  try caller.requirePrivilege()
+/// Any call on it may block, so none is made on the loop.
+func backupFile(_ file: Descriptor?) throws -> Descriptor {
   guard let file else { throw Refusal(.invalidInput, "Send the backup's descriptor with the call.") }
   return file
 }

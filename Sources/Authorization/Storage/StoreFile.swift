@@ -17,7 +17,6 @@ import BiodSodium
   let name: String
   /// The database and SQLite's log of it.
   let paths: [String]
-  /// Called after each change that was flushed to disk, and when another store has been opened.
   var onChange: @Loop () -> Void = {}
   /// Called soon after a commit, while the daemon is still awake for it.
   var afterUse: @Loop () -> Void = {}

@@ -19,6 +19,7 @@ import BiodProtocol
 
   init(store: Store, keyFile: MasterKeyFile, days: Int?, clock: @escaping () -> Timestamp) {
     (self.store, self.keyFile, chosenDays, self.clock) = (store, keyFile, days, clock)
+    keyFile.database.afterUse = { [weak self] in self?.runIfDue() }
   }
 
   /// Returns once none of these owners' records are being swept.
@@ -49,7 +50,7 @@ import BiodProtocol
     Loop.spawn { [self] in
       defer { isRunning = false }
       do {
-        if store.previousKey != nil { try await keyFile.finishRotation(of: store) }
+        if store.previousKey != nil { try await KeyRotation(of: store, in: keyFile).finish() }
         if try !isHeld(), try cutoff() != nil { _ = try await prune(before: nil, for: nil) }
         while try store.audit.isDigestBehind(),
           try await keyFile.database.inBackground(store.audit.digestPage)
@@ -58,14 +59,14 @@ import BiodProtocol
     }
   }
 
-  /// Returns how many entries went. With no `caller`, nobody has asked.
-  func prune(before chosen: Timestamp?, for caller: Caller?) async throws -> Int {
+  /// Returns how many entries went. With no `root`, nobody has asked.
+  func prune(before chosen: Timestamp?, for root: Administrator?) async throws -> Int {
     // The gate keeps a restore from putting another log in this one's place.
     try await keyFile.gate.pass {
       // Whoever names a date has agreed to no more than that.
-      if caller != nil, chosen == nil, try store.audit.isHeld() { try store.durably(store.audit.endHold) }
+      if root != nil, chosen == nil, try store.audit.isHeld() { try store.durably(store.audit.endHold) }
       guard try chosen != nil || !isHeld(), let cutoff = try chosen ?? cutoff() else { return 0 }
-      let detail = "before \(cutoff.universal)" + (caller.map { ", \($0.describe())" } ?? "")
+      let detail = "before \(cutoff.universal)" + (root.map { ", \($0.detail)" } ?? "")
       var total = 0
       while true {
         let count = try await keyFile.database.inBackground {
@@ -73,7 +74,7 @@ import BiodProtocol
             let count = try store.audit.prune(before: cutoff, now: clock())
             // With the first page, so that no kill leaves a cut that is not recorded.
             if total == 0, count > 0 {
-              try store.audit.record(.auditPruned, user: caller?.userName ?? "", detail: detail)
+              try store.audit.record(.auditPruned, user: root?.name ?? "", detail: detail)
             }
             return count
           }

@@ -2,7 +2,6 @@ import BiodAuthCore
 import BiodChallengeSigner
 import BiodEnrollment
 import BiodEventLoop
-import BiodPosix
 import BiodProtocol
 
 /// What becomes of an owner's records when the account goes or changes. Call each method in a transaction.
@@ -10,7 +9,7 @@ import BiodProtocol
   let store: Store
   let credentials: CredentialStore
   let signer: ChallengeSigner
-  let keychain: Keychain
+  let fingerItems: FingerItems
   let keyring: LoginKeyring
   let passkeyDevice: PasskeyDeviceChoice
 
@@ -59,7 +58,7 @@ import BiodProtocol
     var losses: [String] = []
     let hasFingers = try !credentials.of(new).fingers.isEmpty
     if try credentials.hasAny(old) {
-      guard try fingerItems(of: new).isEmpty else {
+      guard try fingerItems.names(of: new).isEmpty else {
         throw Refusal(
           .alreadyExists,
           "\(new.name) has made keys or secrets with the finger policy since. Delete those first.")
@@ -68,12 +67,12 @@ import BiodProtocol
         losses.append("The fingers and passcode that \(new.name) has now are replaced by the earlier ones.")
         try credentials.removeAll(of: new)
       }
-    } else if hasFingers || old.isRetired, case let items = try fingerItems(of: old), !items.isEmpty {
+    } else if hasFingers || old.isRetired, case let items = try fingerItems.names(of: old), !items.isEmpty {
       if hasFingers || hadFingers {
         losses.append("The earlier fingers are revoked, so these are unusable for good: \(items.abridged).")
       }
       if hadFingers { losses.append("If it is the same person, --keep-fingers keeps both.") }
-      try invalidateFingerItems(of: old)
+      try fingerItems.invalidate(of: old)
     }
     if try [old, new].allSatisfy({ try store.vault.has($0, kind: "key", name: ChallengeSigner.deviceKey) }) {
       losses.append("The device key that \(new.name) has now is replaced by the earlier one.")
@@ -82,17 +81,6 @@ import BiodProtocol
     if keyring.opening(of: new) != .off { try keyring.removeChoice(of: old) }
     try passkeyDevice.merge(old, into: new)
     return losses
-  }
-
-  /// Those with the finger policy that are still usable.
-  func fingerItems(of owner: Owner) throws -> [String] {
-    try signer.fingerKeys(of: owner).map { "key \($0)" }
-      + keychain.fingerSecrets(of: owner).map { "secret \($0)" }
-  }
-
-  func invalidateFingerItems(of owner: Owner) throws {
-    try signer.invalidateFingerKeys(of: owner)
-    try keychain.invalidateFingerSecrets(of: owner)
   }
 
   private func removeWaysIn(of owner: Owner) throws {

@@ -1,40 +1,47 @@
 import BiodAuthCore
+import BiodBiometricBridge
+import BiodChallengeSigner
 import BiodEnrollment
+import BiodEventLoop
 import BiodPosix
 import BiodProtocol
 
-// Following changes to the machine's accounts: `userdel`, and `usermod -u` or `-l`.
-extension Authority {
-  var handover: Handover {
-    Handover(
-      store: store, credentials: credentials, signer: signer, keychain: keychain, keyring: keyring,
-      passkeyDevice: passkeys.device)
-  }
+/// Following changes to the machine's accounts: `userdel`, and `usermod -u` or `-l`.
+@Loop package struct Users {
+  let approver: Approver
+  let handover: Handover
+  let credentials: CredentialStore
+  let keychain: Keychain
+  let readers: Readers
+  let chips: Chips
+  let upkeep: Upkeep
+  let store: Store
 
   /// Root removes all that is kept under the name, or that of one past account. Anyone else removes only their own.
   package func forget(_ call: Forget, for caller: Caller) async throws -> Deleted {
-    let request = try await consent(from: caller, password: call.password, for: call.user).request
+    let request = try await approver.consent(from: caller, password: call.password, for: call.user).request
     let name = request.owner.name
     guard let id = call.from else {
       let owners = try store.vault.owners(named: name).filter { caller.isPrivileged || $0 == request.owner }
-      return try await remove(owners, for: request) {
+      return try await removeFingers(of: owners, for: request) {
         try handover.forget(owners, named: name, detail: request.detail)
       }
     }
     try caller.requirePrivilege()
     let past = try await earlierOwner(of: request.owner, id: id)
-    let fingers = try await change([past]) {
+    try await readers.waitUntilFound()
+    let fingers = try await changeRecords(of: [past]) {
       try handover.forget([past], named: past.name, detail: "\(past.id), \(request.detail)")
     }
-    return Deleted(leftOnChip: await chips.erase(fingers, for: request))
+    return Deleted(leftOnChip: await chips.erase(fingers, isCallerStopped: request.isCallerStopped))
   }
 
   /// `userdel` calls this when the account, and so its uid, has gone.
   package func retire(_ call: Retire, for caller: Caller) async throws -> Deleted {
     try caller.requirePrivilege()
-    let request = try await consent(from: caller, password: nil, for: call.user).request
+    let request = try await approver.consent(from: caller, password: nil, for: call.user).request
     let name = request.owner.name
-    var deleted = try await remove(store.vault.owners(named: name), for: request) {
+    var deleted = try await removeFingers(of: store.vault.owners(named: name), for: request) {
       try handover.retire(name, detail: request.detail)
     }
     deleted.keptUnder = try store.vault.owners(named: name).map(\.id)
@@ -44,7 +51,7 @@ extension Authority {
   func retireMissingAccount(named name: String, after departure: Departure) async throws {
     let owners = try store.vault.owners(named: name).filter { !$0.isRetired }
     guard !owners.isEmpty else { return }
-    try await change(owners) {
+    try await changeRecords(of: owners) {
       try departure.retire(name, in: store, detail: "noticed by biod")
     }
   }
@@ -52,36 +59,32 @@ extension Authority {
   /// Moves an earlier owner's records to the user. Only root can say that they are the same person.
   package func reassign(_ call: Reassign, for caller: Caller) async throws -> Reassigned {
     try caller.requirePrivilege()
-    let consent = try await consent(
+    let consent = try await approver.consent(
       from: caller, password: nil, for: call.user, mayInvalidate: call.invalidate == true)
     let new = consent.request.owner
     guard new.uid != nil else { throw Refusal(.notFound, "There is no account \(new.name). Make it first.") }
     let old = try await earlierOwner(of: new, id: call.from)
-    try await change([old, new]) {
+    try await changeRecords(of: [old, new]) {
       try handover.reassign(old, keepingWaysIn: call.keepFingers == true, with: consent)
     }
     return Reassigned(from: old.id)
   }
 
-  /// The past owners that share this one's name or uid.
-  func earlierOwners(of owner: Owner) async throws -> [Owner] {
-    let similar = try owner.uid == nil ? [] : store.vault.owners(resembling: owner)
-    return try await similar.isEmpty ? [] : onOwnThread { similar.filter { !$0.mayBeCurrent } }
-  }
-
   /// Runs `body`, which takes these owners' fingers out of the store, and then removes their other copies.
-  private func remove(_ owners: [Owner], for request: Request, _ body: () throws -> Void) async throws
+  private func removeFingers(of owners: [Owner], for request: Request, _ body: () throws -> Void) async throws
     -> Deleted
   {
+    try await readers.waitUntilFound()
     let inFprintd = FprintdPrints.users(named: request.owner.name)
-    let left = await chips.erase(try await change(owners, body), for: request)
+    let left = await chips.erase(
+      try await changeRecords(of: owners, body), isCallerStopped: request.isCallerStopped)
     try FprintdPrints.remove(of: inFprintd)
     return Deleted(found: !owners.isEmpty || !inFprintd.isEmpty, leftOnChip: left)
   }
 
   /// Commits `body`, and returns once it has been swept, with the fingers that these owners had before.
   @discardableResult
-  private func change(_ owners: [Owner], _ body: () throws -> Void) async throws -> [EnrolledFinger] {
+  private func changeRecords(of owners: [Owner], _ body: () throws -> Void) async throws -> [EnrolledFinger] {
     try await upkeep.sweep(owners)
     let fingers = try owners.flatMap { try credentials.of($0).fingers }
     try store.durably(body)

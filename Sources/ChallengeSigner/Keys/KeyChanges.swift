@@ -19,10 +19,7 @@ package struct KeyChange: Sendable {
 
 // Changing a key's name and settings. Its two halves and its policy never change.
 extension ChallengeSigner {
-  /// Returns the key as it was.
-  package func renameKey(named old: String, to new: String, of owner: Owner, detail: String) throws
-    -> StoredKey
-  {
+  package func renameKey(named old: String, to new: String, of owner: Owner, detail: String) throws {
     try requireNotDevice(old)
     let key = try key(named: old, of: owner)
     try requireUnused(new, by: owner)
@@ -35,11 +32,10 @@ extension ChallengeSigner {
       try certificates.set(key.certificates, of: new, of: owner)
       try record(unattended: .keyRenamed, of: new, of: owner, "was \(old), \(detail)")
     }
-    return key
   }
 
   /// Fails unless someone who is present by `method` may make this change.
-  package func allow(_ change: KeyChange, to key: StoredKey, by method: AuthMethod?) throws {
+  package func allowChange(_ change: KeyChange, to key: StoredKey, by method: AuthMethod?) throws {
     try requireNotDevice(key.name)
     try change.reuse.map(requireValid(reuse:))
     if case let certificate?? = change.certificate {
@@ -55,14 +51,14 @@ extension ChallengeSigner {
     try key.protection.allowUse(by: method)
   }
 
-  package func make(
+  package func applyChange(
     _ change: KeyChange, to key: StoredKey, given presence: consuming Presence?, detail: String
   )
     throws
   {
     let method = AuthMethod(of: presence, for: key.owner)
     let key = try current(key, of: key.owner)
-    try allow(change, to: key, by: method)
+    try allowChange(change, to: key, by: method)
     var (label, notes) = (key.label, method.map { [$0.rawValue] } ?? [])
     try store.durably {
       if let reuse = change.reuse {

@@ -12,7 +12,7 @@ package struct PasskeyDeviceChoice {
   /// A record that does not open has been audited, and counts as no.
   package func isEnabled(for owner: Owner) throws -> Bool {
     guard let record = try store.vault.record(of: owner, kind: Self.kind, name: Self.name) else {
-      return try store.vault.total(of: owner, kind: Passkeys.kind).count > 0
+      return try store.vault.total(of: owner, kind: PasskeyStore.kind).count > 0
     }
     return record.content == [1]
   }

@@ -1,17 +1,19 @@
 import BiodAuthCore
 import BiodCTAP
 import BiodEnrollment
-import BiodProtocol
 
-/// A `Presence` that has been spent on passkeys: on one site's, or with no site on managing them.
-package struct PasskeyPresence: Sendable {
-  package let owner: Owner
-  package let method: AuthMethod
+/// A `Presence` for passkeys: for one site's, or with no site for managing them.
+package struct PasskeyPresence: ~Copyable {
   package let site: Site?
+  /// The passkey that the person chose in the dialog, if they did.
+  package let chosen: Passkey?
+  private let presence: Presence
 
-  package init(_ presence: consuming Presence, for site: Site?) {
-    owner = presence.owner
-    method = presence.method
-    self.site = site
+  package init(_ presence: consuming Presence, for site: Site?, chosen: Passkey? = nil) {
+    (self.site, self.chosen) = (site, chosen)
+    self.presence = presence
   }
+
+  package var owner: Owner { presence.owner }
+  var method: AuthMethod { presence.method }
 }

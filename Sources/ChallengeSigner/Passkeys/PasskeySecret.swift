@@ -12,7 +12,7 @@ package final class PasskeySecret {
     self.algorithm = algorithm
   }
 
-  /// A new one, which is nobody's until `Passkeys` has stored it.
+  /// A new one, which is nobody's until `PasskeyStore` has stored it.
   package static func make(_ algorithm: Algorithm) throws -> (secret: PasskeySecret, publicKey: [UInt8]) {
     let secret = PasskeySecret(randomBytes(96), algorithm)
     guard algorithm == .es256 else { return (secret, try secret.withKey(at: 0, ed25519).publicKey.bytes) }

@@ -1,7 +1,6 @@
 import BiodAuthCore
 import BiodBase64
 import BiodCTAP
-import BiodPosix
 import BiodProtocol
 import BiodSodium
 
@@ -18,7 +17,7 @@ extension Passkey: ItemLabel {
 /// Users' passkeys. One signs only for a presence, and only for the site that the presence was given for.
 ///
 /// An id starts with part of its site's hash, so a site's passkeys are found without reading any others.
-package struct Passkeys {
+package struct PasskeyStore {
   package static let limit: Int = 2000
   /// Of the one record that each passkey has under its name.
   package static let kind: String = "passkey"
@@ -64,7 +63,7 @@ package struct Passkeys {
 
   /// A discoverable passkey takes the place of the same account's earlier one, as CTAP requires.
   package func create(
-    _ call: MakeCredential, at milliseconds: Int, given presence: PasskeyPresence, detail: String
+    _ call: MakeCredential, at milliseconds: Int, given presence: consuming PasskeyPresence, detail: String
   ) throws -> (Passkey, PasskeySecret) {
     try require(presence, for: call.site)
     let owner = presence.owner
@@ -84,7 +83,7 @@ package struct Passkeys {
     return (passkey, secret)
   }
 
-  package func release(_ passkey: Passkey, given presence: PasskeyPresence, detail: String) throws
+  func secret(of passkey: Passkey, given presence: borrowing PasskeyPresence, detail: String) throws
     -> PasskeySecret
   {
     try require(presence, for: passkey.site)
@@ -99,7 +98,7 @@ package struct Passkeys {
   }
 
   package func rename(
-    _ passkey: Passkey, to account: SiteAccount, given presence: PasskeyPresence, detail: String
+    _ passkey: Passkey, to account: SiteAccount, given presence: borrowing PasskeyPresence, detail: String
   ) throws {
     guard account.id == passkey.account.id else { throw CTAPError.invalidParameter }
     var renamed = passkey
@@ -111,7 +110,7 @@ package struct Passkeys {
   }
 
   /// By name, since one that was tampered with must be removable too.
-  package func delete(_ name: String, given presence: PasskeyPresence, detail: String) throws {
+  package func delete(_ name: String, given presence: borrowing PasskeyPresence, detail: String) throws {
     try requireExisting(name, of: presence.owner)
     try store.durably {
       try device.keepAsItIs(for: presence.owner)
@@ -119,7 +118,7 @@ package struct Passkeys {
     }
   }
 
-  package func reset(given presence: PasskeyPresence, detail: String) throws {
+  package func reset(given presence: consuming PasskeyPresence, detail: String) throws {
     guard presence.method == .password else { throw CTAPError.denied }
     try store.durably {
       try device.keepAsItIs(for: presence.owner)
@@ -133,7 +132,7 @@ package struct Passkeys {
     guard try store.vault.has(owner, kind: items.kind, name: name) else { throw items.notFound(name) }
   }
 
-  private func require(_ presence: PasskeyPresence, for site: Site) throws {
+  private func require(_ presence: borrowing PasskeyPresence, for site: Site) throws {
     guard presence.site?.hash == site.hash else { throw CTAPError.denied }
   }
 
@@ -144,7 +143,9 @@ package struct Passkeys {
       .passkeyDeleted, user: owner.name, device: name, detail: "\(site), \(detail)".printable)
   }
 
-  private func record(_ type: AuditType, _ passkey: Passkey, _ presence: PasskeyPresence, _ detail: String)
+  private func record(
+    _ type: AuditType, _ passkey: Passkey, _ presence: borrowing PasskeyPresence, _ detail: String
+  )
     throws
   {
     let detail = "\(passkey.site.id), \(presence.method.rawValue), \(detail)".printable

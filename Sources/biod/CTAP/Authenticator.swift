@@ -5,7 +5,7 @@ import BiodEventLoop
 import BiodProtocol
 import BiodSodium
 
-/// CTAP 2.1's commands, for one connection: it decodes each, calls `Authority`, and encodes the answer.
+/// CTAP 2.1's commands, for one connection: it decodes each, calls `Authorization`, and encodes the answer.
 @Loop final class Authenticator {
   private enum Command: UInt8 {
     case makeCredential = 0x01
@@ -39,16 +39,13 @@ import BiodSodium
   /// As long as a browser waits for a key.
   private static let standbyTime = Duration.seconds(600)
 
-  let authority: Authority
+  let service: CTAPService
   let caller: Caller
   private var left: (sequel: Sequel, channel: UInt32)?
   private var token: (key: [UInt8], version: PINProtocol, grant: PasskeyGrant)?
   private var agreement: KeyAgreement?
 
-  init(_ authority: Authority, for caller: Caller) {
-    self.authority = authority
-    self.caller = caller
-  }
+  init(of service: CTAPService, for caller: Caller) { (self.service, self.caller) = (service, caller) }
 
   /// The status byte, and then any CBOR.
   func answer(_ request: [UInt8], on channel: UInt32) async -> [UInt8] {
@@ -75,7 +72,7 @@ import BiodSodium
       try await refuseIfDummy(MakeCredential(fields).site, wasTouched: wasTouched)
     }
     // At a locked screen it is a key with no passkeys, so that pam_u2f goes on to another key or the password.
-    if command != .getInfo, authority.isSeatLocked(for: caller) {
+    if command != .getInfo, service.device.isSeatLocked(for: caller) {
       guard command == .getAssertion else { throw CTAPError.timeout }
       exchange.next = .miss(wasTouched: false)
       throw try GetAssertion(fields).miss
@@ -88,11 +85,11 @@ import BiodSodium
     case .getNextAssertion:
       guard case .accounts(let signIn) = exchange.earlier else { throw CTAPError.notAllowed }
       exchange.next = exchange.earlier
-      return try signIn.next().cbor()
+      return try signIn.signForNextAccount().cbor()
     case .manageCredentials, .manageCredentialsPreview: return try await manage(fields, exchange)
-    case .select: try await authority.select(for: caller)
+    case .select: try await service.approval.confirmChoiceOfKey(for: caller)
     case .reset:
-      try await authority.deleteAllPasskeys(for: caller)
+      try await service.management.deleteAllPasskeys(for: caller)
       (token, agreement) = (nil, nil)
     }
     return nil
@@ -100,7 +97,7 @@ import BiodSodium
 
   private func info() async -> CBOR {
     let options: [CBOR: CBOR] = [
-      "rk": true, "up": true, "uv": .bool(await authority.canUsePasskeys(caller)), "plat": false,
+      "rk": true, "up": true, "uv": .bool(await service.approval.canUsePasskeys(caller)), "plat": false,
       "credMgmt": true,
       "pinUvAuthToken": true, "makeCredUvNotRqd": true,
     ]
@@ -128,24 +125,25 @@ import BiodSodium
 
   private func makeCredential(_ call: MakeCredential) async throws -> CBOR {
     let grant = try await grant(ifShownBy: call.proof, of: call.clientDataHash)
-    return try await authority.register(call, with: grant, for: caller).asAttestation
+    return try await service.passkeys.register(call, with: grant, for: caller).asAttestation
   }
 
   private func getAssertion(_ call: GetAssertion, _ exchange: Exchange) async throws -> CBOR {
     let grant = try await grant(ifShownBy: call.proof, of: call.clientDataHash)
     let salts = try call.secretRequest.map { try Salts($0, keyAgreement()) }
-    guard let signIn = try await authority.signIn(call, salts: salts, with: grant, for: caller) else {
+    guard let signIn = try await service.passkeys.signIn(call, salts: salts, with: grant, for: caller) else {
       exchange.next = .miss(wasTouched: grant != nil)
       throw grant == nil ? call.miss : CTAPError.noCredentials
     }
     exchange.next = .accounts(signIn)
-    return try signIn.next().cbor(count: signIn.count > 1 ? signIn.count : nil, wasChosen: signIn.wasChosen)
+    return try signIn.signForNextAccount().cbor(
+      count: signIn.count > 1 ? signIn.count : nil, wasChosen: signIn.wasChosen)
   }
 
   /// An empty proof asks only for a touch.
   private func grant(ifShownBy proof: TokenProof?, of message: [UInt8]) async throws -> PasskeyGrant? {
     guard proof?.mac.isEmpty == true else { return try proof.map { try grant(shownBy: $0, of: message) } }
-    try await authority.select(for: caller)
+    try await service.approval.confirmChoiceOfKey(for: caller)
     throw CTAPError.pinNotSet
   }
 
@@ -170,7 +168,9 @@ import BiodSodium
     let shared = try keyAgreement().secret(with: fields.requiredFields(3), version)
     guard permissions.rawValue > 0 else { throw CTAPError.invalidParameter }
     guard permissions.isDisjoint(with: .unsupported) else { throw CTAPError.unauthorizedPermission }
-    let (grant, key) = (try await authority.grant(permissions, at: site, to: caller), randomBytes(32))
+    let (grant, key) = (
+      try await service.approval.grantToken(permissions, at: site, to: caller), randomBytes(32)
+    )
     token = (key, version, grant)
     return .map([2: .bytes(try shared.encrypt(key))])
   }

@@ -1,4 +1,3 @@
-import BiodAuthorization
 import BiodCBOR
 import BiodCTAP
 
@@ -25,12 +24,13 @@ extension Authenticator {
     if subcommand == .delete || subcommand == .rename {
       let details = try fields.requiredFields(2)
       let account = subcommand == .rename ? try SiteAccount(details.requiredFields(3)) : nil
-      try await authority.change(
-        passkey: details.requiredFields(2).required("id", \.bytes), to: account, with: grant, for: caller)
+      try await service.management.changePasskey(
+        details.requiredFields(2).required("id", \.bytes), to: account, with: grant, for: caller)
       return nil
     }
     let site = subcommand == .firstPasskey ? try fields.requiredFields(2).required(1, \.bytes) : nil
-    let (found, room) = try await authority.passkeys(atSite: site, with: grant, for: caller)
+    let (found, room) = try await service.management.discoverablePasskeys(
+      atSite: site, with: grant, for: caller)
     switch subcommand {
     case .firstSite:
       var seen: Set<[UInt8]> = []

@@ -7,15 +7,15 @@ import BiodProtocol
 @Loop final class FprintdDevice {
   let signals = FprintdSignals()
   private let reader: ReaderHandle
-  private let authority: Authority
+  private let users: BusUsers
+  private let actions: BusActions
   private let handover: FprintdHandover
   private var claim: FprintdClaim?
   private var verifications = 0
 
-  init(reader: ReaderHandle, authority: Authority, runtime: String) {
+  init(reader: ReaderHandle, users: BusUsers, actions: BusActions, runtime: String) {
     handover = FprintdHandover(folder: runtime, device: reader.number)
-    self.reader = reader
-    self.authority = authority
+    (self.reader, self.users, self.actions) = (reader, users, actions)
   }
 
   var path: String { "\(FprintdService.path)/Device/\(reader.number)" }
@@ -40,7 +40,7 @@ import BiodProtocol
     let argument = call.arguments[0].text ?? ""
     switch call.method {
     case "ListEnrolledFingers":
-      let fingers = try await authority.fingers(of: argument, on: reader, for: client)
+      let fingers = try await users.fingers(of: argument, on: reader, for: client)
       guard !fingers.isEmpty else { throw FprintdError.noPrints }
       return [.array("s", fingers.map { .string($0.rawValue) })]
     case "Claim": try await claim(for: argument, by: client)
@@ -62,7 +62,7 @@ import BiodProtocol
   func resumeLockScreen(finding client: (String) -> BusClient) async throws {
     guard claim == nil, let (name, user, finger) = handover.take() else { return }
     let client = client(name)
-    guard try await authority.claimUser(named: user, for: client).isLockScreen else { return }
+    guard try await users.claimUser(named: user, for: client).isLockScreen else { return }
     try await claim(for: user, by: client)
     try await verify(Finger(rawValue: finger), under: idleClaim(of: client))
   }
@@ -74,7 +74,7 @@ import BiodProtocol
   }
 
   private func claim(for name: String, by client: BusClient) async throws {
-    let user = try await authority.claimUser(named: name, for: client)
+    let user = try await users.claimUser(named: name, for: client)
     if let old = claim {
       // A locker that has had its match, or has left, may not have released yet when the next one starts.
       guard old.client !== client, old.isFinished || user.isLockScreen else { throw Self.claimed }
@@ -96,7 +96,7 @@ import BiodProtocol
   }
 
   private func verify(_ finger: Finger?, under claim: FprintdClaim) async throws {
-    let action = try await authority.allowVerifying(
+    let action = try await actions.allowVerifying(
       finger, of: claim.user, on: reader, recheck: { try requireStillIdle(claim) },
       tell: { claim.announce($0, of: .verify) })
     guard claim.user.isLockScreen else { return claim.startVerifying(action) }
@@ -110,7 +110,7 @@ import BiodProtocol
   }
 
   private func enroll(_ finger: Finger, under claim: FprintdClaim) async throws {
-    let action = try await authority.allowEnrolling(
+    let action = try await actions.allowEnrolling(
       finger, of: claim.user, on: reader, recheck: { try requireStillIdle(claim) },
       tell: { claim.announce($0, of: .enroll) })
     claim.startEnrolling(action)
@@ -118,15 +118,15 @@ import BiodProtocol
 
   private func delete(_ finger: Finger?, under claim: FprintdClaim) async throws {
     try await claim.delete(
-      authority.allowDeleting(finger, of: claim.user, on: reader) { try requireStillIdle(claim) })
+      actions.allowDeleting(finger, of: claim.user, on: reader) { try requireStillIdle(claim) })
   }
 
   /// The old call, which names a user and needs no claim.
   private func deleteAll(of name: String, by client: BusClient) async throws {
     func claimIfAny() throws -> FprintdClaim? { claim == nil ? nil : try idleClaim(of: client) }
     _ = try claimIfAny()
-    let user = try await authority.user(named: name, for: client)
-    let action = try await authority.allowDeleting(nil, of: user, on: reader) { _ = try claimIfAny() }
+    let user = try await users.user(named: name, for: client)
+    let action = try await actions.allowDeleting(nil, of: user, on: reader) { _ = try claimIfAny() }
     if let claim = try claimIfAny() { return try await claim.delete(action) }
     let temporary = FprintdClaim(of: reader, for: user, signals: signals)
     defer { Loop.spawn { try? await temporary.release() } }

@@ -9,16 +9,15 @@ import BiodEventLoop
 
   private let bus: Bus
   private let polkitBus: Bus
-  private let authority: Authority
+  private let users: BusUsers
+  private let actions: BusActions
   private let runtime: String
   private var devices: [Int: FprintdDevice] = [:]
   private var clients: [String: BusClient] = [:]
 
   private init(bus: Bus, polkitBus: Bus, authority: Authority, runtime: String) {
-    self.runtime = runtime
-    self.bus = bus
-    self.polkitBus = polkitBus
-    self.authority = authority
+    (self.bus, self.polkitBus, self.runtime) = (bus, polkitBus, runtime)
+    (users, actions) = (authority.busUsers, authority.busActions)
   }
 
   /// The service lives as long as the objects that it exports on `bus`.
@@ -30,16 +29,16 @@ import BiodEventLoop
       call throws(BusError) in
       do { return try await service.answer(call) } catch { throw FprintdError.from(error) }
     }
-    authority.watchReaders(service.update)
+    authority.readers.watch(service.update)
     // A client that knows a device's path calls it as soon as the name appears.
-    try await authority.waitUntilReadersAreFound()
+    try await authority.readers.waitUntilFound()
     // If fprintd has the name, this joins the queue for it and takes over when fprintd ends.
     let isOwner =
       try await bus.call(.bus, "RequestName", [.string(name), .uint32(0)], patience: nil)[0] == .uint32(1)
     guard !isOwner else { return service }
     let problem = "fprintd is running and may hold the reader. Run: sudo systemctl mask --now fprintd"
-    authority.problems.append(problem)
-    bus.watchOwner(of: name) { _ in authority.problems.removeAll { $0 == problem } }
+    authority.problems.all.append(problem)
+    bus.watchOwner(of: name) { _ in authority.problems.all.removeAll { $0 == problem } }
     return service
   }
 
@@ -62,7 +61,7 @@ import BiodEventLoop
 
   private func update(_ reader: ReaderHandle) {
     if let device = devices[reader.number] { return device.readerChanged() }
-    let device = FprintdDevice(reader: reader, authority: authority, runtime: runtime)
+    let device = FprintdDevice(reader: reader, users: users, actions: actions, runtime: runtime)
     devices[reader.number] = device
     device.signals.object = try? ExportedObject(
       on: bus, path: device.path, introspection: PackageResources.Device_xml, properties: device.properties
@@ -76,7 +75,7 @@ import BiodEventLoop
   private func client(named name: String) -> BusClient {
     let client =
       clients[name]
-      ?? BusClient(name: name, on: bus, polkitBus: polkitBus, of: authority) { [self] gone in
+      ?? BusClient(name: name, on: bus, polkitBus: polkitBus, among: users) { [self] gone in
         clients[name] = nil
         for device in devices.values { device.forget(gone) }
       }

@@ -10,41 +10,43 @@ import BiodPAMFrames
 
   private let unsealing: Unsealing
   /// Nil if the store could not be opened.
-  private let opened: @Loop () async throws -> Authority?
+  private let opened: @Loop () async throws -> PAMService?
   /// The hosts that have had an offer, and so have shown a prompt of their own.
   private var prompting: Set<Int32> = []
 
-  init(_ unsealing: Unsealing, opened: @escaping @Loop () async throws -> Authority?) {
+  init(_ unsealing: Unsealing, opened: @escaping @Loop () async throws -> PAMService?) {
     self.unsealing = unsealing
     self.opened = opened
   }
 
   func serve(_ connection: ClientConnection) async throws {
-    try await PAMService.serve(connection, knowing: { _ in true }) { [self] question, user, caller in
-      let methods = try await unsealing.loginMethods(of: user, for: caller)
-      if [.offer, .offerThenFinger].contains(question.kind) {
-        if methods.finger { prompting.insert(connection.pid) }
-        guard question.kind == .offerThenFinger, methods.finger else { return PAMService.frame(for: methods) }
-        connection.send(PAMService.frame(for: methods).bytes)
-      }
-      var authority: Authority?
-      switch question.kind {
-      case .passcode where methods.passcode:
-        do { authority = try await withDeadline(Self.passcodePatience, opened) } catch is TimedOut {
-          let advice = "The passcode cannot be checked until the TPM answers. Try again, or use the password."
-          return Reply.unavailable.frame(Array(advice.utf8))
-        }
-      case .finger where methods.finger, .offerThenFinger:
-        // This ends the module's own limit, so it is not for a host that has the password waiting behind it.
-        if prompting.contains(connection.pid) || question.stack.waitsForUnlock {
-          connection.send(Reply.waiting.frame(Array("The reader is starting".utf8)).bytes)
-        }
-        authority = try await opened()
-      default: break
-      }
-      guard let authority else { return Reply.unavailable.frame() }
-      return try await PAMService(authority: authority, hasOffered: true)
-        .answer(question, about: user, for: caller, on: connection)
+    try await PAMCall(on: connection)?.end(with: answer)
+  }
+
+  private func answer(_ call: PAMCall) async throws -> Frame {
+    let (question, connection) = (call.question, call.connection)
+    let methods = try await unsealing.loginMethods(of: call.user, for: call.caller)
+    if [.offer, .offerThenFinger].contains(question.kind) {
+      if methods.finger { prompting.insert(connection.pid) }
+      guard question.kind == .offerThenFinger, methods.finger else { return PAMService.frame(for: methods) }
+      call.send(PAMService.frame(for: methods))
     }
+    var service: PAMService?
+    switch question.kind {
+    case .passcode where methods.passcode:
+      do { service = try await withDeadline(Self.passcodePatience, opened) } catch is TimedOut {
+        let advice = "The passcode cannot be checked until the TPM answers. Try again, or use the password."
+        return Reply.unavailable.frame(Array(advice.utf8))
+      }
+    case .finger where methods.finger, .offerThenFinger:
+      // This ends the module's own limit, so it is not for a host that has the password waiting behind it.
+      if prompting.contains(connection.pid) || question.stack.waitsForUnlock {
+        call.send(Reply.waiting.frame(Array("The reader is starting".utf8)))
+      }
+      service = try await opened()
+    default: break
+    }
+    service?.hasOffered = true
+    return try await service?.answer(call) ?? Reply.unavailable.frame()
   }
 }

@@ -5,81 +5,57 @@ import BiodProtocol
 
 /// `pam.sock`: one question from `pam_biod.so`, and its answer.
 @Loop struct PAMService {
-  let authority: Authority
   /// Whether `EarlyPAMService` has sent the offer that `offerThenFinger` asks for.
   var hasOffered = false
+  private let logins: Logins
+  private let lockScreens: LockScreens
+  private let passwords: Passwords
+  private let answers: Answers
+
+  init(_ authority: Authority) {
+    (logins, lockScreens) = (authority.logins, authority.lockScreens)
+    (passwords, answers) = (authority.passwords, authority.answers)
+  }
 
   func serve(_ connection: ClientConnection) async throws {
-    try await Self.serve(connection, knowing: authority.knows) { question, user, caller in
-      try await answer(question, about: user, for: caller, on: connection)
+    guard let call = try await PAMCall(on: connection) else { return }
+    // Most users of a machine have enrolled nothing, and pay only for this one look-up.
+    guard (try? logins.knows(user: call.user)) == true else {
+      return try await call.end(with: Reply.unavailable.frame())
     }
+    try await call.end(with: answer)
   }
 
-  static func serve(
-    _ connection: ClientConnection, knowing knows: @Loop (_ user: String) throws -> Bool,
-    answering answer: @escaping @Loop (Question, _ user: String, Caller) async throws -> Frame
-  ) async throws {
-    let bytes = try await connection.receive(limit: Frame.sizeLimit, length: Frame.length)
-    guard let question = bytes.flatMap(Frame.init(startOf:)).flatMap(Question.init) else { return }
-    var last = Reply.unavailable.frame()
-    do {
-      // Most users of a machine have enrolled nothing, and pay only for this one look-up.
-      if let user = String(validating: question.user, as: UTF8.self), try knows(user),
-        question.service.count <= 256, let service = String(validating: question.service, as: UTF8.self)
-      {
-        let agent = question.agentPID == 0 ? nil : (Int32(clamping: question.agentPID), question.agentUID)
-        last = try await connection.serve(heartbeat: Reply.heartbeat.frame().bytes) {
-          try await answer(
-            question, user, Caller.pam(connection, service: service, stack: question.stack, agent: agent))
-        }
-      }
-    } catch is CallerStopped {
-      last = Reply.stopped.frame()
-    } catch is CancellationError {
-      last = Reply.gone.frame()
-    } catch {
-      let refusal = Refusal(explaining: error)
-      if [.wrongFinger, .lockedOut].contains(refusal.kind) {
-        last = Reply.exhausted.frame(Array(refusal.description.utf8))
-      } else if error is Pause, refusal.kind != .timedOut {
-        last = Reply.unavailable.frame(Array(refusal.description.utf8))
-      }
-    }
-    connection.send(last.bytes)
-    try await connection.flush()
-  }
-
-  func answer(_ question: Question, about user: String, for caller: Caller, on connection: ClientConnection)
-    async throws -> Frame
-  {
+  func answer(_ call: PAMCall) async throws -> Frame {
+    let (question, user, caller) = (call.question, call.user, call.caller)
     guard let secret = String(validating: question.secret, as: UTF8.self) else {
       return Reply.unavailable.frame()
     }
-    caller.report = { connection.send(frame(for: $0).bytes) }
+    caller.report = { [connection = call.connection] in connection.send(Self.frame(for: $0).bytes) }
     let prompt: Proof.Touch.Prompt = question.facts.contains(.hasPrompt) ? .terminal : .own
     let finger = Proof.touch(
       Proof.Touch(tries: Int(question.tries), prompt: prompt, isPicked: question.facts.contains(.isPicked)))
     let login: LoggedIn
     switch question.kind {
-    case .offer: return Self.frame(for: try await authority.loginMethods(of: user, for: caller))
+    case .offer: return Self.frame(for: try await logins.loginMethods(of: user, for: caller))
     case .password, .newPassword:
-      try await authority.learn(
+      try await passwords.checkAccepted(
         password: secret, of: user, for: caller, waiting: question.kind == .newPassword)
       return Reply.unavailable.frame()
     case .pick:
-      try await authority.pickOwnRequest(of: caller)
+      try await answers.pickOwnRequest(of: caller)
       return Reply.unavailable.frame()
-    case .passcode: login = try await authority.logIn(user, by: .passcode(secret), for: caller)
+    case .passcode: login = try await logins.logIn(user, by: .passcode(secret), for: caller)
     case .offerThenFinger:
-      login = try await authority.logIn(user, by: finger, for: caller) {
-        if !hasOffered { connection.send(Self.frame(for: $0).bytes) }
+      login = try await logins.logIn(user, by: finger, for: caller) {
+        if !hasOffered { call.send(Self.frame(for: $0)) }
       }
     case .finger where !question.stack.waitsForUnlock:
-      login = try await authority.logIn(user, by: finger, for: caller)
+      login = try await logins.logIn(user, by: finger, for: caller)
     case .finger:
-      login = try await authority.unlockScreen(
+      login = try await lockScreens.unlockScreen(
         of: user, by: finger, for: caller, isLocked: question.facts.contains(.wasScreenLocked)
-      ) { connection.send(Reply.screenLocked.frame().bytes) }
+      ) { call.send(Reply.screenLocked.frame()) }
     }
     return Reply.verified.frame(Array((login.keyringPassword ?? "").utf8))
   }
@@ -97,7 +73,7 @@ import BiodProtocol
     return Reply.offer.frame([offer.rawValue])
   }
 
-  private func frame(for progress: RequestProgress) -> Frame {
+  private static func frame(for progress: RequestProgress) -> Frame {
     let reply: Reply =
       switch progress.event {
       case .touch: .cue
@@ -106,16 +82,5 @@ import BiodProtocol
       case .advice, .stage: .advice
       }
     return reply.frame(Array(progress.message.utf8))
-  }
-}
-
-extension Question {
-  var stack: PAMStack {
-    var stack = PAMStack()
-    if facts.contains(.isUnnamed) { stack.naming = facts.contains(.isFprintds) ? .fprintds : .unnamed }
-    stack.timeout = seconds == 0 ? nil : .seconds(seconds == .max ? Int32.max : Int32(seconds))
-    stack.waitsForUnlock = !facts.isDisjoint(with: [.waitsForUnlock, .wasScreenLocked])
-    stack.wasPaused = facts.contains(.wasPaused)
-    return stack
   }
 }

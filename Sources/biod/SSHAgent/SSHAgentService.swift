@@ -1,6 +1,5 @@
 import BiodAuthorization
 import BiodEventLoop
-import BiodPosix
 import BiodProtocol
 import BiodSSH
 import BiodSodium
@@ -18,7 +17,7 @@ import BiodSodium
   /// As OpenSSH's own agent has it.
   private static let sizeLimit = 256 << 10
 
-  let authority: Authority
+  let keys: SSHKeys
 
   func serve(_ connection: ClientConnection) async throws {
     let caller = Caller.ssh(connection)
@@ -46,15 +45,15 @@ import BiodSodium
     _ = message.uint32()
     switch message.byte().flatMap(Message.init) {
     case .requestIdentities:
-      let keys = try await authority.sshIdentities(of: caller)
-      return [Message.identitiesAnswer.rawValue] + [UInt8](uint32: keys.count)
-        + keys.flatMap { SSHWriter.string($0.blob) + SSHWriter.string($0.name) }
+      let identities = try await keys.identities(of: caller)
+      return [Message.identitiesAnswer.rawValue] + [UInt8](uint32: identities.count)
+        + identities.flatMap { SSHWriter.string($0.blob) + SSHWriter.string($0.name) }
     case .signRequest:
       // The flags, which come last, choose a hash for RSA. Like OpenSSH's agent, this only requires them.
       guard let blob = message.string(), let data = message.string(), message.uint32() != nil,
-        let key = try await authority.sshPublicKey(in: blob, of: caller)
+        let key = try await keys.publicKey(in: blob, of: caller)
       else { return nil }
-      let signature = try await authority.sign(ssh: data, with: key, from: caller, reason: reason(for: data))
+      let signature = try await keys.sign(data, with: key, from: caller, reason: reason(for: data))
       return [Message.signResponse.rawValue]
         + SSHWriter.string(PublicKey.sshBlob(ofSignature: signature))
     case .extensionRequest:

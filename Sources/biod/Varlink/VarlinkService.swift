@@ -53,9 +53,7 @@ import FoundationEssentials
       switch call.method {
       case "org.varlink.service.GetInfo": return encode(Info())
       case "org.varlink.service.GetInterfaceDescription": return encode(try describe(call.parameters()))
-      default:
-        try await call.caller.lookUpName()
-        return encode(try await dispatch(call))
+      default: return encode(try await dispatch(call))
       }
     } catch let error as VarlinkCall.ServiceError {
       return encode(error.parameters, error: "org.varlink.service." + error.name)

@@ -22,29 +22,31 @@ private let (alice, bob) = (TestMachine.alice, TestMachine.bob)
 
   @Test @Loop func onlyRootActsForAnotherUser() async throws {
     let call = Verify(user: alice, proof: .password(TestMachine.password), reason: nil)
-    #expect(await kind { try await authority.verify(call, for: machine.caller(bob)) } == .permissionDenied)
     #expect(
-      await kind { try await authority.listKeys(ListKeys(user: alice), for: machine.caller(bob)) }
+      await kind { try await authority.logins.verify(call, for: machine.caller(bob)) } == .permissionDenied)
+    #expect(
+      await kind { try await authority.keys.listKeys(ListKeys(user: alice), for: machine.caller(bob)) }
         == .permissionDenied)
-    #expect(try await authority.verify(call, for: machine.root).user == alice)
+    #expect(try await authority.logins.verify(call, for: machine.root).user == alice)
   }
 
   @Test @Loop func evenRootGetsNoYesWithoutTheUsersProof() async throws {
     let call = Verify(user: alice, proof: .password("guess"), reason: nil)
-    #expect(await kind { try await authority.verify(call, for: machine.root) } == .wrongPassword)
+    #expect(await kind { try await authority.logins.verify(call, for: machine.root) } == .wrongPassword)
   }
 
   @Test @Loop func aRemoteCallerGetsOnlyThePasswordAndCannotEnrol() async throws {
     let remote = machine.caller(alice, runBy: bob)
-    #expect(try await !authority.loginMethods(of: alice, for: remote).finger)
+    #expect(try await !authority.logins.loginMethods(of: alice, for: remote).finger)
     #expect(
-      await kind { try await authority.logIn(alice, by: .finger, for: remote) }
+      await kind { try await authority.logins.logIn(alice, by: .finger, for: remote) }
         == .passwordOnly)
     let enrol = Enroll(
       user: nil, password: TestMachine.password, finger: .leftThumb, reader: nil, invalidate: nil)
     #expect(
-      await machine.start(remote) { try await authority.enroll(enrol, for: $0) }.refusal() == .passwordOnly)
-    let verified = try await authority.logIn(
+      await machine.start(remote) { try await authority.fingers.enroll(enrol, for: $0) }.refusal()
+        == .passwordOnly)
+    let verified = try await authority.logins.logIn(
       alice, by: .password(TestMachine.password), for: remote
     ).verified
     #expect(verified.method == "password")
@@ -55,61 +57,62 @@ private let (alice, bob) = (TestMachine.alice, TestMachine.bob)
     let caller = machine.caller(alice)
     let changes: [@Loop () async throws -> any Sendable] = [
       {
-        try await authority.enroll(
+        try await authority.fingers.enroll(
           Enroll(user: nil, password: password, finger: .leftThumb, reader: nil, invalidate: nil), for: caller
         )
       },
       {
-        try await authority.deleteFinger(
+        try await authority.fingers.deleteFinger(
           DeleteFinger(user: nil, password: password, finger: nil, invalidate: nil), for: caller)
       },
       {
-        try await authority.setPasscode(
+        try await authority.passcodes.setPasscode(
           SetPasscode(user: nil, password: password, passcode: "271828"), for: caller)
       },
-      { try await authority.forget(Forget(user: nil, password: password), for: caller) },
+      { try await authority.users.forget(Forget(user: nil, password: password), for: caller) },
     ]
     for change in changes {
       #expect(await machine.start(caller) { _ in try await change() }.refusal() == refusal)
       machine.clock.advance(seconds: 60)
     }
-    let status = try await authority.getStatus(GetStatus(user: nil), for: caller)
+    let status = try await authority.status.getStatus(GetStatus(user: nil), for: caller)
     #expect(status.fingers == [.rightIndex] && !status.passcode)
   }
 
   @Test @Loop func whatConcernsTheWholeStoreIsForRoot() async throws {
     let caller = machine.caller(alice)
     let calls: [@Loop () async throws -> any Sendable] = [
-      { try await authority.getRecoveryKey(GetRecoveryKey(), for: caller) },
-      { try await authority.pruneAudit(PruneAudit(before: nil), for: caller) },
-      { try await authority.rotateMasterKey(RotateMasterKey(), for: caller) },
-      { try await authority.confirmKeySaved(ConfirmKeySaved(keyID: ""), for: caller) },
-      { try await authority.saveBackup(SaveBackup(passphrase: "x"), to: nil, for: caller) },
+      { try await authority.recovery.getRecoveryKey(GetRecoveryKey(), for: caller) },
+      { try await authority.audit.pruneAudit(PruneAudit(before: nil), for: caller) },
+      { try await authority.recovery.rotateMasterKey(RotateMasterKey(), for: caller) },
+      { try await authority.recovery.confirmKeySaved(ConfirmKeySaved(keyID: ""), for: caller) },
+      { try await authority.recovery.saveBackup(SaveBackup(passphrase: "x"), to: nil, for: caller) },
       {
-        try await authority.restoreStore(
+        try await authority.recovery.restoreStore(
           from: .backup(RestoreBackup(passphrase: "x", invalidate: true), file: nil), for: caller)
       },
       {
-        try await authority.restoreStore(from: .kept(UndoRestore(folder: nil, invalidate: true)), for: caller)
+        try await authority.recovery.restoreStore(
+          from: .kept(UndoRestore(folder: nil, invalidate: true)), for: caller)
       },
       {
-        try await authority.retire(Retire(user: alice), for: caller)
+        try await authority.users.retire(Retire(user: alice), for: caller)
       },
-      { try await authority.verifyAudit(VerifyAudit(), for: caller) },
-      { try await authority.reassign(Reassign(user: alice, from: nil, invalidate: nil), for: caller) },
-      { try await authority.listChip(ListChip(reader: nil), for: caller) },
-      { try await authority.clearChip(ClearChip(reader: nil), for: caller) },
-      { try await authority.listUnusableFingers(ListUnusableFingers(), for: caller) },
+      { try await authority.audit.verifyAudit(VerifyAudit(), for: caller) },
+      { try await authority.users.reassign(Reassign(user: alice, from: nil, invalidate: nil), for: caller) },
+      { try await authority.chips.listChip(ListChip(reader: nil), for: caller) },
+      { try await authority.chips.clearChip(ClearChip(reader: nil), for: caller) },
+      { try await authority.chips.listUnusableFingers(ListUnusableFingers(), for: caller) },
     ]
     for call in calls { #expect(await kind(of: call) == .permissionDenied) }
   }
 
   @Test @Loop func polkitsPromptTakesOnlyThePasswordWhileThatUserChangesFingers() async throws {
     let prompt = machine.caller(alice, over: .pam(service: "polkit-1"))
-    authority.admission.pendingChanges = [machine.caller(bob).uid]
-    #expect(try await authority.loginMethods(of: alice, for: prompt).finger)
-    authority.admission.pendingChanges = [prompt.uid]
-    #expect(try await !authority.loginMethods(of: alice, for: prompt).finger)
+    authority.logins.approver.admission.pendingChanges = [machine.caller(bob).uid]
+    #expect(try await authority.logins.loginMethods(of: alice, for: prompt).finger)
+    authority.logins.approver.admission.pendingChanges = [prompt.uid]
+    #expect(try await !authority.logins.loginMethods(of: alice, for: prompt).finger)
   }
 
   @Test @Loop func theProcessThatChecksAPasswordGetsNoFinger() async throws {
@@ -120,14 +123,14 @@ private let (alice, bob) = (TestMachine.alice, TestMachine.bob)
     let pid = try await onOwnThread { try Descriptor(owning: open(pipe, O_RDONLY)).readLine() }
     let child = Caller(pid: try #require(pid.flatMap { Int32($0) }), uid: 0, interface: .pam(service: "sudo"))
     child.process = machine.root.process
-    #expect(try await authority.loginMethods(of: alice, for: machine.root).finger)
-    #expect(try await !authority.loginMethods(of: alice, for: child).finger)
+    #expect(try await authority.logins.loginMethods(of: alice, for: machine.root).finger)
+    #expect(try await !authority.logins.loginMethods(of: alice, for: child).finger)
   }
 
   @Test @Loop func theOfferComesBeforeTheCueInOneRequest() async throws {
     var offers: [Bool] = []
     let login = machine.start(machine.caller(alice, over: .pam(service: "sudo"))) {
-      try await authority.logIn(alice, by: .finger, for: $0) {
+      try await authority.logins.logIn(alice, by: .finger, for: $0) {
         offers.append($0.finger)
       }
     }
@@ -145,7 +148,7 @@ private let (alice, bob) = (TestMachine.alice, TestMachine.bob)
     #expect(try await machine.refusal(of: machine.startLogin(alice), touching: "stranger") == .lockedOut)
     #expect(await machine.startLogin(alice, over: .pam(service: "swaylock")).refusal() == .lockedOut)
     #expect(try await machine.refusal(of: machine.startLogin(bob), touching: "bob") == nil)
-    _ = try await authority.unlock(
+    _ = try await authority.logins.unlock(
       Unlock(user: nil, proof: .password(TestMachine.password)), for: machine.caller(alice))
     #expect(try await machine.refusal(of: machine.startLogin(alice), touching: "alice") == nil)
   }

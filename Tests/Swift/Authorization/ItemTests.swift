@@ -31,7 +31,7 @@ private let (alice, bob) = (TestMachine.alice, TestMachine.bob)
     try await store(.finger)
     let call = Enroll(user: alice, password: nil, finger: .leftThumb, reader: nil, invalidate: nil)
     #expect(
-      await machine.start(machine.root) { try await authority.enroll(call, for: $0) }.refusal()
+      await machine.start(machine.root) { try await authority.fingers.enroll(call, for: $0) }.refusal()
         == .wouldInvalidate)
     #expect(try await machine.refusal(of: read(by: .finger), touching: "alice") == nil)
     try await machine.enroll(.leftThumb, of: alice, as: "thumb")
@@ -42,7 +42,7 @@ private let (alice, bob) = (TestMachine.alice, TestMachine.bob)
     let call = Sign(
       user: alice, proof: .password(TestMachine.password), reason: nil, key: nil, audience: "biod:login",
       nonce: "n")
-    #expect(await kind { try await authority.sign(call, for: machine.root) } == .permissionDenied)
+    #expect(await kind { try await authority.keys.sign(call, for: machine.root) } == .permissionDenied)
   }
 
   @Test @Loop func aReuseWindowServesOnlyTheSessionThatOpenedIt() async throws {
@@ -61,9 +61,10 @@ private let (alice, bob) = (TestMachine.alice, TestMachine.bob)
   @Test @Loop func aLockScreenClosesTheWindows() async throws {
     try await openWindow()
     let swaylock = Caller.Interface.pam(service: "swaylock")
-    _ = try await authority.loginMethods(of: alice, for: machine.caller(alice, over: swaylock, runBy: bob))
+    _ = try await authority.logins.loginMethods(
+      of: alice, for: machine.caller(alice, over: swaylock, runBy: bob))
     #expect(await sign(in: "one").refusal() == nil)
-    _ = try await authority.loginMethods(of: alice, for: machine.caller(alice, over: swaylock))
+    _ = try await authority.logins.loginMethods(of: alice, for: machine.caller(alice, over: swaylock))
     #expect(try await machine.refusal(of: sign(in: "one"), touching: "alice") == nil)
   }
 
@@ -85,16 +86,16 @@ private let (alice, bob) = (TestMachine.alice, TestMachine.bob)
 
   @Loop private func store(_ policy: Policy) async throws {
     let call = SetSecret(user: nil, proof: nil, name: "token", policy: policy, value: "c2VjcmV0")
-    _ = try await authority.setSecret(call, for: machine.caller(alice))
+    _ = try await authority.secrets.setSecret(call, for: machine.caller(alice))
   }
 
   @Loop private func read(by proof: Proof) -> RunningCall<SecretValue> {
     let call = GetSecret(user: nil, proof: proof, reason: nil, name: "token")
-    return machine.start(machine.caller(alice)) { try await authority.getSecret(call, for: $0) }
+    return machine.start(machine.caller(alice)) { try await authority.secrets.getSecret(call, for: $0) }
   }
 
   @Loop private func openWindow() async throws {
-    _ = try await authority.createKey(
+    _ = try await authority.keys.createKey(
       CreateKey(user: nil, key: "app", purpose: nil, policy: nil, reuse: 300), for: machine.caller(alice))
     #expect(try await machine.refusal(of: sign(in: "one"), touching: "alice") == nil)
   }
@@ -106,6 +107,6 @@ private let (alice, bob) = (TestMachine.alice, TestMachine.bob)
     caller.location = .session(path: session)
     if isForwarded { caller.markForwarded() }
     let call = Sign(user: nil, proof: proof, reason: nil, key: "app", audience: "app", nonce: "n")
-    return machine.start(caller) { try await authority.sign(call, for: $0) }
+    return machine.start(caller) { try await authority.keys.sign(call, for: $0) }
   }
 }

@@ -16,14 +16,15 @@ private let (alice, bob) = (TestMachine.alice, TestMachine.bob)
     try await first.next(.touch)
     let second = machine.startLogin(alice)
     for login in [first, second] { #expect(try await login.next(.waiting).isPaused) }
-    let waiting = try await machine.authority.listRequests(
+    let waiting = try await machine.authority.answers.listRequests(
       ListRequests(user: nil, seen: nil), for: machine.caller(alice))
     let pick = Pick(user: nil, id: try #require(waiting.requests.last).id)
-    #expect(await kind { try await machine.authority.pick(pick, for: machine.caller(bob)) } == .notFound)
     #expect(
-      await kind { try await machine.authority.pick(pick, for: machine.caller(alice, runBy: bob)) }
+      await kind { try await machine.authority.answers.pick(pick, for: machine.caller(bob)) } == .notFound)
+    #expect(
+      await kind { try await machine.authority.answers.pick(pick, for: machine.caller(alice, runBy: bob)) }
         == .passwordOnly)
-    _ = try await machine.authority.pick(pick, for: machine.caller(alice))
+    _ = try await machine.authority.answers.pick(pick, for: machine.caller(alice))
     #expect(try await machine.refusal(of: second, touching: "alice") == nil)
     #expect(first.outcome == nil && first.unread.isEmpty)
     first.cancel()
@@ -71,11 +72,11 @@ private let (alice, bob) = (TestMachine.alice, TestMachine.bob)
     let (authority, login) = (machine.authority, machine.startLogin(alice))
     try await login.next(.touch)
     let list = ListRequests(user: nil, seen: nil)
-    #expect(try await authority.listRequests(list, for: machine.caller(bob)).requests.isEmpty)
-    let waiting = try await authority.listRequests(list, for: machine.caller(alice))
+    #expect(try await authority.answers.listRequests(list, for: machine.caller(bob)).requests.isEmpty)
+    let waiting = try await authority.answers.listRequests(list, for: machine.caller(alice))
     let deny = Deny(user: nil, id: try #require(waiting.requests.first).id)
-    #expect(await kind { try await authority.deny(deny, for: machine.caller(bob)) } == .notFound)
-    _ = try await authority.deny(deny, for: machine.caller(alice))
+    #expect(await kind { try await authority.answers.deny(deny, for: machine.caller(bob)) } == .notFound)
+    _ = try await authority.answers.deny(deny, for: machine.caller(alice))
     #expect(await login.refusal() == .denied)
   }
 }

@@ -60,7 +60,7 @@ struct OnLoop: SuiteTrait, TestTrait, TestScoping {
         store: store, keyFile: keyFile, settings: try DaemonSettings(path: folder.path + "/conf"),
         passwordCheck: ["/bin/sh", "-c", Self.passwordCheck, folder.path],
         readers: Readers { try LinkedChild(running: [Self.daemon, "--run-drivers"]) }, clock: clock.read)
-      try await authority.waitUntilReadersAreFound()
+      try await authority.readers.waitUntilFound()
       return authority
     }
     authority.doWithoutLogind()
@@ -79,7 +79,7 @@ struct OnLoop: SuiteTrait, TestTrait, TestScoping {
 
   func enroll(_ finger: Finger, of user: String, as print: String) async throws {
     let call = Enroll(user: user, password: nil, finger: finger, reader: nil, invalidate: true)
-    let enrolling = start(root) { [authority] in try await authority.enroll(call, for: $0) }
+    let enrolling = start(root) { [authority] in try await authority.fingers.enroll(call, for: $0) }
     var (done, total) = (0, 1)
     while done < total {
       let progress = try await enrolling.next(.stage)
@@ -116,7 +116,7 @@ struct OnLoop: SuiteTrait, TestTrait, TestScoping {
     stack.timeout = limit
     return start(caller(uid: SystemUser.uid(named: user) ?? .max, over: interface, stack: stack)) {
       [authority] in
-      try await authority.logIn(user, by: proof, for: $0).verified
+      try await authority.logins.logIn(user, by: proof, for: $0).verified
     }
   }
 
@@ -130,7 +130,7 @@ struct OnLoop: SuiteTrait, TestTrait, TestScoping {
   func events(of user: String) throws -> [String] {
     var query = AuditQuery()
     query.user = user
-    return try authority.store.audit.page(query).map(\.type)
+    return try authority.audit.audit.page(query).map(\.type)
   }
 
   private func caller(

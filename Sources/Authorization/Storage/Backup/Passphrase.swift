@@ -2,7 +2,6 @@ import BiodEventLoop
 import BiodPosix
 import BiodProtocol
 import BiodSodium
-import BiodTextFormats
 import BiodZxcvbn
 
 /// What a backup's key comes from, through Argon2id.
@@ -52,9 +51,9 @@ struct Passphrase {
   }
 }
 
-extension Authority {
-  /// What `biod --hash-passphrase` does. It reads the salt and then the passphrase, and writes the key.
-  package nonisolated static func hashPassphrase() throws {
+extension Backup {
+  /// Reads the salt and then the passphrase, and writes the key.
+  package static func hashPassphrase() throws {
     let input = try Descriptor.input.readAll(limit: SlowHash.saltSize + Passphrase.limit)
     let salt = Array(input.prefix(SlowHash.saltSize))
     guard salt.count == SlowHash.saltSize else { throw Refusal(.invalidInput, "The salt is missing.") }

@@ -1,43 +1,44 @@
 import BiodAuthCore
-import BiodEnrollment
 import BiodEventLoop
 import BiodPosix
 import BiodProtocol
-import BiodSodium
 
 /// Replaces the store by a backup, or by a store that was kept aside. All of that is checked and made ready before
 /// anything changes, and once the stores have changed places nothing is an error.
-@Loop struct Restore {
-  /// Nil in standby.
-  let store: Store?
-  let keyFile: MasterKeyFile
-  let source: SavedStore
-  let caller: Caller
+@Loop package struct Restore {
   /// What the present store has put on readers' chips.
-  var printsOnChips: @Loop () async throws -> [[UInt8]] = { [] }
-  /// The accounts that the present store has seen go since it saved the backup of that time.
-  var departures: @Loop (Timestamp) async throws -> [Name: Departure] = { _ in [:] }
+  package var printsOnChips: @Loop () async throws -> [[UInt8]] = { [] }
+  /// What it holds, in a person's words.
+  package var contents: @Loop () throws -> String? = { nil }
   /// Called just before the stores change places, to forget what was known of the old one.
-  var replacing: @Loop () -> Void = {}
+  package var replacing: @Loop () -> Void = {}
+  private let store: Store?
+  private let keyFile: MasterKeyFile
+  private let source: SavedStore
+  private let root: Administrator
+
+  /// `store` is nil in standby.
+  package init(of store: Store?, in keyFile: MasterKeyFile, from source: SavedStore, for root: Administrator)
+  {
+    (self.store, self.keyFile, self.source, self.root) = (store, keyFile, source, root)
+  }
 
   /// The store is nil if it is in place, and did not open.
-  func run() async throws -> (store: Store?, answer: RestoredBackup) {
+  package func run() async throws -> (store: Store?, answer: RestoredBackup) {
     switch source {
     case .backup(let call, let file):
-      let reader = try await BackupReader.open(backupFile(file, of: caller))
+      let reader = try await BackupReader.open(backupFile(file))
       _ = try mustKeepAside()
       guard let passphrase = call.passphrase else {
         throw Refusal(.passwordRequired, "Restoring takes the backup's passphrase.")
       }
       return try await install { path in
         var staged = try await StagedStore(
-          unpacking: reader, passphrase: passphrase, to: path, report: caller.report)
-        // A damaged log is a reason to restore, and must not prevent it.
-        try await staged.retire { (try? await departures($0)) ?? [:] }
+          unpacking: reader, passphrase: passphrase, to: path, report: root.report)
+        if let store { try await staged.retireAccounts(goneIn: store.audit) }
         return staged
       }
     case .kept(let call):
-      try caller.requirePrivilege()
       let path = try keptStore(named: call.folder)
       _ = try mustKeepAside()
       return try await install(inPlaceOf: path) {
@@ -55,8 +56,8 @@ import BiodSodium
           .unavailable, "The store has opened meanwhile. Nothing was changed. Run the command again.")
       }
       let (staged, keptStores) = (try await stage(path), keyFile.keptStores)
-      let detail = (kept.map { "from \($0), " } ?? "") + caller.describe()
-      try await staged.finish(displacing: printsOnChips(), user: caller.userName, detail: detail)
+      let detail = (kept.map { "from \($0), " } ?? "") + root.detail
+      try await staged.finish(displacing: printsOnChips(), user: root.name, detail: detail)
       defer { _ = try? keptStores.settleDraft() }
       let (new, trouble) = try await keyFile.replaceStore(
         store, under: staged.key, isSaved: staged.isKeySaved
@@ -103,7 +104,7 @@ import BiodSodium
     }
     guard !oldFiles.isEmpty else { return false }
     guard source.isAgreed else {
-      let contents = (try? store.flatMap(StoreContents.describe)).map { ": \($0)" } ?? ""
+      let contents = (try? contents()).map { ": \($0)" } ?? ""
       throw Refusal(
         .wouldInvalidate,
         "This replaces every user's fingers, passcode, keys, passkeys and secrets, and the audit log. "

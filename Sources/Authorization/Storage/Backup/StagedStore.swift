@@ -61,12 +61,12 @@ import BiodSodium
   }
 
   /// Whoever has taken the name of an account that went after the backup must not get what the backup has of it.
-  mutating func retire(goneSince departures: (Timestamp) async throws -> [Name: Departure]) async throws {
+  mutating func retireAccounts(goneIn log: AuditLog) async throws {
     let time = try await onOwnThread { [path, key] in
       try BackupMarks(Scratch.open(path, with: key)).lastTime()
     }
-    guard let time else { return }
-    let gone = try await departures(time)
+    // A damaged log is a reason to restore, and must not prevent it.
+    guard let time, let gone = try? await Departure.all(in: log, sinceBackupAt: time) else { return }
     for index in users.indices {
       let name = users[index].name
       guard let departure = gone[Name(name)] else { continue }
