@@ -61,20 +61,32 @@ let package = Package(
       "BiodAuthorization", in: "Authorization",
       imports: [
         "BiodAuthCore", "BiodBase64", "BiodBiometricBridge", "BiodBus", "BiodCTAP", "BiodChallengeSigner",
-        "BiodDesktop", "BiodEnrollment", "BiodEventLoop", "BiodFprint", "BiodPosix", "BiodProtocol",
-        "BiodSQLite", "BiodSSH", "BiodSodium", "BiodTextFormats", "BiodZxcvbn",
+        "BiodDesktop", "BiodEnrollment", "BiodEventLoop", "BiodFprint", "BiodPosix", "BiodPresence",
+        "BiodProtocol", "BiodSQLite", "BiodSodium", "BiodStorage", "BiodTextFormats",
+      ]),
+    library(
+      "BiodStorage", in: "Storage",
+      imports: [
+        "BiodAuthCore", "BiodBase64", "BiodEventLoop", "BiodPosix", "BiodProtocol", "BiodSQLite",
+        "BiodSodium", "BiodTextFormats", "BiodZxcvbn",
       ]),
     library(
       "BiodChallengeSigner", in: "ChallengeSigner",
       imports: [
-        "BiodAuthCore", "BiodBase64", "BiodCTAP", "BiodCrypto", "BiodEnrollment", "BiodPosix", "BiodProtocol",
+        "BiodAuthCore", "BiodBase64", "BiodCTAP", "BiodCrypto", "BiodPosix", "BiodPresence", "BiodProtocol",
         "BiodSSH", "BiodSodium",
+      ]),
+    library(
+      "BiodPresence", in: "Presence",
+      imports: [
+        "BiodAuthCore", "BiodBiometricBridge", "BiodEnrollment", "BiodEventLoop", "BiodFprint",
+        "BiodPAMClient", "BiodPosix", "BiodProtocol", "BiodSodium",
       ]),
     library(
       "BiodEnrollment", in: "Enrollment",
       imports: [
-        "BiodAuthCore", "BiodBase64", "BiodBiometricBridge", "BiodEventLoop", "BiodFprint", "BiodPAMClient",
-        "BiodPosix", "BiodProtocol", "BiodSodium",
+        "BiodAuthCore", "BiodBiometricBridge", "BiodEventLoop", "BiodFprint", "BiodPosix", "BiodProtocol",
+        "BiodSodium",
       ]),
     library(
       "BiodBiometricBridge", in: "BiometricBridge", imports: ["BiodEventLoop", "BiodFprint", "BiodPosix"]),
@@ -237,7 +249,8 @@ let package = Package(
       dependencies: [
         "BiodAccount", "BiodAccountProtocol", "BiodAccounts", "BiodAuthCore", "BiodAuthorization",
         "BiodBase64", "BiodBiometricBridge", "BiodCurl", "BiodEnrollment", "BiodEventLoop", "BiodPAMFrames",
-        "BiodPosix", "BiodPostgres", "BiodProtocol", "BiodSQLite", "BiodSodium", "BiodTextFormats", "BiodWeb",
+        "BiodPosix", "BiodPostgres", "BiodProtocol", "BiodSQLite", "BiodSodium", "BiodStorage",
+        "BiodTextFormats", "BiodWeb",
       ], path: "Tests/Swift", swiftSettings: settings),
     .executableTarget(
       name: "pam-host", dependencies: ["BiodCPAM", "BiodPosix"], path: "Tests/PAMHost",

@@ -1,6 +1,6 @@
 # Checks that need builds of their own, each in its folder under .build. See docs/testing.md.
 FUZZ_SECONDS := 600
-system_tests = $(patsubst %,Tests/System/test_%.py,$1) $(patsubst %,Tests/System/accounts/test_%.py,$2)
+system_tests = $(foreach name,$1 $2,$(or $(wildcard Tests/System/*/test_$(name).py),$(error There is no test_$(name).py)))
 # These reach nearly every line of the rules in a fraction of the whole suite's time.
 COVERING_TESTS := \
   $(call system_tests,backup deleted_users enrolment restore keychain lockout readers state_folder store,admission audit_retention changes links providers registration server_data sessions signing_in) \
@@ -36,7 +36,7 @@ fuzz:
 sanitize:
 	scripts/dependencies build test
 	$(MAKE) all
-	BIOD_VALGRIND=1 $(PYTHON) -m pytest Tests/System/test_pam_failing_calls.py
+	BIOD_VALGRIND=1 $(PYTHON) -m pytest Tests/System/pam/test_pam_failing_calls.py
 	$(call instrumented,address,--sanitize=address,$(SANITIZED_TESTS))
 	$(call instrumented,thread,--sanitize=thread,$(SANITIZED_TESTS))
 

@@ -6,7 +6,9 @@ import BiodEnrollment
 import BiodEventLoop
 import BiodFprint
 import BiodPosix
+import BiodPresence
 import BiodProtocol
+import BiodStorage
 
 /// Puts the rules together, and has none of its own. Each service is handed the subjects that it serves.
 ///

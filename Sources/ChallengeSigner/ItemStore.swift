@@ -1,5 +1,4 @@
 import BiodAuthCore
-import BiodPosix
 import BiodProtocol
 
 /// What is known of an item without opening it.

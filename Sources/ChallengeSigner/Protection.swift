@@ -1,5 +1,5 @@
 import BiodAuthCore
-import BiodEnrollment
+import BiodPresence
 import BiodProtocol
 
 /// What a policy asks before an item is used, or changed.

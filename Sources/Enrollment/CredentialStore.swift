@@ -88,7 +88,7 @@ import FoundationEssentials
   package func forgetUncounted(of owner: Owner) { uncounted[owner] = nil }
 
   /// Saves a failure, with these audit entries. If it cannot, `requireCounting` fails from now on.
-  func count(_ lockout: Lockout, for owner: Owner, events: [AuditType], detail: String)
+  package func count(_ lockout: Lockout, for owner: Owner, events: [AuditType], detail: String)
     throws
   {
     uncounted[owner] = lockout
@@ -96,14 +96,14 @@ import FoundationEssentials
   }
 
   /// Undoes the `count` of a passcode that was never checked, unless the count has changed since.
-  func takeBack(passcodes counted: Attempts, to before: Attempts, for owner: Owner) throws {
+  package func takeBack(passcodes counted: Attempts, to before: Attempts, for owner: Owner) throws {
     var lockout = try uncounted[owner] ?? of(owner).lockout
     guard lockout.passcodes == counted else { return }
     lockout.passcodes = before
     try count(lockout, for: owner, events: [], detail: "")
   }
 
-  func save(_ lockout: Lockout, for owner: Owner, events: [AuditType], detail: String)
+  package func save(_ lockout: Lockout, for owner: Owner, events: [AuditType], detail: String)
     throws
   {
     try store.durably {
@@ -114,7 +114,7 @@ import FoundationEssentials
   }
 
   /// Fails unless every failure so far is on disk, since guesses that are not counted are not limited.
-  func requireCounting() throws {
+  package func requireCounting() throws {
     for (owner, lockout) in uncounted { try save(lockout, for: owner, events: [], detail: "") }
   }
 

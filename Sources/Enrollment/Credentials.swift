@@ -19,7 +19,7 @@ package struct EnrolledFinger: Equatable, Sendable {
 package struct Credentials: Sendable {
   package static let kind: String = "credential"
   static let passcodeName = "passcode"
-  static let lockoutName = "lockout"
+  package static let lockoutName: String = "lockout"
 
   /// In the order of `Finger`.
   package private(set) var fingers: [EnrolledFinger] = []
@@ -27,7 +27,7 @@ package struct Credentials: Sendable {
   package private(set) var lockout: Lockout = Lockout()
   /// The names of records that did not open. While there are any, only the password is taken.
   package private(set) var damaged: [String] = []
-  private(set) var passcodeHash: [UInt8]?
+  package private(set) var passcodeHash: [UInt8]?
   /// Whoever has a credential has a lockout record, if only an empty one, so losing it lifts no lockout.
   let lacksLockout: Bool
 

@@ -1,5 +1,6 @@
 import BiodAuthCore
 import BiodBiometricBridge
+import BiodEnrollment
 import BiodEventLoop
 import BiodProtocol
 

@@ -3,7 +3,7 @@ import BiodEventLoop
 import BiodPosix
 
 /// What is known of an account that has gone. The raw value starts the detail of its audit entry.
-enum Departure: String, CaseIterable {
+package enum Departure: String, CaseIterable {
   /// Root has said so.
   case deleted = "items kept, deleted"
   /// Its name has left `/etc/passwd`, which may be a slip in an editor.
@@ -15,7 +15,7 @@ enum Departure: String, CaseIterable {
   private static let revocation = (kind: "revocation", name: "ways in")
 
   /// Puts what is kept under this name where no account reaches it, and removes nothing. Call this in a transaction.
-  func retire(_ name: String, in store: Store, detail: String) throws {
+  package func retire(_ name: String, in store: Store, detail: String) throws {
     let owners = try store.vault.owners(named: name)
     for owner in owners where !owner.isRetired {
       if self != .perhapsRenamed {
@@ -29,7 +29,7 @@ enum Departure: String, CaseIterable {
 
   /// Removes the owner's revocation, and returns whether there was one.
   @discardableResult
-  static func takeRevocation(of owner: Owner, in store: Store) throws -> Bool {
+  package static func takeRevocation(of owner: Owner, in store: Store) throws -> Bool {
     let isRevoked = try store.vault.has(owner, kind: revocation.kind, name: revocation.name)
     try store.vault.remove(for: owner, kind: revocation.kind, name: revocation.name)
     return isRevoked

@@ -35,7 +35,7 @@ import BiodSodium
         throw Refusal(
           .unavailable,
           "The master key has changed, so the key that you saved is now old. But the rotation stopped early: "
-            + "\(Refusal(explaining: error)) Once that is mended biod finishes it, and you can run: "
+            + "\(error is Refusal ? "\(error)" : "\(error). Check its disk.") Once that is mended biod finishes it, and you can run: "
             + "sudo biodctl recovery-key save FILE")
       }
     }

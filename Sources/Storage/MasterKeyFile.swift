@@ -10,8 +10,8 @@ import BiodSodium
 /// sealed by the TPM.
 @Loop package final class MasterKeyFile {
   /// Why the store cannot be opened, and what to do.
-  struct Unavailable: Error {
-    let refusal: Refusal
+  package struct Unavailable: Error {
+    package let refusal: Refusal
 
     init(_ cause: String, remedy: String) {
       refusal = Refusal(.unavailable, "\(cause). Nothing was changed, and passwords still work. \(remedy)")
@@ -24,18 +24,18 @@ import BiodSodium
     }
   }
 
-  private(set) var isInTPM = false
+  package private(set) var isInTPM: Bool = false
   /// Whether a `Store` has been handed out.
   private(set) var hasOpened = false
-  let folder: String
+  package let folder: String
   let database: StoreFile
   let tpm: TPM
   /// Held by whatever changes the key, or needs it to stay.
-  let gate = Gate()
+  package let gate: Gate = Gate()
   private let files: KeyFiles
 
   /// `tpm` is that setting.
-  init(folder: String, tpm: String?) {
+  package init(folder: String, tpm: String?) {
     self.folder = folder
     self.tpm = TPM(device: tpm, folder: folder)
     files = KeyFiles(folder: folder)
@@ -44,20 +44,21 @@ import BiodSodium
 
   var keptStores: KeptStores { KeptStores(folder: folder) }
 
-  var place: KeyPlace { KeyPlace(masterKey: isInTPM ? "tpm" : "file") }
+  package var place: KeyPlace { KeyPlace(masterKey: isInTPM ? "tpm" : "file") }
 
   /// `body` is called after each change that was flushed to disk, and when another store has been opened.
-  func onChange(_ body: @escaping @Loop () -> Void) { database.onChange = body }
+  package func onChange(_ body: @escaping @Loop () -> Void) { database.onChange = body }
 
   /// Clears away what the last daemon left unfinished.
-  func tidy() {
+  package func tidy() {
     do { try keptStores.tidy() } catch { log("cannot finish the last restore: \(error)") }
     try? Files.removeTree(Scratch.path(in: folder))
   }
 
   /// With `mayCreate`, a folder that has neither a store nor a key gets both. `slow` is called if
   /// this is about to wait for the TPM.
-  func openStore(mayCreate: Bool, slow: (SealedStore) throws -> Void = { _ in }) async throws -> Store {
+  package func openStore(mayCreate: Bool, slow: (SealedStore) throws -> Void = { _ in }) async throws -> Store
+  {
     try await gate.pass {
       do {
         if try openDatabase(mayBeEmpty: mayCreate && !files.has(.current)) { return try create() }
@@ -82,13 +83,13 @@ import BiodSodium
     try await write(store.key, to: .current, intoTPM: isInTPM, orElseFail: true)
   }
 
-  func recoveryKey(of store: Store, for root: Administrator) throws -> RecoveryKey {
+  package func recoveryKey(of store: Store, for root: Administrator) throws -> RecoveryKey {
     try database.ignoringKeyFile { try store.durably { try root.record(.recoveryKeySaved, in: store) } }
     return RecoveryKey(key: store.key.withBytes { Base64.standard.encode($0) }, keyID: store.key.id)
   }
 
   /// The owner has stored a recovery key or a backup of the key with this id, so the TPM may have it.
-  func confirmSaved(_ id: String, of store: Store, inBackupAt time: Timestamp?) async throws {
+  package func confirmSaved(_ id: String, of store: Store, inBackupAt time: Timestamp?) async throws {
     try await gate.pass {
       guard Name(id) == Name(store.key.id) else {
         throw Refusal(.notFound, "The master key has changed meanwhile. Save it again.")
@@ -104,7 +105,8 @@ import BiodSodium
   }
 
   /// Opens the store with a key that was saved, and writes the key file anew. `isOpen` is false in standby.
-  func restoreKey(from source: SavedKey, isOpen: Bool, for root: Administrator) async throws -> Store {
+  package func restoreKey(from source: SavedKey, isOpen: Bool, for root: Administrator) async throws -> Store
+  {
     let saved = try await source.read()
     return try await gate.pass {
       do {

@@ -5,7 +5,7 @@ import BiodProtocol
 
 /// What the daemon does to its store unasked: it sweeps, finishes an interrupted rotation, and prunes the audit log. It
 /// has no timer, and looks just after the store has been used.
-@Loop final class Upkeep {
+@Loop package final class Upkeep {
   private let store: Store
   private let keyFile: MasterKeyFile
   /// `audit-days`, if it is set.
@@ -17,13 +17,13 @@ import BiodProtocol
   /// One step at a time, however many tasks wait for the last.
   private let sweeping = Gate()
 
-  init(store: Store, keyFile: MasterKeyFile, days: Int?, clock: @escaping () -> Timestamp) {
+  package init(store: Store, keyFile: MasterKeyFile, days: Int?, clock: @escaping () -> Timestamp) {
     (self.store, self.keyFile, chosenDays, self.clock) = (store, keyFile, days, clock)
     keyFile.database.afterUse = { [weak self] in self?.runIfDue() }
   }
 
   /// Returns once none of these owners' records are being swept.
-  func sweep(_ owners: [Owner]) async throws {
+  package func sweep(_ owners: [Owner]) async throws {
     while try owners.contains(where: store.vault.isSweeping) { try await takeSweepStep() }
   }
 
@@ -42,7 +42,7 @@ import BiodProtocol
     }
   }
 
-  func runIfDue() {
+  package func runIfDue() {
     sweepIfDue()
     let day = clock().seconds / 86400
     guard !isRunning, keyFile.gate.isIdle, day != lastDay || store.previousKey != nil else { return }
@@ -60,7 +60,7 @@ import BiodProtocol
   }
 
   /// Returns how many entries went. With no `root`, nobody has asked.
-  func prune(before chosen: Timestamp?, for root: Administrator?) async throws -> Int {
+  package func prune(before chosen: Timestamp?, for root: Administrator?) async throws -> Int {
     // The gate keeps a restore from putting another log in this one's place.
     try await keyFile.gate.pass {
       // Whoever names a date has agreed to no more than that.
@@ -86,7 +86,7 @@ import BiodProtocol
   }
 
   /// If old entries are kept only because nobody has said that they may go.
-  func finding() throws -> Finding? {
+  package func finding() throws -> Finding? {
     guard try isHeld(), try cutoff() != nil else { return nil }
     return Finding(
       subject: "audit log",

@@ -1,6 +1,7 @@
 import BiodAuthCore
 import BiodEnrollment
 import BiodEventLoop
+import BiodPresence
 import BiodProtocol
 import BiodSQLite
 

@@ -1,6 +1,7 @@
 import BiodEnrollment
 import BiodEventLoop
 import BiodPosix
+import BiodPresence
 import BiodProtocol
 
 /// A user that polkit lets a client on the bus act for.

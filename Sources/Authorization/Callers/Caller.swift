@@ -1,7 +1,8 @@
-import BiodEnrollment
 import BiodEventLoop
 import BiodPosix
+import BiodPresence
 import BiodProtocol
+import BiodStorage
 
 /// The process behind a request, as the kernel or the bus names it.
 @Loop package final class Caller {

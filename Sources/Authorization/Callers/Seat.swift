@@ -1,9 +1,9 @@
 import BiodAuthCore
 import BiodBiometricBridge
 import BiodDesktop
-import BiodEnrollment
 import BiodEventLoop
 import BiodPosix
+import BiodPresence
 
 /// Decides who is at the machine, and acts when they leave it.
 ///

@@ -2,6 +2,7 @@ import BiodAuthCore
 import BiodChallengeSigner
 import BiodEnrollment
 import BiodEventLoop
+import BiodPresence
 import BiodProtocol
 
 @Loop package struct Passcodes {

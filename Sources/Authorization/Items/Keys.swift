@@ -4,6 +4,7 @@ import BiodChallengeSigner
 import BiodEnrollment
 import BiodEventLoop
 import BiodPosix
+import BiodPresence
 import BiodProtocol
 
 /// Making, using and deleting keys. What can be refused without asking the user is refused first, and

@@ -2,6 +2,7 @@ import BiodBase64
 import BiodChallengeSigner
 import BiodEnrollment
 import BiodEventLoop
+import BiodPresence
 import BiodProtocol
 
 /// Storing, reading and deleting secrets. What can be refused without asking the user is refused first, and

@@ -1,6 +1,7 @@
 import BiodBiometricBridge
 import BiodEnrollment
 import BiodEventLoop
+import BiodPresence
 import BiodProtocol
 
 /// A lock screen's request for a finger, which it makes only once, and beside its request for the password.

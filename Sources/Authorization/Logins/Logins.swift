@@ -4,6 +4,7 @@ import BiodChallengeSigner
 import BiodEnrollment
 import BiodEventLoop
 import BiodPosix
+import BiodPresence
 import BiodProtocol
 
 package struct LoggedIn: Sendable {

@@ -1,6 +1,7 @@
 import BiodChallengeSigner
 import BiodEnrollment
 import BiodEventLoop
+import BiodPresence
 import BiodProtocol
 
 /// What a user's password does besides logging in: a copy of it opens the keyring, and it ends a lockout.

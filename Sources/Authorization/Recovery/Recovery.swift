@@ -4,6 +4,7 @@ import BiodEnrollment
 import BiodEventLoop
 import BiodPosix
 import BiodProtocol
+import BiodStorage
 
 /// What root can do to get a store back, whether or not the daemon has one open.
 @Loop package protocol Restoring {

@@ -2,6 +2,7 @@ import BiodAuthCore
 import BiodEventLoop
 import BiodPosix
 import BiodProtocol
+import BiodStorage
 
 /// The daemon while it has no store, or no key to it: it serves nothing, says why, and waits for them.
 @Loop package final class Standby: Restoring {

@@ -2,6 +2,7 @@ import BiodAuthCore
 import BiodEventLoop
 import BiodPosix
 import BiodProtocol
+import BiodStorage
 
 /// Reading, verifying and pruning the audit log.
 @Loop package struct AuditReports {

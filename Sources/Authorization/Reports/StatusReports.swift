@@ -4,7 +4,9 @@ import BiodChallengeSigner
 import BiodEnrollment
 import BiodEventLoop
 import BiodPosix
+import BiodPresence
 import BiodProtocol
+import BiodStorage
 
 /// What has gone wrong since the daemon started, for `biodctl doctor`.
 @Loop package final class Problems {

@@ -2,7 +2,6 @@ import BiodAuthCore
 import BiodChallengeSigner
 import BiodEnrollment
 import BiodEventLoop
-import BiodPosix
 import BiodProtocol
 
 /// What a store holds, and how much of that its last backup lacks, in a person's words.

@@ -1,9 +1,9 @@
 import BiodAuthCore
 import BiodBiometricBridge
 import BiodChallengeSigner
-import BiodEnrollment
 import BiodEventLoop
 import BiodPosix
+import BiodPresence
 import BiodProtocol
 
 /// Turns a caller's intent into a request: which methods it takes, where it is shown, and for how long.

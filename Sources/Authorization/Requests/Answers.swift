@@ -1,6 +1,6 @@
 import BiodBiometricBridge
-import BiodEnrollment
 import BiodEventLoop
+import BiodPresence
 import BiodProtocol
 
 /// What a user does with a request that waits: in the dialog, on its notification, or with biodctl.

@@ -1,7 +1,8 @@
 import BiodAuthCore
-import BiodEnrollment
 import BiodEventLoop
+import BiodPresence
 import BiodProtocol
+import BiodStorage
 
 /// Admits a request, and gets it its answer. Every `Presence` that releases anything comes from here.
 @Loop struct Approver {

@@ -1,5 +1,5 @@
-import BiodEnrollment
 import BiodEventLoop
+import BiodPresence
 import BiodProtocol
 
 /// Permission to change who can get in: from root, from the user's password, or from polkit. A finger or a

@@ -2,6 +2,7 @@ import BiodAuthCore
 import BiodEnrollment
 import BiodEventLoop
 import BiodPosix
+import BiodPresence
 import BiodProtocol
 
 /// A request that waits for a finger.

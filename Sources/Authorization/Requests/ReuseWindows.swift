@@ -1,5 +1,5 @@
-import BiodEnrollment
 import BiodEventLoop
+import BiodPresence
 
 /// Approvals that may answer again for a while. A window holds no key, and `PresenceChecker` checks every rule at
 /// each use. So nothing needs closing when a key, a finger or an account changes: only when the person leaves.

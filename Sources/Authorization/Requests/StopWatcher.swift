@@ -1,5 +1,6 @@
-import BiodEnrollment
 import BiodEventLoop
+import BiodPresence
+import BiodSQLite
 
 /// Ends the requests of callers that have been stopped. The kernel tells only a process's parent of that, so
 /// this looks, a few times a second while any request waits for a finger.

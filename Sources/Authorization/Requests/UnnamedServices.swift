@@ -1,6 +1,5 @@
 import BiodAuthCore
 import BiodEventLoop
-import BiodPosix
 import BiodProtocol
 
 /// The PAM services that have asked since the daemon started, and got only the password because nobody has named them.

@@ -3,6 +3,7 @@ import BiodChallengeSigner
 import BiodEnrollment
 import BiodEventLoop
 import BiodProtocol
+import BiodStorage
 
 /// What becomes of an owner's records when the account goes or changes. Call each method in a transaction.
 @Loop struct Handover {

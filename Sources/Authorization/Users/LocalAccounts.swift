@@ -1,6 +1,7 @@
 import BiodAuthCore
 import BiodEventLoop
 import BiodPosix
+import BiodStorage
 
 /// Notices that an account has left `/etc/passwd` though `userdel`'s hook did not run.
 ///

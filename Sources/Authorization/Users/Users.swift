@@ -4,7 +4,9 @@ import BiodChallengeSigner
 import BiodEnrollment
 import BiodEventLoop
 import BiodPosix
+import BiodPresence
 import BiodProtocol
+import BiodStorage
 
 /// Following changes to the machine's accounts: `userdel`, and `usermod -u` or `-l`.
 @Loop package struct Users {

@@ -1,6 +1,6 @@
 import BiodAuthCore
 import BiodCTAP
-import BiodEnrollment
+import BiodPresence
 
 /// A `Presence` for passkeys: for one site's, or with no site for managing them.
 package struct PasskeyPresence: ~Copyable {

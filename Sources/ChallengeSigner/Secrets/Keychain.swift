@@ -1,5 +1,5 @@
 import BiodAuthCore
-import BiodEnrollment
+import BiodPresence
 import BiodProtocol
 
 /// Users' secrets. A nil `Presence` is nobody having been asked, which is enough only for an `open` one.

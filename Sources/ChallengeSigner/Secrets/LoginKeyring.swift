@@ -1,5 +1,5 @@
 import BiodAuthCore
-import BiodEnrollment
+import BiodPresence
 import BiodProtocol
 import BiodSodium
 import FoundationEssentials

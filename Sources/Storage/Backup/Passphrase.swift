@@ -2,6 +2,7 @@ import BiodEventLoop
 import BiodPosix
 import BiodProtocol
 import BiodSodium
+import BiodTextFormats
 import BiodZxcvbn
 
 /// What a backup's key comes from, through Argon2id.

@@ -1,5 +1,4 @@
 import BiodAuthCore
-import BiodEnrollment
 import BiodEventLoop
 import BiodPosix
 import BiodProtocol

@@ -3,6 +3,7 @@ import BiodBiometricBridge
 import BiodEventLoop
 import BiodPosix
 import BiodProtocol
+import BiodStorage
 import Glibc
 import Testing
 
@@ -60,7 +61,7 @@ struct OnLoop: SuiteTrait, TestTrait, TestScoping {
         store: store, keyFile: keyFile, settings: try DaemonSettings(path: folder.path + "/conf"),
         passwordCheck: ["/bin/sh", "-c", Self.passwordCheck, folder.path],
         readers: Readers { try LinkedChild(running: [Self.daemon, "--run-drivers"]) }, clock: clock.read)
-      try await authority.readers.waitUntilFound()
+      try await authority.readers.readers.waitUntilFound()
       return authority
     }
     authority.doWithoutLogind()

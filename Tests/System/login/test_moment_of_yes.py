@@ -90,7 +90,7 @@ def test_a_failed_call_to_logind_keeps_what_was_known_and_is_made_again(make_des
 @pytest.fixture
 def slow_users(folder):
     """A pipe. While a look-up of the user "faraway" has it open, that look-up waits."""
-    source = Path(__file__).parent / "support/slow_users.c"
+    source = Path(__file__).parents[1] / "support/slow_users.c"
     sandbox.run("cc", "-shared", "-fPIC", "-o", folder / "libnss_slow.so.2", source)
     os.mkfifo(folder / "slow")
     switch = Path("/etc/nsswitch.conf")

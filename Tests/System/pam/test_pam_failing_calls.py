@@ -15,7 +15,7 @@ from support import pam, sandbox
 from support.reader import connect
 from support.waiting import eventually
 
-SHIM = Path(__file__).parent / "support/failing_calls.c"
+SHIM = Path(__file__).parents[1] / "support/failing_calls.c"
 # The host's own Swift runtime has blocks that are "possibly" lost.
 VALGRIND = "valgrind -q --vgdb=no --read-inline-info=no --leak-check=full --show-leak-kinds=definite".split()
 WATCHER = VALGRIND if os.environ.get("BIOD_VALGRIND") else []

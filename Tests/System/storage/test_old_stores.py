@@ -19,7 +19,7 @@ from support.ctap import Key
 from support.daemon import finish, outcome
 from support.desktop import finger_login
 
-STORE = Path(__file__).parent / "stores/daemon-1"
+STORE = Path(__file__).parents[1] / "stores/daemon-1"
 CONTENTS = json.loads((STORE / "contents.json").read_text())
 SECRETS = {"empty": b"", "mail": b"hunter2", "tökén": bytes(range(256)) * 20, "vault": b"by finger"}
 

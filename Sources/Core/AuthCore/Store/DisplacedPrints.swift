@@ -1,4 +1,3 @@
-import BiodAuthCore
 import BiodBase64
 import BiodSodium
 
@@ -16,11 +15,11 @@ package struct DisplacedPrints {
     try store.vault.put(print, for: .store, kind: Self.kind, name: name(of: print))
   }
 
-  func all() throws -> [[UInt8]] {
+  package func all() throws -> [[UInt8]] {
     try store.vault.records(of: .store, kind: Self.kind).compactMap(\.content)
   }
 
-  func remove(_ print: [UInt8]) throws {
+  package func remove(_ print: [UInt8]) throws {
     try store.durably { try store.vault.remove(for: .store, kind: Self.kind, name: name(of: print)) }
   }
 
