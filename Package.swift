@@ -38,6 +38,7 @@ let package = Package(
     .executable(name: "biodctl", targets: ["biodctl"]),
     .executable(name: "biod-agent", targets: ["biod-agent"]),
     .executable(name: "biod-desktop", targets: ["biod-desktop"]),
+    .executable(name: "biod-drivers", targets: ["biod-drivers"]),
     .executable(name: "biod-uhid", targets: ["biod-uhid"]),
     .executable(name: "biod-account", targets: ["biod-account"]),
     .executable(name: "biod-server", targets: ["biod-server"]),
@@ -61,8 +62,8 @@ let package = Package(
       "BiodAuthorization", in: "Authorization",
       imports: [
         "BiodAuthCore", "BiodBase64", "BiodBiometricBridge", "BiodBus", "BiodCTAP", "BiodChallengeSigner",
-        "BiodDesktop", "BiodEnrollment", "BiodEventLoop", "BiodFprint", "BiodPosix", "BiodPresence",
-        "BiodProtocol", "BiodSQLite", "BiodSodium", "BiodStorage", "BiodTextFormats",
+        "BiodDesktop", "BiodEnrollment", "BiodEventLoop", "BiodPosix", "BiodPresence", "BiodProtocol",
+        "BiodSQLite", "BiodSodium", "BiodStorage", "BiodTextFormats",
       ]),
     library(
       "BiodStorage", in: "Storage",
@@ -79,17 +80,17 @@ let package = Package(
     library(
       "BiodPresence", in: "Presence",
       imports: [
-        "BiodAuthCore", "BiodBiometricBridge", "BiodEnrollment", "BiodEventLoop", "BiodFprint",
-        "BiodPAMClient", "BiodPosix", "BiodProtocol", "BiodSodium",
+        "BiodAuthCore", "BiodBiometricBridge", "BiodEnrollment", "BiodEventLoop", "BiodPAMClient",
+        "BiodPosix", "BiodProtocol", "BiodSodium",
       ]),
     library(
       "BiodEnrollment", in: "Enrollment",
       imports: [
-        "BiodAuthCore", "BiodBiometricBridge", "BiodEventLoop", "BiodFprint", "BiodPosix", "BiodProtocol",
-        "BiodSodium",
+        "BiodAuthCore", "BiodBiometricBridge", "BiodEventLoop", "BiodPosix", "BiodProtocol", "BiodSodium",
       ]),
     library(
-      "BiodBiometricBridge", in: "BiometricBridge", imports: ["BiodEventLoop", "BiodFprint", "BiodPosix"]),
+      "BiodBiometricBridge", in: "BiometricBridge",
+      imports: ["BiodDriverProtocol", "BiodEventLoop", "BiodPosix"]),
     library("BiodDesktop", in: "Desktop", imports: ["BiodBus", "BiodEventLoop", "BiodPosix"]),
 
     // The PAM module is Embedded Swift, and exports only PAM's functions.
@@ -117,6 +118,7 @@ let package = Package(
     library("BiodProtocol", in: "Protocols/BiodProtocol", imports: ["BiodReports"]),
     library(
       "BiodCTAP", in: "Protocols/CTAP", imports: ["BiodCBOR", "BiodCrypto", "BiodPosix", "BiodSodium"]),
+    library("BiodDriverProtocol", in: "Protocols/DriverProtocol", imports: ["BiodEventLoop", "BiodPosix"]),
     library("BiodPAMFrames", in: "Protocols/PAMFrames"),
     library(
       "BiodSSH", in: "Protocols/SSH", imports: ["BiodBase64", "BiodPosix", "BiodReports", "BiodSodium"]),
@@ -147,6 +149,9 @@ let package = Package(
       "biod-desktop", in: "Tools/biod-desktop",
       imports: ["BiodEventLoop", "BiodGTK", "BiodKeyUse", "BiodKit", "BiodPosix"],
       embedding: ["styles.css"]),
+    program(
+      "biod-drivers", in: "Tools/biod-drivers",
+      imports: ["BiodDriverProtocol", "BiodEventLoop", "BiodFprint", "BiodPosix"]),
     program("biod-uhid", in: "Tools/biod-uhid", imports: ["BiodPosix", "BiodUHID"]),
     library("BiodConsole", in: "Tools/Console", imports: ["BiodPosix", "BiodReports"]),
     library(
@@ -190,7 +195,8 @@ let package = Package(
       "BiodEventLoop", in: "System/EventLoop", imports: ["BiodCGLib", "BiodPosix"], excluding: ["CGLib"]),
     library("BiodFIDO2", in: "System/FIDO2", imports: ["BiodCBOR", "BiodCFIDO2"], excluding: ["CFIDO2"]),
     library(
-      "BiodFprint", in: "System/Fprint", imports: ["BiodCFprint", "BiodCGUsb", "BiodEventLoop", "BiodPosix"],
+      "BiodFprint", in: "System/Fprint",
+      imports: ["BiodCFprint", "BiodCGUsb", "BiodDriverProtocol", "BiodEventLoop", "BiodPosix"],
       excluding: ["CFprint", "CGUsb"]),
     library("BiodGTK", in: "System/GTK", imports: ["BiodCGTK", "BiodEventLoop"], excluding: ["CGTK"]),
     library(
@@ -272,7 +278,7 @@ if Context.environment["BIOD_FUZZ"] != nil {
     .executableTarget(
       name: "fuzz",
       dependencies: [
-        "BiodAccountProtocol", "BiodAccounts", "BiodAuthorization", "BiodBase64", "BiodCBOR", "BiodCTAP",
+        "BiodAccountProtocol", "BiodAccounts", "BiodBase64", "BiodBiometricBridge", "BiodCBOR", "BiodCTAP",
         "BiodEventLoop", "BiodKit", "BiodPAMFrames",
         "BiodPAMModule", "BiodPosix", "BiodProtocol", "BiodSSH", "BiodSodium", "BiodStatements",
         "BiodTextFormats",

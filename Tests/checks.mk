@@ -13,7 +13,7 @@ COVERAGE_FLAGS := --enable-code-coverage -Xswiftc -Xllvm -Xswiftc -runtime-count
 
 # $(call instrumented,KIND,SWIFT-FLAGS,PYTEST-ARGUMENTS)
 define instrumented
-for product in biod biod-server biodPackageTests; do \
+for product in biod biod-drivers biod-server biodPackageTests; do \
   BIOD_INSTRUMENTED=1 swift build --scratch-path .build/$1 $2 --product $$product || exit; \
 done
 $(WITH_POSTGRES) scripts/test-instrumented $1 $(PYTHON) -m pytest -m 'not release_build' $3 $(PYTEST_FLAGS)

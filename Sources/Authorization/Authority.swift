@@ -4,7 +4,6 @@ import BiodBus
 import BiodChallengeSigner
 import BiodEnrollment
 import BiodEventLoop
-import BiodFprint
 import BiodPosix
 import BiodPresence
 import BiodProtocol
@@ -99,7 +98,7 @@ import BiodStorage
       approver: approver, checker: checker, credentials: credentials, signer: signer, store: store)
     self.chips = ChipManagement(readers: readers, chips: chips, audit: store.audit)
     fprintdImport = FprintdImport(
-      approver: approver, fingers: fingers, credentials: credentials, store: store)
+      approver: approver, fingers: fingers, credentials: credentials, readers: readers, store: store)
     busUsers = BusUsers(approver: approver, credentials: credentials, settings: settings)
     busActions = BusActions(
       approver: approver, checker: checker, logins: logins, lockScreens: lockScreens, fingers: fingers,
@@ -121,10 +120,10 @@ import BiodStorage
 
   /// Opens the store in `folder`, or makes one. If the store or its key is unavailable, this calls `waiting`,
   /// and returns once they have been put back or restored. If it must wait for the TPM, it calls
-  /// `unsealing` first. `drivers` gives a child that calls `runDrivers`.
+  /// `unsealing` first. `drivers` gives a new `biod-drivers`.
   package static func open(
     folder: String, settings: DaemonSettings, passwordCheck: [String],
-    drivers: @escaping @Loop () throws -> LinkedChild,
+    drivers: @escaping @Loop () throws -> LinkedProcess,
     unsealing: (Unsealing) throws -> Void, waiting: (Standby) throws -> Void
   ) async throws -> Authority {
     let readers = Readers(drivers: drivers)
@@ -148,9 +147,6 @@ import BiodStorage
     }
     return authority
   }
-
-  /// Makes this the process that runs the readers' drivers for its parent.
-  package nonisolated static func runDrivers() -> Never { DriverHost.run() }
 
   /// What `biod --hash-passphrase` does.
   package nonisolated static func hashPassphrase() throws { try Backup.hashPassphrase() }

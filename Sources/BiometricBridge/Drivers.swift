@@ -1,5 +1,4 @@
 import BiodEventLoop
-import BiodFprint
 import BiodPosix
 
 /// Keeps the drivers' process running. One that ends is replaced at once, unless the last ended unused too.
@@ -11,14 +10,14 @@ import BiodPosix
   private static let longestPause = Duration.seconds(300)
 
   private(set) var problem: String?
-  private let startChild: Readers.StartDrivers
-  private var process: DriverProcess?
+  private let startProcess: Readers.StartDrivers
+  private(set) var process: DriverProcess?
   private var running: Task<Void, Never>?
   private var isStopping = false
   private var found: @Loop (ReaderDevice) -> Void = { _ in }
   private var searched: @Loop () -> Void = {}
 
-  init(_ startChild: @escaping Readers.StartDrivers) { self.startChild = startChild }
+  init(_ startProcess: @escaping Readers.StartDrivers) { self.startProcess = startProcess }
 
   /// Whether a driver is taking long over what may be the writing of firmware.
   var isSlowToStart: Bool { process?.firmwareBegan.map { $0 + Self.searchTime <= .now } ?? false }
@@ -37,7 +36,7 @@ import BiodPosix
         if process?.startedWell == true || began + Self.steadyTime < .now { delay = .zero }
         process = nil
         if delay > .zero {
-          problem = "The readers' drivers keep failing: \(fault ?? "they exit"). See: journalctl -u biod"
+          problem = "The readers' drivers keep failing: \(fault ?? "they exit"). See: journalctl -u 'biod*'"
           searched()
           guard (try? await pause(for: delay)) != nil else { return }
         }
@@ -48,7 +47,7 @@ import BiodPosix
   }
 
   /// Returns once the process has let go of the readers. One that may be writing firmware is left to exit by
-  /// itself, and systemd waits for it before it starts another daemon or powers off.
+  /// itself. Under systemd the next one waits for it, and so does powering off.
   func stop() async {
     isStopping = true
     if isSlowToStart { log("leaving the drivers to finish, since one may be writing firmware") }
@@ -58,7 +57,7 @@ import BiodPosix
   }
 
   private func launch() throws -> DriverProcess {
-    let launched = DriverProcess(try startChild(), found: found) { [self] in
+    let launched = DriverProcess(try startProcess(), found: found) { [self] in
       problem = nil
       searched()
     }

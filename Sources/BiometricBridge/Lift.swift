@@ -1,5 +1,4 @@
 import BiodEventLoop
-import BiodFprint
 
 // Knowing that a finger has left a reader. A chip answers again and again under a finger that stays, and many
 // cannot say whether one is on them. So these listen, and throw away what they hear.
@@ -15,6 +14,7 @@ extension Reader {
 
   /// Between two tries of one request a finger that stays costs only a miss, so `isRetry` waits less.
   func waitForLift(_ gallery: [Print], isRetry: Bool = false) async throws {
+    try await device.open()  // That must not count as time without a finger.
     var wasFelt = true
     while wasFelt {
       let before = contacts

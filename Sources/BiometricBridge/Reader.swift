@@ -1,5 +1,4 @@
 import BiodEventLoop
-import BiodFprint
 import BiodPosix
 
 /// A fingerprint reader. It stays the same object when it comes back as a new device, after it was unplugged
@@ -53,7 +52,9 @@ import BiodPosix
   package func hold() { holders += 1 }
 
   /// Opens the reader now, to learn whether it can be. One that is open may be in the middle of a scan.
-  package func open() async throws { if !isPresent || !(isInUse || isAsleep) { try await use { _ in } } }
+  package func open() async throws {
+    if !isPresent || !(isInUse || isAsleep) { try await use { try await $0.open() } }
+  }
 
   package func release() async throws {
     holders -= 1
@@ -65,7 +66,7 @@ import BiodPosix
     guard isPresent else { throw ReaderError.unplugged }
   }
 
-  /// Waits for the reader to be free, opens it if need be, and runs `body`. The caller must hold it.
+  /// Waits for the reader to be free, and runs `body`. The caller must hold it.
   func use<Value>(_ body: @Loop (ReaderDevice) async throws -> Value) async throws -> Value {
     liftWatch?.cancel()
     return try await useInTurn(body)
@@ -75,8 +76,6 @@ import BiodPosix
     try await gate.pass {
       try await changes.wait { !isPresent || !self.device.hasEnded }
       guard isPresent else { throw ReaderError.unplugged }
-      let device = device
-      if !device.isOpen { try await device.open() }
       try Task.checkCancellation()
       isInUse = true
       defer { isInUse = false }

@@ -1,13 +1,16 @@
 import BiodEventLoop
+import BiodPosix
 
 /// One device in the drivers' process, from plugging in until it is unplugged or that process ends.
-/// It takes one call at a time; `Reader` sees to that. A driver that is late with a call has its process killed,
+/// It takes one call at a time; `Reader` sees to that. A driver that is late with a call has its process ended,
 /// unless any driver there may be writing firmware.
 @Loop package final class ReaderDevice {
   private struct Call {
-    let finish: @Loop (Result<[[UInt8]], any Error>) -> Void
+    let finish: @Loop (Result<[Print], any Error>) -> Void
     /// Nil unless it is a scan.
     let hear: (@Loop (DriverMessage) -> Void)?
+    /// Opening cannot be cancelled, and has the time of any call.
+    var isOpening = false
     var hasAnswered = false
     var isCancelled = false
     /// Its caller has been told that it failed, but the driver still has it.
@@ -15,26 +18,28 @@ import BiodEventLoop
   }
 
   /// How long a call that needs no finger may take.
-  private static let callTime = Duration.seconds(10)
+  static let callTime = Duration.seconds(10)
   /// How long a call may go on once it is cancelled.
   private static let cancelTime = Duration.seconds(2)
   /// How long a scan may go on after its answer, which is usually until the finger lifts.
   private static let liftTime = Duration.seconds(10)
   /// How long the process may be silent during a scan.
-  private static let silentTime = DriverHost.scanningInterval * 3
+  private static let silentTime = DriverLink.scanningInterval * 3
+  /// In bytes. Some forks of libfprint keep a megabyte of features for a finger.
+  private static let printLimit = 4 << 20
 
-  package let name: String
-  package let driver: String
+  let name: String
+  let driver: String
   /// The driver and the device id. A print works on the devices of its identity and no others.
-  package let identity: String
-  package private(set) var state: DeviceState
+  let identity: String
+  private(set) var state: DeviceState
   /// Whether its process has ended. The reader comes back as another device.
-  package private(set) var hasEnded: Bool = false
+  private(set) var hasEnded: Bool = false
   /// Whether the last finger that it felt may still be there. Only seeing the reader empty ends that.
-  package var mayHoldFinger: Bool = false
+  var mayHoldFinger: Bool = false
   /// What it last compared with. A reader can listen only for something.
-  package var lastGallery: [Print] = []
-  package var onChange: @Loop () -> Void = {}
+  var lastGallery: [Print] = []
+  var onChange: @Loop () -> Void = {}
   private let process: DriverProcess
   private let number: Int
   private var call: Call?
@@ -44,21 +49,20 @@ import BiodEventLoop
   init(_ added: DriverMessage, in process: DriverProcess) {
     self.process = process
     number = added.device
-    name = added.text(0)
-    driver = added.text(1)
+    (name, driver) = (added.text(0).printable, added.text(1).printable)
     identity = "\(driver)/\(added.text(2))"
     state = DeviceState(added)
   }
 
-  package var isHot: Bool { state[.isHot] }
-  package var isOpen: Bool { state[.isOpen] }
+  var isHot: Bool { state[.isHot] }
+  var isOpen: Bool { state[.isOpen] }
   var isGone: Bool { state.isGone && call == nil }
 
   // A cancelled open or close would leave it unknown whether the device is open, so these run to the end.
-  package func open() async throws { try await make(DriverMessage(.open)) }
-  package func close() async throws { try await make(DriverMessage(.close)) }
-  package func suspend() async throws { try await make(DriverMessage(.suspend)) }
-  package func resume() async throws { try await make(DriverMessage(.resume)) }
+  func open() async throws { if !isOpen { try await make(DriverMessage(.open)) } }
+  func close() async throws { try await make(DriverMessage(.close)) }
+  func suspend() async throws { try await make(DriverMessage(.suspend)) }
+  func resume() async throws { try await make(DriverMessage(.resume)) }
   package func clearChip() async throws { try await make(DriverMessage(.clear)) }
 
   /// For comparing a new finger with the old, where a print that the chip has lost matches nothing.
@@ -66,16 +70,24 @@ import BiodEventLoop
     do { try await listen(for: gallery, report: report) } catch ReaderError.notOnChip { report(.noMatch) }
   }
 
-  /// Listens for one touch and reports it as soon as it is known. The call itself may go on until the
+  /// Opens the reader, calls `began`, and reports one touch as soon as it is known. The call may go on until the
   /// finger lifts, and an error in that time changes nothing. Without identify, the reader compares
   /// with the first print only. A chip that has lost a print says so without waiting for a touch.
-  package func listen(for gallery: [Print], report: @escaping @Loop (Touch) -> Void) async throws {
+  func listen(
+    for gallery: [Print], began: @escaping @Loop () -> Void = {}, report: @escaping @Loop (Touch) -> Void
+  ) async throws {
     guard state[.canIdentify] || !gallery.isEmpty else { throw ReaderError.notOnChip }
     lastGallery = gallery
     var reported = false
     do {
-      try await makeCancellable(DriverMessage(.listen, prints: gallery)) { [self] message in
-        guard !reported, let touch = Touch(message, among: gallery) else { return }
+      try await makeCancellable(DriverMessage(.listen, items: gallery.map(\.bytes))) { [self] message in
+        if message.kind == .listening, call?.isOpening == true {
+          call?.isOpening = false
+          guard call?.isCancelled == false else { return expectWord(within: Self.cancelTime) }
+          expectWord(within: Self.silentTime)
+          began()
+        }
+        guard !reported, call?.isOpening == false, let touch = Touch(message, among: gallery) else { return }
         reported = true
         call?.hasAnswered = true
         if call?.isCancelled == false { after(Self.liftTime) { [self] in cancel() } }
@@ -92,11 +104,11 @@ import BiodEventLoop
     fingerNumber: Int, user: String, progress: @escaping @Loop (_ done: Int, BadScan?) -> Void
   ) async throws -> Print {
     defer { noteTouchOver() }
-    let order = DriverMessage(.enroll, numbers: [fingerNumber], items: [Array(user.utf8)])
+    let order = DriverMessage(.enroll, numbers: [fingerNumber], texts: [user])
     let prints = try await makeCancellable(order) { message in
       progress(message.number(0) ?? 0, message.number(1).flatMap(BadScan.init(rawValue:)))
     }
-    guard let enrolled = prints.first.flatMap({ Print(serialized: $0) }) else {
+    guard let enrolled = prints.first, (1...Self.printLimit).contains(enrolled.bytes.count) else {
       throw ReaderError.failed("the driver returned no print")
     }
     lastGallery = [enrolled]
@@ -104,11 +116,15 @@ import BiodEventLoop
   }
 
   package func printsOnChip() async throws -> [Print] {
-    try await makeCancellable(DriverMessage(.list)).compactMap { Print(serialized: $0) }
+    try await makeCancellable(DriverMessage(.list))
   }
 
   package func deleteFromChip(_ print: Print) async throws {
-    try await makeCancellable(DriverMessage(.delete, prints: [print]))
+    try await makeCancellable(DriverMessage(.delete, items: [print.bytes]))
+  }
+
+  package func describe(_ print: Print) async throws -> PrintFacts? {
+    try await process.describe(print.bytes)
   }
 
   func hear(_ message: DriverMessage) {
@@ -116,10 +132,13 @@ import BiodEventLoop
     case .changed:
       state = DeviceState(message)
       onChange()
-    case .done: finish(.success(message.items))
+    case .done: finish(.success(message.items.map { Print($0, for: identity) }))
     case .cancelled: finish(.failure(CancellationError()))
     case .failed: finish(.failure(ReaderError(message)))
-    case .scanning: if let call, !call.hasAnswered, !call.isCancelled { expectWord(within: Self.silentTime) }
+    case .scanning:
+      if let call, !call.isOpening, !call.hasAnswered, !call.isCancelled {
+        expectWord(within: Self.silentTime)
+      }
     default: call?.hear?(message)
     }
   }
@@ -140,7 +159,7 @@ import BiodEventLoop
   /// Cancelling the task cancels the call, which still returns only once the driver has finished with it.
   @discardableResult
   private func makeCancellable(_ order: DriverMessage, hear: (@Loop (DriverMessage) -> Void)? = nil)
-    async throws -> [[UInt8]]
+    async throws -> [Print]
   {
     try await withTaskCancellationHandler {
       try Task.checkCancellation()
@@ -152,15 +171,16 @@ import BiodEventLoop
 
   @discardableResult
   private func make(_ order: DriverMessage, hear: (@Loop (DriverMessage) -> Void)? = nil) async throws
-    -> [[UInt8]]
+    -> [Print]
   {
     guard !state.isGone else { throw ReaderError.unplugged }
     guard !hasEnded else { throw ReaderError.crashed }
     guard call?.isAbandoned != true else { throw ReaderError.starting }
     return try await withUnsafeThrowingContinuation { continuation in
-      call = Call(finish: { continuation.resume(with: $0) }, hear: hear)
+      let isOpening = order.kind == .listen
+      call = Call(finish: { continuation.resume(with: $0) }, hear: hear, isOpening: isOpening)
       process.send(order, to: number)
-      expectWord(within: hear == nil ? Self.callTime : Self.silentTime)
+      expectWord(within: hear == nil || isOpening ? Self.callTime : Self.silentTime)
     }
   }
 
@@ -168,10 +188,10 @@ import BiodEventLoop
     guard call?.isCancelled == false else { return }
     call?.isCancelled = true
     process.send(DriverMessage(.cancel), to: number)
-    expectWord(within: Self.cancelTime)
+    if call?.isOpening == false { expectWord(within: Self.cancelTime) }
   }
 
-  private func finish(_ result: Result<[[UInt8]], any Error>) {
+  private func finish(_ result: Result<[Print], any Error>) {
     guard let call = call.take() else { return }
     timer.take()?.cancel()
     wasLastCallCancelled = call.isCancelled
@@ -203,11 +223,5 @@ import BiodEventLoop
       if !Task.isCancelled { try? await giveWay() }
       if !Task.isCancelled { step() }
     }
-  }
-}
-
-extension DriverMessage {
-  @Loop init(_ kind: Kind, prints: [Print]) throws {
-    self.init(kind, items: try prints.map { try $0.serialized() })
   }
 }

@@ -1,13 +1,14 @@
 import BiodEventLoop
-import BiodFprint
 
 /// Every reader that libfprint finds, through hotplug and sleep.
 @Loop package final class Readers {
-  /// Gives a new process that runs `DriverHost`.
-  package typealias StartDrivers = @Loop () throws -> LinkedChild
+  /// Gives a new `biod-drivers`.
+  package typealias StartDrivers = @Loop () throws -> LinkedProcess
 
   /// Waking re-plugs a USB reader. For this long afterwards, a fault is taken to be part of that.
   private static let wakingTime = Duration.seconds(5)
+  /// More than any machine has. Drivers that name others without end must not fill the daemon's memory.
+  private static let limit = 64
 
   /// Every reader seen since start-up, whether or not it is still plugged in.
   package private(set) var known: [Reader] = []
@@ -47,6 +48,12 @@ import BiodFprint
     do {
       try await withDeadline(limit) { [self] in try await changes.wait { isEnumerated } }
     } catch is TimedOut {}
+  }
+
+  /// Nil if the bytes are not a print.
+  package func describe(_ print: [UInt8]) async throws -> PrintFacts? {
+    guard let process = drivers.process else { throw ReaderError.crashed }
+    return try await process.describe(print)
   }
 
   /// Stops every scan, and returns once all readers are suspended.
@@ -97,6 +104,7 @@ import BiodFprint
 
   private func add(_ device: ReaderDevice) {
     let returning = known.first { (!$0.isPresent || $0.device.hasEnded) && $0.identity == device.identity }
+    guard returning != nil || known.count < Self.limit else { return }
     let reader = returning ?? Reader(device, number: known.count, changes: changes)
     if returning == nil { known.append(reader) } else { reader.plugIn(device) }
     device.onChange = { [self, unowned device] in

@@ -1,5 +1,4 @@
 import BiodEventLoop
-import BiodFprint
 
 extension Claimant.Patience {
   /// How many times in a row a reader is reset and asked again after this fault. A lock screen asks only once.

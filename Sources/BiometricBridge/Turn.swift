@@ -1,5 +1,4 @@
 import BiodEventLoop
-import BiodFprint
 
 /// One request's place in the queue for the readers, and its use of them when its turn comes.
 @Loop package final class Turn {
@@ -63,7 +62,7 @@ import BiodFprint
   }
 
   /// Waits for one touch on any reader that has one of `prints`, through pauses, sleep, heat and faults. `cue` is
-  /// called each time the readers start to listen, and always before they do.
+  /// called each time the readers start to listen, and always before a touch is heard.
   package func touch(
     among prints: [Print], on isUsable: (Reader) -> Bool, cue: @escaping @Loop (Reader) -> Void
   ) async throws -> Touch {
@@ -105,7 +104,11 @@ import BiodFprint
     try await waitForTurn()
     let result = Promise<Value>()
     defer { readers.queue.noteTouch(by: self) }
-    start(on: reader, failed: result.fail) { _, device in result.fulfil(try await body(device)) }
+    start(on: reader, failed: result.fail) { _, device in
+      try await device.open()
+      try Task.checkCancellation()
+      result.fulfil(try await body(device))
+    }
     do { return try await result.value() } catch is CancellationError where !Task.isCancelled {
       throw ReaderError.interrupted
     }
@@ -171,14 +174,13 @@ import BiodFprint
     for reader in candidates {
       let gallery = prints.filter { $0.reader == reader.identity }
       start(on: reader, retries: (claimant?.patience ?? .none).retries, failed: failed) { [self] id, device in
-        if let cue {
-          if checksLift || device.mayHoldFinger { try await waitForLift(from: reader, gallery) }
-          try Task.checkCancellation()
+        if cue != nil, checksLift || device.mayHoldFinger { try await waitForLift(from: reader, gallery) }
+        try await device.listen(for: gallery) { [self] in
+          guard let cue else { return }
           mustSeeLift = false
           if !isCued { cue(reader) }
           isCued = true
-        }
-        try await device.listen(for: gallery) { [self] touch in
+        } report: { [self] touch in
           readers.queue.handle(.timePassed)  // A timer can be late.
           guard !first.isSettled, !isLettingGo else { return }
           answered = id

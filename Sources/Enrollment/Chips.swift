@@ -1,7 +1,6 @@
 import BiodAuthCore
 import BiodBiometricBridge
 import BiodEventLoop
-import BiodFprint
 import BiodPosix
 import BiodProtocol
 import BiodSodium
@@ -27,9 +26,7 @@ import BiodSodium
     for reader in readers.known where reader.storesPrints {
       for entry in entries where entry.reader == reader.identity {
         do {
-          guard let print = entry.print.flatMap({ Print(serialized: $0) }) else {
-            throw ReaderError.notOnChip
-          }
+          guard let print = entry.print else { throw ReaderError.notOnChip }
           try await use(reader, isCallerStopped: isCallerStopped) { try await $0.deleteFromChip(print) }
         } catch {
           left += 1
@@ -44,7 +41,8 @@ import BiodSodium
     let chips = readers.known.filter(\.storesPrints).map(\.identity)
     var prints = try displaced.all()
     for (index, owner) in try (chips.isEmpty ? [] : credentials.owners()).enumerated() {
-      prints += try credentials.of(owner).fingers.filter { chips.contains($0.reader) }.compactMap(\.print)
+      prints += try credentials.of(owner).fingers.filter { chips.contains($0.reader) }.compactMap(
+        \.print?.bytes)
       if index % 32 == 31 { try await giveWay() }
     }
     return prints
@@ -55,10 +53,11 @@ import BiodSodium
     async throws
   {
     for bytes in try displaced.all() {
-      guard let print = Print(serialized: bytes), print.reader == reader.identity,
-        owner.isNamed(print.user)
+      guard let facts = try await readers.describe(bytes), facts.reader == reader.identity,
+        owner.isNamed(facts.user)
       else { continue }
-      if try !enrolled(on: reader).contains(where: { $0.print.isSame(as: print) }) {
+      if try await !enrolled(on: reader).contains(where: { facts.isSame(as: $0.facts) }) {
+        let print = Print(bytes, for: facts.reader)
         do {
           try await use(reader, isCallerStopped: isCallerStopped) { try await $0.deleteFromChip(print) }
         } catch let error as ReaderError {
@@ -140,24 +139,28 @@ import BiodSodium
   private func survey(_ reader: Reader, _ device: ReaderDevice) async throws -> [(
     print: Print, entry: ChipPrint
   )] {
-    let onChip = try await device.printsOnChip()
-    let enrolled = try enrolled(on: reader)
-    return try onChip.map { print in
-      let match = enrolled.first { $0.print.isSame(as: print) }
-      let id = sha256(try print.serialized()).prefix(4).map { String(256 + Int($0), radix: 16).dropFirst() }
-        .joined()
-      let label = [print.user, print.label].filter { !$0.isEmpty }.joined(separator: ", ")
-      return (
-        print,
-        ChipPrint(id: id, reader: reader.number, label: label, user: match?.owner.name, finger: match?.finger)
-      )
+    let (onChip, enrolled) = (try await device.printsOnChip(), try await enrolled(on: reader))
+    var found: [(Print, ChipPrint)] = []
+    for print in onChip {
+      guard let facts = try await readers.describe(print.bytes) else { continue }
+      let match = enrolled.first { facts.isSame(as: $0.facts) }
+      let id = sha256(print.bytes).prefix(4).map { String(256 + Int($0), radix: 16).dropFirst() }.joined()
+      let label = [facts.user, facts.label].filter { !$0.isEmpty }.joined(separator: ", ")
+      let entry = ChipPrint(
+        id: id, reader: reader.number, label: label, user: match?.owner.name, finger: match?.finger)
+      found.append((print, entry))
     }
+    return found
   }
 
-  private func enrolled(on reader: Reader) throws -> [(owner: Owner, finger: Finger, print: Print)] {
-    try credentials.allFingers().filter { $0.entry.reader == reader.identity }.compactMap { owner, entry in
-      entry.print.flatMap { Print(serialized: $0) }.map { (owner, entry.finger, $0) }
+  private func enrolled(on reader: Reader) async throws -> [(
+    owner: Owner, finger: Finger, facts: PrintFacts?
+  )] {
+    var found: [(Owner, Finger, PrintFacts?)] = []
+    for (owner, entry) in try credentials.allFingers() where entry.reader == reader.identity {
+      found.append((owner, entry.finger, try await readers.describe(entry.print?.bytes ?? [])))
     }
+    return found
   }
 
   private func use<Value: Sendable>(

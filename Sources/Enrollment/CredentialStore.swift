@@ -1,6 +1,6 @@
 import BiodAuthCore
+import BiodBiometricBridge
 import BiodEventLoop
-import BiodFprint
 import BiodProtocol
 import FoundationEssentials
 
@@ -26,11 +26,10 @@ import FoundationEssentials
   }
 
   package func add(_ print: Print, as finger: Finger, for owner: Owner, detail: String) throws {
-    let bytes = try print.serialized()
-    let entry = EnrolledFinger(finger: finger, reader: print.reader, print: bytes)
+    let entry = EnrolledFinger(finger: finger, reader: print.reader, print: print)
     try store.durably {
       if try !hasAny(owner) { try write(Lockout(), for: owner) }
-      try store.vault.put(bytes, for: owner, kind: Credentials.kind, name: entry.recordName)
+      try store.vault.put(print.bytes, for: owner, kind: Credentials.kind, name: entry.recordName)
       try store.audit.record(
         .fingerEnrolled, user: owner.name, device: entry.reader, detail: "\(finger.rawValue), \(detail)")
     }

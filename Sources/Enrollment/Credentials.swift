@@ -9,8 +9,8 @@ package struct EnrolledFinger: Equatable, Sendable {
   package let finger: Finger
   /// A `Reader.identity`.
   package let reader: String
-  /// The serialized print, or nil if its record was tampered with.
-  package let print: [UInt8]?
+  /// Nil if its record was tampered with.
+  package let print: Print?
 
   var recordName: String { "\(finger.rawValue)/\(reader)" }
 }
@@ -42,7 +42,8 @@ package struct Credentials: Sendable {
       } else if record.name == Self.lockoutName, let content = record.content, !content.isEmpty {
         lockout = try JSONDecoder().decode(Lockout.self, from: Data(content))
       } else if parts.count == 2, let finger = Finger(rawValue: parts[0]) {
-        fingers.append(EnrolledFinger(finger: finger, reader: parts[1], print: record.content))
+        let print = record.content.map { Print($0, for: parts[1]) }
+        fingers.append(EnrolledFinger(finger: finger, reader: parts[1], print: print))
       }
     }
     if lacksLockout { damaged.append(Self.lockoutName) }

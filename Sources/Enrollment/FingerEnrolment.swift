@@ -1,7 +1,6 @@
 import BiodAuthCore
 import BiodBiometricBridge
 import BiodEventLoop
-import BiodFprint
 import BiodProtocol
 
 /// Enrols one finger on one reader. Until it has succeeded, nothing that was there has changed, but for
@@ -36,13 +35,13 @@ import BiodProtocol
   ) async throws {
     let enrolled = fingers.filter { $0.reader == reader.identity }
     let old = enrolled.first { $0.finger == finger }
-    var replaced = old?.print.flatMap { Print(serialized: $0) }
+    var replaced = old?.print
     // fprintd's clients enrol a finger again without deleting it first.
     let rivals = enrolled.filter { style == .confirmed || $0.finger != finger || reader.refusesDuplicates }
     let print = try await turn.run(on: reader) { device in
       let print = try await scan(on: device, unlike: rivals) { twin in
-        guard style == .counted, let old, replaced?.isSame(as: twin) == true else {
-          let name = Finger(number: twin.fingerNumber)?.rawValue ?? "another finger"
+        guard style == .counted, let old, replaced == twin else {
+          let name = enrolled.first { $0.print == twin }?.finger.rawValue ?? "another finger"
           throw Refusal(
             .alreadyEnrolled, "This finger is already enrolled, as \(name). Use another, or delete it first.")
         }
@@ -59,8 +58,11 @@ import BiodProtocol
       }
       return print
     }
-    if let replaced, reader.storesPrints, !replaced.isSame(as: print) {
-      try? await turn.run(on: reader) { await discard(replaced, on: $0) }
+    guard let replaced, reader.storesPrints else { return }
+    try? await turn.run(on: reader) { device in
+      // A chip may have given the new print the old one's place.
+      let (old, new) = try await (device.describe(replaced), device.describe(print))
+      if old?.isSame(as: new) == false { await discard(replaced, on: device) }
     }
   }
 
@@ -74,9 +76,8 @@ import BiodProtocol
     tell(.touch(finger, isSwipe: reader.isSwipe))
     tell(.stage(done: 0, total: total))
     if checks {
-      let gallery = others.compactMap { $0.print.flatMap { Print(serialized: $0) } }
       do {
-        if let twin = try await match(gallery, on: device) { try await makeWay(twin) }
+        if let twin = try await match(others.compactMap(\.print), on: device) { try await makeWay(twin) }
       } catch ReaderError.notOnChip {
         // A print that the chip does not have, as after a restore from another machine, is no twin.
       }

@@ -1,5 +1,4 @@
 import BiodBiometricBridge
-import BiodFprint
 import BiodProtocol
 
 /// What the person is told while a request is under way.

@@ -1,6 +1,5 @@
 import BiodBiometricBridge
 import BiodEventLoop
-import BiodFprint
 import BiodPosix
 import BiodProtocol
 import BiodSodium

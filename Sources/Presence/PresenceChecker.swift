@@ -2,7 +2,6 @@ import BiodAuthCore
 import BiodBiometricBridge
 import BiodEnrollment
 import BiodEventLoop
-import BiodFprint
 import BiodPosix
 import BiodProtocol
 import BiodSodium
@@ -195,16 +194,13 @@ package struct EarlierPresence {
   {
     try await readers.waitUntilFound()
     let entries = try usableFingers(asked.finger, for: request)
-    let gallery = entries.compactMap { entry in
-      entry.print.flatMap { Print(serialized: $0) }.map { (entry, $0) }
-    }
     let turn = Turn(request.claimant, at: readers, isCallerStopped: request.isCallerStopped) {
       tell(.queue($0))
     }
     var (misses, ending) = (0, WhoListens.Ending.fingerFailed)
     defer { turn.end(Task.isCancelled ? .withdrawn : ending) }
     while true {
-      let touch = try await turn.touch(among: gallery.map(\.1), on: request.canReach) { reader in
+      let touch = try await turn.touch(among: entries.compactMap(\.print), on: request.canReach) { reader in
         let own = entries.filter { $0.reader == reader.identity }
         let isAny = entries.count > 1 && (reader.canIdentify || own.count < entries.count)
         tell(.touch(isAny ? nil : own.first?.finger, isSwipe: reader.isSwipe))
@@ -217,7 +213,7 @@ package struct EarlierPresence {
       if let refusal = lockout.fingerRefusal(at: clock()) { throw refusal }
       switch touch {
       case .badScan(let advice): tell(.badScan(advice))
-      case .match(let print) where gallery.contains { $0.1 === print && stored.fingers.contains($0.0) }:
+      case .match(let print) where stored.fingers.contains { $0.print == print }:
         try forgive(stored, after: .finger, for: request)
         ending = .approved
         return print.reader

@@ -11,14 +11,13 @@ import BiodProtocol
   private let folderLocks: [Descriptor]
   private let settings: DaemonSettings
   private var listeners: [String: Listener] = [:]
-  /// The first process for the readers' drivers.
-  private var drivers: LinkedChild?
+  private let driversSocket: String?
   private var authority: Authority?
   private let started = Condition()
   private var dispatch: VarlinkService.Dispatch? { didSet { started.broadcast() } }
 
-  init(_ options: Options, drivers: LinkedChild? = nil) throws {
-    self.drivers = drivers
+  init(_ options: Options) throws {
+    driversSocket = options["drivers"]
     state = options["state"] ?? "/var/lib/biod"
     runtime = options["runtime"] ?? Varlink.defaultRuntimeFolder
     settings = try DaemonSettings(path: options["config"])
@@ -82,8 +81,11 @@ import BiodProtocol
     try open(Varlink.socketName, varlink.serve)
   }
 
-  private func startDrivers() throws -> LinkedChild {
-    try drivers.take() ?? LinkedChild(running: ["/proc/self/exe", "--run-drivers"])
+  private func startDrivers() throws -> LinkedProcess {
+    guard let driversSocket else {
+      return try LinkedProcess(running: [ThisProcess.path(ofSibling: "biod-drivers")])
+    }
+    return LinkedProcess(on: try UnixSocket.connect(to: driversSocket, patience: 1))
   }
 
   private var varlink: VarlinkService {

@@ -5,21 +5,22 @@ import BiodPosix
 import BiodProtocol
 
 let usage = """
-  Usage: biod [--state DIR] [--runtime DIR] [--config FILE]
+  Usage: biod [--state DIR] [--runtime DIR] [--config FILE] [--drivers SOCKET]
 
   The fingerprint daemon. It runs in the foreground, and ends on SIGTERM.
 
-    --state DIR     where the sealed store and its key are kept (/var/lib/biod)
-    --runtime DIR   where the sockets go (/run/biod)
-    --config FILE   settings (/etc/biod.conf, if there is one)
+    --state DIR        where the sealed store and its key are kept (/var/lib/biod)
+    --runtime DIR      where the sockets go (/run/biod)
+    --config FILE      settings (/etc/biod.conf, if there is one)
+    --drivers SOCKET   where systemd starts biod-drivers (without it, they are a child)
 
   """
 
 let options: Options
 do {
   options = try Options(
-    ThisProcess.arguments(), flags: ["help", "version", "run-drivers", "hash-passphrase"],
-    valued: ["state", "runtime", "config", "check-password"])
+    ThisProcess.arguments(), flags: ["help", "version", "hash-passphrase"],
+    valued: ["state", "runtime", "config", "drivers", "check-password"])
   if let extra = options.operands.first { throw Refusal(.invalidInput, "\(extra) is not an option") }
 } catch {
   log("\(error); see biod --help")
@@ -33,8 +34,6 @@ if options.has("help") || options.has("version") {
 do {
   try ThisProcess.keepSecrets()
   ThisProcess.surviveFailedWrites()
-  // The daemon runs itself this way when the process of the readers' drivers has ended.
-  if options.has("run-drivers") { Authority.runDrivers() }
   if options.has("hash-passphrase") {
     try Authority.hashPassphrase()
     ThisProcess.exit(0)
@@ -53,12 +52,9 @@ do {
   ThisProcess.exit(PasswordCheck.Outcome.notTried.rawValue)
 }
 
-// No driver ever runs in the daemon itself.
-let drivers = try? LinkedChild(forking: Authority.runDrivers)
-
-Loop.run { [options, drivers] in
+Loop.run { [options] in
   do {
-    try await Daemon(options, drivers: drivers).run()
+    try await Daemon(options).run()
     ThisProcess.exit(0)
   } catch {
     log("\(error)")

@@ -9,10 +9,9 @@ from pathlib import Path
 from machine import eventually
 
 PASSWORD, PASSCODE, FINGER = "horse9", "271828", "alices"
-DROP_IN_PATH = "/etc/systemd/system/biod.service.d/reader.conf"
-DROP_IN = """[Unit]
-StartLimitIntervalSec=0
-[Service]
+DROP_IN_PATH = "/etc/systemd/system/biod-drivers@.service.d/reader.conf"
+NO_START_LIMIT = "[Unit]\nStartLimitIntervalSec=0\n"
+DROP_IN = """[Service]
 Environment=FP_VIRTUAL_DEVICE=/run/reader/socket
 RuntimeDirectory=reader
 """
@@ -29,6 +28,7 @@ class Daemon:
         digest = hashlib.sha256(data).hexdigest()
         if self.machine.read(f"{path}.installed") != digest:
             self.machine.write(DROP_IN_PATH, DROP_IN)
+            self.machine.write("/etc/systemd/system/biod.service.d/restarts.conf", NO_START_LIMIT)
             self.add_libraries_of(package)
             self.machine.write(path, data)
             self.machine.sh(f"DEBIAN_FRONTEND=noninteractive dpkg -i {path}")

@@ -77,7 +77,10 @@ class TestFprintd(Command, Cases):
         drivers = f"/proc/{self.machine.sh('pgrep -x biod-drivers')}"
         assert LIBRARY in self.machine.read(f"{drivers}/maps")
         assert "STATE_DIRECTORY=/var/lib/fprint" in self.machine.read(f"{drivers}/environ").split("\0")
-        self.machine.sh(f"touch {drivers}/root/var/lib/fprint/pairing")
+        as_drivers = (
+            "nsenter -m -t $(pgrep -x biod-drivers) setpriv --reuid biod-drivers --regid biod-drivers"
+        )
+        self.machine.sh(f"{as_drivers} --clear-groups touch /var/lib/fprint/pairing")
         assert FPRINTD_DROP_IN in self.machine.sh("biodctl doctor --user alice", check=False)
 
 
@@ -86,8 +89,10 @@ class TestDevices(Cases):
 
     def test_the_sandbox_admits_a_chromebooks_reader_and_spi_devices(self):
         def opening(name, numbers):
-            join = "echo $$ >/sys/fs/cgroup/system.slice/biod.service/cgroup.procs"
             self.machine.sh(f"mknod /dev/{name} c {numbers}; systemctl restart biod")
+            eventually(lambda: self.daemon.status()["readers"], "the drivers to start")
+            group = self.machine.sh("cut -d : -f 3 /proc/$(pgrep -x biod-drivers)/cgroup")
+            join = f'echo $$ >"/sys/fs/cgroup{group}/cgroup.procs"'
             return self.machine.sh(f"sh -c '{join}; : <>/dev/{name}'; rm /dev/{name}")
 
         # The numbers of /dev/uinput, and of an SPI device that is not there.
@@ -97,7 +102,10 @@ class TestDevices(Cases):
 
     @pytest.mark.parametrize(
         "device, product, access",
-        [("usb-wacom-tablet", "0000", "root 600"), ("usb-ccid", "4433", "plugdev 660")],
+        [
+            ("usb-wacom-tablet", "0000", "biod-drivers:root 660"),
+            ("usb-ccid", "4433", "biod-drivers:plugdev 660"),
+        ],
         ids=["reader", "with_smart_card"],
     )
     def test_a_closed_drivers_reader_starts_the_daemon_and_is_closed_to_users(self, device, product, access):
@@ -111,7 +119,7 @@ class TestDevices(Cases):
             find = f"udevadm trigger -nv -s usb -a idProduct={product}"
             path = eventually(lambda: self.machine.sh(find), "the USB device")
             eventually(lambda: self.machine.is_running("biod"), "udev to start the daemon")
-            assert self.machine.sh(f"stat -c '%G %a' $(udevadm info -rq name {path})") == access
+            assert self.machine.sh(f"stat -c '%U:%G %a' $(udevadm info -rq name {path})") == access
         finally:
             self.machine.monitor("device_del", id="closed")
             self.machine.sh("rm /run/udev/rules.d/60-closed.rules; udevadm control --reload")

@@ -1,7 +1,6 @@
 // fuzz NAME CORPUS [LIBFUZZER-OPTION...] fuzzes one parser, and fuzz NAME FILE repeats one input.
 // With no arguments, it lists the names.
 
-import BiodAuthorization
 import BiodPosix
 import Glibc
 
@@ -9,6 +8,7 @@ let harnesses: KeyValuePairs<String, any Harness.Type> = [
   "pam": PAMHarness.self, "varlink": VarlinkHarness.self, "ssh": SSHHarness.self,
   "statement": StatementHarness.self, "email": EmailHarness.self, "form": FormHarness.self,
   "origin": OriginHarness.self, "cbor": CBORHarness.self, "hid": HIDHarness.self,
+  "drivers": DriversHarness.self,
 ]
 
 typealias Test = @convention(c) (UnsafePointer<UInt8>?, Int) -> Int32
@@ -20,7 +20,6 @@ func runLibFuzzer(
 ) -> Int32
 
 let arguments = CommandLine.arguments
-if arguments.last == "--run-drivers" { Authority.runDrivers() }  // The daemon runs itself.
 guard arguments.count > 2, let chosen = harnesses.first(where: { $0.key == arguments[1] })?.value else {
   for (name, _) in harnesses { print(name) }
   exit(arguments.count == 1 ? 0 : 2)

@@ -71,6 +71,7 @@ install -D -m 644 -t %{buildroot}%{_datadir}/licenses/biod LICENSE
 install -D -m 644 -t %{buildroot}%{_datadir}/doc/biod README.md docs/*.md
 
 %post
+systemd-sysusers %{_prefix}/lib/sysusers.d/biod.conf || :
 # The labels come first: systemd gives the sockets the daemon's domain as it makes them.
 if [ -e %{_sysconfdir}/selinux/targeted ]; then
   semodule -s targeted -X 200 -i %{selinux_module} &&
@@ -86,7 +87,7 @@ fi
 %posttrans
 if [ -d /run/systemd/system ]; then
   systemctl daemon-reload || :
-  udevadm control --reload && udevadm trigger --subsystem-match=usb --subsystem-match=spidev || :
+  udevadm control --reload && udevadm trigger -s usb -s spidev -s misc -s hidraw || :
   systemctl try-restart biod.service || :
   for unit in biod.socket biod-import.service; do
     ! systemctl --quiet is-enabled $unit || systemctl --no-block start $unit || :

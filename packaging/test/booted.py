@@ -19,6 +19,7 @@ from console import (
     start,
     touch,
 )
+from sandboxes import check_drivers_unit, check_sandboxes
 from steps import ACCOUNT_PASSWORD, add_user, apt, eventually, expect, passed, password_works, sh
 
 
@@ -154,28 +155,19 @@ def check_devices():
         'SUBSYSTEM=="usb", ATTR{idVendor}=="08ff", GROUP="plugdev", MODE="0660", TAG+="uaccess"\n'
     )
     sh("udevadm control --reload; systemctl stop biod.service")
-    assert plug("08ff", "0001")[1] == "root:plugdev 660"
+    assert plug("08ff", "0001")[1] == "biod-drivers:plugdev 660"
     expect("inactive", "systemctl is-active biod.service")
     node, access = plug("08ff", "2580")
-    assert access == "root:root 600", access
+    assert access == "biod-drivers:root 660", access
+    assert sh("cat $(udevadm trigger -nv -s usb -a idProduct=2580)/power/persist") == "0"
     eventually(lambda: sh("systemctl is-active biod", check=False) == "active", lambda: "udev to start biod")
     await_daemon()
     expect("08ff:2580", "biodctl status --json")
     passed("a device with a supported id is closed to users, starts the daemon, and is found by it")
 
-    # These run in the same sandbox as the daemon and its children.
-    probe = Path("/etc/systemd/system/biod.service.d/probe.conf")
-    probe.write_text(f"""[Service]
-ExecStartPre=sh -c ': <>{node}'
-ExecStartPre=sh -c '! head -c 1 /dev/vda'
-ExecStartPre=sh -c 'echo key | systemd-creds encrypt --with-key=tpm2 --name=k - /tmp/k && \\
-  systemd-creds decrypt --name=k /tmp/k - | grep -q key'
-""")
-    sh("chown nobody /dev/tpmrm0; systemctl daemon-reload; systemctl restart biod")
-    probe.unlink()
+    check_sandboxes(node)
     sh("echo >/sys/kernel/config/usb_gadget/reader/UDC; systemctl daemon-reload; systemctl restart biod")
     await_daemon()
-    passed("the sandbox opens the reader and seals to the TPM, and cannot read the disk")
 
 
 def delete_user():
@@ -224,6 +216,7 @@ run_steps(
     server_booted.upgrade_remove_and_purge,
     use_as_desktop,
     check_devices,
+    check_drivers_unit,
     delete_user,
     upgrade_remove_and_purge,
 )

@@ -92,7 +92,8 @@ def await_security_key():
 
 
 def run_steps(*steps):
-    for unit in ("biod", "fprintd"):
+    # In the versions that an upgrade starts from, the daemon ran the drivers.
+    for unit in ("biod", "biod-drivers@", "fprintd"):
         folder = Path(f"/etc/systemd/system/{unit}.service.d")
         folder.mkdir()
         (folder / "reader.conf").write_text(DROP_IN)

@@ -1,10 +1,9 @@
 import BiodBiometricBridge
 import BiodEventLoop
-import BiodFprint
 
 /// Why a scan was of no use, and what went wrong with a reader. fprintd's API has a word for each.
-package typealias BadScan = BiodFprint.BadScan
-package typealias ReaderError = BiodFprint.ReaderError
+package typealias BadScan = BiodBiometricBridge.BadScan
+package typealias ReaderError = BiodBiometricBridge.ReaderError
 /// Why a request had to give up the finger.
 package typealias Pause = WhoListens.Pause
 

@@ -136,6 +136,11 @@ import BiodStorage
     return Administrator(name: name, detail: describe(), report: report)
   }
 
+  /// biod-uhid has a user of its own, for whom this is the only right.
+  func requireBeingHIDRelay() async throws {
+    if try await Account.lookUp(uid: uid)?.owner.isNamed("biod-uhid") != true { try requirePrivilege() }
+  }
+
   func requirePrivilege() throws {
     guard isPrivileged else { throw Refusal(.permissionDenied, "Only root can do this. Use sudo.") }
   }

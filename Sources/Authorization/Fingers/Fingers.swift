@@ -3,7 +3,6 @@ import BiodBiometricBridge
 import BiodChallengeSigner
 import BiodEnrollment
 import BiodEventLoop
-import BiodFprint
 import BiodProtocol
 
 /// Enrolling and deleting fingers.

@@ -1,8 +1,8 @@
 import BiodAuthCore
 import BiodBase64
+import BiodBiometricBridge
 import BiodEnrollment
 import BiodEventLoop
-import BiodFprint
 import BiodPosix
 import BiodProtocol
 
@@ -11,16 +11,22 @@ import BiodProtocol
   let approver: Approver
   let fingers: Fingers
   let credentials: CredentialStore
+  let readers: Readers
   let store: Store
 
   /// Takes over a print of fprintd's. It changes nothing if that finger is enrolled.
   package func importPrint(_ call: ImportPrint, for caller: Caller) async throws -> Imported {
     try caller.requirePrivilege()
     let (bytes, finger) = (Base64.standard.decode(call.print) ?? [], call.finger)
+    let described: PrintFacts?
+    do { described = try await readers.describe(bytes) } catch {
+      throw Refusal(
+        .unavailable, "The readers' drivers do not answer, and only they read prints. See: biodctl doctor")
+    }
     let consent = try await approver.consent(
       from: caller, password: nil, for: call.user, mayInvalidate: call.invalidate == true)
     let request = consent.request
-    guard let print = Print(serialized: bytes) else { throw Refusal(.invalidInput, "It is damaged.") }
+    guard let print = described else { throw Refusal(.invalidInput, "It is damaged.") }
     guard request.owner.isNamed(print.user), print.fingerNumber == finger.number else {
       store.audit.note(.tampering, user: request.owner.name, detail: "import of a print made for another")
       throw Refusal(.tampered, "It was made for another user or finger than its place says.")
@@ -29,7 +35,8 @@ import BiodProtocol
     guard !enrolled.contains(where: { $0.finger == finger && $0.reader == print.reader }) else {
       return Imported(isNew: false)
     }
-    try fingers.add(print, as: finger, with: consent, detail: "imported, \(request.detail)")
+    try fingers.add(
+      Print(bytes, for: print.reader), as: finger, with: consent, detail: "imported, \(request.detail)")
     return Imported(isNew: true)
   }
 

@@ -2,7 +2,7 @@ import BiodPosix
 import BiodProtocol
 
 /// The unencrypted prints that fprintd left behind, in USER/DRIVER/DEVICE/FINGER. Drivers keep their firmware and
-/// pairing keys in folders beside the users'.
+/// pairing keys beside the users' folders, and nothing that they can change counts as a user's.
 enum FprintdPrints {
   static let folder = "/var/lib/fprint"
 
@@ -10,7 +10,8 @@ enum FprintdPrints {
   /// becomes a path.
   static func users(named name: String?) -> [String] {
     ((try? Files.list(folder)) ?? []).filter { user in
-      (name.map { Name($0) == Name(user) } ?? true) && !fingers(of: user).isEmpty
+      (name.map { Name($0) == Name(user) } ?? true) && Files.isFolder(user, keptByOwnerOf: folder)
+        && !fingers(of: user).isEmpty
     }
   }
 

@@ -17,9 +17,9 @@ import BiodProtocol
   }
 
   /// Waits until the active local user is one who gets the device. Returns the caller that stands for whatever they
-  /// send through it, which only root's `helper` may relay.
+  /// send through it, which only biod-uhid may relay.
   package func deviceUser(for helper: Caller) async throws -> Caller {
-    try helper.requirePrivilege()
+    try await helper.requireBeingHIDRelay()
     return try await seat.sessions.first {
       for user in seat.activeUsers.map(Caller.passkeyDevice) where await getsDevice(user) { return user }
       return nil

@@ -99,7 +99,7 @@ import BiodStorage
       message:
         "A reader's driver is still starting, and may be writing firmware. Use the password meanwhile.",
       remedy:
-        "Leave the machine on and awake. If ten minutes change nothing, run: sudo systemctl kill -s KILL biod"
+        "Leave the machine on and awake. If ten minutes change nothing, run: sudo systemctl kill -s KILL 'biod-drivers@*'"
     )
   }
 

@@ -14,26 +14,26 @@ package struct DeviceState: Equatable {
   /// The bus and the address of a USB reader, or nothing.
   private let usb: [Int]
 
-  init(enrollStages: Int, usb: [Int], flags has: (Flag) -> Bool) {
+  package init(enrollStages: Int, usb: [Int], flags has: (Flag) -> Bool) {
     self.enrollStages = enrollStages
     self.usb = usb
     flags = Flag.allCases.reduce(0) { has($1) ? $0 | 1 << $1.rawValue : $0 }
   }
 
-  init(_ message: DriverMessage) {
+  package init(_ message: DriverMessage) {
     flags = message.number(0) ?? 0
-    enrollStages = message.number(1) ?? 0
+    enrollStages = min(message.number(1) ?? 0, 1000)
     usb = Array(message.numbers.dropFirst(2))
   }
 
-  var numbers: [Int] { [flags, enrollStages] + usb }
+  package var numbers: [Int] { [flags, enrollStages] + usb }
 
   package var usbPlace: (Int, Int)? { usb.count == 2 ? (usb[0], usb[1]) : nil }
 
   /// libfprint lets go of a removed device only once it is closed.
-  var isGone: Bool { self[.isRemoved] && !self[.isOpen] }
+  package var isGone: Bool { self[.isRemoved] && !self[.isOpen] }
 
   package subscript(flag: Flag) -> Bool { flags & 1 << flag.rawValue != 0 }
 
-  mutating func clear(_ cleared: [Flag]) { for flag in cleared { flags &= ~(1 << flag.rawValue) } }
+  package mutating func clear(_ cleared: [Flag]) { for flag in cleared { flags &= ~(1 << flag.rawValue) } }
 }

@@ -1,12 +1,16 @@
 import BiodCGLib
 import BiodPosix
 
-/// A child process that stays, and talks to its parent over a socket, which is its standard input.
-/// It inherits no other descriptor but standard output and standard error.
-package struct LinkedChild: Sendable {
+/// A process that stays, and talks to this one over a socket, which is its standard input.
+package struct LinkedProcess: Sendable {
   package let socket: Descriptor
-  private let pid: Int32
+  /// Nil unless it is a child.
+  private let pid: Int32?
 
+  /// For one that systemd starts for this connection. It must exit when the connection ends.
+  package init(on socket: Descriptor) { (self.socket, pid) = (socket, nil) }
+
+  /// The child inherits no other descriptor but standard output and standard error.
   package init(running arguments: [String]) throws {
     let (ours, theirs) = try UnixSocket.pair()
     var argv = arguments.map { g_strdup($0) } + [nil]
@@ -20,21 +24,16 @@ package struct LinkedChild: Sendable {
     (socket, pid) = (ours, child)
   }
 
-  /// Runs `main` in a copy of this process, which saves loading the program again. Call this only before there
-  /// is a thread, the loop or any secret.
-  package init(forking main: () -> Never) throws {
-    let (ours, theirs) = try UnixSocket.pair()
-    (socket, pid) = (ours, try ThisProcess.fork(standardInput: theirs, main))
-  }
-
-  /// Kills it, unless it has ended. The promise says whether it had exited with 0. Call this once.
-  @Loop package func end() -> Promise<Bool> {
+  /// Hangs up, kills a child, and promises that it has gone. Call this once.
+  @Loop package func end() -> Promise<Void> {
+    UnixSocket.hangUp(socket)
+    guard let pid else { return .spawn {} }
     kill(pid, SIGKILL)
-    let ended = Promise<Bool>()
-    let data = Callback<Int32>.retain { ended.fulfil($0 == 0) }
+    let ended = Promise<Void>()
+    let data = Callback<Void>.retain { ended.fulfil(()) }
     g_child_watch_add_full(G_PRIORITY_DEFAULT, pid, childCallback, data, releaseCallback)
     return ended
   }
 }
 
-private let childCallback: GChildWatchFunc = { _, status, data in Callback<Int32>.call(data, status) }
+private let childCallback: GChildWatchFunc = { _, _, data in Callback<Void>.call(data, ()) }

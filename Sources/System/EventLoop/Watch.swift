@@ -52,6 +52,9 @@ import BiodPosix
   package static func termination(_ body: @escaping @Loop () -> Void) {
     for signal in [SIGTERM, SIGINT] { _ = Watch(signal: signal, body) }
   }
+
+  /// The same for SIGHUP.
+  package static func hangUp(_ body: @escaping @Loop () -> Void) { _ = Watch(signal: SIGHUP, body) }
 }
 
 private let descriptorCallback: GUnixFDSourceFunc = { _, _, data in

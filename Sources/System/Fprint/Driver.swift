@@ -1,16 +1,23 @@
 import BiodCFprint
 import BiodCGUsb
+import BiodDriverProtocol
 import BiodEventLoop
 import BiodPosix
 
 /// One `FpDevice` in the drivers' process, with each of its calls made `async` and its `Quirk`s evened out.
-@Loop final class Driver {
+@Loop package final class Driver {
+  package enum Scan {
+    case match(LoadedPrint)
+    case noMatch
+    case badScan(BadScan)
+  }
+
   /// A driver that gives up waiting for a finger does so later than this, and every other timeout is sooner.
   private static let longWait = Duration.seconds(30)
   private static let noReason = ReaderError.failed("its driver gives no reason")
 
   nonisolated(unsafe) let handle: UnsafeMutablePointer<FpDevice>
-  private(set) var wasOpened = false
+  package private(set) var wasOpened: Bool = false
   private let quirks: Set<Quirk>
   /// The bus and the address of a USB reader.
   private let usb: [Int]
@@ -28,11 +35,11 @@ import BiodPosix
   deinit { g_object_unref(handle) }
 
   /// Its name, its driver and its device id.
-  var names: [String] {
+  package var names: [String] {
     [fp_device_get_name(handle), fp_device_get_driver(handle), fp_device_get_device_id(handle)].map(text)
   }
 
-  var state: DeviceState {
+  package var state: DeviceState {
     DeviceState(enrollStages: enrollStages, usb: usb) { flag in
       switch flag {
       case .isOpen: fp_device_is_open(handle) != 0
@@ -62,7 +69,7 @@ import BiodPosix
     return read(&value)
   }
 
-  func has(_ quirk: Quirk) -> Bool { quirks.contains(quirk) }
+  package func has(_ quirk: Quirk) -> Bool { quirks.contains(quirk) }
 
   private func has(_ feature: FpDeviceFeature) -> Bool { fp_device_has_feature(handle, feature) != 0 }
 
@@ -70,16 +77,16 @@ import BiodPosix
     fp_device_get_finger_status(handle).rawValue & status.rawValue != 0
   }
 
-  func open() async throws {
+  package func open() async throws {
     try await call(fp_device_open, fp_device_open_finish)
     wasOpened = true
   }
 
-  func close() async throws { try await call(fp_device_close, fp_device_close_finish) }
-  func suspend() async throws { try await call(fp_device_suspend, fp_device_suspend_finish) }
-  func resume() async throws { try await call(fp_device_resume, fp_device_resume_finish) }
+  package func close() async throws { try await call(fp_device_close, fp_device_close_finish) }
+  package func suspend() async throws { try await call(fp_device_suspend, fp_device_suspend_finish) }
+  package func resume() async throws { try await call(fp_device_resume, fp_device_resume_finish) }
 
-  func listen(for gallery: [Print], report: @escaping @Loop (Touch) -> Void) async throws {
+  package func listen(for gallery: [LoadedPrint], report: @escaping @Loop (Scan) -> Void) async throws {
     while true {
       let began = ContinuousClock.now
       do { return try await scan(for: gallery, report: report) } catch ReaderError.timedOut {
@@ -88,7 +95,7 @@ import BiodPosix
     }
   }
 
-  private func scan(for gallery: [Print], report: @escaping @Loop (Touch) -> Void) async throws {
+  private func scan(for gallery: [LoadedPrint], report: @escaping @Loop (Scan) -> Void) async throws {
     let canIdentify = has(FP_DEVICE_FEATURE_IDENTIFY) && !has(.identifyHidesBadScans)
     let identifies = gallery.isEmpty || gallery.count > 1 && canIdentify
     var reported = false
@@ -100,7 +107,7 @@ import BiodPosix
         // A reader that was given only the first print may still say that it saw one of the others.
         let unasked = identifies ? [] : gallery.dropFirst()
         let found = gallery.first { $0.handle == match } ?? unasked.first { same($0.handle, scan) }
-        report(found.map(Touch.match) ?? .noMatch)
+        report(found.map(Scan.match) ?? .noMatch)
       }
       reported = true
     }
@@ -127,9 +134,9 @@ import BiodPosix
     }
   }
 
-  func enroll(
+  package func enroll(
     fingerNumber: Int, user: String, progress: @escaping @Loop (_ done: Int, BadScan?) -> Void
-  ) async throws -> Print {
+  ) async throws -> LoadedPrint {
     var stagesDone = 0
     let data = Callback<(Int, GLibError?)>.retain { done, error in
       stagesDone = done
@@ -153,7 +160,7 @@ import BiodPosix
         fp_device_enroll_finish(handle, $0, $1)
       }
       guard let print else { throw ReaderError.failed("the driver returned no print") }
-      return Print(taking: print)
+      return LoadedPrint(taking: print)
     } catch let error as ReaderError where error == Self.noReason {
       if stagesDone >= enrollStages { throw ReaderError.duplicate }  // That is checked after the last stage.
       throw ReaderError.failed(
@@ -161,7 +168,7 @@ import BiodPosix
     }
   }
 
-  func printsOnChip() async throws -> [Print] {
+  package func printsOnChip() async throws -> [LoadedPrint] {
     let list: UnsafeMutablePointer<GPtrArray>?
     do {
       list = try await call(errorIsFreed: false) {
@@ -175,11 +182,11 @@ import BiodPosix
     guard let list else { return [] }
     defer { g_ptr_array_unref(list) }
     return UnsafeBufferPointer(start: list.pointee.pdata, count: Int(list.pointee.len)).compactMap {
-      OpaquePointer(g_object_ref($0)).map(Print.init(taking:))
+      OpaquePointer(g_object_ref($0)).map(LoadedPrint.init(taking:))
     }
   }
 
-  func deleteFromChip(_ print: Print) async throws {
+  package func deleteFromChip(_ print: LoadedPrint) async throws {
     // libfprint reports success for a delete that the driver cannot do.
     guard has(FP_DEVICE_FEATURE_STORAGE_DELETE) else { throw ReaderError.failed("it cannot delete prints") }
     if has(.deletesByName) { fp_print_set_username(print.handle, nil) }
@@ -190,7 +197,7 @@ import BiodPosix
     }
   }
 
-  func clearChip() async throws {
+  package func clearChip() async throws {
     try await call(fp_device_clear_storage, fp_device_clear_storage_finish)
   }
 

@@ -5,7 +5,7 @@ import BiodEventLoop
 // Finding devices, and hearing of changes to them.
 extension Driver {
   /// Calls `found` for each device that is there now, and later for each that is plugged in.
-  static func enumerate(_ found: @escaping @Loop (Driver) -> Void) {
+  package static func enumerate(_ found: @escaping @Loop (Driver) -> Void) {
     let context = fp_context_new()  // It lasts as long as the process.
     connect(context, "device-added") { handle in
       if let handle { found(Driver(handle.assumingMemoryBound(to: FpDevice.self))) }
@@ -14,7 +14,7 @@ extension Driver {
   }
 
   /// Calls `body` whenever a USB device is plugged in, before libfprint shows it to its drivers.
-  static func beforeEachProbe(_ body: @escaping @Loop () -> Void) {
+  package static func beforeEachProbe(_ body: @escaping @Loop () -> Void) {
     let hook: GSignalEmissionHook = { _, _, _, data in
       Callback<Void>.call(data, ())
       return 1
@@ -24,7 +24,7 @@ extension Driver {
     g_signal_add_emission_hook(signal, 0, hook, Callback<Void>.retain { _ in body() }, releaseCallback)
   }
 
-  func onChange(_ body: @escaping @Loop () -> Void) { Self.connect(handle, "notify") { _ in body() } }
+  package func onChange(_ body: @escaping @Loop () -> Void) { Self.connect(handle, "notify") { _ in body() } }
 
   /// Connects to a signal that has one argument.
   private static func connect(

@@ -1,11 +1,10 @@
 import BiodCFprint
+import BiodDriverProtocol
 import BiodEventLoop
 
 /// An enrolled finger as libfprint holds it: minutiae, or a reference to a print on the reader's chip.
-@Loop package final class Print {
+@Loop package final class LoadedPrint {
   nonisolated(unsafe) let handle: OpaquePointer
-  /// What it was read from.
-  private var bytes: [UInt8]?
 
   init(taking handle: OpaquePointer) { self.handle = handle }
 
@@ -15,13 +14,11 @@ import BiodEventLoop
       return nil
     }
     self.init(taking: handle)
-    self.bytes = bytes
   }
 
   deinit { g_object_unref(UnsafeMutableRawPointer(handle)) }
 
   package func serialized() throws -> [UInt8] {
-    if let bytes { return bytes }
     var data: UnsafeMutablePointer<guchar>?
     var count: gsize = 0
     _ = try checked { fp_print_serialize(handle, &data, &count, $0) }
@@ -29,26 +26,18 @@ import BiodEventLoop
     return Array(UnsafeBufferPointer(start: data, count: Int(count)))
   }
 
-  /// The `Reader.identity` of the readers that can use this print.
-  package var reader: String {
-    "\(text(fp_print_get_driver(handle)))/\(text(fp_print_get_device_id(handle)))"
-  }
-
-  package var user: String { text(fp_print_get_username(handle)) }
-
-  /// libfprint's number for the finger: 1 to 10, or 0 if unknown.
-  package var fingerNumber: Int { Int(fp_print_get_finger(handle).rawValue) }
-
-  package var label: String { text(fp_print_get_description(handle)) }
-
-  /// Whether both have the same data for the same reader. In libfprint's forks `fp_print_equal` aborts the process
-  /// on their own type of print.
-  package func isSame(as other: Print) -> Bool {
-    guard reader == other.reader, let own = try? serialized(), let others = try? other.serialized() else {
-      return false
-    }
-    return Self.holds(for: own) { _, _, data in
-      Self.holds(for: others) { _, _, otherData in g_variant_equal(.init(data), .init(otherData)) != 0 }
+  /// In libfprint's forks `fp_print_equal` aborts the process on their own type of print, so a digest stands in.
+  package static func facts(of bytes: [UInt8]) -> PrintFacts? {
+    guard let print = LoadedPrint(serialized: bytes) else { return nil }
+    return withRecord(of: bytes) { _, _, data in
+      let digest = g_compute_checksum_for_data(
+        G_CHECKSUM_SHA256, g_variant_get_data(data)?.assumingMemoryBound(to: UInt8.self),
+        g_variant_get_size(data))
+      defer { g_free(digest) }
+      return PrintFacts(
+        reader: "\(text(fp_print_get_driver(print.handle)))/\(text(fp_print_get_device_id(print.handle)))",
+        user: text(fp_print_get_username(print.handle)), label: text(fp_print_get_description(print.handle)),
+        fingerNumber: Int(fp_print_get_finger(print.handle).rawValue), digest: text(digest))
     }
   }
 
@@ -56,17 +45,18 @@ import BiodEventLoop
   private static func isWellFormed(_ bytes: [UInt8]) -> Bool {
     // Raw data for a chip; NBIS minutiae; and the SIGFM features that forks of libfprint take from small sensors.
     let shapes: [Int32: String] = [1: "v", 2: "(a(aiaiai))", 3: "(a(ay))"]
-    return holds(for: bytes) { type, finger, data in
-      finger <= 10 && shapes[type] == text(g_variant_get_type_string(data))
-        && (type != 2 || arePlausible(minutiae: data))
-    }
+    return true
+      == withRecord(of: bytes) { type, finger, data in
+        finger <= 10 && shapes[type] == text(g_variant_get_type_string(data))
+          && (type != 2 || arePlausible(minutiae: data))
+      }
   }
 
-  /// False if the bytes are not libfprint's record of a print.
-  private static func holds(
-    for bytes: [UInt8], _ test: (_ type: Int32, _ finger: UInt8, _ data: OpaquePointer?) -> Bool
-  ) -> Bool {
-    guard bytes.count > 3, bytes.starts(with: "FP3".utf8) else { return false }
+  /// Nil if the bytes are not libfprint's record of a print.
+  private static func withRecord<Value>(
+    of bytes: [UInt8], _ read: (_ type: Int32, _ finger: UInt8, _ data: OpaquePointer?) -> Value
+  ) -> Value? {
+    guard bytes.count > 3, bytes.starts(with: "FP3".utf8) else { return nil }
     let body = g_bytes_new(Array(bytes[3...]), gsize(bytes.count - 3))
     let type = g_variant_type_new("(issbymsmsia{sv}v)")
     let record = g_variant_ref_sink(g_variant_new_from_bytes(type, body, 0))
@@ -77,8 +67,8 @@ import BiodEventLoop
       g_variant_type_free(type)
       g_bytes_unref(body)
     }
-    return g_variant_is_normal_form(record) != 0
-      && test(g_variant_get_int32(fields[0]), g_variant_get_byte(fields[1]), data)
+    guard g_variant_is_normal_form(record) != 0 else { return nil }
+    return read(g_variant_get_int32(fields[0]), g_variant_get_byte(fields[1]), data)
   }
 
   /// The matcher trusts places and angles, and a wild angle keeps it, and so every reader, busy for seconds.

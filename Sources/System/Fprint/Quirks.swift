@@ -1,7 +1,7 @@
 import BiodCFprint
 
 /// A way in which a driver differs from what libfprint documents. Only the table here names a driver.
-enum Quirk {
+package enum Quirk {
   /// Deleting a print also deletes every other that has the same user and finger.
   case deletesByName
   /// It says that it feels a finger whenever its wait for one ends, also by a cancel or a timeout.

@@ -1,7 +1,7 @@
 import BiodCUHID
 import BiodPosix
 
-/// A USB HID device made through `/dev/uhid`. It is unplugged when this object goes.
+/// A USB HID device made through `/dev/uhid`. It is unplugged when that file is closed.
 package final class VirtualDevice {
   package enum Event {
     /// A program wrote this report, after its number.
@@ -14,9 +14,10 @@ package final class VirtualDevice {
   /// Readable when there is an event.
   package let file: Descriptor
 
-  package init(name: String, serial: String, descriptor: [UInt8]) throws {
-    file = try Descriptor(readingAndWriting: "/dev/uhid")
-    try attempt("make a HID device") { [file] in
+  /// `file` is `/dev/uhid`, open for reading and writing.
+  package init(on file: Descriptor, name: String, serial: String, descriptor: [UInt8]) throws {
+    self.file = file
+    try attempt("make a HID device") {
       uhid_create_usb(file.number, name, serial, descriptor, UInt8(clamping: descriptor.count))
     }
   }

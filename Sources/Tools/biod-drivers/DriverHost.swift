@@ -1,12 +1,10 @@
+import BiodDriverProtocol
 import BiodEventLoop
+import BiodFprint
 import BiodPosix
 
-/// The drivers' process: it makes the calls that the daemon sends on its standard input, and reports back.
-/// It has no key and no store. See `DriverProcess`.
-@Loop package final class DriverHost {
-  /// How often it says that a scan is still under way.
-  static let scanningInterval = Duration.seconds(10)
-
+/// Makes the calls that the daemon sends, and reports back. `DriverProcess` is the daemon's side.
+@Loop final class DriverHost {
   private let link = DriverLink(.input)
   private lazy var firmware = FirmwareGuard(telling: link)
   private var drivers: [Int: Driver] = [:]
@@ -15,13 +13,10 @@ import BiodPosix
   private var calls: [Int: Task<Void, Never>] = [:]
   private var added = 0
 
-  package nonisolated static func run() -> Never {
-    ThisProcess.setName("biod-drivers")
-    ThisProcess.endOnlyWithParent()
-    Loop.run { DriverHost().start() }
+  func start() {
+    link.start(hear: hear, broken: firmware.exit)
+    firmware.exitWhenToldTo()
   }
-
-  private func start() { link.start(hear: hear, broken: firmware.exit) }
 
   private func enumerate() {
     // Enumerating turns the loop from inside, so it gets a source of its own, which is blocked meanwhile.
@@ -54,9 +49,7 @@ import BiodPosix
     added += 1
     let (number, state) = (added, driver.state)
     (drivers[number], states[number]) = (driver, state)
-    link.send(
-      DriverMessage(.added, numbers: state.numbers, items: driver.names.map { Array($0.utf8) }), about: number
-    )
+    link.send(DriverMessage(.added, numbers: state.numbers, texts: driver.names), about: number)
     // A finger that is not there is gone again before the driver returns to the loop.
     let waits = driver.has(.feelsFingerAtEveryStop)
     driver.onChange { [self] in
@@ -85,6 +78,9 @@ import BiodPosix
   private func hear(_ order: DriverMessage) {
     let number = order.device
     if order.kind == .enumerate { return enumerate() }
+    if order.kind == .describe {
+      return link.send(order.items.first.flatMap(LoadedPrint.facts)?.message ?? DriverMessage(.described))
+    }
     if order.kind == .cancel { return calls[number]?.cancel() ?? () }
     guard let driver = drivers[number] else { return link.send(ReaderError.unplugged.message, about: number) }
     calls[number] = Loop.spawn { [self] in
@@ -92,7 +88,7 @@ import BiodPosix
       do {
         // A driver may have work left over, and would take the new call for the one that it belongs to.
         try await giveWay()
-        answer = try DriverMessage(.done, prints: await obey(order, with: driver))
+        answer = try await DriverMessage(.done, items: obey(order, with: driver).map { try $0.serialized() })
       } catch let error as ReaderError {
         (answer, wasUnplugged) = (error.message, error == .unplugged)
       } catch {
@@ -106,31 +102,36 @@ import BiodPosix
     }
   }
 
-  private func obey(_ order: DriverMessage, with driver: Driver) async throws -> [Print] {
+  private func obey(_ order: DriverMessage, with driver: Driver) async throws -> [LoadedPrint] {
     func tell(_ message: DriverMessage) { link.send(message, about: order.device) }
-    func prints() throws -> [Print] {
-      try order.items.map { bytes in
-        guard let print = Print(serialized: bytes) else { throw ReaderError.failed("a print is damaged") }
-        return print
-      }
-    }
+    // One that this libfprint cannot read must not cost the others their turn.
+    let prints =
+      [.listen, .delete].contains(order.kind) ? order.items.map { LoadedPrint(serialized: $0) } : []
+    let readable = prints.compactMap { $0 }
+    guard readable.isEmpty == prints.isEmpty else { throw ReaderError.failed("a print is damaged") }
     let isScan = order.kind == .listen || order.kind == .enroll
-    let timer = isScan ? Watch(every: Self.scanningInterval) { tell(DriverMessage(.scanning)) } : nil
+    let timer = isScan ? Watch(every: DriverLink.scanningInterval) { tell(DriverMessage(.scanning)) } : nil
     defer { timer?.cancel() }
-    let isFirstOpening = order.kind == .open && !driver.wasOpened
-    if isFirstOpening { firmware.begin() }
-    defer { if isFirstOpening { firmware.end() } }
     switch order.kind {
-    case .open: try await driver.open()
+    case .open: try await open(driver)
     case .close: try await driver.close()
     case .suspend: try await driver.suspend()
     case .resume: try await driver.resume()
     case .clear: try await driver.clearChip()
     case .list: return try await driver.printsOnChip()
-    case .delete: for print in try prints() { try await driver.deleteFromChip(print) }
+    case .delete: for print in readable { try await driver.deleteFromChip(print) }
     case .listen:
-      let gallery = try prints()
-      try await driver.listen(for: gallery) { tell($0.message(among: gallery)) }
+      if !driver.state[.isOpen] { try await open(driver) }
+      try Task.checkCancellation()
+      tell(DriverMessage(.listening))
+      try await driver.listen(for: readable) { scan in
+        switch scan {
+        case .match(let print):
+          tell(DriverMessage(.match, numbers: prints.indices.filter { prints[$0] === print }))
+        case .noMatch: tell(DriverMessage(.noMatch))
+        case .badScan(let advice): tell(DriverMessage(.badScan, numbers: [advice.rawValue]))
+        }
+      }
     case .enroll:
       let print = try await driver.enroll(fingerNumber: order.number(0) ?? 0, user: order.text(0)) {
         tell(DriverMessage(.stage, numbers: [$0] + ($1.map { [$0.rawValue] } ?? [])))
@@ -139,5 +140,12 @@ import BiodPosix
     default: throw ReaderError.failed("\(order.kind) is not a call")
     }
     return []
+  }
+
+  private func open(_ driver: Driver) async throws {
+    guard !driver.wasOpened else { return try await driver.open() }
+    firmware.begin()
+    defer { firmware.end() }
+    try await driver.open()
   }
 }

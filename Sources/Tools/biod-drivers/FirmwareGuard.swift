@@ -1,3 +1,4 @@
+import BiodDriverProtocol
 import BiodEventLoop
 import BiodPosix
 
@@ -5,23 +6,33 @@ import BiodPosix
 /// may never work again. libfprint does not say when that is. Drivers do it while the readers are being found,
 /// or when a reader is first opened, and Broadcom's takes five minutes.
 @Loop final class FirmwareGuard {
+  private typealias State = (writers: Int, isExiting: Bool)
+
   private let link: DriverLink
-  private var writers = 0
-  private var isExiting = false
+  private let state = Lock<State>((0, false))
 
   init(telling link: DriverLink) { self.link = link }
 
-  /// Until the matching `end`, the daemon does not kill this process, and nor does the daemon's death.
+  /// systemd sends SIGHUP. The daemon cannot signal another user's process, and hangs up instead. A thread of its own
+  /// waits for that, since a driver may have hung the loop.
+  func exitWhenToldTo() {
+    Watch.hangUp(exit)
+    try? startThread { [state] in
+      UnixSocket.waitForHangUp(.input)
+      Self.change(state) { $0.isExiting = true }
+    }
+  }
+
+  /// Until the matching `end`, the daemon does not end this process, and nor does the daemon's death.
   func begin() {
-    writers += 1
+    Self.change(state) { $0.writers += 1 }
     ThisProcess.outliveParent()
     link.send(DriverMessage(.firmwareBegins))
   }
 
   func end() {
-    writers -= 1
-    guard writers == 0 else { return }
-    if isExiting { ThisProcess.exitAtOnce(0) }
+    Self.change(state) { $0.writers -= 1 }
+    guard state.withLock({ $0.writers == 0 }) else { return }
     ThisProcess.endOnlyWithParent()
     link.send(DriverMessage(.firmwareEnds))
   }
@@ -37,9 +48,15 @@ import BiodPosix
 
   /// Takes no more calls, and exits as soon as that is safe.
   func exit() {
-    link.flush()
+    link.send(DriverMessage(.leaving))
     link.stop()
-    isExiting = true
-    if writers == 0 { ThisProcess.exitAtOnce(0) }
+    Self.change(state) { $0.isExiting = true }
+  }
+
+  private nonisolated static func change(_ state: Lock<State>, _ body: (inout State) -> Void) {
+    state.withLock {
+      body(&$0)
+      if $0.isExiting, $0.writers == 0 { ThisProcess.exitAtOnce(0) }
+    }
   }
 }

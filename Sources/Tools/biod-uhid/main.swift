@@ -29,7 +29,8 @@ func relay(for daemon: Descriptor) throws {
   guard first.count == reportSize else { return }
   let uid = UInt32(startOf: first[...])
   // The udev rule gives the device to the user whose uid is its serial number.
-  let device = try VirtualDevice(name: "biod passkeys", serial: String(uid), descriptor: reportDescriptor)
+  let device = try VirtualDevice(
+    on: .input, name: "biod passkeys", serial: String(uid), descriptor: reportDescriptor)
   var isClientWaiting = false
   while true {
     let limit = isClientWaiting ? patience : -1
@@ -52,8 +53,10 @@ func relay(for daemon: Descriptor) throws {
 
 // It serves one device and ends. systemd starts it again, for the next.
 do {
-  guard try ThisProcess.arguments().isEmpty else {
-    log("it takes no arguments; see biod(8)")
+  // systemd opens it, since this program's user may not.
+  let hasDevice = FileFacts(.input)?.identity == FileFacts(path: "/dev/uhid")?.identity
+  guard try ThisProcess.arguments().isEmpty, hasDevice else {
+    log("it takes no arguments, and /dev/uhid as its standard input; see biod(8)")
     ThisProcess.exit(2)
   }
   let folder = ThisProcess.environment("BIOD_RUNTIME_DIR") ?? "/run/biod"

@@ -43,7 +43,12 @@ struct ReaderFindings {
       looksLikeReader(device) && !status.readers.contains { $0.usb == device.id }
     }
     .map {
-      Finding(
+      if let user = SystemUser.uid(named: "biod-drivers"), $0.owner.map({ $0 != user }) == true {
+        return Finding(
+          subject: "reader", message: "The drivers may not open the reader \($0.id) \($0.product)".trimmed,
+          remedy: "Give it to them with a udev rule; see: man biod-check-reader")
+      }
+      return Finding(
         subject: "reader", message: "libfprint does not support the reader \($0.id) \($0.product)".trimmed,
         remedy: Self.ofPythonValidity.contains($0.id)
           ? "It works with python-validity and open-fprintd, but not beside biod. For the way back, run: biod-check-reader"
@@ -73,7 +78,7 @@ struct ReaderFindings {
     return Set(libraries.flatMap { names(in: "\($0)/libfprint-2/tod-1") }).sorted().map {
       finding(
         ofDriver: "The closed driver \($0) is installed",
-        remedy: "Only libfprint's TOD fork loads it. For its errors, see: journalctl -u biod")
+        remedy: "Only libfprint's TOD fork loads it. For its errors, see: journalctl -u 'biod*'")
     }
   }
 

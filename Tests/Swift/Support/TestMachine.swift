@@ -38,8 +38,7 @@ struct OnLoop: SuiteTrait, TestTrait, TestScoping {
       *) exit 1 ;;
     esac
     """
-  /// The drivers run in the daemon's program, which is built beside the tests.
-  private static let daemon = ThisProcess.path(ofSibling: "biod")
+  private static let drivers = ThisProcess.path(ofSibling: "biod-drivers")
   /// libfprint reads the reader's path from the environment, so machines start one at a time.
   private static let starting = Gate()
 
@@ -60,7 +59,7 @@ struct OnLoop: SuiteTrait, TestTrait, TestScoping {
       let authority = Authority(
         store: store, keyFile: keyFile, settings: try DaemonSettings(path: folder.path + "/conf"),
         passwordCheck: ["/bin/sh", "-c", Self.passwordCheck, folder.path],
-        readers: Readers { try LinkedChild(running: [Self.daemon, "--run-drivers"]) }, clock: clock.read)
+        readers: Readers { try LinkedProcess(running: [Self.drivers]) }, clock: clock.read)
       try await authority.readers.readers.waitUntilFound()
       return authority
     }

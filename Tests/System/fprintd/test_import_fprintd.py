@@ -43,6 +43,23 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+def test_what_the_drivers_user_could_have_put_in_fprintds_folder_is_nobodys_print(fresh, store):
+    folder = store(
+        {f"{user}/{RIGHT_INDEX}": fprintd_print(user, 7, "one") for user in ("alice", "bob", "root")}
+    )
+    shutil.chown(folder / "root", "nobody")
+    (folder / "bob").rename(folder.parent / "elsewhere")
+    (folder / "bob").symlink_to(folder.parent / "elsewhere")
+    assert fresh.json("import-fprintd", folder)["imported"] == ["alice right-index-finger"]
+    shutil.copytree(folder, sandbox.FPRINTD_PRINTS, symlinks=True, dirs_exist_ok=True)
+    try:
+        shutil.chown(sandbox.FPRINTD_PRINTS / "root", "nobody")
+        assert fresh.json("remove-fprintd-prints", "--yes") == {"users": ["alice"]}
+    finally:
+        (sandbox.FPRINTD_PRINTS / "bob").unlink()
+        shutil.rmtree(sandbox.FPRINTD_PRINTS / "root")
+
+
 def test_importing_is_repeatable_and_leaves_the_originals(fresh, store):
     folder = store(
         {

@@ -28,7 +28,8 @@ class Machine:
 
     def run(self, line):
         script = "".join(f"mount --bind {self.root}{place} {place}; " for place in PLACES)
-        command = ["unshare", "--mount", "sh", "-ec", f"{script} mount -t tmpfs none /run; {line}"]
+        users = f"install -D {PACKAGING}/systemd/biod.sysusers /run/sysusers.d/biod.conf"
+        command = ["unshare", "--mount", "sh", "-ec", f"{script} mount -t tmpfs none /run; {users}; {line}"]
         environment = os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
         environment["PATH"] = f"{self.root}/bin:{environment['PATH']}"
         return subprocess.check_output(command, env=environment, text=True, stdin=subprocess.DEVNULL)
@@ -127,7 +128,7 @@ def test_a_purge_keeps_the_store_and_says_how_to_destroy_it(machine):
 
 def test_a_purge_leaves_nothing_that_the_next_install_would_take_for_fprintd(machine):
     machine.install()
-    (machine.root / "var/lib/fprint").mkdir()  # As biod.service does.
+    (machine.root / "var/lib/fprint").mkdir()  # As the drivers' unit does.
     machine.remove()
     machine.script("postrm", "purge")
     assert "is on" in machine.install()

@@ -8,6 +8,7 @@ from contextlib import closing
 
 import pytest
 from fido2 import cbor
+from support import sandbox
 from support.ctap import KEEP_ALIVE, Key, Plug, Site
 from support.waiting import eventually
 
@@ -278,7 +279,18 @@ class TestTheDevice:
             biod.status()
             assert raw.status(PROBE) == 0
 
-    def test_only_root_may_relay(self, logind, biod):
+    def test_biod_uhids_own_user_may_relay_and_do_nothing_else_of_roots(self, logind, biod):
+        sandbox.run("systemd-sysusers", sandbox.PROJECT / "packaging/systemd/biod.sysusers")
+        biod.ctl("passkey", "enable", by="alice")
+        logind.add_session("alice")
+        with self.helper(biod, "biod-uhid") as helper:
+            assert self.owner(helper) == "alice"
+        with self.helper(biod, "biod-drivers") as helper:
+            assert helper.recv(64) == b""
+        for command in ("audit", "verify"), ("status", "--user", "alice"):
+            assert "Only root" in biod.ctl(*command, by="biod-uhid", expect=1).stderr
+
+    def test_no_ordinary_user_may_relay(self, logind, biod):
         biod.ctl("passkey", "enable", by="alice")
         logind.add_session("alice")
         with self.helper(biod, "bob") as helper:

@@ -2,10 +2,11 @@
 
 import os
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
-from support import pam
+from support import pam, sandbox
 from support.clock import speed_up
 from support.daemon import finish
 from support.desktop import LOCK_SCREEN, MATCH, configure, finger_login
@@ -63,6 +64,44 @@ def test_the_drivers_have_a_process_of_their_own_without_the_store_or_the_socket
     assert not [name for name in files if str(biod.state) in name or "socket:" in name and name in daemons]
     biod.reader.touch("one")
     assert login.result() == pam.SUCCESS
+
+
+def test_the_daemon_loads_no_library_of_the_drivers(biod):
+    assert finger_login(biod) == pam.SUCCESS
+    ours, theirs = (Path(f"/proc/{pid}/maps").read_text() for pid in (biod.process.pid, biod.drivers()))
+    for library in "libfprint", "libusb", "libgusb", "libpixman":
+        assert library in theirs and library not in ours
+
+
+def test_drivers_of_another_user_are_ended_by_hanging_up_and_then_started_again(make_daemon, folder):
+    daemon, path = make_daemon("device"), folder / "drivers.sock"
+    folder.chmod(0o777)
+    variables = [f"--setenv={name}={value}" for name, value in daemon.environment.items()]
+    as_bob = [*sandbox.as_user("bob"), daemon.programs / "biod-drivers"]
+    command = ["systemd-socket-activate", "--accept", "--inetd", f"--listen={path}", *variables, *as_bob]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as systemd:
+
+        def drivers():
+            return [
+                int(pid)
+                for pid in Path(f"/proc/{systemd.pid}/task/{systemd.pid}/children").read_text().split()
+            ]
+
+        try:
+            eventually(path.exists, "the drivers' socket")
+            daemon.arguments += ["--drivers", path]
+            daemon.start().enroll()
+            [first] = drivers()
+            login = begin_login(daemon).expect("info", "finger")
+            daemon.reader.send("SET_CANCELLATION_ENABLED 0")
+            login.process.kill()
+            assert has_ended(first) and daemon.children() == {}
+            assert finger_login(daemon) == pam.SUCCESS
+            last = drivers()[-1]
+            daemon.kill()
+            assert has_ended(last)
+        finally:
+            systemd.terminate()
 
 
 @pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGTERM])

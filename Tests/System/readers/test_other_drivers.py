@@ -53,6 +53,14 @@ def test_a_drivers_library_environment_and_state_are_taken_over(hardware):
     assert "should work" in check() and f"{DROP_INS}/driver.conf" in check()
 
 
+@pytest.mark.parametrize(
+    "names, kept", [("fprint", []), ('a "fprint" fprint/b', ["StateDirectory=a fprint/b"])]
+)
+def test_the_folder_of_fprintds_prints_is_not_given_to_the_drivers(hardware, names, kept):
+    hardware.write(f"{DROP_INS}/driver.conf", f"[Service]\nStateDirectory={names}\n")
+    assert taken() == kept and "should work" in check()
+
+
 def test_drop_ins_are_read_as_systemd_reads_them(hardware):
     packaged = "/usr/lib/systemd/system/fprintd.service.d"
     hardware.write(f"{DROP_INS}/1.conf", "[Service]\nEnvironment=CLEARED=1")
@@ -134,6 +142,18 @@ def test_the_doctor_and_the_check_name_the_readers_of_python_validity(hardware, 
     [(message, remedy)] = findings(make_daemon().start()).items()
     assert usb_id in message and "python-validity" in remedy
     assert "python3-validity" in check(expect=1)
+
+
+def test_the_doctor_names_a_reader_that_udev_has_not_given_to_the_drivers(hardware, make_daemon):
+    sandbox.run("systemd-sysusers", sandbox.PROJECT / "packaging/systemd/biod.sysusers")
+    hardware.plug("1234:5678", "Fingerprint reader")
+    hardware.write("/sys/bus/usb/devices/1-1234.5678/uevent", "MAJOR=189\nDEVNAME=bus/usb/001/002\n")
+    hardware.write("/dev/bus/usb/001/002")
+    daemon = make_daemon().start()
+    [(message, remedy)] = findings(daemon).items()
+    assert "may not open the reader 1234:5678" in message and "udev rule" in remedy
+    sandbox.run("chown", "biod-drivers", "/dev/bus/usb/001/002")
+    assert "does not support" in "".join(findings(daemon))
 
 
 @pytest.mark.parametrize("has_reader", [False, True])

@@ -31,7 +31,7 @@ def usermod(*words):
 
 def copy_programs(folder):
     folder.mkdir()
-    for name in "biod", "biodctl", "biod-agent", "biod-account", "biod-server", "pam_biod.so", "pam-host":
+    for name in "biod biod-drivers biodctl biod-agent biod-account biod-server pam_biod.so pam-host".split():
         shutil.copy(BUILD / name, folder)
     # These come before the host's own on the PATH, if it has fprintd.
     for alias in "enroll", "verify", "list", "delete":

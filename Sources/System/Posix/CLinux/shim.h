@@ -22,13 +22,10 @@ static const short linux_spawn_setsid = 0x80;
 
 int linux_accept4(int, void *, void *, int) __asm__("accept4");
 int linux_memfd_create(const char *, unsigned) __asm__("memfd_create");
-int linux_fork(void) __asm__("fork");
-void linux_closefrom(int) __asm__("closefrom");
 int linux_setresuid(unsigned, unsigned, unsigned) __asm__("setresuid");
 char *linux_strptime(const char *, const char *, struct tm *) __asm__("strptime");
 
 static inline int linux_forbid_dumps(void) { return prctl(PR_SET_DUMPABLE, 0); }
-static inline void linux_name_process(const char *name) { prctl(PR_SET_NAME, name); }
 static inline void linux_signal_at_parents_death(int signal) { prctl(PR_SET_PDEATHSIG, signal); }
 
 // A message with room for one descriptor. The macros that find it are not visible to Swift.

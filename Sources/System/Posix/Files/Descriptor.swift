@@ -19,10 +19,6 @@ package final class Descriptor: Sendable {
     self.init(owning: try attempt("open \(path)") { open(path, flags | O_CLOEXEC, 0o600) })
   }
 
-  package convenience init(readingAndWriting path: String) throws(SystemError) {
-    try self.init(path: path, flags: O_RDWR)
-  }
-
   deinit {
     if !isForeign || (try? startThread { [number] in close(number) }) == nil { close(number) }
   }
@@ -48,6 +44,8 @@ package final class Descriptor: Sendable {
     }
     return files[index]
   }
+
+  package func neverBlock() { _ = fcntl(number, F_SETFL, O_NONBLOCK) }
 
   package func makeExecutable() throws(SystemError) {
     try attempt("make a file executable") { fchmod(number, 0o700) }

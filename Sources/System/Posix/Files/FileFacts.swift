@@ -10,6 +10,7 @@ package struct FileFacts: Equatable, Sendable {
 
   package let identity: Identity
   package let size: Int
+  package let owner: UInt32
   /// False for a folder, a pipe or a device.
   package let isRegular: Bool
   private let modified: Duration
@@ -28,7 +29,7 @@ package struct FileFacts: Equatable, Sendable {
 
   private init(_ facts: stat) {
     identity = Identity(device: UInt64(facts.st_dev), inode: UInt64(facts.st_ino))
-    size = Int(facts.st_size)
+    (size, owner) = (Int(facts.st_size), facts.st_uid)
     isRegular = facts.st_mode & S_IFMT == S_IFREG
     modified = .seconds(facts.st_mtim.tv_sec) + .nanoseconds(facts.st_mtim.tv_nsec)
   }

@@ -18,6 +18,14 @@ extension Files {
       ? (facts.st_uid, facts.st_gid) : nil
   }
 
+  /// Whether `name` in `parent` is a folder, and no link to one, that belongs to root or to that parent's owner.
+  package static func isFolder(_ name: String, keptByOwnerOf parent: String) -> Bool {
+    var (own, parents) = (stat(), stat())
+    return lstat("\(parent)/\(name)", &own) == 0 && stat(parent, &parents) == 0
+      && own.st_mode & S_IFMT == S_IFDIR
+      && [0, parents.st_uid].contains(own.st_uid)
+  }
+
   package static func isLink(_ path: String) -> Bool { linkTarget(path) != nil }
 
   /// Waits for the lock on a folder. It lasts as long as the descriptor.

@@ -15,6 +15,12 @@ package struct USBDevice: Sendable {
   package var bus: Int { Int(attribute("busnum")) ?? -1 }
   package var address: Int { Int(attribute("devnum")) ?? -1 }
 
+  /// Whose its node is, if it has one.
+  package var owner: UInt32? {
+    let name = attribute("uevent").split(separator: "\n").first { $0.hasPrefix("DEVNAME=") }?.dropFirst(8)
+    return name.flatMap { FileFacts(path: "/dev/\($0)")?.owner }
+  }
+
   /// The firmware marks the ports inside the case as fixed. Where it says nothing, as for an outside
   /// hub, the reader counts as external: one that listens under a lid costs less than one that never does.
   package var isExternal: Bool { attribute("removable") != "fixed" }

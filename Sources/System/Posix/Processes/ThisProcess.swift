@@ -62,18 +62,6 @@ package enum ThisProcess {
     setrlimit(__rlimit_resource_t(RLIMIT_CORE.rawValue), &none)
   }
 
-  /// Runs `main` in a copy of this process that has only the three standard descriptors. Returns its pid.
-  package static func fork(standardInput: Descriptor, _ main: () -> Never) throws(SystemError) -> Int32 {
-    let child = try attempt("start a process") { linux_fork() }
-    guard child == 0 else { return child }
-    dup2(standardInput.number, STDIN_FILENO)
-    linux_closefrom(STDERR_FILENO + 1)
-    main()
-  }
-
-  /// Sets the name that ps and the journal show, of 15 bytes at most.
-  package static func setName(_ name: String) { linux_name_process(name) }
-
   /// The kernel kills this process when its parent ends. It ignores the signals that ask their whole group to
   /// end, so that the parent can finish with it first.
   package static func endOnlyWithParent() {

@@ -36,8 +36,9 @@ package enum UnixSocket {
       let number = (3..<3 + Int32(count)).first(where: { boundPath(of: $0) == path })
     else { return nil }
     _ = fcntl(number, F_SETFD, FD_CLOEXEC)
-    _ = fcntl(number, F_SETFL, O_NONBLOCK)
-    return Descriptor(owning: number)
+    let socket = Descriptor(owning: number)
+    socket.neverBlock()
+    return socket
   }
 
   package static func accept(on listener: Descriptor) throws(SystemError) -> Descriptor {
@@ -92,6 +93,12 @@ package enum UnixSocket {
 
   /// Ends a connection, even one that another thread is reading from.
   package static func hangUp(_ socket: Descriptor) { shutdown(socket.number, Int32(SHUT_RDWR)) }
+
+  /// Returns once the peer has ended the connection. It reads nothing.
+  package static func waitForHangUp(_ socket: Descriptor) {
+    var polled = pollfd(fd: socket.number, events: 0, revents: 0)
+    while poll(&polled, 1, -1) < 1 {}
+  }
 
   /// The process at the other end and its effective user, as the kernel recorded them on connecting.
   package static func peer(of socket: Descriptor) throws(SystemError) -> (pid: Int32, uid: UInt32) {

@@ -43,6 +43,8 @@ extension Command {
           "Skipped \(path): the name is not UTF-8. Rename the user with usermod -l.".printable + "\n")
         continue
       }
+      // The drivers keep their own folders here, and could put prints in those.
+      guard Files.isFolder(user, keptByOwnerOf: root) else { continue }
       // fprintd keeps USER/DRIVER/DEVICE/FINGER, with the finger's number in hexadecimal.
       for path in entries("\(root)/\(user)").flatMap(entries).flatMap(entries) {
         guard let name = path.split(separator: "/").last,
