@@ -106,7 +106,14 @@ def check_drivers_unit():
         await_daemon()
         log_in("new")
         log_out()
-    assert sh(f"stat -c %U /proc/{drivers()}") == "biod-drivers"
+    for name in "biod-drivers", "biod-uhid":
+        assert sh(f"ps -o user:20= -C {name}") == name
+    private = sh(
+        "for pid in $(pgrep -x 'biod|biod-drivers|biod-uhid'); do grep Pss_Anon /proc/$pid/smaps_rollup; done"
+    )
+    kilobytes = [int(line.split()[1]) for line in private.splitlines()]
+    assert len(kilobytes) == 3 and sum(kilobytes) < 8000, private
+    passed(f"after logins the three processes hold {sum(kilobytes)} kB of their own")
     sh("systemctl stop biod.service")
     eventually(lambda: not drivers(), lambda: "the drivers to end with the daemon")
     assert not sh("systemctl list-units --failed --no-legend 'biod*'")
