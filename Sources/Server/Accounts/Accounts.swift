@@ -87,3 +87,10 @@ package final class Accounts: Sendable {
     (recentUse, pruning, mailQueued) = (old.recentUse, old.pruning, old.mailQueued)
   }
 }
+
+/// A setting that cannot be used, or that does not fit the state folder.
+package struct BadSetting: Error, CustomStringConvertible {
+  package let description: String
+
+  package init(_ description: String) { self.description = description }
+}

@@ -14,6 +14,8 @@ struct JournalEntry: Encodable {
   var port: UInt16?
   var detail: String?
 
+  static func notice(_ detail: String) { JournalEntry(event: "notice", detail: detail).write() }
+
   static func failure(_ event: String, _ error: any Error) {
     JournalEntry(level: "error", event: event, detail: "\(error)").write()
   }

@@ -45,13 +45,13 @@ package final class Server: Sendable {
     (self.port, self.folder, self.clock) = (port, folder, clock)
     var configuration = try Configuration(settings, port: port, folder: folder, clock: clock)
     configuration.policy.hashCost = hashCost
-    let storage = Storage(folder: folder, postgresURL: try settings.postgresURL())
+    let storage = Storage(
+      folder: folder, postgresURL: try settings.postgresURL(), policy: configuration.policy)
     try prepare()
-    let store = try storage.openToServe(
-      settings, readers: max(4, min(16, ThisProcess.processors)), clock: clock)
+    let accounts = try storage.openToServe(
+      readers: max(4, min(16, ThisProcess.processors)), clock: clock, notice: JournalEntry.notice)
     // The operator's routes need `self`, so they come with the second.
-    current = Lock(
-      Running(configuration, Accounts(store: store, policy: configuration.policy), adding: [], after: nil))
+    current = Lock(Running(configuration, accounts, adding: [], after: nil))
     use(configuration)
     try Self.adoptJWTAlgorithm(running.accounts)
     let http = try HTTPServer(listener: listener, identity: configuration.identity) { [unowned self] in

@@ -13,41 +13,39 @@ package struct Storage: Sendable {
     fileName, fileName + "-journal", dumpName, "master.key", "master.key.new",
   ]
 
-  package let folder: String
+  private let folder: String
   private let postgresURL: String?
+  private let policy: Accounts.Policy
   private var file: String { "\(folder)/\(Self.fileName)" }
 
-  package init(folder: String, postgresURL: String?) {
-    (self.folder, self.postgresURL) = (folder, postgresURL)
+  package init(folder: String, postgresURL: String?, policy: Accounts.Policy) {
+    (self.folder, self.postgresURL, self.policy) = (folder, postgresURL, policy)
   }
 
   /// A key is never taken up by a second database, since rotating it there would leave the first unreadable.
   package func open(
     readers: Int, clock: @escaping @Sendable () -> Timestamp, mayCreate: Bool = true, upgrades: Bool = true
-  ) throws
-    -> AccountStore
-  {
+  ) throws -> Accounts {
     let hasKey = KeyFiles(folder: folder).has(.current)
     let hasFile = Files.exists(file) && !SealedStore.isEmptied(file)
     guard hasKey || mayCreate else {
       throw Problem(.notFound, "\(folder) has no master.key. Name the server's folder with --state.")
     }
     guard postgresURL != nil || hasFile || !hasKey else {
-      throw ServerSettings.Mistake(
-        description:
-          "\(folder) has a master key, but \(Self.fileName) is missing or empty. For PostgreSQL, give the --config that names it; otherwise restore a backup."
+      throw BadSetting(
+        "\(folder) has a master key, but \(Self.fileName) is missing or empty. For PostgreSQL, give the --config that names it; otherwise restore a backup."
       )
     }
     guard postgresURL == nil || !hasFile else {
-      throw ServerSettings.Mistake(
-        description:
-          "\(folder) holds accounts in SQLite. To take them to PostgreSQL, run biod-server move-to-postgresql; to start without them, use another --state folder."
+      throw BadSetting(
+        "\(folder) holds accounts in SQLite. To take them to PostgreSQL, run biod-server move-to-postgresql; to start without them, use another --state folder."
       )
     }
     try Files.makeFolder(folder, mode: 0o700)
-    return try AccountStore(folder: folder, readers: readers, upgrades: upgrades, clock: clock) {
+    let store = try AccountStore(folder: folder, readers: readers, upgrades: upgrades, clock: clock) {
       try connect($0, mayCreate: mayCreate, upgrades: upgrades)
     }
+    return Accounts(store: store, policy: policy)
   }
 
   private func connect(_ migrations: [String], mayCreate: Bool, upgrades: Bool) throws -> any Database {
@@ -63,42 +61,35 @@ package struct Storage: Sendable {
     }
     let database = try PostgresDatabase(url: postgresURL, migrations: migrations, upgrades: upgrades)
     guard try mayCreate || !SealedStore(database).isEmpty() else {
-      throw ServerSettings.Mistake(
-        description: "no server has used this database; check the setting database")
+      throw BadSetting("no server has used this database; check the setting database")
     }
     return database
   }
 
   /// For a server that is starting. It adopts a backup in SQLite, since whoever put that beside master.key could as
   /// well have replaced the key. Others can write to PostgreSQL, so there the operator must say that it is one.
-  func openToServe(_ settings: ServerSettings, readers: Int, clock: @escaping @Sendable () -> Timestamp)
-    throws
-    -> AccountStore
+  package func openToServe(readers: Int, clock: @escaping @Sendable () -> Timestamp, notice: (String) -> Void)
+    throws -> Accounts
   {
     do {
       return try open(readers: readers, clock: clock)
     } catch let unavailable as KeyUnavailable where unavailable.isBackup && postgresURL == nil {
-      if try adoptBackup(settings) {
-        JournalEntry(event: "notice", detail: "\(file) is a restored backup, and now has a new master key")
-          .write()
-      }
+      if try adoptBackup() { notice("\(file) is a restored backup, and now has a new master key") }
       return try open(readers: readers, clock: clock)
     }
   }
 
   /// For an operator's command, which makes no store where there is none.
-  package func openExisting(_ settings: ServerSettings, upgrades: Bool = true) throws -> Accounts {
-    Accounts(
-      store: try open(readers: 1, clock: Timestamp.now, mayCreate: false, upgrades: upgrades),
-      policy: try settings.policy(origins: []))
+  package func openExisting(upgrades: Bool = true) throws -> Accounts {
+    try open(readers: 1, clock: Timestamp.now, mayCreate: false, upgrades: upgrades)
   }
 
   /// Takes up a restored database that is under one of master.key's earlier keys, and seals it under a new one, since
   /// the earlier may have leaked. False if it is under the present key.
-  package func adoptBackup(_ settings: ServerSettings) throws -> Bool {
+  package func adoptBackup() throws -> Bool {
     let files = KeyFiles(folder: folder)
     do {
-      _ = try openExisting(settings, upgrades: false)
+      _ = try openExisting(upgrades: false)
       return false
     } catch let unavailable as KeyUnavailable where unavailable.isBackup {
       // A rotation between reading master.key and writing it would lose its new key.
@@ -108,7 +99,7 @@ package struct Storage: Sendable {
       guard let key = try KeyRing(.current, in: files).key(of: database) else { throw unavailable }
       try KeyRing(startingWith: key, in: files).write(to: files, .current)
     }
-    let accounts = try openExisting(settings)
+    let accounts = try openExisting()
     try accounts.rotateMasterKey()
     try accounts.rotateSigningKey(revoking: true)  // Those in the backup may have been revoked since.
     return true
@@ -116,8 +107,8 @@ package struct Storage: Sendable {
 
   /// Saves one moment of the database, and its key, in a folder that is there and empty. An earlier format stays as it
   /// is, so that the backup is a way back from an upgrade.
-  package func backUp(_ settings: ServerSettings, to target: String) throws {
-    try openExisting(settings, upgrades: false).backUp(to: target) { database in
+  package func backUp(to target: String) throws {
+    try openExisting(upgrades: false).backUp(to: target) { database in
       let path = "\(target)/\(postgresURL == nil ? Self.fileName : Self.dumpName)"
       if let postgresURL {
         let dump = try ThisProcess.start(

@@ -1,3 +1,4 @@
+import BiodAccounts
 import BiodConsole
 import BiodPosix
 import BiodWeb
@@ -10,14 +11,16 @@ extension Command {
       which is then put aside whole. If this is interrupted, run it again.
       """, examples: ["biod-server move-to-postgresql"]
   ) { run in
-    let move = try PostgresMove(
-      folder: run.stateFolder, settings: ServerSettings(path: run.options["config"]))
+    guard let url = try ServerSettings(path: run.options["config"]).postgresURL() else {
+      throw BadSetting(
+        "name the empty database in the settings first: database = postgresql://USER@HOST/NAME")
+    }
     try ThisProcess.becomeOwner(of: run.stateFolder)
     let display = ProgressDisplay()
     let steps = ProgressDisplay.isLive ? 1000 : 10
     var shown: Int?
     let outcome = Result {
-      try move.run { what, done, total in
+      try PostgresMove(folder: run.stateFolder, url: url).run { what, done, total in
         let step = done * steps / max(total, 1)
         if step != shown { display.show(what, done: done, of: total) }
         shown = step

@@ -82,9 +82,9 @@ extension Command {
       a new key. With SQLite, a server does so as it starts.
       """, examples: ["biod-server adopt-backup"]
   ) { run in
-    let (storage, settings) = try run.storage()
+    let storage = try run.storage()
     try ThisProcess.becomeOwner(of: run.stateFolder)
-    let isAdopted = try storage.adoptBackup(settings)
+    let isAdopted = try storage.adoptBackup()
     try run.finish(
       ["adopted": isAdopted],
       [
@@ -107,9 +107,9 @@ extension Command {
     guard !Files.exists(target) else {
       throw Refusal(.alreadyExists, "\(target) exists already. Name a new folder.")
     }
-    let (storage, settings) = try run.storage()
+    let storage = try run.storage()
     try Files.create(folder: target, holding: Storage.backupFiles) { draft in
-      try ThisProcess.asOwner(of: run.stateFolder, taking: draft) { try storage.backUp(settings, to: draft) }
+      try ThisProcess.asOwner(of: run.stateFolder, taking: draft) { try storage.backUp(to: draft) }
     }
     try run.finish(["backup": target], ["Saved the database and its key in \(target)."])
   }
@@ -117,14 +117,15 @@ extension Command {
 
 extension Invocation {
   /// The settings are read first, since only root may be able to.
-  func storage() throws -> (storage: Storage, settings: ServerSettings) {
+  func storage() throws -> Storage {
     let settings = try ServerSettings(path: options["config"])
-    return (Storage(folder: stateFolder, postgresURL: try settings.postgresURL()), settings)
+    return try Storage(
+      folder: stateFolder, postgresURL: settings.postgresURL(), policy: settings.policy(origins: []))
   }
 
   func open() throws -> Accounts {
-    let (storage, settings) = try storage()
+    let storage = try storage()
     try ThisProcess.becomeOwner(of: stateFolder)
-    return try storage.openExisting(settings)
+    return try storage.openExisting()
   }
 }

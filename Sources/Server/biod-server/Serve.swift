@@ -38,7 +38,7 @@ func refusing(_ body: () throws -> Void) throws {
   do { try body() } catch let problem as Problem {
     let kinds: [Problem.Kind: Refusal.Kind] = [.unavailable: .unavailable, .invalidFields: .invalidInput]
     throw Failure(problem: problem.kind.rawValue, problem.description, like: kinds[problem.kind] ?? .notFound)
-  } catch let error where error is ServerSettings.Mistake || error is HTTPServer.CannotStart {
+  } catch let error where error is BadSetting || error is HTTPServer.CannotStart {
     throw Refusal(.invalidInput, "\(error)")
   }
 }

@@ -2,7 +2,6 @@ import BiodAccounts
 import BiodConsole
 import BiodPosix
 import BiodReports
-import BiodWeb
 
 extension Command {
   static let accountExport = Command(
@@ -16,11 +15,11 @@ extension Command {
     guard !Files.exists(path) else {
       throw Refusal(.alreadyExists, "\(path) exists already. Name a new file.")
     }
-    let (storage, settings) = try run.storage()
+    let storage = try run.storage()
     var (count, altered) = (0, [String]())
     try Files.replace(path) { file in
       try ThisProcess.asOwner(of: run.stateFolder) {
-        (count, altered) = try AccountTransfer(storage.openExisting(settings)).export { try file.write($0) }
+        (count, altered) = try AccountTransfer(storage.openExisting()).export { try file.write($0) }
       }
     }
     try run.finish(["exported": count], ["Saved \(count) account\(count == 1 ? "" : "s") in \(path)."])

@@ -36,8 +36,8 @@ struct TestAccounts {
     folder = try TestFolder()
     var policy = Accounts.Policy(origins: [try Origin(server: "accounts.example.org")])
     policy.hashCost = .slight
-    let storage = Storage(folder: folder.path, postgresURL: try engine.newDatabase())
-    accounts = Accounts(store: try storage.open(readers: 1, clock: clock.read), policy: policy)
+    let storage = Storage(folder: folder.path, postgresURL: try engine.newDatabase(), policy: policy)
+    accounts = try storage.open(readers: 1, clock: clock.read)
   }
 
   func newAccount(by requester: Requester = .anonymous) throws -> Grant {

@@ -34,13 +34,7 @@ package struct PostgresMove {
   private var aside: String { "\(folder)/\(Self.asideName)" }
   private var fileAside: String { "\(aside)/\(Storage.fileName)" }
 
-  package init(folder: String, settings: ServerSettings) throws {
-    guard let url = try settings.postgresURL() else {
-      throw ServerSettings.Mistake(
-        description: "name the empty database in the settings first: database = postgresql://USER@HOST/NAME")
-    }
-    (self.folder, self.url) = (folder, url)
-  }
+  package init(folder: String, url: String) { (self.folder, self.url) = (folder, url) }
 
   package func run(progress: Progress) throws -> Outcome {
     let target = try PostgresDatabase(url: url, migrations: Schema.migrations, upgrades: false)

@@ -1,3 +1,4 @@
+import BiodAccounts
 import BiodBase64
 import BiodJOSE
 import BiodPosix
@@ -35,8 +36,7 @@ enum ClientSecret: Sendable {
       let claims = Claims(iss: team, sub: client, aud: audience, iat: now.seconds, exp: now.seconds + 300)
       guard let token = JOSE.signES256(Base64.url.encode(try encodeJSON(claims)), keyID: keyID, pem: pem)
       else {
-        throw ServerSettings.Mistake(
-          description: "[provider apple]: key-file must be the .p8 file from Apple, a P-256 key in PEM")
+        throw BadSetting("[provider apple]: key-file must be the .p8 file from Apple, a P-256 key in PEM")
       }
       return token
     }

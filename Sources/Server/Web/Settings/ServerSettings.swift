@@ -4,9 +4,6 @@ import BiodTextFormats
 
 /// `biod-server.conf`. A wrong line stops the server from starting: skipping it could leave TLS off.
 package struct ServerSettings: Sendable {
-  package struct Mistake: Error, CustomStringConvertible {
-    package let description: String
-  }
 
   package static let defaultPath: String = "/etc/biod-server.conf"
   private static let known = [
@@ -40,7 +37,7 @@ package struct ServerSettings: Sendable {
     for (line, entry) in SettingsFile(String(decoding: bytes, as: UTF8.self)).entries {
       let place = "\(path):\(line)"
       switch entry {
-      case .malformed: throw Mistake(description: "\(place): \(SettingsFile.advice)")
+      case .malformed: throw BadSetting("\(place): \(SettingsFile.advice)")
       case .section(let heading): current = try open(heading, at: place)
       case .setting(let setting): try set(setting, in: current, at: place)
       }
@@ -56,7 +53,7 @@ package struct ServerSettings: Sendable {
   mutating func prepareToReplace(_ running: ServerSettings) throws -> [String] {
     // As while the file is being written. The defaults would open registration.
     guard hasFileSettings || !running.hasFileSettings else {
-      throw Mistake(description: "the settings file is missing or empty; to go back to the defaults, restart")
+      throw BadSetting("the settings file is missing or empty; to go back to the defaults, restart")
     }
     _ = try (listen(), postgresURL())  // Or the restart that is asked for would fail.
     var changes = ["listen", "database"].filter { server[$0] != running.server[$0] }
@@ -105,15 +102,14 @@ package struct ServerSettings: Sendable {
     let hosts = [host] + (address.isLoopback ? ["localhost", "127.0.0.1"].filter { $0 != host } : [])
     let origins = hosts.compactMap { Origin(of: "\(scheme)://\($0):\(port)") }
     guard !origins.isEmpty, !["0.0.0.0", "::"].contains(address.description) else {
-      throw Mistake(
-        description:
-          "to listen on \(host), set public-url to the https address that users will reach, in \(Self.defaultPath) or the file that --config names"
+      throw BadSetting(
+        "to listen on \(host), set public-url to the https address that users will reach, in \(Self.defaultPath) or the file that --config names"
       )
     }
     return origins
   }
 
-  func policy(origins: [Origin]) throws -> Accounts.Policy {
+  package func policy(origins: [Origin]) throws -> Accounts.Policy {
     var policy = Accounts.Policy(origins: origins)
     policy.idleSeconds =
       try server.number("idle-seconds", in: 1...30 * 86400).map(Int32.init) ?? policy.idleSeconds
@@ -148,7 +144,7 @@ package struct ServerSettings: Sendable {
 
   static func read(_ path: String, namedBy name: String) throws -> [UInt8] {
     do { return try Files.read(path) } catch {
-      throw Mistake(description: "\(error). Make it readable, or change \(name).")
+      throw BadSetting("\(error). Make it readable, or change \(name).")
     }
   }
 
@@ -158,14 +154,12 @@ package struct ServerSettings: Sendable {
       words.count == 2 && words[0] == "provider"
       && words[1].allSatisfy { $0.isASCII && ($0.isLetter || $0.isNumber || $0 == "-") }
     guard isProvider || ["server", "mail"].contains(heading) else {
-      throw Mistake(
-        description:
-          "\(place): the sections are [server], [mail] and [provider NAME], where NAME is letters, digits and -"
+      throw BadSetting(
+        "\(place): the sections are [server], [mail] and [provider NAME], where NAME is letters, digits and -"
       )
     }
     guard !isProvider || !Self.reservedNames.contains(String(words[1])) else {
-      throw Mistake(
-        description: "\(place): \(words[1]) names another way to sign in; give the provider another name")
+      throw BadSetting("\(place): \(words[1]) names another way to sign in; give the provider another name")
     }
     let title = words.joined(separator: " ")
     if let index = sections.firstIndex(where: { $0.title == title }) { return index }
@@ -176,21 +170,19 @@ package struct ServerSettings: Sendable {
   private mutating func set(_ setting: SettingsFile.Setting, in index: Int, at place: String) throws {
     let names = Self.known[String(sections[index].title.prefix { $0 != " " })] ?? []
     guard names.contains(setting.name) else {
-      throw Mistake(
-        description:
-          "\(place): [\(sections[index].title)] has no setting \(setting.name.prefix(40)); use \(names.joined(separator: ", "))"
+      throw BadSetting(
+        "\(place): [\(sections[index].title)] has no setting \(setting.name.prefix(40)); use \(names.joined(separator: ", "))"
       )
     }
     guard sections[index][setting.name] == nil else {
-      throw Mistake(description: "\(place): \(setting.name) is set twice; remove one")
+      throw BadSetting("\(place): \(setting.name) is set twice; remove one")
     }
     // Taking it for the default could open registration, or turn TLS off.
     guard !setting.value.trimmed.isEmpty else {
-      throw Mistake(
-        description: "\(place): \(setting.name) has no value; give one, or remove the line for the default")
+      throw BadSetting("\(place): \(setting.name) has no value; give one, or remove the line for the default")
     }
     guard !setting.value.unicodeScalars.contains("\u{fffd}") else {
-      throw Mistake(description: "\(place): \(setting.name) is not in UTF-8; save the file as that")
+      throw BadSetting("\(place): \(setting.name) is not in UTF-8; save the file as that")
     }
     sections[index].values[setting.name] = (setting.value, place)
   }

@@ -1,3 +1,4 @@
+import BiodAccounts
 import BiodPosix
 import BiodTextFormats
 
@@ -18,7 +19,7 @@ extension ServerSettings {
     func value<Value>(_ name: String, _ expected: String, _ convert: (String) -> Value?) throws -> Value? {
       try values[name].map { text, place in
         guard let value = convert(text) else {
-          throw Mistake(description: "\(place): \(name) takes \(expected)")
+          throw BadSetting("\(place): \(name) takes \(expected)")
         }
         return value
       }
@@ -26,7 +27,7 @@ extension ServerSettings {
 
     func required(_ name: String) throws -> String {
       guard let text = self[name] else {
-        throw Mistake(description: (place.map { "\($0): " } ?? "") + "[\(title)] needs \(name) = …")
+        throw BadSetting((place.map { "\($0): " } ?? "") + "[\(title)] needs \(name) = …")
       }
       return text
     }
