@@ -173,13 +173,13 @@ let package = Package(
       "BiodAccounts", in: "Server/Accounts",
       imports: [
         "BiodAccountProtocol", "BiodAuthCore", "BiodBase64", "BiodFIDO2", "BiodIDNA", "BiodJOSE", "BiodPosix",
-        "BiodSQL", "BiodSQLite", "BiodSodium", "BiodTextFormats", "BiodZxcvbn",
+        "BiodPostgres", "BiodSQL", "BiodSQLite", "BiodSodium", "BiodTextFormats", "BiodZxcvbn",
       ]),
     library(
       "BiodWeb", in: "Server/Web",
       imports: [
         "BiodAccounts", "BiodAuthCore", "BiodBase64", "BiodCurl", "BiodHTTPServer", "BiodJOSE", "BiodPosix",
-        "BiodPostgres", "BiodSQLite", "BiodSodium", "BiodTextFormats",
+        "BiodSodium", "BiodTextFormats",
       ],
       embedding: [
         "API/openapi.json", "Pages/icon.svg", "Pages/passkeys.js", "Pages/site.css", "Pages/site.js",

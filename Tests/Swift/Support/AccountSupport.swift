@@ -2,7 +2,6 @@ import BiodAccounts
 import BiodPosix
 import BiodPostgres
 import BiodSodium
-import BiodWeb
 import FoundationEssentials
 
 /// `make test` starts a PostgreSQL, and names it in BIOD_TEST_POSTGRES.

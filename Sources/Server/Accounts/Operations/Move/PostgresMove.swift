@@ -1,4 +1,3 @@
-import BiodAccounts
 import BiodAuthCore
 import BiodPosix
 import BiodPostgres
