@@ -104,7 +104,7 @@ struct AccountInvocation {
       var again = self
       again.returning = user
       let hasOwnWay = user.hasPassword || again.known?.device != nil
-      let offered = try hasOwnWay ? [] : wait { try await $0.serverInfo() }.providers.map(\.id)
+      let offered = try hasOwnWay ? [] : offeredProviders()
       let provider = user.providers.first(where: offered.contains)
       guard let back = try again.signIn(with: provider) else { throw problem }
       guard back.id == user.id else {
@@ -116,6 +116,8 @@ struct AccountInvocation {
       return try change()
     }
   }
+
+  func offeredProviders() throws -> [String] { try wait { try await $0.serverInfo() }.providers.map(\.id) }
 
   func rememberServer() {
     try? Files.writeDurably(Array("\(client.origin)\n".utf8), named: "server", in: Self.folder)

@@ -120,7 +120,7 @@ extension AccountInvocation {
     case "device", "finger", "passcode": return try signInByDevice(method)
     case "link": return try signInByLink()
     case let provider?:
-      let providers = try wait { try await $0.serverInfo() }.providers.map(\.id)
+      let providers = try offeredProviders()
       guard providers.contains(provider) else {
         throw Problem(
           .invalidRequest,
