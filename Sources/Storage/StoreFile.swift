@@ -187,6 +187,8 @@ import BiodSodium
     try opened.apply(migration: migration, as: version)
   }
 
+  func copyLog() throws { try opened.copyLog() }
+
   func dropHistory() throws {
     try ignoringKeyFile(requireInPlace)
     try opened.checkpoint()

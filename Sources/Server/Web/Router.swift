@@ -23,14 +23,15 @@ struct Route: Sendable {
   /// Whether it is costly, as a password's hash or a mail is, and so counts in full against the address's limit.
   let isLimited: Bool
   let answer: @Sendable (Call) throws -> HTTPResponse
-  fileprivate(set) var meter: Meter
+  /// What it is counted under.
+  let labels: String
 
   init(
     _ method: String, _ path: String, limited: Bool = false,
     answer: @escaping @Sendable (Call) throws -> HTTPResponse
   ) {
     (self.method, self.path, isLimited, self.answer) = (method, path, limited, answer)
-    meter = Meter(method: method, route: path)
+    labels = #"method="\#(method)",route="\#(path)""#
   }
 }
 
@@ -40,28 +41,14 @@ struct Router: Sendable {
     .headersTooLarge,
     "A request's address and headers may be \(HTTPServer.headerLimit >> 10) KiB, with \(HTTPServer.fieldLimit) headers, "
       + "cookies and parameters. In a browser, clear the cookies of this site and its domain.")
+  private static let lost = Route("other", "unknown") { _ in throw Problem.noSuchAddress }
 
-  private let routes: [String: [Route]]
-  private let addresses: Addresses
-  private let crossOrigin: CrossOrigin
-  private let pages: Pages
-  private let lost: Route
-
-  /// The counts go on from those of the `earlier` router.
-  init(
-    _ routes: [Route], addresses: Addresses, crossOrigin: CrossOrigin, pages: Pages, after earlier: Router?
-  ) {
-    let routes = routes.map { route in
-      var route = route
-      route.meter = earlier?.meters.first { $0.labels == route.meter.labels } ?? route.meter
-      return route
-    }
-    self.routes = Dictionary(grouping: routes, by: \.path)
-    lost = earlier?.lost ?? Route("other", "unknown") { _ in throw Problem.noSuchAddress }
-    (self.addresses, self.crossOrigin, self.pages) = (addresses, crossOrigin, pages)
-  }
-
-  var meters: [Meter] { routes.sorted { $0.key < $1.key }.flatMap(\.value).map(\.meter) + [lost.meter] }
+  /// By path.
+  let routes: [String: [Route]]
+  let addresses: Addresses
+  let crossOrigin: CrossOrigin
+  let pages: Pages
+  let metrics: Metrics
 
   func respond(to request: HTTPRequest) -> HTTPResponse {
     let start = ContinuousClock.now
@@ -69,7 +56,7 @@ struct Router: Sendable {
     let (path, asked) = (request.path.asciiOrEmpty, request.method.asciiOrEmpty)
     let (candidates, id) = routes(at: path)
     let method = asked == "HEAD" ? "GET" : asked
-    let route = candidates.first { $0.method == method } ?? lost
+    let route = candidates.first { $0.method == method } ?? Self.lost
     let call = Call(request: request, address: addresses.client(of: request), id: id)
     let sharing = crossOrigin.headers(for: call, at: path)
     if var permission = crossOrigin.preflight(call, for: candidates) {
@@ -99,7 +86,7 @@ struct Router: Sendable {
     response.headers += sharing
     if route.isLimited || route.path == Pages.passwordCheck { response.wipeTraces(ofPasswordIn: request) }
     let seconds = (.now - start) / .seconds(1)
-    route.meter.add(status: response.status, seconds: seconds)
+    metrics.countAnswer(of: route, status: response.status, seconds: seconds)
     // A token check that passes is the bulk of the traffic, and says nothing.
     if method != "GET" || response.status >= 400 {
       JournalEntry(
@@ -118,7 +105,7 @@ struct Router: Sendable {
       case let path where path.hasPrefix("/v1/"): call.bearerToken
       default: call.request.cookie(Browser.Cookie.session.name(isTLS: pages.isTLS))
       }
-    return token.flatMap(pages.accounts.sessionID)
+    return token.flatMap(pages.accounts.sessions.sessionID)
   }
 
   private func routes(at path: String) -> ([Route], id: String) {

@@ -13,16 +13,15 @@ package final class Server: Sendable {
     let accounts: Accounts
     let router: Router
 
-    init(
-      _ configuration: Configuration, _ accounts: Accounts, adding routes: [Route], after earlier: Running?
-    ) {
+    init(_ configuration: Configuration, _ accounts: Accounts, _ metrics: Metrics) {
       (self.configuration, self.accounts) = (configuration, accounts)
-      let (providers, name) = (configuration.providers, configuration.settings.name)
-      let pages = Pages(accounts: accounts, providers: providers, name: name)
+      let (providers, addresses) = (configuration.providers, configuration.addresses)
+      let pages = Pages(accounts: accounts, providers: providers)
+      let monitoring = [metrics.health.route, metrics.route(addresses: addresses, outbox: accounts.outbox)]
+      let routes = API(accounts: accounts, providers: providers).routes + pages.routes + monitoring
       router = Router(
-        API(accounts: accounts, providers: providers, name: name).routes + pages.routes + routes,
-        addresses: configuration.addresses, crossOrigin: configuration.crossOrigin, pages: pages,
-        after: earlier?.router)
+        routes: Dictionary(grouping: routes, by: \.path), addresses: addresses,
+        crossOrigin: configuration.crossOrigin, pages: pages, metrics: metrics)
     }
   }
 
@@ -50,10 +49,8 @@ package final class Server: Sendable {
     try prepare()
     let accounts = try storage.openToServe(
       readers: max(4, min(16, ThisProcess.processors)), clock: clock, notice: JournalEntry.notice)
-    // The operator's routes need `self`, so they come with the second.
-    current = Lock(Running(configuration, accounts, adding: [], after: nil))
-    use(configuration)
-    try Self.adoptJWTAlgorithm(running.accounts)
+    try Self.adoptJWTAlgorithm(accounts)
+    current = Lock(Running(configuration, accounts, Metrics(health: health, http: self.http)))
     let http = try HTTPServer(listener: listener, identity: configuration.identity) { [unowned self] in
       running.router.respond(to: $0)
     }
@@ -61,12 +58,12 @@ package final class Server: Sendable {
 
     // Each on its own thread, since any of them may hang with what it waits on.
     try repeatedly("connections", http.dropStragglers)
-    try repeatedly("upkeep") { [self] in try running.accounts.keepUp() }
-    try repeatedly("database") { [self] in try health.probe(running.accounts) }
-    try repeatedly("database") { [self] in try health.probeWriting(running.accounts) }
-    try repeatedly("outbox", pause: running.accounts.waitForMail) { [self] in
+    try repeatedly("upkeep") { [self] in try running.accounts.upkeep.keepUp() }
+    try repeatedly("database") { [self] in try health.probe(accounts.store) }
+    try repeatedly("database") { [self] in try health.probeWriting(accounts.store) }
+    try repeatedly("outbox", pause: accounts.outbox.waitForMail) { [self] in
       while !isStopping.load(ordering: .relaxed),
-        try running.accounts.deliverNext(running.configuration.mailer.send)
+        try accounts.outbox.deliverNext(running.configuration.mailer.send)
       {}
     }
     JournalEntry(event: "listening", port: port, detail: origin.description).write()
@@ -82,15 +79,14 @@ package final class Server: Sendable {
       var settings = try read()
       let old = running.configuration
       let fixed = try settings.prepareToReplace(old.settings)
-      var new = try Configuration(settings, port: port, folder: folder, clock: clock)
-      new.policy.hashCost = old.policy.hashCost
+      let new = try Configuration(settings, port: port, folder: folder, clock: clock)
+      let accounts = Accounts(store: running.accounts.store, policy: new.policy, after: running.accounts)
       if let identity = new.identity, old.identity.map({ $0 == identity }) != true {
         try http.withLock { $0 }?.serve(as: identity)
       }
-      if new.policy.jwtAlgorithm != old.policy.jwtAlgorithm {
-        try Self.adoptJWTAlgorithm(Accounts(running.accounts, policy: new.policy))
-      }
-      use(new)
+      if new.policy.jwtAlgorithm != old.policy.jwtAlgorithm { try Self.adoptJWTAlgorithm(accounts) }
+      let next = Running(new, accounts, running.router.metrics)
+      current.withLock { $0 = next }
       let rest = fixed.isEmpty ? nil : "a change of \(fixed.joined(separator: " or ")) takes a restart"
       JournalEntry(event: "reloaded", detail: rest).write()
       new.logNotices()
@@ -105,62 +101,16 @@ package final class Server: Sendable {
     http.withLock { $0 }?.stop()
     http.withLock { $0 = nil }
     _ = working.wait(timeout: .now() + 5)  // A mail that is cut short goes out again in a minute.
-    do { try running.accounts.writeRecentUse() } catch { JournalEntry.failure("upkeep", error) }
+    do { try running.accounts.upkeep.writeRecentUse() } catch { JournalEntry.failure("upkeep", error) }
     JournalEntry(event: "stopped").write()
   }
 
   private var running: Running { current.withLock { $0 } }
 
   private static func adoptJWTAlgorithm(_ accounts: Accounts) throws {
-    guard let start = try accounts.adoptJWTAlgorithm() else { return }
+    guard let start = try accounts.rotation.adoptJWTAlgorithm() else { return }
     let algorithm = accounts.policy.jwtAlgorithm.rawValue
-    JournalEntry(
-      event: "notice", detail: "a key for \(algorithm) is published, and signs from \(start.universal)"
-    ).write()
-  }
-
-  private func use(_ configuration: Configuration) {
-    let accounts = Accounts(running.accounts, policy: configuration.policy)
-    let new = Running(
-      configuration, accounts, adding: operatorRoutes(configuration.addresses), after: running)
-    current.withLock { $0 = new }
-  }
-
-  private func operatorRoutes(_ addresses: Addresses) -> [Route] {
-    let healthy = HTTPResponse(200, type: "application/json", body: Array(#"{"status":"ok"}"#.utf8))
-    return [
-      Route("GET", "/healthz") { [health] _ in
-        guard health.isUp else {
-          throw Problem(.unavailable, "The database or the master key is not to be had.")
-        }
-        guard health.isWritable else {
-          throw Problem(
-            .unavailable,
-            "The database takes no writes, so nobody can sign in. It may be full, locked, or a standby."
-          )
-        }
-        return healthy
-      },
-      Route("GET", "/metrics") { [unowned self] call in
-        guard addresses.maySeeMetrics(call.request) else {
-          throw Problem(
-            .notFound, "Metrics are for the addresses in metrics-from and, with no proxy, for loopback.")
-        }
-        let text = Meter.report(
-          running.router.meters,
-          others: [
-            ("biod_database_up", "Whether the database answers.", health.isUp ? 1 : 0),
-            ("biod_database_writable", "Whether it takes writes.", health.isWritable ? 1 : 0),
-            ("biod_connections", "Open connections.", http.withLock { $0 }.map { Int64($0.connections) }),
-            (
-              "biod_outbox_letters", "Mails not yet sent.",
-              health.isUp ? try? running.accounts.lettersWaiting() : nil
-            ),
-            ("biod_log_lines_dropped_total", "Lines that the log did not take.", Int64(droppedLogLines)),
-          ])
-        return HTTPResponse(200, type: "text/plain; version=0.0.4", body: Array(text.utf8))
-      },
-    ]
+    JournalEntry.notice("a key for \(algorithm) is published, and signs from \(start.universal)")
   }
 
   /// A failure that goes on is logged once.

@@ -25,8 +25,8 @@ extension Command {
     name: "account show", syntax: "EMAIL_OR_ID", summary: "Show an account, and its ways to sign in",
     examples: ["biod-server account show ada@example.com"], operands: 1...1
   ) { run in
-    let accounts = try run.open()
-    let account = try accounts.details(of: accounts.find(run.options.operands[0]))
+    let accounts = try run.open().management
+    let account = try accounts.details(of: accounts.findAccount(run.options.operands[0]))
     let user = account.user
     var rows: [(String, String?)] = [
       ("Id", user.id), ("Name", user.name),
@@ -48,7 +48,7 @@ extension Command {
     name: "account invitations", summary: "List the open invitations",
     examples: ["biod-server account invitations"]
   ) { run in
-    let open = try run.open().invitations()
+    let open = try run.open().invitations.list()
     try run.finish(open, open.map { "\($0.email.padded(to: 32))until \($0.expires)" })
   }
 
@@ -61,10 +61,10 @@ extension Command {
       """, examples: ["biod-server account recover old@example.com ada@example.org"], operands: 2...2,
     flags: ["yes"]
   ) { run in
-    let (accounts, email) = (try run.open(), run.options.operands[1].trimmed)
-    let id = try accounts.find(run.options.operands[0])
+    let (accounts, email) = (try run.open().management, run.options.operands[1].trimmed)
+    let id = try accounts.findAccount(run.options.operands[0])
     try run.confirm("Give the account \(run.options.operands[0]) to whoever reads \(email)?")
-    try accounts.recover(id, to: email)
+    try accounts.recoverAccount(id, to: email)
     try run.finish(["recovered": id], ["Recovered \(id). A running server mails the link to \(email)."])
   }
 
@@ -75,41 +75,41 @@ extension Command {
       "For seven days they can register by that link, or through a provider that vouches for the email.",
     examples: ["biod-server account invite ada@example.com"], operands: 1...1, flags: ["withdraw"]
   ) { run in
-    let (accounts, email) = (try run.open(), run.options.operands[0].trimmed)
+    let (invitations, email) = (try run.open().invitations, run.options.operands[0].trimmed)
     guard run.options.has("withdraw") else {
-      try accounts.invite(email)
+      try invitations.invite(email)
       return try run.finish(["invited": email], ["Invited \(email). A running server sends the mail."])
     }
-    try accounts.withdrawInvitation(email)
+    try invitations.withdraw(email)
     try run.finish(["withdrawn": email], ["Withdrew the invitation of \(email)."])
   }
 
-  static let accountLock = change(
+  static let accountLock = changingAccount(
     "lock", "Stop an account from signing in, and end its sessions", done: "Locked"
-  ) { try $1.lock($2) }
+  ) { try $1.lockAccount($2) }
 
-  static let accountUnlock = change(
+  static let accountUnlock = changingAccount(
     "unlock", "Let an account sign in again, also after too many wrong passwords", done: "Unlocked"
-  ) { try $1.unlock($2) }
+  ) { try $1.unlockAccount($2) }
 
-  static let accountDelete = change(
+  static let accountDelete = changingAccount(
     "delete", "Delete an account for good, and erase the details of its audit entries", done: "Deleted",
     asks: true
   ) { run, accounts, id in
     try run.confirm("Delete the account \(run.options.operands[0]) for good?")
-    try accounts.delete(id)
+    try accounts.deleteAccount(id)
   }
 
-  private static func change(
+  private static func changingAccount(
     _ verb: String, _ summary: String, done: String, asks: Bool = false,
-    _ work: @escaping @Sendable (Invocation, Accounts, _ id: String) throws -> Void
+    _ work: @escaping @Sendable (Invocation, AccountManagement, _ id: String) throws -> Void
   ) -> Command {
     Command(
       name: "account \(verb)", syntax: "EMAIL_OR_ID" + (asks ? " [--yes]" : ""), summary: summary,
       examples: ["biod-server account \(verb) ada@example.com"], operands: 1...1, flags: asks ? ["yes"] : []
     ) { run in
-      let accounts = try run.open()
-      let id = try accounts.find(run.options.operands[0], orDeleted: verb == "delete")
+      let accounts = try run.open().management
+      let id = try accounts.findAccount(run.options.operands[0], orDeleted: verb == "delete")
       try work(run, accounts, id)
       try run.finish(
         [done.lowercased(): id],
@@ -122,7 +122,7 @@ extension Command {
 
 extension Invocation {
   fileprivate func listAccounts(where isMeant: (AccountSummary) -> Bool) throws {
-    let accounts = try open()
+    let accounts = try open().management
     try list { (account: AccountSummary) in
       let notes = [
         "made \(account.created.prefix(10))", account.user?.lastSignIn.map { "signed in \($0.prefix(10))" },
@@ -133,8 +133,8 @@ extension Invocation {
         ("\(account.id)  \((account.user?.email ?? "-").padded(to: 32))\((account.user?.name ?? "").padded(to: 24))"
         + notes.compactMap { $0 }.joined(separator: ", ")).trimmed
     } pages: { (after: String?) in
-      let page = try accounts.list(after: after)
-      return (page.filter(isMeant), page.count == Accounts.pageSize ? page.last?.id : nil)
+      let page = try accounts.listAccounts(after: after)
+      return (page.filter(isMeant), page.count == AccountManagement.pageSize ? page.last?.id : nil)
     }
   }
 }

@@ -21,10 +21,12 @@ extension Command {
     query.type = try run.options["type"].map(AuditType.init(typed:))
     let accounts = try run.open()
     // A deleted account's entries are found by its id.
-    query.user = try run.user.map { try $0.contains("@") ? accounts.find($0) : $0.trimmed.lowercased() }
+    query.user = try run.user.map {
+      try $0.contains("@") ? accounts.management.findAccount($0) : $0.trimmed.lowercased()
+    }
     func page(after: Int64?) throws -> [AuditEvent] {
       query.after = after
-      return try accounts.audit(query)
+      return try accounts.audit.events(matching: query)
     }
     try run.listAudit(asJSON: { AuditPage(try page(after: $0)) }, asText: { AuditLines(try page(after: $0)) })
   }
@@ -34,7 +36,7 @@ extension Command {
     examples: ["biod-server audit verify"]
   ) { run in
     let display = ProgressDisplay()
-    let entries = try run.open().verifyAudit { done, total in
+    let entries = try run.open().audit.verifyLog { done, total in
       if Descriptor.errors.isTerminal {
         display.show("entries checked", done: Int(done), of: Int(total))
       }
@@ -48,7 +50,7 @@ extension Command {
     details: "A server does this by itself, once it has run for an hour.",
     examples: ["biod-server audit prune"]
   ) { run in
-    let count = try run.open().pruneAudit()
+    let count = try run.open().audit.pruneLog()
     try run.finish(["pruned": count], ["Removed \(count) entries."])
   }
 
@@ -59,7 +61,7 @@ extension Command {
       until you copy the new master.key there; they need no restart.
       """, examples: ["biod-server rotate-master-key"]
   ) { run in
-    try run.open().rotateMasterKey()
+    try run.open().rotation.rotateMasterKey()
     try run.finish(
       ["rotated": true], ["Rotated. Copy \(run.stateFolder)/master.key to every other instance."])
   }
@@ -71,7 +73,7 @@ extension Command {
       leaked, --revoke replaces it at once: its tokens fail as soon as a backend fetches the keys again.
       """, examples: ["biod-server rotate-signing-key"], flags: ["revoke"]
   ) { run in
-    let start = try run.open().rotateSigningKey(revoking: run.options.has("revoke")).universal
+    let start = try run.open().rotation.rotateSigningKey(revoking: run.options.has("revoke")).universal
     try run.finish(["signsFrom": start], ["Rotated. Every instance signs with the new key from \(start)."])
   }
 

@@ -76,6 +76,9 @@ package final class PostgresDatabase: Database {
   /// That is the work of PostgreSQL's vacuum.
   package func dropHistory() {}
 
+  /// That is the work of PostgreSQL's checkpointer.
+  package func copyLog() {}
+
   private func open() throws -> PostgresConnection {
     if let connection, connection.state == .open || isInTransaction { return connection }
     connection = nil

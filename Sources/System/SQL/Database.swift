@@ -50,6 +50,9 @@ package protocol Database: AnyObject {
 
   /// Drops every earlier version of a row, where the engine keeps them in a file of ours.
   func dropHistory() throws
+
+  /// Copies what it can of the log into the main file, while other connections go on writing.
+  func copyLog() throws
 }
 
 extension Database {

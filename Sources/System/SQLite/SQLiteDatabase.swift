@@ -93,7 +93,6 @@ package final class SQLiteDatabase: Database {
     try check(sqlite3_wal_checkpoint_v2(handle, nil, SQLITE_CHECKPOINT_TRUNCATE, nil, nil))
   }
 
-  /// Copies what it can of the log into the main file, while other connections go on writing.
   package func copyLog() throws { try execute("PRAGMA wal_checkpoint(PASSIVE)") }
 
   /// From now on, every page is read from the files again.

@@ -3,19 +3,22 @@ import BiodAuthCore
 import Testing
 
 struct AccountPropertyTests {
-  @Test(.enabled(if: Engine.postgresURL != nil, "BIOD_TEST_POSTGRES is not set, so only SQLite is tested"))
-  func postgreSQLIsAmongTheEngines() throws { #expect(try Engine.postgres.newDatabase() != nil) }
+  @Test(
+    .enabled(if: Engine.postgresURL != nil, "BIOD_TEST_POSTGRES is not set, so only SQLite is tested"),
+    arguments: [Engine.postgres])
+  func postgreSQLIsAmongTheEngines(engine: Engine) throws { #expect(try engine.newDatabase() != nil) }
 
   @Test(arguments: Engine.available) func validRegistrationsSucceedAndAreReadBack(engine: Engine) throws {
     let test = try TestAccounts(engine)
     var dice = Dice(seed: 11)
     for serial in 0..<100 {
       let form = dice.registration(serial)
-      let user = try test.accounts.user(Requester(test.accounts.register(form, by: .anonymous)))
+      let user = try test.accounts.access.user(
+        of: Requester(test.accounts.registrations.register(form, by: .anonymous)))
       #expect(user.email == form.email && user.name == form.name && user.hasPassword)
-      #expect(try test.accounts.find(form.email.uppercased()) == user.id)
+      #expect(try test.accounts.management.findAccount(form.email.uppercased()) == user.id)
     }
-    #expect(try test.accounts.list(after: nil).count == 100)
+    #expect(try test.accounts.management.listAccounts(after: nil).count == 100)
   }
 
   @Test(arguments: Engine.available) func validCredentialsAlwaysSignInAndInvalidOnesNever(engine: Engine)
@@ -27,21 +30,24 @@ struct AccountPropertyTests {
     for serial in 0..<100 {
       let form = dice.registration(serial)
       let (id, password) = (
-        try test.accounts.register(form, by: .anonymous).user.id, try #require(form.password)
+        try test.accounts.registrations.register(form, by: .anonymous).user.id, try #require(form.password)
       )
       for wrong in [
         previous, dice.pick([String(password.dropLast()), password + " ", password.lowercased(), ""]),
       ] {
         #expect(throws: Problem.invalidCredentials) {
-          try test.accounts.signIn(PasswordSignIn(email: form.email, password: wrong), by: .anonymous)
+          try test.accounts.passwords.signIn(
+            PasswordSignIn(email: form.email, password: wrong), by: .anonymous)
         }
       }
       #expect(throws: Problem.invalidCredentials) {
-        try test.accounts.signIn(PasswordSignIn(email: "x" + form.email, password: password), by: .anonymous)
+        try test.accounts.passwords.signIn(
+          PasswordSignIn(email: "x" + form.email, password: password), by: .anonymous)
       }
       let typed = dice.pick([form.email, " \(form.email)\r\n", form.email.uppercased()])
       #expect(
-        try test.accounts.signIn(PasswordSignIn(email: typed, password: password), by: .anonymous).user.id
+        try test.accounts.passwords.signIn(PasswordSignIn(email: typed, password: password), by: .anonymous)
+          .user.id
           == id)
       previous = password
     }
@@ -76,10 +82,14 @@ struct AccountPropertyTests {
       var form = dice.registration(serial)
       let (fault, spoil) = dice.pick(spoilers)
       spoil(&form)
-      let problem = #expect(throws: Problem.self) { try test.accounts.register(form, by: .anonymous) }
+      let problem = #expect(throws: Problem.self) {
+        try test.accounts.registrations.register(form, by: .anonymous)
+      }
       #expect(problem?.faults.map(\.detail) == [fault])
     }
-    #expect(try test.accounts.list(after: nil).isEmpty && test.accounts.lettersWaiting() == 0)
+    #expect(
+      try test.accounts.management.listAccounts(after: nil).isEmpty
+        && test.accounts.outbox.lettersWaiting() == 0)
   }
 
   /// RFC 5322's addr-spec without its obsolete forms, on a host name with a dot.
@@ -111,12 +121,12 @@ struct AccountPropertyTests {
       var grant = try test.newAccount()
       for _ in 0...dice.number(below: 5) {
         test.clock.advance(seconds: dice.pick([1, 9, 149, 150, 299]))
-        if dice.number(below: 2) == 0 { try test.accounts.keepUp() }
-        grant = try test.accounts.refresh(grant.refreshToken, by: .anonymous)
-        #expect(try test.accounts.user(Requester(grant)) == grant.user)
+        if dice.number(below: 2) == 0 { try test.accounts.upkeep.keepUp() }
+        grant = try test.accounts.grants.refresh(grant.refreshToken, by: .anonymous)
+        #expect(try test.accounts.access.user(of: Requester(grant)) == grant.user)
       }
       test.clock.advance(seconds: 300)
-      #expect(throws: Problem.sessionExpired) { try test.accounts.check(Requester(grant)) }
+      #expect(throws: Problem.sessionExpired) { try test.accounts.sessions.checkToken(Requester(grant)) }
     }
   }
 
@@ -126,13 +136,13 @@ struct AccountPropertyTests {
     for _ in 0..<100 {
       var grants = [try test.newAccount()]
       for index in 0..<dice.number(below: 4) {
-        grants.append(try test.accounts.refresh(grants[index].refreshToken, by: .anonymous))
+        grants.append(try test.accounts.grants.refresh(grants[index].refreshToken, by: .anonymous))
       }
-      try test.accounts.signOut(Requester(dice.pick(grants.suffix(2))))
+      try test.accounts.sessions.signOut(Requester(dice.pick(grants.suffix(2))))
       for grant in grants.reversed() {
-        #expect(throws: Problem.signInRequired) { try test.accounts.check(Requester(grant)) }
+        #expect(throws: Problem.signInRequired) { try test.accounts.sessions.checkToken(Requester(grant)) }
         #expect(throws: Problem.signInRequired) {
-          try test.accounts.refresh(grant.refreshToken, by: .anonymous)
+          try test.accounts.grants.refresh(grant.refreshToken, by: .anonymous)
         }
       }
     }
@@ -149,7 +159,8 @@ struct AccountPropertyTests {
       let now = test.clock.now.seconds
       let recent = failures.filter { $0 > now - 900 }
       let problem = #expect(throws: Problem.self) {
-        try test.accounts.signIn(PasswordSignIn(email: "ada@example.com", password: "wrong"), by: .anonymous)
+        try test.accounts.passwords.signIn(
+          PasswordSignIn(email: "ada@example.com", password: "wrong"), by: .anonymous)
       }
       #expect(problem?.retryAfter == (recent.count < 5 ? nil : Int(recent[0] + 900 - now)))
       if recent.count < 5 { failures.append(now) } else { refusals += 1 }
@@ -165,10 +176,10 @@ struct AccountPropertyTests {
     for minutes in [59, 62] {
       test.clock.advance(seconds: 400 * 86400)
       for _ in 0..<minutes {
-        try test.accounts.keepUp()
+        try test.accounts.upkeep.keepUp()
         test.clock.advance(seconds: 60)
       }
-      let types = try test.accounts.audit(AuditQuery()).map(\.type)
+      let types = try test.accounts.audit.events(matching: AuditQuery()).map(\.type)
       #expect(types.contains("account_created") == (minutes < 60))
     }
   }
@@ -178,9 +189,9 @@ struct AccountPropertyTests {
     let grant = try test.newAccount(by: Requester(address: nil, isBrowser: true))
     for _ in 0..<(30 * 86400 / 288 - 1) {
       test.clock.advance(seconds: 288)
-      _ = try test.accounts.check(Requester(grant))
+      _ = try test.accounts.sessions.checkToken(Requester(grant))
     }
     test.clock.advance(seconds: 288)
-    #expect(throws: Problem.sessionExpired) { try test.accounts.check(Requester(grant)) }
+    #expect(throws: Problem.sessionExpired) { try test.accounts.sessions.checkToken(Requester(grant)) }
   }
 }

@@ -4,7 +4,8 @@ import BiodPostgres
 import BiodSodium
 import FoundationEssentials
 
-/// `make test` starts a PostgreSQL, and names it in BIOD_TEST_POSTGRES.
+/// `make swift-test` starts a PostgreSQL, and names it in BIOD_TEST_POSTGRES, if a selected test has the one
+/// parameter `engine`.
 enum Engine: CaseIterable {
   case sqlite, postgres
 
@@ -33,14 +34,14 @@ struct TestAccounts {
 
   init(_ engine: Engine) throws {
     folder = try TestFolder()
-    var policy = Accounts.Policy(origins: [try Origin(server: "accounts.example.org")])
+    var policy = Policy(origins: [try Origin(server: "accounts.example.org")])
     policy.hashCost = .slight
     let storage = Storage(folder: folder.path, postgresURL: try engine.newDatabase(), policy: policy)
     accounts = try storage.open(readers: 1, clock: clock.read)
   }
 
   func newAccount(by requester: Requester = .anonymous) throws -> Grant {
-    try accounts.register(
+    try accounts.registrations.register(
       Registration(email: "\(UUID())@example.org", name: "Ada", password: nil), by: requester)
   }
 }

@@ -26,7 +26,12 @@ package struct Letter: Codable, Sendable {
   /// The names of the providers to use.
   package var providers: [String]?
 
-  init(_ purpose: LinkPurpose, token: String, to mailbox: Mailbox, of account: String?, _ records: Records) {
+  /// Issues the link's token, which can be traded for `content`.
+  init(
+    _ purpose: LinkPurpose, standingFor content: some Codable, to mailbox: Mailbox, of account: String?,
+    _ records: Records
+  ) throws {
+    let token = try records.issue(content, as: purpose.rawValue, for: purpose.lifetime)
     let (time, app) = (records.now, records.requester.linkScheme.map { "app=\($0)&" } ?? "")
     (id, self.account, recipient, written) = (newID(), account, mailbox.ascii, time.milliseconds)
     (self.purpose, link) = (purpose, "/\(purpose.rawValue)?\(app)token=\(token)")

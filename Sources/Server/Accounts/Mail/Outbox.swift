@@ -13,6 +13,7 @@ extension Records {
   func post(_ letter: Letter) throws {
     try save(letter, "letter", letter.id, of: .server)
     try database.run("INSERT INTO outbox VALUES (?, ?, 0)", [.text(letter.id), .time(now)])
+    progress.hasPosted = true
   }
 
   fileprivate func nextDue() throws -> (name: String, tries: Int64)? {
@@ -32,21 +33,16 @@ extension Records {
   }
 }
 
-// The outbox. A letter is written in the transaction that causes it, and is tried until it expires or its
-// account is deleted.
-extension Accounts {
+/// Mail that is yet to be sent. A letter is written in the transaction that causes it, and is tried until it expires
+/// or its account is deleted.
+package struct Outbox: Sendable {
   /// How long `send` may take. The letter is kept from other instances for twice that.
   package static let sendingSeconds: Int64 = 30
 
-  /// Tells an account's owner of a change, in case it was not they who made it.
-  func notify(_ account: Account, _ notice: MailNotice, _ records: Records) throws {
-    guard let mailbox = account.mailbox, try MailLimit(notice, to: mailbox, of: account, records).allows()
-    else { return }
-    try records.post(Letter(notice, to: mailbox, of: account.id, at: records.now))
-  }
+  let store: AccountStore
 
   /// Returns when this instance may have queued a letter, or after a second, for retries and others' letters.
-  package func waitForMail() { _ = mailQueued.wait(timeout: .now() + 1) }
+  package func waitForMail() { _ = store.mailQueued.wait(timeout: .now() + 1) }
 
   /// Gives one letter that is due to `send`. False if none was due.
   package func deliverNext(_ send: (Letter) -> Delivery) throws -> Bool {

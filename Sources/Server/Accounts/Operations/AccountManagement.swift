@@ -31,12 +31,15 @@ extension Problem {
     .notFound, "No account has that email or id. See: biod-server account find TEXT")
 }
 
-// What the operator's commands do. They work beside running servers.
-extension Accounts {
+/// What the operator does to accounts. It works beside running servers.
+package struct AccountManagement: Sendable {
   package static let pageSize: Int = 500
 
+  let store: AccountStore
+  let lifetimes: SessionLifetimes
+
   /// In order of id.
-  package func list(after: String?) throws -> [AccountSummary] {
+  package func listAccounts(after: String?) throws -> [AccountSummary] {
     try store.read(for: .server) { records in
       let sql = "SELECT id, created, locked FROM account WHERE id > ? ORDER BY id LIMIT \(Self.pageSize)"
       return try records.database.query(sql, [.text(after ?? "")]) {
@@ -52,7 +55,7 @@ extension Accounts {
 
   /// The id of the account with this email or id. It opens no record, so it finds a damaged account too. With
   /// `orDeleted`, it also finds one that was deleted under format 2, and whose audit details can still be read.
-  package func find(_ name: String, orDeleted: Bool = false) throws -> String {
+  package func findAccount(_ name: String, orDeleted: Bool = false) throws -> String {
     let id = try store.read(for: .server) { records in
       if let mailbox = Mailbox(name) { return try records.accountID(by: .email(mailbox)) }
       let id = name.trimmed.lowercased()
@@ -63,12 +66,12 @@ extension Accounts {
     return id
   }
 
-  package func lock(_ id: String) throws {
+  package func lockAccount(_ id: String) throws {
     try store.write(for: .server) { try $0.lock(id, because: "by the operator") }
   }
 
   /// It also ends a wait after too many wrong passwords.
-  package func unlock(_ id: String) throws {
+  package func unlockAccount(_ id: String) throws {
     try store.write(for: .server) { records in
       let account: Account?
       do { account = try records.account(id) } catch is Vault.Altered {
@@ -87,20 +90,20 @@ extension Accounts {
   }
 
   /// Hands an account to whoever has `email`: every way in is removed, and a link to reset the password is mailed.
-  package func recover(_ id: String, to email: String) throws {
+  package func recoverAccount(_ id: String, to email: String) throws {
     let mailbox = try Mailbox(new: email)
     try store.write(for: .server) { records in
       guard var account = try records.account(id) else { throw Problem.noSuchAccount }
       if mailbox != account.mailbox {
         try records.takeEmail(mailbox)
-        try notify(account, .emailChanged, records)
+        try account.notify(.emailChanged, records)
       }
       try records.audit(
         .accountRecovered, id, "\(account.user.email ?? "none") to \(mailbox.text), by the operator")
       (account.user.email, account.user.verified) = (mailbox.text, true)
-      try removeEveryWayIn(to: &account, records)
+      try account.removeEveryWayIn(records)
       try records.database.run("UPDATE account SET locked = 0 WHERE id = ?", [.text(id)])
-      try mail(.reset, to: mailbox, of: account, records)
+      try account.mailLink(.reset, to: mailbox, records)
     }
   }
 
@@ -109,59 +112,15 @@ extension Accounts {
       guard let account = try records.account(id) else { throw Problem.noSuchAccount }
       return AccountDetails(
         user: account.user, locked: account.isLocked, devices: account.devices, passkeys: account.passkeys,
-        sessions: try sessions(of: id, current: nil, records),
+        sessions: try lifetimes.sessions(of: id, current: nil, records),
         madeBy: account.credentials.maker?.identity.provider,
         formerEmails: account.undoableEmailChanges(at: records.now).map(\.oldEmail),
         passwordWait: try account.mailbox.flatMap { try records.wait(for: .password(email: $0.ascii)) })
     }
   }
 
-  package func delete(_ id: String) throws {
+  package func deleteAccount(_ id: String) throws {
     try store.write(for: .server) { try $0.delete(id, because: "by the operator") }
     store.dropHistory()
-  }
-
-  package func audit(_ query: AuditQuery) throws -> [AuditEvent] {
-    try store.read(for: .server) { try $0.unsealed($0.log.page(query)) }
-  }
-
-  /// Returns how many entries there are. `progress` hears how many are done, and of how many.
-  package func verifyAudit(progress: (_ done: Int64, _ total: Int64) -> Void) throws -> Int64 {
-    try store.holdingKey { connection in
-      try connection.renewKey()
-      let log = connection.store.audit
-      var link = AuditLog.Link.start
-      while true {
-        switch try log.verify(after: link) {
-        case .intact(let entries):
-          guard
-            let account = try Records(connection, for: .server, at: store.clock()).accountWithLostAuditKey()
-          else { return entries }
-          try connection.transaction(durable: true) {
-            try log.record(.tampering, user: account, detail: "audit key")
-          }
-          throw Problem(.conflict, "The key to the audit details of \(account) was removed or altered.")
-        case .goodUpTo(let next):
-          link = next
-          progress(next.id, try log.lastID())
-        case .broken(let id):
-          try connection.transaction(durable: true) {
-            try log.record(.tampering, user: "", detail: "audit entry \(id)")
-          }
-          throw Problem(
-            .conflict, "The audit log was altered at entry \(id). Trust only the entries before it.")
-        }
-      }
-    }
-  }
-
-  /// Has `copy` save the database, and saves the key that opens it in `folder`.
-  package func backUp(to folder: String, copy: (any Database) throws -> Void) throws {
-    try store.holdingKey { connection in
-      try copy(connection.database)
-      try connection.renewKey()
-      try KeyRing(startingWith: connection.store.key, in: connection.files).write(
-        to: KeyFiles(folder: folder), .current)
-    }
   }
 }

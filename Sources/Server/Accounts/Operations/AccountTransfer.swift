@@ -1,6 +1,5 @@
 import BiodAuthCore
 import BiodPosix
-import BiodSQL
 import FoundationEssentials
 
 /// Takes accounts out of a server and into one, as a line of JSON each. Sessions, links and history stay behind.
@@ -12,19 +11,16 @@ package struct AccountTransfer {
 
   private let store: AccountStore
 
-  package init(_ accounts: Accounts) { store = accounts.store }
+  package init(store: AccountStore) { self.store = store }
 
   /// Returns how many were written, and the ids of those whose records are altered, which were not.
-  package func export(to write: ([UInt8]) throws -> Void) throws -> (count: Int, altered: [String]) {
+  package func exportAccounts(to write: ([UInt8]) throws -> Void) throws -> (count: Int, altered: [String]) {
     try store.write(for: .server) { try $0.audit(.accountsExported, nil, "by the operator") }
     let encoder = JSONEncoder()
     encoder.outputFormatting = [.sortedKeys, .withoutEscapingSlashes]
     var (count, altered, after) = (0, [String](), "")
     while true {
-      let page = try store.read(for: .server) { records in
-        let sql = "SELECT id FROM account WHERE id > ? ORDER BY id LIMIT \(Accounts.pageSize)"
-        return try records.database.query(sql, [.text(after)]) { $0.text(0) }
-      }
+      let page = try store.read(for: .server) { try $0.accountIDs(after: after) }
       guard let last = page.last else { return (count, altered) }
       var lines: [UInt8] = []
       for id in page {
@@ -41,7 +37,7 @@ package struct AccountTransfer {
 
   /// Every line is checked before any is stored. An account that is here already is left as it is, so an import
   /// that was interrupted can be run again.
-  package func add(_ file: [UInt8], named name: String) throws -> (added: Int, present: Int) {
+  package func importAccounts(from file: [UInt8], named name: String) throws -> (added: Int, present: Int) {
     let text = file.dropFirst(file.starts(with: "\u{feff}".utf8) ? 3 : 0)
     let lines: [Line] = zip(1..., text.split(separator: UInt8(ascii: "\n"), omittingEmptySubsequences: false))
       .filter { $1.contains { $0 > UInt8(ascii: " ") } }

@@ -1,18 +1,56 @@
 import BiodAuthCore
 import BiodPosix
 
-/// What the upkeep remembers between one pruning and the next.
-struct PruningState {
-  /// Since when the clock has run with no jump, and when it was last read.
-  var steady: (since: Timestamp, last: Timestamp)?
-  /// Nothing from before this is left.
-  var done: Timestamp?
-}
+/// Showing and checking the audit log, and removing its old entries.
+package struct AuditManagement: Sendable {
+  /// What the upkeep remembers between one pruning and the next.
+  struct PruningState {
+    /// Since when the clock has run with no jump, and when it was last read.
+    var steady: (since: Timestamp, last: Timestamp)?
+    /// Nothing from before this is left.
+    var done: Timestamp?
+  }
 
-// Removing old audit entries.
-extension Accounts {
+  let store: AccountStore
+  let days: Int
+  let pruning: Lock<PruningState>
+
+  package func events(matching query: AuditQuery) throws -> [AuditEvent] {
+    try store.read(for: .server) { try $0.unsealed($0.log.page(query)) }
+  }
+
+  /// Returns how many entries there are. `progress` hears how many are done, and of how many.
+  package func verifyLog(progress: (_ done: Int64, _ total: Int64) -> Void) throws -> Int64 {
+    try store.holdingKey { connection in
+      try connection.renewKey()
+      let log = connection.store.audit
+      var link = AuditLog.Link.start
+      while true {
+        switch try log.verify(after: link) {
+        case .intact(let entries):
+          guard
+            let account = try Records(connection, for: .server, at: store.clock()).accountWithLostAuditKey()
+          else { return entries }
+          try connection.transaction(durable: true) {
+            try log.record(.tampering, user: account, detail: "audit key")
+          }
+          throw Problem(.conflict, "The key to the audit details of \(account) was removed or altered.")
+        case .goodUpTo(let next):
+          link = next
+          progress(next.id, try log.lastID())
+        case .broken(let id):
+          try connection.transaction(durable: true) {
+            try log.record(.tampering, user: "", detail: "audit entry \(id)")
+          }
+          throw Problem(
+            .conflict, "The audit log was altered at entry \(id). Trust only the entries before it.")
+        }
+      }
+    }
+  }
+
   /// Returns how many went.
-  package func pruneAudit() throws -> Int {
+  package func pruneLog() throws -> Int {
     let cutoff = auditCutoff(at: store.clock())
     var total = 0
     while case let count = try prunePage(before: cutoff), count > 0 { total += count }
@@ -21,7 +59,7 @@ extension Accounts {
 
   /// It waits until the clock has run steadily for an hour: one that is years ahead for a moment, as before the
   /// time is set at boot, would erase the whole log.
-  func pruneAuditIfDue(at now: Timestamp) throws {
+  func pruneLogIfDue(at now: Timestamp) throws {
     let cutoff = auditCutoff(at: now)
     let isDue = pruning.withLock { state in
       let since = state.steady.flatMap { abs(now.seconds - $0.last.seconds) <= 60 ? $0.since : nil } ?? now
@@ -35,7 +73,7 @@ extension Accounts {
 
   /// The start of a day, so that the entries which record a pruning stay few.
   private func auditCutoff(at now: Timestamp) -> Timestamp {
-    Timestamp(milliseconds: (now.seconds / 86400 - Int64(policy.auditDays)) * 86_400_000)
+    Timestamp(milliseconds: (now.seconds / 86400 - Int64(days)) * 86_400_000)
   }
 
   private func prunePage(before cutoff: Timestamp) throws -> Int {

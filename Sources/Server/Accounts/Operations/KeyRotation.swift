@@ -1,20 +1,48 @@
 import BiodAuthCore
+import BiodPosix
 import BiodSQL
 import BiodSQLite
-import Synchronization
 
-// Rotating the master key, in short transactions between which requests go on.
-extension Accounts {
+/// Replaces the master key, in short transactions between which requests go on, and the key that signs JWTs.
+package struct KeyRotation: Sendable {
+  let store: AccountStore
+  let algorithm: JWTAlgorithm
+  /// Whether this process has checked, which reads every record.
+  private let isIndexSound = Lock(false)
+
   package func rotateMasterKey() throws {
     try store.holdingFolder {
-      try store.withWriter { try $0.settleKeyFiles() }
+      try store.writer.with { try $0.settleKeyFiles() }
       try requireSoundIndex()
       try store.inSteps { try $0.continueRotation() }  // An earlier one may have been interrupted.
       try digestLog(limit: .max)
-      try store.withWriter { try $0.beginRotation() }
+      try store.writer.with { try $0.beginRotation() }
       try store.inSteps { try $0.continueRotation() }
     }
     try replaceSigningKey()
+  }
+
+  /// Returns when the new key starts to sign. `revoking` makes that now, and withdraws the old keys.
+  @discardableResult
+  package func rotateSigningKey(revoking: Bool) throws -> Timestamp {
+    defer { store.dropHistory() }
+    return try store.write(for: .server) { records in
+      // Not the policy's, which is the default for a command that is run without the server's settings.
+      try records.rotateSigningKey(
+        to: records.signingKeys()?.newestAlgorithm ?? algorithm, revoking: revoking)
+    }
+  }
+
+  /// Rotates to a key of the policy's algorithm, and returns when that starts to sign. Nil if there is no need.
+  /// Call this only as settings are read, or instances whose settings differ would take turns without end.
+  package func adoptJWTAlgorithm() throws -> Timestamp? {
+    func isDue(_ records: Records) throws -> Bool {
+      try records.signingKeys().map { $0.newestAlgorithm != algorithm } ?? false
+    }
+    guard try store.read(for: .server, isDue) else { return nil }
+    return try store.write(for: .server) {
+      try isDue($0) ? $0.rotateSigningKey(to: algorithm, revoking: false) : nil
+    }
   }
 
   /// For the upkeep: takes an interrupted rotation a little further, and prepares the log for the next.
@@ -23,8 +51,8 @@ extension Accounts {
     guard try store.read(for: .server, { $0.isRotating }) else { return }
     // If the folder's lock is held, the command is still at work.
     guard (try? store.holdingFolder {}) != nil else { return }
-    if !store.isIndexSound.load(ordering: .relaxed) { try requireSoundIndex() }
-    store.isIndexSound.store(true, ordering: .relaxed)
+    if !isIndexSound.withLock({ $0 }) { try requireSoundIndex() }
+    isIndexSound.withLock { $0 = true }
     if try store.inSteps(limit: 50, { try $0.continueRotation() }) { try replaceSigningKey() }
   }
 

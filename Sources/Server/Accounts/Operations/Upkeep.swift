@@ -1,27 +1,31 @@
 import BiodAuthCore
 import BiodPosix
 import BiodSQL
-import Synchronization
 
-// What the server does by itself.
-extension Accounts {
+/// What the server does by itself.
+package struct Upkeep: Sendable {
   /// How many rows one transaction deals with, so that requests get their turns between.
   fileprivate static let batch = 200
   private static let endedSessionSeconds: Int64 = 7 * 86400
 
+  let store: AccountStore
+  let lifetimes: SessionLifetimes
+  let audit: AuditManagement
+  let rotation: KeyRotation
+
   /// Call this every second. It writes only if there is something to do, and throws if the database is away.
   package func keepUp() throws {
     let now = store.clock()
-    // Well within the part of the idle limit in which `check` leaves the writing to this.
-    let interval = min(10, Int64(policy.idleSeconds) / 4)
-    let isDue = recentUse.withLock { use in
+    // Well within the part of the idle limit in which `SessionAccess` leaves the writing to this.
+    let interval = min(10, Int64(lifetimes.idleSeconds) / 4)
+    let isDue = lifetimes.recentUse.withLock { use in
       use.times.count > 10 * Self.batch
         || use.written.map { !($0..<$0.adding(seconds: interval)).contains(now) } ?? true
     }
     if isDue { try writeRecentUse() }
-    let cutoff = now.adding(seconds: -Int64(policy.idleSeconds))
+    let cutoff = now.adding(seconds: -Int64(lifetimes.idleSeconds))
     try drain {
-      try $0.openSessions(unusedSince: cutoff, limit: Self.batch).filter { hasRunOut($0, at: now) }
+      try $0.openSessions(unusedSince: cutoff, limit: Self.batch).filter { lifetimes.hasRunOut($0, at: now) }
     } each: {
       try $0.end($1, as: $1.family.isEmpty ? .expired : .unheard)
     }
@@ -42,29 +46,23 @@ extension Accounts {
         try $0.database.run("DELETE FROM \(table) WHERE \(key) = ?", [value($1)])
       }
     }
-    try pruneAuditIfDue(at: now)
-    try continueRotationIfDue()
+    try audit.pruneLogIfDue(at: now)
+    try rotation.continueRotationIfDue()
   }
-
-  /// Whether the last write failed, so that `probeWriting` should be called at once.
-  package var hasWriteFailed: Bool { store.hasWriteFailed.load(ordering: .relaxed) }
-
-  package func probeWriting() throws -> Bool { try store.probeWriting() }
-
-  /// Throws unless the database answers, and this instance has its master key.
-  package func probe() throws { try store.probe() }
 
   /// Also call this before the process ends.
   package func writeRecentUse() throws {
-    let uses = recentUse.withLock { Array($0.times) }
+    let uses = lifetimes.recentUse.withLock { Array($0.times) }
     for start in stride(from: 0, to: uses.count, by: Self.batch) {
       let part = uses.dropFirst(start).prefix(Self.batch)
       try store.write(for: .server, durable: false) {
         for (id, time) in part { try $0.noteUse(of: id, at: time) }
       }
-      recentUse.withLock { for (id, time) in part where $0.times[id] == time { $0.times[id] = nil } }
+      lifetimes.recentUse.withLock {
+        for (id, time) in part where $0.times[id] == time { $0.times[id] = nil }
+      }
     }
-    recentUse.withLock { $0.written = store.clock() }
+    lifetimes.recentUse.withLock { $0.written = store.clock() }
   }
 
   /// A great backlog takes several calls, so that it holds up neither the other upkeep nor a shutdown.
@@ -83,7 +81,7 @@ extension Records {
     -> [[UInt8]]
   {
     try database.query(
-      "SELECT \(key) FROM \(table) WHERE \(condition) LIMIT \(Accounts.batch)", [.time(time)]
+      "SELECT \(key) FROM \(table) WHERE \(condition) LIMIT \(Upkeep.batch)", [.time(time)]
     ) { $0.blob(0) }
   }
 }

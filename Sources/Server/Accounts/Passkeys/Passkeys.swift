@@ -15,40 +15,43 @@ struct StoredPasskey: Codable {
   var counter: UInt32
 }
 
-// Adding passkeys, and signing in with one. Each is revoked as a device is, and with the devices.
-//
-// A challenge works once, within five minutes: to add a passkey, for the session that asked; to sign in, for the
-// browser that asked, which is named by a secret of its own.
-extension Accounts {
+/// Adding passkeys, and signing in with one. Each is revoked as a device is, and with the devices.
+///
+/// A challenge works once, within five minutes: to add a passkey, for the session that asked; to sign in, for the
+/// browser that asked, which is named by a secret of its own.
+package struct Passkeys: Sendable {
   private static let passkeyLimit = 32
   private static let challengeSeconds: Int64 = 5 * 60
   private static let twoStepsInstead =
     "This account signs in with two steps, so a passkey alone is not enough. Turn those off to use one."
+  private static let staleChallenge = "the challenge in clientDataJSON has expired or was already used"
+
+  let store: AccountStore
+  let access: SessionAccess
+  let grants: Grants
+  let origins: [Origin]
+  let siteName: String
 
   /// Where passkeys work. Browsers bind them to a host's name, and refuse an IP address.
-  package var passkeyOrigin: Origin? { policy.origins.first { IPAddress(host: $0.host) == nil } }
+  package var origin: Origin? { origins.first { IPAddress(host: $0.host) == nil } }
 
-  package func passkeys(_ requester: Requester) throws -> [Passkey] {
-    try read(inSessionOf: requester) { try account(of: $0, $1).passkeys }
-  }
-
-  package func beginAddingPasskey(named name: String, by requester: Requester) throws -> PasskeyRequest {
-    try store.write(for: requester, durable: false) { records in
-      let (session, account) = try readyForPasskey(named: name, records)
-      var request = try challenge(for: "session \(session.id)", records)
+  package func beginAdding(named name: String, by requester: Requester) throws -> PasskeyRequest {
+    try access.write(for: requester, recently: true, durable: false) { session, account, records in
+      try requireRoom(in: account, forPasskeyNamed: name)
+      var request = try issueChallenge(to: "session \(session.id)", records)
       let label = account.user.email ?? account.user.name
       request.user = .init(
         id: Base64.url.encode(Array(account.id.utf8)), name: label.isEmpty ? account.id : label,
         displayName: account.user.name)
-      (request.siteName, request.exclude) = (policy.name, account.storedPasskeys.map(\.credential))
+      (request.siteName, request.exclude) = (siteName, account.storedPasskeys.map(\.credential))
       request.algorithms = CredentialKey.Algorithm.allCases.map(\.rawValue)
       return request
     }
   }
 
   /// No attestation is asked for, so any make of authenticator will do.
-  package func addPasskey(_ answer: PasskeyAnswer, named name: String, by requester: Requester) throws {
-    let origin = try requirePasskeyOrigin()
+  package func add(_ answer: PasskeyAnswer, named name: String, by requester: Requester) throws {
+    let origin = try requireOrigin()
     let id = try answer.credentialID()
     let (client, data) = (try ClientData(answer), try AuthenticatorData(answer))
     if let flaw = client.flaw(as: "webauthn.create", at: origin) ?? data.flaw(at: origin.host)
@@ -61,9 +64,9 @@ extension Accounts {
         .invalidFields,
         "The passkey was not added: authenticatorData must hold a P-256, Ed25519 or 2048-bit RSA key.")
     }
-    try store.write(for: requester) { records in
-      var (session, account) = try readyForPasskey(named: name, records)
-      guard try spend(client.challenge, of: "session \(session.id)", records) else {
+    try access.write(for: requester, recently: true) { session, account, records in
+      try requireRoom(in: account, forPasskeyNamed: name)
+      guard try spendChallenge(client.challenge, of: "session \(session.id)", records) else {
         throw Problem(.invalidFields, "The passkey was not added: \(Self.staleChallenge). Please try again.")
       }
       let credential = Base64.url.encode(id)
@@ -78,35 +81,34 @@ extension Accounts {
       try records.save(&account)
       if session.device.isEmpty { try records.setDevice(passkey.id, of: session) }
       try records.audit(.passkeyAdded, account.id, device: passkey.id, passkey.name)
-      try notify(account, .passkeyAdded, records)
+      try account.notify(.passkeyAdded, records)
     }
   }
 
   /// The passkey's sessions end with it, but for the one that asks.
-  package func revokePasskey(_ id: String, by requester: Requester) throws {
-    try store.write(for: requester) { records in
-      var (session, account) = try signedIn(records)
+  package func revoke(_ id: String, by requester: Requester) throws {
+    try access.write(for: requester) { session, account, records in
       guard account.passkeys.contains(where: { $0.id == id }) else {
         throw Problem(.notFound, "This account has no passkey with that id.")
       }
       if session.device == id { try records.setDevice("", of: session) }
-      try revokeDevices(of: &account, records) { $0 == id }
+      try account.revokeDevices(records) { $0 == id }
     }
   }
 
   package func beginSignIn(inBrowser browser: String, by requester: Requester) throws -> PasskeyRequest {
-    try store.write(for: requester, durable: false) { try challenge(for: "browser \(browser)", $0) }
+    try store.write(for: requester, durable: false) { try issueChallenge(to: "browser \(browser)", $0) }
   }
 
   package func signIn(_ answer: PasskeyAnswer, inBrowser browser: String, by requester: Requester) throws
     -> Grant
   {
-    let origin = try requirePasskeyOrigin()
+    let origin = try requireOrigin()
     let credential = Base64.url.encode(try answer.credentialID())
     let (client, data) = (try ClientData(answer), try AuthenticatorData(answer))
     let (holder, signature) = (try answer.bytes("userHandle", 1...64), try answer.bytes("signature", 1...512))
     return try store.write(for: requester) { records in
-      let isFresh = try spend(client.challenge, of: "browser \(browser)", records)
+      let isFresh = try spendChallenge(client.challenge, of: "browser \(browser)", records)
       guard var account = try records.account(by: .passkey(credential)),
         let index = account.storedPasskeys.firstIndex(where: { $0.credential == credential })
       else {
@@ -127,10 +129,9 @@ extension Accounts {
       guard account.user.twoStep == .off else {
         throw try records.refusing(
           Problem(.twoStepRequired, Self.twoStepsInstead), as: .refused, account.id,
-          device: stored.passkey.id,
-          "passkey without the second step")
+          device: stored.passkey.id, "passkey without the second step")
       }
-      let grant = try startSession(account, by: "passkey", device: stored.passkey.id, records)
+      let grant = try grants.startSession(account, by: "passkey", device: stored.passkey.id, records)
       account.storedPasskeys[index].counter = data.counter
       account.storedPasskeys[index].passkey.lastUsed = records.now.universal
       try records.saveCredentials(of: account)
@@ -138,36 +139,32 @@ extension Accounts {
     }
   }
 
-  private static let staleChallenge = "the challenge in clientDataJSON has expired or was already used"
-
-  private func requirePasskeyOrigin() throws(Problem) -> Origin {
-    guard let passkeyOrigin else {
+  private func requireOrigin() throws(Problem) -> Origin {
+    guard let origin else {
       throw Problem(.notAllowed, "Passkeys need a host name, and this server's public-url is an IP address.")
     }
-    return passkeyOrigin
+    return origin
   }
 
-  private func readyForPasskey(named name: String, _ records: Records) throws -> (Session, Account) {
-    let (session, account) = try signedIn(records, recently: true)
+  private func requireRoom(in account: Account, forPasskeyNamed name: String) throws {
     try Problem.unless(noneOf: Registration.faults(inName: name))
     guard !account.user.guest else { throw Problem(.conflict, "A guest must register to add a passkey.") }
     guard account.user.twoStep == .off else { throw Problem(.conflict, Self.twoStepsInstead) }
     guard account.passkeys.count < Self.passkeyLimit else {
       throw Problem(.conflict, "An account may have \(Self.passkeyLimit) passkeys. Revoke one first.")
     }
-    return (session, account)
   }
 
   /// The asker goes only into the stored digest.
-  private func challenge(for asker: String, _ records: Records) throws -> PasskeyRequest {
-    let (site, challenge) = (try requirePasskeyOrigin().host, randomText())
+  private func issueChallenge(to asker: String, _ records: Records) throws -> PasskeyRequest {
+    let (site, challenge) = (try requireOrigin().host, randomText())
     try records.add(
       "\(challenge) \(asker)", for: "passkey", until: records.now.adding(seconds: Self.challengeSeconds),
       now: records.now)
     return PasskeyRequest(challenge: challenge, site: site, timeout: Self.challengeSeconds * 1000)
   }
 
-  private func spend(_ challenge: String, of asker: String, _ records: Records) throws -> Bool {
+  private func spendChallenge(_ challenge: String, of asker: String, _ records: Records) throws -> Bool {
     guard Base64.url.decode(challenge) != nil else { return false }
     return try records.take("\(challenge) \(asker)", of: "passkey").map { records.now < $0 } ?? false
   }

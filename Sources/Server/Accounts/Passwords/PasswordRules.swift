@@ -2,10 +2,27 @@ import BiodAccountProtocol
 import BiodTextFormats
 import BiodZxcvbn
 
-extension Accounts {
+/// What a new password must be, and its hash.
+package struct PasswordRules: Sendable {
+  let policy: PasswordPolicy
+  let serviceName: String
+  let hasher: PasswordHasher
+
+  func hashOfNew(_ password: String, confirmation: String?, of user: User) throws -> String {
+    try requireAcceptable(password, confirmation: confirmation, of: user)
+    return try hasher.hash(password)
+  }
+
+  package func requireAcceptable(_ password: String, confirmation: String? = nil, of user: User)
+    throws(Problem)
+  {
+    try Problem.unless(noneOf: policy.faults(in: password.composedPassword, confirmation: confirmation))
+    try requireUnguessable(password, knowing: [user.email ?? "", user.name])
+  }
+
   /// `facts` are the user's email and name.
   func requireUnguessable(_ password: String, knowing facts: [String]) throws(Problem) {
-    let words = (facts + [policy.name]).flatMap {
+    let words = (facts + [serviceName]).flatMap {
       [$0] + $0.split { !$0.isLetter && !$0.isNumber }.map(String.init)
     }
     // As it is hashed.

@@ -20,7 +20,7 @@ extension Account {
 ///
 /// No later change of password, or to a further address, ends that link. Using it ends the links of all later changes,
 /// which went to the thief's addresses, and leaves those of earlier ones. It signs nobody in.
-package struct EmailUndo {
+package struct EmailUndo: Sendable {
   private struct Link: Codable {
     let account: String
     let change: String
@@ -29,39 +29,35 @@ package struct EmailUndo {
   /// For one account in a week. The oldest is the one that matters, so a further change is refused.
   private static let limit = 10
 
-  private let accounts: Accounts
-
-  package init(_ accounts: Accounts) { self.accounts = accounts }
+  let store: AccountStore
 
   /// Tells the old address, before the email changes to `new`. No limit on mail holds a link back.
-  func announceChange(of account: inout Account, to new: Mailbox, _ records: Records) throws {
+  static func announceChange(of account: inout Account, to new: Mailbox, _ records: Records) throws {
     let open = account.undoableEmailChanges(at: records.now)
     // An owner who changes the email back has undone the change. A link for the thief would outlast the owner's.
     let earlier = Array(open.prefix { Mailbox($0.oldEmail) != new })
     account.credentials.emailChanges = earlier
     guard let old = account.mailbox, account.user.verified, earlier.count == open.count else {
-      return try accounts.notify(account, .emailChanged, records)
+      return try account.notify(.emailChanged, records)
     }
     guard open.count < Self.limit else {
       throw Problem(.conflict, "An email may be changed \(Self.limit) times in a week. Try again later.")
     }
-    let lifetime = LinkPurpose.undo.lifetime
-    let change = EmailChange(
-      id: newID(), oldEmail: old.text, until: records.now.adding(seconds: lifetime).milliseconds)
+    let until = records.now.adding(seconds: LinkPurpose.undo.lifetime)
+    let change = EmailChange(id: newID(), oldEmail: old.text, until: until.milliseconds)
     account.credentials.emailChanges = open + [change]
-    let token = try records.issue(
-      Link(account: account.id, change: change.id), as: LinkPurpose.undo.rawValue, for: lifetime)
-    try records.post(Letter(.undo, token: token, to: old, of: account.id, records))
+    let link = Link(account: account.id, change: change.id)
+    try records.post(Letter(.undo, standingFor: link, to: old, of: account.id, records))
   }
 
   /// The email that the link would put back. Looking does not spend it.
   package func oldEmail(token: String, by requester: Requester) throws -> String {
-    try accounts.store.write(for: requester, durable: false) { try follow(token, $0).change.oldEmail }
+    try store.write(for: requester, durable: false) { try follow(token, $0).change.oldEmail }
   }
 
   /// The password and every device and passkey go, however old. Nothing says when the thief first got in, or by which.
-  package func undo(token: String, by requester: Requester) throws -> User {
-    try accounts.store.write(for: requester) { records in
+  package func undoChange(token: String, by requester: Requester) throws -> User {
+    try store.write(for: requester) { records in
       var (account, change) = try follow(token, records)
       let mailbox = try Mailbox(checking: change.oldEmail)
       do { if mailbox != account.mailbox { try records.takeEmail(mailbox) } } catch Problem.emailTaken {
@@ -74,7 +70,7 @@ package struct EmailUndo {
       (account.user.email, account.user.verified) = (mailbox.text, true)
       account.credentials.emailChanges = account.credentials.emailChanges?.prefix { $0.id != change.id }
       account.disconnectAddedProviders()
-      try accounts.replacePassword(of: &account, with: nil, records)
+      try account.replacePassword(with: nil, records)
       // Requests while no account had this email were counted, and mailed nothing that the owner could use now.
       for purpose in [LinkPurpose.reset, .signIn] {
         try records.forgive(.mail(kind: purpose.rawValue, to: mailbox, client: nil))

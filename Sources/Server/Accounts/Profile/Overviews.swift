@@ -10,53 +10,40 @@ package struct Overview {
   package let history: [HistoryEntry]
 }
 
-// Showing an account to its owner. Sessions and events come newest first.
-extension Accounts {
+/// Shows an account to its owner. Sessions and events come newest first.
+package struct Overviews: Sendable {
+  let store: AccountStore
+  let access: SessionAccess
+  let lifetimes: SessionLifetimes
+
   package func overview(_ requester: Requester) throws -> Overview {
-    let overview = try read(inSessionOf: requester) { session, records in
-      let account = try account(of: session, records)
+    let overview = try access.read(for: requester) { session, records in
+      let account = try records.account(of: session)
       return try Overview(
         user: account.user, devices: account.devices, passkeys: account.passkeys,
-        sessions: sessions(of: account.id, current: session.id, records),
+        sessions: lifetimes.sessions(of: account.id, current: session.id, records),
         history: records.history(of: account))
     }
     try reportAltered(overview.history, to: requester)
     return overview
   }
 
-  package func user(_ requester: Requester) throws -> User {
-    try read(inSessionOf: requester) { try $1.user(of: $0) }
+  package func devices(_ requester: Requester) throws -> [Device] {
+    try access.read(for: requester) { try $1.account(of: $0).devices }
   }
 
-  package func devices(_ requester: Requester) throws -> [Device] {
-    try read(inSessionOf: requester) { try account(of: $0, $1).devices }
+  package func passkeys(_ requester: Requester) throws -> [Passkey] {
+    try access.read(for: requester) { try $1.account(of: $0).passkeys }
   }
 
   package func sessions(_ requester: Requester) throws -> [SessionInfo] {
-    try read(inSessionOf: requester) { try sessions(of: $0.account, current: $0.id, $1) }
+    try access.read(for: requester) { try lifetimes.sessions(of: $0.account, current: $0.id, $1) }
   }
 
   package func history(_ requester: Requester) throws -> [HistoryEntry] {
-    let events = try read(inSessionOf: requester) { try $1.history(of: account(of: $0, $1)) }
+    let events = try access.read(for: requester) { try $1.history(of: $1.account(of: $0)) }
     try reportAltered(events, to: requester)
     return events
-  }
-
-  /// Those that are live, and those that could be again.
-  func sessions(of account: String, current: String?, _ records: Records) throws -> [SessionInfo] {
-    let since = records.now.adding(seconds: -Int64(policy.offlineSeconds))
-    let found = try records.sessions(of: account, orUnheardSince: since)
-    return found.sorted { $0.started > $1.started }.compactMap { session in
-      let deadline = restoreDeadline(of: session, at: records.now)
-      guard deadline != nil || session.ending == nil && !hasRunOut(session, at: records.now) else {
-        return nil
-      }
-      return SessionInfo(
-        id: session.id, method: session.method, device: session.device.isEmpty ? nil : session.device,
-        browser: session.family.isEmpty, started: session.started.universal,
-        lastUsed: lastUse(of: session).universal, current: session.id == current,
-        restorableUntil: deadline?.universal)
-    }
   }
 
   /// An entry is bound to the one before it, which may be anyone's, so this locks no account.

@@ -12,8 +12,6 @@ package struct Identity: Codable, Sendable {
       (self.provider, self.issuer, self.subject) = (provider, issuer, subject)
     }
 
-    var issuerWithoutSlash: String { issuer.hasSuffix("/") ? String(issuer.dropLast()) : issuer }
-
     /// The operator may rename a provider, and subjects that only look alike are two people.
     package static func == (one: Name, other: Name) -> Bool {
       one.issuer == other.issuer && one.subject.utf8.elementsEqual(other.subject.utf8)
@@ -41,18 +39,22 @@ package struct Identity: Codable, Sendable {
   }
 }
 
-// Which account a provider's identity leads to.
-extension Accounts {
+/// Which account a provider's identity leads to.
+package struct Identities: Sendable {
+  let access: SessionAccess
+  let grants: Grants
+  let admission: Admission
+  let providers: [ProviderRule]
+
   package func disconnect(provider: String, by requester: Requester) throws -> User {
-    try store.write(for: requester) { records in
-      var account = try signedIn(records).account
+    try access.write(for: requester) { _, account, records in
       guard account.user.providers.contains(provider) else {
         throw Problem(.notFound, "That provider is not connected.")
       }
-      if let tie = ProviderTie(of: account, under: policy), tie.identity.provider == provider {
+      if let tie = ProviderTie(of: account, under: providers), tie.identity.provider == provider {
         throw tie.refusalToPart
       }
-      let getsLinks = account.user.verified && providersInPlaceOfLinks(for: account).isEmpty
+      let getsLinks = account.user.verified && providers.inPlaceOfLinks(for: account).isEmpty
       guard account.user.hasPassword || getsLinks || account.user.providers.count > 1 else {
         throw Problem(
           .conflict, "Set a password or connect another provider first, so that you can still sign in.")
@@ -68,7 +70,7 @@ extension Accounts {
   }
 
   /// `joining` is the session whose account the identity is being added to. `madeAccount` is for a `FirstProof`.
-  func admit(_ identity: Identity, joining session: String?, madeAccount: Bool?, _ records: Records) throws
+  func signIn(_ identity: Identity, joining session: String?, madeAccount: Bool?, _ records: Records) throws
     -> Grant
   {
     let (provider, mailbox) = (identity.name.provider, identity.email.flatMap { try? Mailbox(new: $0) })
@@ -77,14 +79,14 @@ extension Accounts {
     if let joined { try requireConnectable(identity.name, of: known, to: joined.account, records) }
     let found =
       try joined?.account ?? known
-      ?? entering(byEmailOf: identity, mailbox, madeAccount: madeAccount, records)
+      ?? self.account(byEmailOf: identity, mailbox, madeAccount: madeAccount, records)
     var account = found ?? Account(user: User(id: newID(), email: nil, name: ""))
-    try requireUnlocked(account, for: provider, records)
+    try account.requireUnlocked(for: provider, records)
     let makesAccount = found == nil || account.user.guest
     if known == nil, account.user.email == nil, makesAccount || mailbox != nil {
       // Before the email's holder is looked for, or a closed server would tell who is a member.
-      try admit(mailbox, isProved: identity.isEmailVerified, records)
-      if let mailbox { try give(mailbox, of: identity, to: &account, records) }
+      try admission.admit(mailbox, isProved: identity.isEmailVerified, records)
+      if let mailbox { try giveEmail(mailbox, of: identity, to: &account, records) }
     } else if identity.isEmailVerified, mailbox != nil, mailbox == account.mailbox {
       // From the account's own session or identity, this is as good as its verification link.
       account.user.verified = true
@@ -95,7 +97,7 @@ extension Accounts {
       // An account with two steps is about to be refused. It has returned all the same.
       if known != nil { try records.saveCredentials(of: account) }
     }
-    if joined == nil { try requireOneStep(account, by: provider, records) }
+    if joined == nil { try account.requireOneStep(by: provider, records) }
     // Apple sends the name only the first time.
     if account.user.guest || account.user.name.isEmpty, let name = identity.fullName,
       Registration.faults(inName: name).isEmpty
@@ -106,11 +108,11 @@ extension Accounts {
     account.connect(identity.name)
     try found == nil ? records.create(&account) : records.save(&account)
     if isNew { try records.audit(found == nil ? .accountCreated : .providerLinked, account.id, provider) }
-    if isNew, let found { try notify(found, .providerAdded, records) }
-    if found?.user.email == nil { try mailVerification(to: account, records) }
+    if isNew, let found { try found.notify(.providerAdded, records) }
+    if found?.user.email == nil { try account.mailVerification(records) }
     let proved = max(
       Timestamp(milliseconds: identity.proved ?? 0), joined?.proved ?? Timestamp(milliseconds: 0))
-    return try startSession(account, by: provider, proved: proved, records)
+    return try grants.startSession(account, by: provider, proved: proved, records)
   }
 
   private func requireConnectable(
@@ -125,7 +127,7 @@ extension Accounts {
         problem, as: .providerRejected, account.id, "\(name.provider): linked to another account")
     }
     // It would take the other's place.
-    if let tie = ProviderTie(of: account, under: policy), tie.identity.issuer == name.issuer,
+    if let tie = ProviderTie(of: account, under: providers), tie.identity.issuer == name.issuer,
       tie.identity != name
     {
       throw try records.refusing(
@@ -133,7 +135,9 @@ extension Accounts {
     }
   }
 
-  private func give(_ mailbox: Mailbox, of identity: Identity, to account: inout Account, _ records: Records)
+  private func giveEmail(
+    _ mailbox: Mailbox, of identity: Identity, to account: inout Account, _ records: Records
+  )
     throws
   {
     if identity.isEmailVerified, try records.firmHolder(of: mailbox) == nil { try records.takeEmail(mailbox) }
@@ -147,7 +151,7 @@ extension Accounts {
 
   /// Only an email that the provider has verified leads to the account that holds it. Nor does that, if another
   /// provider made the account, or if it has known someone else at this one, whose address this was before.
-  private func entering(
+  private func account(
     byEmailOf identity: Identity, _ mailbox: Mailbox?, madeAccount: Bool?, _ records: Records
   )
     throws -> Account?
@@ -156,10 +160,11 @@ extension Accounts {
       return nil
     }
     let (provider, maker) = (identity.name.provider, holder.credentials.maker?.identity)
-    try requireUnlocked(holder, for: provider, records)
+    try holder.requireUnlocked(for: provider, records)
     guard holder.user.verified else {
-      return try FirstProof(means: .provider, madeAccount: madeAccount, accounts: self).settle(
-        with: holder, records)
+      let proof = FirstProof(
+        means: .provider, madeAccount: madeAccount, admission: admission, providers: providers)
+      return try proof.settle(with: holder, records)
     }
     let isSecondSubject = holder.knowsAnother(than: identity.name)
     guard maker != identity.name, maker != nil || isSecondSubject else { return holder }
@@ -178,7 +183,7 @@ extension Accounts {
     guard let session = try records.session(id), let account = try records.account(session.account) else {
       throw Problem.signInRequired
     }
-    try requireLive(session, at: records.now)
+    try access.lifetimes.requireLive(session, at: records.now)
     return (account, session.proved)
   }
 }

@@ -39,12 +39,17 @@ private struct PendingGrant: Codable {
   let challenge: String
 }
 
-// The start and the end of a sign-in through a provider. `Web/Providers` talks to the provider.
-extension Accounts {
+/// The start and the end of a sign-in through a provider. `Web/Providers` talks to the provider.
+package struct ProviderSignIns: Sendable {
   private static let signInSeconds: Int64 = 600
 
+  let store: AccountStore
+  let access: SessionAccess
+  let identities: Identities
+  let origins: [Origin]
+
   /// A requester with a token is adding the provider to their account. The `state` finds the sign-in again.
-  package func beginSignIn(
+  package func begin(
     with provider: String, _ recipient: ProviderSignIn.Recipient, by requester: Requester
   ) throws
     -> (attempt: ProviderSignIn, state: String)
@@ -57,7 +62,7 @@ extension Accounts {
 
   /// An app gets only a ticket, with which a browser begins the sign-in. So it cannot change what the provider
   /// is asked, and have the user's browser finish that.
-  package func prepareSignIn(
+  package func prepare(
     with provider: String, _ recipient: ProviderSignIn.Recipient, by requester: Requester
   ) throws
     -> String
@@ -67,7 +72,7 @@ extension Accounts {
     }
   }
 
-  package func beginSignIn(with provider: String, prepared ticket: String, by requester: Requester) throws
+  package func begin(with provider: String, prepared ticket: String, by requester: Requester) throws
     -> (attempt: ProviderSignIn, state: String)
   {
     try store.write(for: requester) { records in
@@ -82,7 +87,7 @@ extension Accounts {
   }
 
   /// A state works once, at its own provider's callback, and in the browser that set out.
-  package func endSignIn(with provider: String, state: String, cookie: String?, by requester: Requester)
+  package func end(with provider: String, state: String, cookie: String?, by requester: Requester)
     throws
     -> ProviderSignIn
   {
@@ -90,7 +95,7 @@ extension Accounts {
       let attempt: ProviderSignIn? = try records.ticket(state, as: "visit", spending: true)
       var isOwn = secretsMatch(Array(state.utf8), Array((cookie ?? "").utf8))
       // What an app's sign-in has to fear is another program on its machine, which can set any cookie of loopback.
-      if case .app = attempt?.recipient, Origin.isLoopback(policy.origins[0].host) { isOwn = true }
+      if case .app = attempt?.recipient, Origin.isLoopback(origins[0].host) { isOwn = true }
       guard let attempt, attempt.provider == provider, isOwn else {
         throw try records.refusing(
           .staleSignIn, as: .providerRejected, nil, "\(provider): an unknown, spent or foreign state")
@@ -116,15 +121,14 @@ extension Accounts {
   package func signIn(_ identity: Identity, after attempt: ProviderSignIn, by requester: Requester) throws
     -> Grant
   {
-    defer { mailQueued.signal() }
-    return try store.write(for: requester) {
-      try admit(identity, joining: attempt.session, madeAccount: nil, $0)
+    try store.write(for: requester) {
+      try identities.signIn(identity, joining: attempt.session, madeAccount: nil, $0)
     }
   }
 
   /// For an app's sign-in, and for a browser's that waits for an answer. Nothing happens to any account until the
   /// code comes back, so a sign-in that a stranger began and talked someone into finishing gets the stranger nothing.
-  package func code(
+  package func issueCode(
     for identity: Identity, after attempt: ProviderSignIn, challenge: String, by requester: Requester
   )
     throws -> String
@@ -137,15 +141,15 @@ extension Accounts {
   }
 
   package func signIn(_ form: ProviderCode, by requester: Requester) throws -> Grant {
-    defer { mailQueued.signal() }
-    return try store.write(for: requester) { records in
+    try store.write(for: requester) { records in
       guard let pending: PendingGrant = try records.ticket(form.code, as: "arrival", spending: true),
         pending.challenge == pkceChallenge(of: form.verifier)
       else {
         throw try records.refusing(
           .staleSignIn, as: .providerRejected, nil, "an unknown code, or the wrong verifier")
       }
-      return try admit(pending.identity, joining: pending.session, madeAccount: form.madeAccount, records)
+      return try identities.signIn(
+        pending.identity, joining: pending.session, madeAccount: form.madeAccount, records)
     }
   }
 
@@ -153,7 +157,8 @@ extension Accounts {
     throws
     -> ProviderSignIn
   {
-    let session = try records.requester.token == nil ? nil : signedIn(records, recently: true).session.id
+    let session =
+      try records.requester.token == nil ? nil : access.signedIn(records, recently: true).session.id
     return ProviderSignIn(
       provider: provider, recipient: recipient, nonce: randomText(), verifier: randomText(), session: session)
   }

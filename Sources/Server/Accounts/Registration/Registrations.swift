@@ -2,25 +2,39 @@ import BiodAuthCore
 import BiodPosix
 import BiodTextFormats
 
-// Making and ending accounts.
-extension Accounts {
+/// A failure of the server's own: what to tell the user, and what to log.
+package struct Breakdown: Error {
+  package let problem: Problem
+  package let cause: any Error
+}
+
+/// Making accounts.
+package struct Registrations: Sendable {
+  let store: AccountStore
+  let access: SessionAccess
+  let grants: Grants
+  let passwordRules: PasswordRules
+  let invitations: Invitations
+  let admission: Admission
+  let allowsGuests: Bool
+
   package func register(_ form: Registration, by requester: Requester) throws -> Grant {
     try enrol(form, as: nil, by: requester) { records, guest, fill in
       var account = guest ?? Account(user: User(id: newID(), email: nil, name: ""))
       // The link came back without the guest's session, so whoever has that may be a stranger.
-      if guest != nil { try replacePassword(of: &account, with: nil, records) }
+      if guest != nil { try account.replacePassword(with: nil, records) }
       fill(&account)
       try guest == nil ? records.create(&account) : records.save(&account)
       try records.audit(
         guest == nil ? .accountCreated : .accountUpgraded, account.id,
         form.password == nil ? "no password" : "password")
-      try mailVerification(to: account, records)
-      return try startSession(account, by: "registration", records)
+      try account.mailVerification(records)
+      return try grants.startSession(account, by: "registration", records)
     }
   }
 
   package func registerGuest(by requester: Requester) throws -> Grant {
-    guard policy.allowsGuests else {
+    guard allowsGuests else {
       throw Problem(.notAllowed, "This service does not allow guests. Please register with an email.")
     }
     return try creating(for: requester) {
@@ -28,32 +42,22 @@ extension Accounts {
         var account = Account(user: User(id: newID(), email: nil, name: "Guest"))
         try records.create(&account)
         try records.audit(.accountCreated, account.id, "guest")
-        return try startSession(account, by: "registration", records)
+        return try grants.startSession(account, by: "registration", records)
       }
     }
   }
 
   /// Gives an email, and perhaps a password, to an account that has none. It keeps its id.
   package func upgrade(_ form: Registration, by requester: Requester) throws -> User {
-    try enrol(form, as: user(requester).id, by: requester) { records, _, fill in
-      var account = try signedIn(records, recently: true).account
+    try enrol(form, as: access.user(of: requester).id, by: requester) { records, _, fill in
+      var account = try access.signedIn(records, recently: true).account
       guard account.user.email == nil else { throw Problem(.conflict, "This account has an email already.") }
       fill(&account)
       try records.save(&account)
       try records.audit(.accountUpgraded, account.id)
-      try mailVerification(to: account, records)
+      try account.mailVerification(records)
       return account.user
     }
-  }
-
-  /// `setupFailed` is for a client that registered, and then could not keep the tokens.
-  package func deleteOwnAccount(setupFailed: Bool, by requester: Requester) throws {
-    try store.write(for: requester) { records in
-      let id = try signedIn(records, recently: true).account.id
-      if setupFailed { try records.audit(.registrationFailed, id, "the client's keychain failed") }
-      try records.delete(id, because: "by its owner")
-    }
-    store.dropHistory()
   }
 
   /// Checks a form, and in one transaction has `apply` put it into an account. That gets the guest who
@@ -63,27 +67,30 @@ extension Accounts {
     apply: (Records, _ guest: Account?, _ fill: (inout Account) -> Void) throws -> Result
   ) throws -> Result {
     var form = form
-    if let token = form.token, form.email.isEmpty { form.email = try email(joiningBy: token, by: requester) }
+    if let token = form.token, form.email.isEmpty {
+      form.email = try invitations.email(joiningBy: token, by: requester)
+    }
     form.password = form.password?.composedPassword
-    try Problem.unless(noneOf: form.faults(under: policy.passwords))
+    try Problem.unless(noneOf: form.faults(under: passwordRules.policy))
     let mailbox = try Mailbox(new: form.email)
-    if let password = form.password { try requireUnguessable(password, knowing: [mailbox.text, form.name]) }
-    guard policy.admission == .open || form.token != nil else {
-      try requestLinkToJoin(form.email, guest: asker, by: requester)
+    if let password = form.password {
+      try passwordRules.requireUnguessable(password, knowing: [mailbox.text, form.name])
+    }
+    guard admission == .open || form.token != nil else {
+      try invitations.requestLinkToJoin(form.email, guest: asker, by: requester)
       throw Problem(
         .linkRequired,
         "If \(mailbox.text) may register here, we have mailed it a link. Open that to make your account.")
     }
-    defer { mailQueued.signal() }
     return try creating(for: requester) {
-      let hash = try form.password.map(hasher.hash)
+      let hash = try form.password.map(passwordRules.hasher.hash)
       return try store.write(for: requester) { records in
         // The link first, or any made-up token would tell who is a member of a closed server.
-        let link = try form.token.map { try joiner(by: $0, spending: true, records) }
+        let link = try form.token.map { try invitations.joiner(by: $0, spending: true, records) }
         guard link?.mailbox ?? mailbox == mailbox else {
           throw Problem(.invalidLink, "This link was sent to another email. Use that one.")
         }
-        try admit(mailbox, isProved: link != nil, records)
+        try admission.admit(mailbox, isProved: link != nil, records)
         if link != nil { try records.takeEmail(mailbox) }
         if let holder = try records.accountID(by: .email(mailbox)) {
           throw try records.refusing(.emailTaken, as: .registrationFailed, holder, "the email is taken")

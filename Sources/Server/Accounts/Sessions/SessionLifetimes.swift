@@ -1,28 +1,46 @@
-import BiodAuthCore
 import BiodPosix
 
-// What only a client can know of its user: that the screen is locked, or that they worked on through an outage.
-extension Accounts {
-  /// Either change restarts the idle limit. A lock also ends the present tokens with that limit, so that a
-  /// backend which goes on checking one does not keep the session alive. A change that comes late is only audited.
-  package func noteScreen(_ change: ScreenChange, by requester: Requester) throws {
-    guard (0...1e9).contains(change.secondsAgo) else {
-      throw Problem(.invalidRequest, "secondsAgo must be from 0 to 1000000000.")
-    }
-    try store.write(for: requester) { records in
-      var (session, until) = try session(ofTokenIn: records)
-      guard session.ending == nil || session.ending == .unheard else { throw Problem.signInRequired }
-      let time = records.now.adding(seconds: -Int64(change.secondsAgo))
-      try records.auditSparingly(
-        change.locked ? .screenLocked : .screenUnlocked, session.account, device: session.device,
-        "at \(time.universal), session \(session.id)")
-      guard session.ending == nil, !hasRunOut(session, at: records.now), records.now < until else { return }
-      try records.noteUse(of: session.id, at: time)
-      guard change.locked, !session.isLasting else { return }
-      until = time.adding(seconds: Int64(policy.idleSeconds))
-      session.access.until = min(session.access.until, until)
-      session.previous.until = min(session.previous.until, until)
-      try records.saveTokens(of: session)
+/// How long a session lasts.
+struct SessionLifetimes: Sendable {
+  /// How far instances' clocks may differ. A session used later than that has seen the clock set back.
+  private static let skewSeconds: Int64 = 60
+
+  let idleSeconds: Int32
+  let offlineSeconds: Int
+  /// When sessions were last used, where the database has yet to hear of it.
+  let recentUse: Lock<(times: [String: Timestamp], written: Timestamp?)>
+
+  func requireLive(_ session: Session, at now: Timestamp) throws {
+    guard [nil, .expired, .unheard].contains(session.ending) else { throw Problem.signInRequired }
+    guard session.ending == nil, !hasRunOut(session, at: now) else { throw Problem.sessionExpired }
+  }
+
+  func hasRunOut(_ session: Session, at now: Timestamp) -> Bool {
+    guard !session.isLasting else { return false }
+    let used = lastUse(of: session)
+    return !(used.adding(seconds: -Self.skewSeconds)..<used.adding(seconds: Int64(idleSeconds)))
+      .contains(now)
+      || now >= session.started.adding(seconds: Session.longestSeconds)
+  }
+
+  private func lastUse(of session: Session) -> Timestamp {
+    max(session.used, recentUse.withLock { $0.times[session.id] } ?? session.used)
+  }
+
+  /// Those that are live, and those that could be again.
+  func sessions(of account: String, current: String?, _ records: Records) throws -> [SessionInfo] {
+    let since = records.now.adding(seconds: -Int64(offlineSeconds))
+    let found = try records.sessions(of: account, orUnheardSince: since)
+    return found.sorted { $0.started > $1.started }.compactMap { session in
+      let deadline = restoreDeadline(of: session, at: records.now)
+      guard deadline != nil || session.ending == nil && !hasRunOut(session, at: records.now) else {
+        return nil
+      }
+      return SessionInfo(
+        id: session.id, method: session.method, device: session.device.isEmpty ? nil : session.device,
+        browser: session.family.isEmpty, started: session.started.universal,
+        lastUsed: lastUse(of: session).universal, current: session.id == current,
+        restorableUntil: deadline?.universal)
     }
   }
 
@@ -34,7 +52,7 @@ extension Accounts {
     else { return nil }
     let used = lastUse(of: session)
     let deadline = min(
-      used.adding(seconds: Int64(policy.offlineSeconds)),
+      used.adding(seconds: Int64(offlineSeconds)),
       session.started.adding(seconds: Session.longestSeconds))
     return used <= now && now < deadline ? deadline : nil
   }

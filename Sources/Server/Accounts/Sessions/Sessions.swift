@@ -1,17 +1,37 @@
 import BiodAuthCore
 import BiodPosix
-import BiodSodium
 
-// How sessions start, last and end.
-extension Accounts {
-  private static let recentSeconds: Int64 = 5 * 60
-  /// How far instances' clocks may differ. A session used later than that has seen the clock set back.
-  private static let skewSeconds: Int64 = 60
+/// What a client does with its session: checking it, taking it up, and ending it.
+package struct Sessions: Sendable {
+  let store: AccountStore
+  let access: SessionAccess
+  let lifetimes: SessionLifetimes
+  /// Whether an account that has not proved an email passes the token check.
+  let allowsUnverified: Bool
+
+  /// The token check, which counts as use. It returns the `User` in JSON, as that is how it is sealed.
+  package func checkToken(_ requester: Requester) throws -> [UInt8] {
+    let (json, isRefused) = try access.read(for: requester, orItsBackend: true) { session, records in
+      try (records.userJSON(of: session), !allowsUnverified && !records.user(of: session).verified)
+    }
+    // Whichever token it is, since a user could send a backend either.
+    guard !isRefused else { throw Problem.verificationRequired }
+    return json
+  }
+
+  /// The id of the open session that an access or refresh token is of, late or not. It does not count as use.
+  package func sessionID(of token: String) -> String? {
+    try? store.read(for: Requester(address: nil, token: token)) { records in
+      let session =
+        try Tokens.session(ofRefreshToken: token, records)?.session
+        ?? Tokens.session(ofTokenIn: records).session
+      return [nil, .unheard].contains(session.ending) ? session.id : nil
+    }
+  }
 
   /// A new process has taken up the session. Other instances hear of this use at once.
   package func resume(_ requester: Requester) throws -> User {
-    try store.write(for: requester, durable: false) { records in
-      let (session, account) = try signedIn(records)
+    try access.write(for: requester, durable: false) { session, account, records in
       try records.noteUse(of: session.id, at: records.now)
       try records.auditSparingly(.sessionResumed, account.id, device: session.device, "session \(session.id)")
       return account.user
@@ -21,16 +41,16 @@ extension Accounts {
   /// Takes an access token that has run out, too. `timedOut` is the client applying the idle limit.
   package func signOut(_ requester: Requester, timedOut: Bool = false) throws {
     try store.write(for: requester) { records in
-      let session = try session(ofTokenIn: records).session
+      let session = try Tokens.session(ofTokenIn: records).session
       guard !timedOut || !session.isLasting else { return }
       if session.ending == nil { try records.end(session, as: timedOut ? .expired : .signedOut) }
       if session.ending == .unheard { try records.forbidRestoring(session) }
     }
   }
 
-  package func revokeSession(_ id: String, by requester: Requester) throws {
+  package func revoke(_ id: String, by requester: Requester) throws {
     try store.write(for: requester) { records in
-      let own = try liveSession(records)
+      let own = try access.liveSession(records)
       guard let session = try records.session(id), session.account == own.account,
         [nil, .unheard].contains(session.ending)
       else {
@@ -40,79 +60,28 @@ extension Accounts {
     }
   }
 
-  /// Every way in ends here. `proved` is when the user showed who they are, if that was not just now.
-  func startSession(
-    _ account: Account, by method: String, device: String = "", proved: Timestamp? = nil, _ records: Records
-  ) throws
-    -> Grant
-  {
-    try requireUnlocked(account, for: method, records)
-    let tie = ProviderTie(of: account, under: policy)
-    try tie?.requireCurrent(account, for: method, records)
-    // Its cookie is about to be overwritten, after which nobody could sign it out.
-    if records.requester.isBrowser, let old = try? self.session(ofTokenIn: records).session, old.ending == nil
-    {
-      try records.end(old, as: .signedOut)
+  /// Either change restarts the idle limit. A lock also ends the present tokens with that limit, so that a
+  /// backend which goes on checking one does not keep the session alive. A change that comes late is only audited.
+  package func noteScreen(_ change: ScreenChange, by requester: Requester) throws {
+    guard (0...1e9).contains(change.secondsAgo) else {
+      throw Problem(.invalidRequest, "secondsAgo must be from 0 to 1000000000.")
     }
-    let device = try device.isEmpty ? records.namedDevice(of: account.id) : device
-    var user = account.user
-    try records.noteSignIn(of: &user)
-    var session = Session(
-      id: newID(), account: account.id, device: device, method: method, started: records.now,
-      used: records.now, proofAge: max(0, records.now.milliseconds - (proved ?? records.now).milliseconds),
-      isLasting: account.hasNoWayToSignIn)
-    let until = records.now.adding(
-      seconds: records.requester.isBrowser ? Session.longestSeconds : Self.accessSeconds)
-    session.access.until = min(until, tie?.deadline ?? until)
-    let secrets = (family: randomText(), access: randomText(), refresh: randomText())
-    var grant = try issueTokens(for: &session, from: secrets, to: user, records)
-    grant.knownClient = KnownClient.mark(for: account, records)
-    if records.requester.isBrowser { (session.family, session.refresh) = ([], []) }
-    try records.makeRoomForSession(of: account.id)
-    try records.insert(session)
-    try records.audit(.login, account.id, device: device, "\(method), session \(session.id)")
-    return grant
-  }
-
-  /// `recently` asks for a sign-in within five minutes, of an account that has a way to sign in.
-  func signedIn(_ records: Records, recently: Bool = false) throws -> (session: Session, account: Account) {
-    let session = try liveSession(records)
-    let account = try account(of: session, records)
-    guard
-      !recently || account.hasNoWayToSignIn
-        || records.now < session.proved.adding(seconds: Self.recentSeconds)
-    else {
-      throw Problem.recentSignInRequired
+    try store.write(for: requester) { records in
+      var (session, until) = try Tokens.session(ofTokenIn: records)
+      guard session.ending == nil || session.ending == .unheard else { throw Problem.signInRequired }
+      let time = records.now.adding(seconds: -Int64(change.secondsAgo))
+      try records.auditSparingly(
+        change.locked ? .screenLocked : .screenUnlocked, session.account, device: session.device,
+        "at \(time.universal), session \(session.id)")
+      guard session.ending == nil, !lifetimes.hasRunOut(session, at: records.now), records.now < until else {
+        return
+      }
+      try records.noteUse(of: session.id, at: time)
+      guard change.locked, !session.isLasting else { return }
+      until = time.adding(seconds: Int64(lifetimes.idleSeconds))
+      session.access.until = min(session.access.until, until)
+      session.previous.until = min(session.previous.until, until)
+      try records.saveTokens(of: session)
     }
-    return (session, account)
-  }
-
-  func account(of session: Session, _ records: Records) throws -> Account {
-    guard let account = try records.account(session.account), !account.isLocked else {
-      throw Problem.signInRequired
-    }
-    return account
-  }
-
-  func requireUnlocked(_ account: Account, for method: String, _ records: Records) throws {
-    guard account.isLocked else { return }
-    throw try records.refusing(.accountLocked, as: .refused, account.id, "\(method), locked")
-  }
-
-  func requireLive(_ session: Session, at now: Timestamp) throws {
-    guard [nil, .expired, .unheard].contains(session.ending) else { throw Problem.signInRequired }
-    guard session.ending == nil, !hasRunOut(session, at: now) else { throw Problem.sessionExpired }
-  }
-
-  func hasRunOut(_ session: Session, at now: Timestamp) -> Bool {
-    guard !session.isLasting else { return false }
-    let used = lastUse(of: session)
-    return !(used.adding(seconds: -Self.skewSeconds)..<used.adding(seconds: Int64(policy.idleSeconds)))
-      .contains(now)
-      || now >= session.started.adding(seconds: Session.longestSeconds)
-  }
-
-  func lastUse(of session: Session) -> Timestamp {
-    max(session.used, recentUse.withLock { $0.times[session.id] } ?? session.used)
   }
 }

@@ -3,13 +3,17 @@ import BiodBase64
 import BiodPosix
 import BiodSodium
 
-// Devices, and signing in with one.
-extension Accounts {
+/// Devices, and signing in with one.
+package struct Devices: Sendable {
   private static let deviceLimit = 32
 
-  package func addDevice(_ form: NewDevice, by requester: Requester) throws -> Device {
-    try store.write(for: requester) { records in
-      var (session, account) = try signedIn(records, recently: true)
+  let store: AccountStore
+  let access: SessionAccess
+  let grants: Grants
+  let origins: [Origin]
+
+  package func add(_ form: NewDevice, by requester: Requester) throws -> Device {
+    try access.write(for: requester, recently: true) { session, account, records in
       try Problem.unless(noneOf: Registration.faults(inName: form.name))
       guard let key = PublicKey(jwk: form.jwk) else {
         throw Problem(.invalidFields, "jwk must be an Ed25519 public key, with kty, crv and x.")
@@ -23,37 +27,35 @@ extension Accounts {
       let device = Device(
         id: newID(), name: form.name.trimmed, method: form.method, added: records.now.universal)
       account.credentials.devices.append(Account.DeviceKey(device: device, key: text))
-      session.device = device.id
-      try records.setDevice(session.device, of: session)
-      try revokeDevices(of: &account, records) { $0 == old }
+      try records.setDevice(device.id, of: session)
+      try account.revokeDevices(records) { $0 == old }
       try records.audit(
         .deviceAdded, account.id, device: device.id, "\(device.name), \(device.method.rawValue)")
-      try notify(account, .deviceAdded, records)
+      try account.notify(.deviceAdded, records)
       return device
     }
   }
 
   /// The device's sessions end with it, but for the one that asks.
-  package func revokeDevice(_ id: String, by requester: Requester) throws {
-    try store.write(for: requester) { records in
-      let (session, found) = try signedIn(records)
-      var account = found
+  package func revoke(_ id: String, by requester: Requester) throws {
+    try access.write(for: requester) { session, account, records in
+      let twoStep = account.user.twoStep
       guard account.devices.contains(where: { $0.id == id }) else {
         throw Problem(.notFound, "This account has no such device.")
       }
       // Without its last device, a guest would need no recent sign-in, and two steps would become one.
-      if account.credentials.devices.count == 1, account.user.guest || account.user.twoStep != .off {
-        _ = try signedIn(records, recently: true)
+      if account.credentials.devices.count == 1, account.user.guest || twoStep != .off {
+        _ = try access.signedIn(records, recently: true)
       }
       if session.device == id { try records.setDevice("", of: session) }
-      try revokeDevices(of: &account, records) { $0 == id }
-      if account.user.twoStep != found.user.twoStep { try notify(account, .twoStepChanged, records) }
+      try account.revokeDevices(records) { $0 == id }
+      if account.user.twoStep != twoStep { try account.notify(.twoStepChanged, records) }
     }
   }
 
   package func recordChoice(_ choice: MethodChoice, by requester: Requester) throws {
     try store.write(for: requester) { records in
-      let session = try liveSession(records)
+      let session = try access.liveSession(records)
       try records.auditSparingly(.methodChosen, session.account, device: session.device, choice.rawValue)
     }
   }
@@ -61,37 +63,37 @@ extension Accounts {
   package func recordObstacle(_ obstacle: FingerObstacle, by requester: Requester) throws {
     try store.write(for: requester) { records in
       try records.auditSparingly(
-        obstacle == .noReader ? .noReader : .biodFailing, liveSession(records).account, "")
+        obstacle == .noReader ? .noReader : .biodFailing, access.liveSession(records).account, "")
     }
   }
 
   /// Returns the nonce.
-  package func challenge(device: String, by requester: Requester) throws -> String {
+  package func issueChallenge(to device: String, by requester: Requester) throws -> String {
     try store.write(for: requester, durable: false) { records in
       guard try records.accountID(by: .device(device)) != nil else { throw Problem.unknownDevice }
-      return try verifier(policy.origins[0], records).issue(to: device).nonce
+      return try verifier(origins[0], records).issue(to: device).nonce
     }
   }
 
   package func signIn(_ proof: DeviceProof, by requester: Requester) throws -> Grant {
     try store.write(for: requester) { records in
-      let (account, verdict) = try verify(proof, records)
+      let (account, verdict) = try verifyProof(proof, records)
       guard account.user.twoStep == .off else {
         // Not `Recorded`: the challenge stays open, so the same touch can go with the password.
         throw Problem(.twoStepRequired, "This account signs in with its password and its device together.")
       }
       let method = [.finger: "finger", .passcode: "passcode"][verdict.method] ?? "system password"
-      return try startSession(account, by: method, device: proof.device, records)
+      return try grants.startSession(account, by: method, device: proof.device, records)
     }
   }
 
-  func verify(_ proof: DeviceProof, _ records: Records) throws -> (account: Account, verdict: Verdict) {
+  func verifyProof(_ proof: DeviceProof, _ records: Records) throws -> (account: Account, verdict: Verdict) {
     guard let account = try records.account(by: .device(proof.device)),
       let entry = account.credentials.devices.first(where: { $0.device.id == proof.device }),
       let key = Base64.url.decode(entry.key).flatMap(PublicKey.init(bytes:))
     else { throw try records.refusing(.unknownDevice, as: .wrongStatement, nil, "an unknown device") }
     var flaw = Statement.Flaw.wrongAudience
-    for origin in policy.origins where flaw == .wrongAudience {
+    for origin in origins where flaw == .wrongAudience {
       do {
         let verdict = try verifier(origin, records).verify(proof.statement, from: proof.device, key: key)
         if entry.device.method != .finger || verdict.method == .finger { return (account, verdict) }
@@ -101,30 +103,13 @@ extension Accounts {
     let remedy =
       switch flaw {
       case .wrongAudience:
-        "It was made for another address than this server's, which is \(policy.origins[0])."
+        "It was made for another address than this server's, which is \(origins[0])."
       case .expired: "It came too late. Please try again."
       default: "Please try again."
       }
     throw try records.refusing(
       Problem(.invalidStatement, "The device's signature was not accepted. \(remedy)"), as: .wrongStatement,
       account.id, device: proof.device, "\(flaw)")
-  }
-
-  /// Saves the account without those devices and passkeys, and ends their sessions.
-  func revokeDevices(of account: inout Account, _ records: Records, where isMeant: (_ id: String) -> Bool)
-    throws
-  {
-    let ids = Set((account.devices.map(\.id) + account.passkeys.map(\.id)).filter(isMeant))
-    if !ids.isEmpty { try records.endSessions(of: account.id) { ids.contains($0.device) } }
-    for device in account.devices where isMeant(device.id) {
-      try records.audit(.deviceRevoked, account.id, device: device.id, device.name)
-    }
-    for passkey in account.passkeys where isMeant(passkey.id) {
-      try records.audit(.passkeyRevoked, account.id, device: passkey.id, passkey.name)
-    }
-    account.credentials.devices.removeAll { isMeant($0.device.id) }
-    account.credentials.passkeys?.removeAll { isMeant($0.passkey.id) }
-    try records.save(&account)
   }
 
   private func verifier(_ origin: Origin, _ records: Records) -> Verifier {

@@ -12,14 +12,15 @@ struct FirstProof {
   let means: Means
   /// Nil if they have not been asked.
   let madeAccount: Bool?
-  let accounts: Accounts
+  let admission: Admission
+  let providers: [ProviderRule]
 
   /// Returns the account if it is theirs, with no earlier way into it, and nil if its email is now free for them.
   /// A refusal of the answer is not `Recorded`, so the link or the code is left to answer again with.
   func settle(with holder: Account, _ records: Records) throws -> Account? {
     guard let madeAccount else { throw Problem.question(about: holder.user) }
     guard madeAccount else {
-      if let mailbox = holder.mailbox { try accounts.requireAdmission(of: mailbox, records) }
+      if let mailbox = holder.mailbox { try admission.requireAllowed(mailbox, records) }
       try records.releaseEmail(of: holder)
       return nil
     }
@@ -31,7 +32,7 @@ struct FirstProof {
     }
     var account = holder
     account.user.verified = true
-    try accounts.removeEveryWayIn(to: &account, records)
+    try account.removeEveryWayIn(records)
     account.credentials.historyStart = try records.log.lastID()
     try records.saveCredentials(of: account)
     try records.audit(.accountCleared, account.id, "the email was first proved by \(means.rawValue)")
@@ -41,8 +42,8 @@ struct FirstProof {
 
   /// The name of a provider that the mailbox alone must not get round.
   private func guardingProvider(of account: Account) -> String? {
-    ProviderTie(of: account, under: accounts.policy)?.providerName
-      ?? accounts.providersInPlaceOfLinks(for: account).first
+    ProviderTie(of: account, under: providers)?.providerName
+      ?? providers.inPlaceOfLinks(for: account).first
       ?? (means == .provider ? account.credentials.maker?.identity.provider : nil)
   }
 }

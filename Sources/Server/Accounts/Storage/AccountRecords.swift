@@ -143,6 +143,17 @@ extension Records {
     return account
   }
 
+  func account(of session: Session) throws -> Account {
+    guard let account = try account(session.account), !account.isLocked else { throw Problem.signInRequired }
+    return account
+  }
+
+  func accountIDs(after: String, limit: Int = 500) throws -> [String] {
+    try database.query("SELECT id FROM account WHERE id > ? ORDER BY id LIMIT \(limit)", [.text(after)]) {
+      $0.text(0)
+    }
+  }
+
   func accountID(by handle: Handle) throws -> String? {
     // In one query, since a rotation may change the row from one to the other at any moment.
     let digests = possibleDigests(parts(of: handle)).map(Value.blob)

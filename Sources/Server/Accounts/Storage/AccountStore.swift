@@ -1,8 +1,9 @@
 import BiodAccountProtocol
 import BiodAuthCore
 import BiodPosix
-import BiodSQLite
+import BiodSQL
 import BiodSodium
+import Dispatch
 import Synchronization
 
 /// A refusal that keeps what its transaction has written: an audit entry, a counted failure, a spent link.
@@ -13,21 +14,19 @@ struct Recorded: Error {
 /// The database, for any number of threads. Reads run side by side and wait for no write. Writes run one at a
 /// time across all instances, which is what makes each challenge, token and attempt count once.
 package final class AccountStore: Sendable {
-  package typealias Connect = (_ migrations: [String]) throws -> any Database
+  typealias Connect = (_ migrations: [String]) throws -> any Database
 
   let clock: @Sendable () -> Timestamp
   private let folder: String
-  private let writer: Pool<StoreConnection>
+  let writer: Pool<StoreConnection>
   private let readers: Pool<StoreConnection>
   /// Since the last probe that passed.
-  let hasWriteFailed = Atomic(false)
-  /// Whether this process has checked, which reads every record.
-  let isIndexSound = Atomic(false)
-  /// The key that signed the last JWT. Unsealing it takes a write, since a failure is audited.
-  let lastSigningKey = Lock<(name: String, key: JWTSigner)?>(nil)
+  package let hasWriteFailed: Atomic<Bool> = Atomic(false)
+  /// Signalled once a letter has been committed.
+  let mailQueued = DispatchSemaphore(value: 0)
 
   /// `folder` holds the master key. Without `upgrades`, the store is good only for a backup.
-  package init(
+  init(
     folder: String, readers count: Int, upgrades: Bool, clock: @escaping @Sendable () -> Timestamp,
     connect: Connect
   ) throws {
@@ -73,11 +72,12 @@ package final class AccountStore: Sendable {
   {
     try writer.with { connection in
       let outcome: Swift.Result<Result, Problem>
+      var hasPosted = false
       do {
         outcome = try connection.transaction(durable: durable) {
-          do { return .success(try body(Records(connection, for: requester, at: clock()))) } catch let refusal
-            as Recorded
-          {
+          let records = Records(connection, for: requester, at: clock())
+          defer { hasPosted = records.progress.hasPosted }
+          do { return .success(try body(records)) } catch let refusal as Recorded {
             return .failure(refusal.problem)
           }
         }
@@ -90,14 +90,16 @@ package final class AccountStore: Sendable {
         }
         throw Problem.accountLocked
       }
+      if hasPosted { mailQueued.signal() }
       return try outcome.get()
     }
   }
 
-  func probe() throws { try readers.with { try $0.renewKey() } }
+  /// Throws unless the database answers, and this instance has its master key.
+  package func probe() throws { try readers.with { try $0.renewKey() } }
 
   /// Throws if nothing can be stored, as on a full disk or a standby. False if other writes were in the way.
-  func probeWriting() throws -> Bool {
+  package func probeWriting() throws -> Bool {
     // A disk that has refused a sign-in may still have room for a few bytes.
     let size = hasWriteFailed.load(ordering: .relaxed) ? 128 << 10 : 16
     do {
@@ -127,7 +129,7 @@ package final class AccountStore: Sendable {
       guard try writer.with(step) else { return true }
       let next = ContinuousClock.now + min(.now - start, .milliseconds(100))
       // Or else the request whose commit fills SQLite's log would have to copy all that the steps have written.
-      try? readers.with { try ($0.database as? SQLiteDatabase)?.copyLog() }
+      try? readers.with { try $0.database.copyLog() }
       sleepThread(for: max(.zero, next - .now))
     }
     return false
@@ -142,14 +144,10 @@ package final class AccountStore: Sendable {
     guard let lock = try Files.claimFolder(folder, mode: 0o700) else { throw Problem.folderInUse }
     return try withExtendedLifetime(lock) { try body() }
   }
-
-  func withWriter<Result>(_ body: (StoreConnection) throws -> Result) throws -> Result {
-    try writer.with(body)
-  }
 }
 
 extension Problem {
-  package static let folderInUse: Problem = Problem(
+  static let folderInUse: Problem = Problem(
     .unavailable,
     "A rotation, a backup or a check of the audit log is under way. Try again when it has ended.")
 }

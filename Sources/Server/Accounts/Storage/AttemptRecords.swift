@@ -16,7 +16,7 @@ enum Tally {
   /// Mail to all the other spellings of one inbox together.
   case inbox(kind: String, String)
 
-  var device: String { if case .secondStep(let device) = self { device } else { "" } }
+  var device: String? { if case .secondStep(let device) = self { device } else { nil } }
 
   /// There may be `limit` attempts in any `window` seconds.
   static let window: Int64 = 15 * 60

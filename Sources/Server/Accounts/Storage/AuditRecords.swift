@@ -19,7 +19,7 @@ extension Records {
 
   /// That of the request's session, or else the one that the client names if the account has it. Empty if none.
   func actingDevice(of account: String) throws -> String {
-    if let session = acting.session, session.account == account { return session.device }
+    if let session = progress.session, session.account == account { return session.device }
     return try namedDevice(of: account)
   }
 

@@ -62,8 +62,7 @@ extension Records {
   /// False if there were none left. Call this in a write, during a rotation.
   func rehashSomeAccounts() throws -> Bool {
     guard let after = try lastRehashed(), let key = digestKeys.last else { return false }
-    let sql = "SELECT id FROM account WHERE id > ? ORDER BY id LIMIT \(Self.batch)"
-    guard let last = try database.query(sql, [.text(after)], { $0.text(0) }).last else {
+    guard let last = try accountIDs(after: after, limit: Self.batch).last else {
       try vault.remove(for: .server, kind: "index", name: "rehashed")
       return true
     }

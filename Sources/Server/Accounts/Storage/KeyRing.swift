@@ -7,14 +7,14 @@ import BiodSodium
 ///
 /// A server uses only the first. If it followed a database back to an earlier key, whoever had that key and could
 /// write to the database could forge all of it. `Storage` says when such a database is taken for a backup.
-package struct KeyRing {
+struct KeyRing {
   /// `KeyFiles` reads no more.
   private static let limit = 512
 
   private let keys: [MasterKey]
 
   /// A file of any other length holds none.
-  package init(_ slot: KeyFiles.Slot, in files: KeyFiles) throws {
+  init(_ slot: KeyFiles.Slot, in files: KeyFiles) throws {
     var bytes = try files.read(slot)
     defer { wipe(&bytes) }
     let size = bytes.count.isMultiple(of: MasterKey.size) ? bytes.count : 0
@@ -25,19 +25,19 @@ package struct KeyRing {
   }
 
   /// With `key` as the present one, and the folder's others after it.
-  package init(startingWith key: MasterKey, in files: KeyFiles) throws {
+  init(startingWith key: MasterKey, in files: KeyFiles) throws {
     let others = try files.has(.current) ? KeyRing(.current, in: files).keys : []
     keys = Array(([key] + others.filter { $0.id != key.id }).prefix(Self.limit))
   }
 
-  package var present: MasterKey? { keys.first }
+  var present: MasterKey? { keys.first }
 
   /// The one that `database` is under, present or earlier.
-  package func key(of database: any Database) throws -> MasterKey? {
+  func key(of database: any Database) throws -> MasterKey? {
     try keys.first(where: SealedStore(database).isSealed)
   }
 
-  package func write(to files: KeyFiles, _ slot: KeyFiles.Slot) throws {
+  func write(to files: KeyFiles, _ slot: KeyFiles.Slot) throws {
     var bytes: [UInt8] = []
     defer { wipe(&bytes) }
     bytes.reserveCapacity(keys.count * MasterKey.size)  // So that it leaves no copy behind.

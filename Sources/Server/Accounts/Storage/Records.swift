@@ -6,10 +6,13 @@ import FoundationEssentials
 
 /// The database as one requester has it for one read or one transaction. Each file beside this adds a table.
 struct Records {
-  /// The session in which all this is done, once its token has been checked.
-  final class Acting { var session: (account: String, device: String)? }
+  final class Progress {
+    /// The session in which all this is done, once its token has been checked.
+    var session: (account: String, device: String)?
+    var hasPosted = false
+  }
 
-  let acting = Acting()
+  let progress = Progress()
   let requester: Requester
   let now: Timestamp
   private let connection: StoreConnection

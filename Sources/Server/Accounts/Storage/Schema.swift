@@ -1,9 +1,9 @@
 import BiodAuthCore
 
-package enum Schema {
+enum Schema {
   /// Never edit a released entry: add one. Whatever is personal or secret is in `sealed`, and not here.
   /// `session` keeps its rowid: with rows that wide in its inner pages, its tree would be twice as deep.
-  package static let migrations: [String] = [
+  static let migrations: [String] = [
     SealedStore.migrations[0],
     """
     CREATE TABLE account (id TEXT PRIMARY KEY, created INTEGER NOT NULL, locked INTEGER NOT NULL) WITHOUT ROWID;

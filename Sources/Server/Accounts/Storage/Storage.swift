@@ -14,10 +14,10 @@ package struct Storage: Sendable {
 
   private let folder: String
   private let postgresURL: String?
-  private let policy: Accounts.Policy
+  private let policy: Policy
   private var file: String { "\(folder)/\(Self.fileName)" }
 
-  package init(folder: String, postgresURL: String?, policy: Accounts.Policy) {
+  package init(folder: String, postgresURL: String?, policy: Policy) {
     (self.folder, self.postgresURL, self.policy) = (folder, postgresURL, policy)
   }
 
@@ -98,16 +98,16 @@ package struct Storage: Sendable {
       guard let key = try KeyRing(.current, in: files).key(of: database) else { throw unavailable }
       try KeyRing(startingWith: key, in: files).write(to: files, .current)
     }
-    let accounts = try openExisting()
-    try accounts.rotateMasterKey()
-    try accounts.rotateSigningKey(revoking: true)  // Those in the backup may have been revoked since.
+    let rotation = try openExisting().rotation
+    try rotation.rotateMasterKey()
+    try rotation.rotateSigningKey(revoking: true)  // Those in the backup may have been revoked since.
     return true
   }
 
   /// Saves one moment of the database, and its key, in a folder that is there and empty. An earlier format stays as it
   /// is, so that the backup is a way back from an upgrade.
   package func backUp(to target: String) throws {
-    try openExisting(upgrades: false).backUp(to: target) { database in
+    try openExisting(upgrades: false).store.holdingKey { connection in
       let path = "\(target)/\(postgresURL == nil ? Self.fileName : Self.dumpName)"
       if let postgresURL {
         let dump = try ThisProcess.start(
@@ -115,11 +115,14 @@ package struct Storage: Sendable {
           adding: PostgresDatabase.environment(for: postgresURL))
         guard dump() else { throw DatabaseError("pg_dump failed, so no backup was made") }
       } else {
-        do { try database.run("VACUUM INTO ?", [.text(path)]) } catch {
+        do { try connection.database.run("VACUUM INTO ?", [.text(path)]) } catch {
           throw DatabaseError("no backup was made; check that its disk has room (\(error))")
         }
       }
       try Files.flush(path)
+      try connection.renewKey()
+      try KeyRing(startingWith: connection.store.key, in: connection.files).write(
+        to: KeyFiles(folder: target), .current)
     }
   }
 }

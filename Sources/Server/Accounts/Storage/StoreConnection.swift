@@ -4,10 +4,10 @@ import BiodSQLite
 import BiodSodium
 
 /// The master key is not to be had, or is not this database's.
-package struct KeyUnavailable: Error, CustomStringConvertible {
-  package let description: String
+struct KeyUnavailable: Error, CustomStringConvertible {
+  let description: String
   /// Whether the database is under one of master.key's earlier keys.
-  package var isBackup: Bool = false
+  var isBackup: Bool = false
 }
 
 /// What a rotation replaces.

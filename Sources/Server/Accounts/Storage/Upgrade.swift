@@ -39,8 +39,7 @@ extension Records {
 
   private func upgradeToFormat3() throws {
     var after = ""
-    let sql = "SELECT id FROM account WHERE id > ? ORDER BY id LIMIT 500"
-    while case let page = try database.query(sql, [.text(after)], { $0.text(0) }), let last = page.last {
+    while case let page = try accountIDs(after: after), let last = page.last {
       for id in page {
         if try auditKey(of: id) == nil { try createAuditKey(of: id) }
         do {

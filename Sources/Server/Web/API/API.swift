@@ -2,7 +2,7 @@ import BiodAccounts
 import BiodHTTPServer
 import FoundationEssentials
 
-/// The JSON API. Each route decodes, calls `Accounts` and encodes; `openapi.json` describes them.
+/// The JSON API. Each route decodes, makes one call and encodes; `openapi.json` describes them.
 struct API: Sendable {
   private struct Token: Decodable { let token: String }
   private struct ChallengeRequest: Decodable { let device: String }
@@ -28,13 +28,13 @@ struct API: Sendable {
 
   let accounts: Accounts
   let providers: [Provider]
-  let name: String
 
   var routes: [Route] { signingIn + session + audiences + account + general }
 
   private var general: [Route] {
     let info = ServerInfo(
-      name: name, url: accounts.policy.origins[0].description, passwordPolicy: accounts.policy.passwords,
+      name: accounts.policy.name, url: accounts.policy.origins[0].description,
+      passwordPolicy: accounts.policy.passwords,
       providers: providers.map { ServerInfo.Provider(id: $0.id, name: $0.name) },
       guests: accounts.policy.allowsGuests)
     return [
@@ -46,30 +46,39 @@ struct API: Sendable {
   private var signingIn: [Route] {
     [
       Route("POST", "/v1/accounts", limited: true) {
-        try .json(accounts.register($0.json(), by: $0.requester), 201)
+        try .json(accounts.registrations.register($0.json(), by: $0.requester), 201)
       },
-      Route("POST", "/v1/guests", limited: true) { try .json(accounts.registerGuest(by: $0.requester), 201) },
+      Route("POST", "/v1/guests", limited: true) {
+        try .json(accounts.registrations.registerGuest(by: $0.requester), 201)
+      },
       Route("POST", "/v1/sign-in/password", limited: true) {
-        try .json(accounts.signIn($0.json(PasswordSignIn.self), by: $0.requester))
+        try .json(accounts.passwords.signIn($0.json(), by: $0.requester))
       },
       Route("POST", "/v1/challenges", limited: true) {
         try .json(
-          ["nonce": accounts.challenge(device: $0.json(ChallengeRequest.self).device, by: $0.requester)], 201)
+          [
+            "nonce": accounts.devices.issueChallenge(
+              to: $0.json(ChallengeRequest.self).device, by: $0.requester)
+          ], 201)
       },
       Route("POST", "/v1/sign-in/device", limited: true) {
-        try .json(accounts.signIn($0.json(DeviceProof.self), by: $0.requester))
+        try .json(accounts.devices.signIn($0.json(), by: $0.requester))
       },
       Route("POST", "/v1/links", limited: true) { call in
         let asked: LinkRequest = try call.json()
         var requester = call.requester
         requester.knownClient = asked.knownClient
-        return try .done { try accounts.requestLink(asked.purpose, to: asked.email, by: requester) }
+        return try .done {
+          try asked.purpose == .join
+            ? accounts.invitations.requestLinkToJoin(asked.email, by: requester)
+            : accounts.links.request(asked.purpose, to: asked.email, by: requester)
+        }
       },
       Route("POST", "/v1/sign-in/link", limited: true) {
-        try .json(accounts.signIn($0.json(LinkSignIn.self), by: $0.requester))
+        try .json(accounts.links.signIn($0.json(), by: $0.requester))
       },
       Route("POST", "/v1/sign-in/reset", limited: true) {
-        try .json(accounts.resetPassword($0.json(), by: $0.requester))
+        try .json(accounts.links.resetPassword($0.json(), by: $0.requester))
       },
       Route("POST", "/v1/provider-visits", limited: true) { call in
         let asked: ProviderRequest = try call.json()
@@ -83,35 +92,35 @@ struct API: Sendable {
         }
         let provider = try providers.named(asked.provider)
         try provider.requireReachable()
-        let ticket = try accounts.prepareSignIn(
+        let ticket = try accounts.providerSignIns.prepare(
           with: provider.id, .app(redirect: asked.redirect, challenge: asked.challenge), by: call.requester)
         return try .json(["url": "\(accounts.policy.origins[0])/auth/\(provider.id)?app=\(ticket)"], 201)
       },
       Route("POST", "/v1/sign-in/provider", limited: true) {
-        try .json(accounts.signIn($0.json(ProviderCode.self), by: $0.requester))
+        try .json(accounts.providerSignIns.signIn($0.json(), by: $0.requester))
       },
     ]
   }
 
   private var session: [Route] {
     [
-      Route("GET", "/v1/session") { .json(200, bytes: try accounts.check($0.requester)) },
+      Route("GET", "/v1/session") { .json(200, bytes: try accounts.sessions.checkToken($0.requester)) },
       Route("DELETE", "/v1/session") { call in
-        try .done { try accounts.signOut(call.requester, timedOut: call.query("reason") == "idle") }
+        try .done { try accounts.sessions.signOut(call.requester, timedOut: call.query("reason") == "idle") }
       },
       Route("POST", "/v1/session/refresh") { call in
         let asked: Refresh = try call.json()
         return try .json(
-          accounts.refresh(
+          accounts.grants.refresh(
             asked.refreshToken, activeMeanwhile: asked.activeMeanwhile == true, by: call.requester))
       },
       Route("POST", "/v1/session/screen") { call in
-        try .done { try accounts.noteScreen(call.json(), by: call.requester) }
+        try .done { try accounts.sessions.noteScreen(call.json(), by: call.requester) }
       },
-      Route("POST", "/v1/session/resume") { try .json(accounts.resume($0.requester)) },
-      Route("GET", "/v1/sessions") { try .json(accounts.sessions($0.requester)) },
+      Route("POST", "/v1/session/resume") { try .json(accounts.sessions.resume($0.requester)) },
+      Route("GET", "/v1/sessions") { try .json(accounts.overviews.sessions($0.requester)) },
       Route("DELETE", "/v1/sessions/{id}") { call in
-        try .done { try accounts.revokeSession(call.id, by: call.requester) }
+        try .done { try accounts.sessions.revoke(call.id, by: call.requester) }
       },
     ]
   }
@@ -120,44 +129,50 @@ struct API: Sendable {
     [
       Route("DELETE", "/v1/account") { call in
         try .done {
-          try accounts.deleteOwnAccount(
+          try accounts.changes.deleteOwnAccount(
             setupFailed: call.query("reason") == "setup-failed", by: call.requester)
         }
       },
       Route("POST", "/v1/account/upgrade", limited: true) {
-        try .json(accounts.upgrade($0.json(), by: $0.requester))
+        try .json(accounts.registrations.upgrade($0.json(), by: $0.requester))
       },
       Route("PUT", "/v1/account/name") {
-        try .json(accounts.changeName(to: $0.json(NewName.self).name, by: $0.requester))
+        try .json(accounts.changes.changeName(to: $0.json(NewName.self).name, by: $0.requester))
       },
       Route("POST", "/v1/account/email", limited: true) { call in
-        try .done { try accounts.requestEmailChange(to: call.json(NewEmail.self).email, by: call.requester) }
+        try .done {
+          try accounts.changes.requestEmailChange(to: call.json(NewEmail.self).email, by: call.requester)
+        }
       },
       Route("POST", "/v1/account/email/undo", limited: true) {
-        try .json(EmailUndo(accounts).undo(token: $0.json(Token.self).token, by: $0.requester))
+        try .json(accounts.emailUndo.undoChange(token: $0.json(Token.self).token, by: $0.requester))
       },
       Route("PUT", "/v1/account/password", limited: true) {
-        try .json(accounts.changePassword($0.json(), by: $0.requester))
+        try .json(accounts.passwords.changePassword($0.json(), by: $0.requester))
       },
-      Route("DELETE", "/v1/account/password") { try .json(accounts.removePassword(by: $0.requester)) },
+      Route("DELETE", "/v1/account/password") {
+        try .json(accounts.passwords.removePassword(by: $0.requester))
+      },
       Route("PUT", "/v1/account/two-step") {
-        try .json(accounts.setTwoStep($0.json(Mode.self).mode, by: $0.requester))
+        try .json(accounts.passwords.setTwoStep($0.json(Mode.self).mode, by: $0.requester))
       },
       Route("PUT", "/v1/account/choice") { call in
-        try .done { try accounts.recordChoice(call.json(Choice.self).choice, by: call.requester) }
+        try .done { try accounts.devices.recordChoice(call.json(Choice.self).choice, by: call.requester) }
       },
       Route("POST", "/v1/account/obstacle") { call in
-        try .done { try accounts.recordObstacle(call.json(Obstacle.self).obstacle, by: call.requester) }
+        try .done {
+          try accounts.devices.recordObstacle(call.json(Obstacle.self).obstacle, by: call.requester)
+        }
       },
       Route("POST", "/v1/account/verification") { call in
-        try .done { try accounts.resendVerification(by: call.requester) }
+        try .done { try accounts.changes.resendVerification(by: call.requester) }
       },
       Route("PUT", "/v1/account/verification", limited: true) {
-        try .json(accounts.verifyEmail(token: $0.json(Token.self).token, by: $0.requester))
+        try .json(accounts.changes.verifyEmail(token: $0.json(Token.self).token, by: $0.requester))
       },
       Route("GET", "/v1/account/history") { call in
         try .json(
-          accounts.history(call.requester).map {
+          accounts.overviews.history(call.requester).map {
             Event(
               time: $0.event.time.universal, type: $0.event.type,
               device: $0.event.device.isEmpty ? nil : $0.event.device, detail: $0.event.detail,
@@ -165,16 +180,16 @@ struct API: Sendable {
           })
       },
       Route("DELETE", "/v1/providers/{id}") {
-        try .json(accounts.disconnect(provider: $0.id, by: $0.requester))
+        try .json(accounts.identities.disconnect(provider: $0.id, by: $0.requester))
       },
-      Route("GET", "/v1/passkeys") { try .json(accounts.passkeys($0.requester)) },
+      Route("GET", "/v1/passkeys") { try .json(accounts.overviews.passkeys($0.requester)) },
       Route("DELETE", "/v1/passkeys/{id}") { call in
-        try .done { try accounts.revokePasskey(call.id, by: call.requester) }
+        try .done { try accounts.passkeys.revoke(call.id, by: call.requester) }
       },
-      Route("GET", "/v1/devices") { try .json(accounts.devices($0.requester)) },
-      Route("POST", "/v1/devices") { try .json(accounts.addDevice($0.json(), by: $0.requester), 201) },
+      Route("GET", "/v1/devices") { try .json(accounts.overviews.devices($0.requester)) },
+      Route("POST", "/v1/devices") { try .json(accounts.devices.add($0.json(), by: $0.requester), 201) },
       Route("DELETE", "/v1/devices/{id}") { call in
-        try .done { try accounts.revokeDevice(call.id, by: call.requester) }
+        try .done { try accounts.devices.revoke(call.id, by: call.requester) }
       },
     ]
   }

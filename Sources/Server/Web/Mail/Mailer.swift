@@ -40,7 +40,7 @@ struct Mailer: Sendable {
   @Sendable func send(_ letter: Letter) -> Delivery {
     let message = Array(letter.message(from: sender, named: name, at: origin).utf8)
     do {
-      try smtp?.send(message, from: sender, to: letter.recipient, timeout: .seconds(Accounts.sendingSeconds))
+      try smtp?.send(message, from: sender, to: letter.recipient, timeout: .seconds(Outbox.sendingSeconds))
         ?? file(message, of: letter)
       JournalEntry(event: "mail", detail: letter.purpose?.rawValue ?? letter.notice?.rawValue).write()
       return .sent

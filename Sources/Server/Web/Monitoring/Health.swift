@@ -1,5 +1,7 @@
 import BiodAccounts
+import BiodHTTPServer
 import BiodPosix
+import Synchronization
 
 /// Whether the database answers, and takes writes.
 final class Health: Sendable {
@@ -16,19 +18,31 @@ final class Health: Sendable {
 
   var isWritable: Bool { isUp && written.withLock { $0.map { .now < $0 + Self.busyTime } ?? false } }
 
+  var route: Route {
+    Route("GET", "/healthz") { [self] _ in
+      guard isUp else { throw Problem(.unavailable, "The database or the master key is not to be had.") }
+      guard isWritable else {
+        throw Problem(
+          .unavailable,
+          "The database takes no writes, so nobody can sign in. It may be full, locked, or a standby.")
+      }
+      return HTTPResponse(200, type: "application/json", body: Array(#"{"status":"ok"}"#.utf8))
+    }
+  }
+
   /// Call this every second.
-  func probe(_ accounts: Accounts) throws {
+  func probe(_ store: AccountStore) throws {
     var time: ContinuousClock.Instant?
     defer { answered.withLock { $0 = time } }
-    try accounts.probe()
+    try store.probe()
     time = .now
   }
 
   /// Call this every second too. It writes less often while all is well.
-  func probeWriting(_ accounts: Accounts) throws {
+  func probeWriting(_ store: AccountStore) throws {
     let isDue = written.withLock { $0.map { $0 + Self.writeInterval <= .now } ?? true }
-    guard isDue || accounts.hasWriteFailed else { return }
-    do { if try accounts.probeWriting() { written.withLock { $0 = .now } } } catch {
+    guard isDue || store.hasWriteFailed.load(ordering: .relaxed) else { return }
+    do { if try store.probeWriting() { written.withLock { $0 = .now } } } catch {
       written.withLock { $0 = nil }
       throw error
     }

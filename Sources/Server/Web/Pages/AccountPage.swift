@@ -14,18 +14,22 @@ extension Pages {
     }
     return [
       route("GET", "/account") { try account($0) },
-      action("/account/verification", .sent) { try accounts.resendVerification(by: $0.requester) },
-      action("/account/devices/{id}", .revoked) { try accounts.revokeDevice($0.call.id, by: $0.requester) },
-      action("/account/passkeys/{id}", .revoked) { try accounts.revokePasskey($0.call.id, by: $0.requester) },
-      action("/account/sessions/{id}", .revoked) { try accounts.revokeSession($0.call.id, by: $0.requester) },
+      action("/account/verification", .sent) { try accounts.changes.resendVerification(by: $0.requester) },
+      action("/account/devices/{id}", .revoked) { try accounts.devices.revoke($0.call.id, by: $0.requester) },
+      action("/account/passkeys/{id}", .revoked) {
+        try accounts.passkeys.revoke($0.call.id, by: $0.requester)
+      },
+      action("/account/sessions/{id}", .revoked) {
+        try accounts.sessions.revoke($0.call.id, by: $0.requester)
+      },
       action("/account/providers/{id}", .revoked) {
-        _ = try accounts.disconnect(provider: $0.call.id, by: $0.requester)
+        _ = try accounts.identities.disconnect(provider: $0.call.id, by: $0.requester)
       },
     ]
   }
 
   func account(_ browser: Browser) throws -> HTTPResponse {
-    let account = try accounts.overview(browser.requester)
+    let account = try accounts.overviews.overview(browser.requester)
     let deviceRows = account.devices.map {
       row(
         "\($0.name)", "By \($0.method.rawValue) · added \(time($0.added))",

@@ -13,7 +13,9 @@ extension Pages {
       },
       scripted(Self.passwordCheck, limited: false) { browser in
         let user = try chooser(ofPasswordIn: browser)
-        do throws(Problem) { try accounts.requireAcceptable(browser["password"], of: user) } catch {
+        do throws(Problem) {
+          try accounts.passwordRules.requireAcceptable(browser["password"], of: user)
+        } catch {
           return try .json(["fault": error.description])
         }
         return try .json(["fault": ""])
@@ -24,8 +26,9 @@ extension Pages {
   /// Whose name and email the password must not be built on.
   private func chooser(ofPasswordIn browser: Browser) throws -> User {
     switch browser["form"] {
-    case "/account/password": return try accounts.user(browser.requester)
-    case "/reset": return try accounts.inspect(.reset, token: browser["token"], by: browser.requester).user
+    case "/account/password": return try accounts.access.user(of: browser.requester)
+    case "/reset":
+      return try accounts.links.inspect(.reset, token: browser["token"], by: browser.requester).user
     default:
       let name = Registration.faults(inName: browser["name"]).isEmpty ? browser["name"] : ""
       return User(

@@ -4,25 +4,25 @@ import BiodHTTPServer
 // Asking for a mailed link, and opening one. A GET only shows a button, so a mail scanner spends nothing.
 extension Pages {
   var linkRoutes: [Route] {
-    asking(for: .reset, at: "/forgot") + asking(for: .signIn, at: "/email-link")
-      + opening(.signIn, show: signInByLink) { browser in
+    requestRoutes(for: .reset, at: "/forgot") + requestRoutes(for: .signIn, at: "/email-link")
+      + openingRoutes(.signIn, show: signInByLink) { browser in
         let form = LinkSignIn(token: browser["token"], madeAccount: browser.madeAccount)
-        return browser.enter(try accounts.signIn(form, by: browser.requester), at: "/account")
+        return browser.enter(try accounts.links.signIn(form, by: browser.requester), at: "/account")
       }
-      + opening(.reset, show: reset) { browser in
+      + openingRoutes(.reset, show: resetPage) { browser in
         let form = PasswordReset(
           token: browser["token"], password: browser["password"], confirmation: browser["confirmation"],
           madeAccount: browser.madeAccount)
         return browser.enter(
-          try accounts.resetPassword(form, by: browser.requester), at: Notice.changed.on("/account"))
+          try accounts.links.resetPassword(form, by: browser.requester), at: Notice.changed.on("/account"))
       }
-      + opening(.verify, show: verify) { browser in
-        _ = try accounts.verifyEmail(token: browser["token"], by: browser.requester)
+      + openingRoutes(.verify, show: verifyPage) { browser in
+        _ = try accounts.changes.verifyEmail(token: browser["token"], by: browser.requester)
         return .seeOther(Notice.verified.on("/account"))
       }
   }
 
-  private func asking(for purpose: LinkPurpose, at path: String) -> [Route] {
+  private func requestRoutes(for purpose: LinkPurpose, at path: String) -> [Route] {
     let show: Handler = { browser in
       page(
         purpose == .reset ? "Reset your password" : "Sign in by email", for: browser,
@@ -35,7 +35,7 @@ extension Pages {
     return [
       route("GET", path, show),
       post(path, again: show) { browser in
-        try accounts.requestLink(purpose, to: browser["email"], by: browser.requester)
+        try accounts.links.request(purpose, to: browser["email"], by: browser.requester)
         return checkYourEmail(
           for: purpose, "If an account has that address, a link is on its way.", again: path)
       },
@@ -58,7 +58,7 @@ extension Pages {
       way: #"<a class="button" href="\#(path)">Get a new link</a>"#)
   }
 
-  private func opening(
+  private func openingRoutes(
     _ purpose: LinkPurpose, show: @escaping @Sendable (Browser, LinkSubject) -> HTTPResponse,
     _ submit: @escaping Handler
   ) -> [Route] {
@@ -66,7 +66,8 @@ extension Pages {
     let open: Handler = { browser in
       do {
         if let problem = browser.problem, problem.kind == .invalidLink { throw problem }
-        return show(browser, try accounts.inspect(purpose, token: browser["token"], by: browser.requester))
+        return show(
+          browser, try accounts.links.inspect(purpose, token: browser["token"], by: browser.requester))
       } catch let problem as Problem where problem.kind == .invalidLink {
         return explainStaleLink(
           problem, again: [.reset: "/forgot", .signIn: "/email-link"][purpose] ?? "/account")
@@ -76,7 +77,9 @@ extension Pages {
   }
 
   /// The page of a first proof of an email. `control` makes what gives each answer.
-  func ask(_ question: Problem, for browser: Browser, control: (_ made: String, _ label: HTML) -> HTML)
+  func askWhoMadeAccount(
+    _ question: Problem, for browser: Browser, control: (_ made: String, _ label: HTML) -> HTML
+  )
     -> HTTPResponse
   {
     var browser = browser
@@ -92,7 +95,7 @@ extension Pages {
   @Sendable private func signInByLink(_ browser: Browser, subject: LinkSubject) -> HTTPResponse {
     let token = browser.hidden("token", browser["token"])
     guard subject.user.verified else {
-      return ask(.question(about: subject.user), for: browser) {
+      return askWhoMadeAccount(.question(about: subject.user), for: browser) {
         browser.form("/link", button: $1, isQuiet: true, "\(token)\(browser.hidden("made", $0))")
       }
     }
@@ -104,10 +107,10 @@ extension Pages {
       """)
   }
 
-  @Sendable private func reset(_ browser: Browser, subject: LinkSubject) -> HTTPResponse {
+  @Sendable private func resetPage(_ browser: Browser, subject: LinkSubject) -> HTTPResponse {
     let (token, email) = (browser["token"], subject.user.email ?? "")
     guard subject.user.verified || browser.madeAccount != nil && browser.problem?.kind != .conflict else {
-      return ask(.question(about: subject.user), for: browser) {
+      return askWhoMadeAccount(.question(about: subject.user), for: browser) {
         #"<a class="button quiet" href="/reset?token=\#(token)&amp;made=\#($0)">\#($1)</a>"#
       }
     }
@@ -123,8 +126,8 @@ extension Pages {
       """)
   }
 
-  @Sendable private func verify(_ browser: Browser, subject: LinkSubject) -> HTTPResponse {
-    guard (try? accounts.user(browser.requester))?.id == subject.user.id else {
+  @Sendable private func verifyPage(_ browser: Browser, subject: LinkSubject) -> HTTPResponse {
+    guard (try? accounts.access.user(of: browser.requester))?.id == subject.user.id else {
       return signIn(browser, toVerify: subject, token: browser["token"])
     }
     return page(

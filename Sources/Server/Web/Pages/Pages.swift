@@ -2,7 +2,7 @@ import BiodAccounts
 import BiodHTTPServer
 import BiodTextFormats
 
-/// The web pages. Each shows a form, and on a POST calls `Accounts`, just as the API does.
+/// The web pages. Each shows a form, and on a POST calls the rules, just as the API does.
 struct Pages: Sendable {
   typealias Handler = @Sendable (inout Browser) throws -> HTTPResponse
 
@@ -39,9 +39,9 @@ struct Pages: Sendable {
   let layout: Layout
   let checklist: HTML
 
-  init(accounts: Accounts, providers: [Provider], name: String) {
+  init(accounts: Accounts, providers: [Provider]) {
     (self.accounts, self.providers) = (accounts, providers)
-    layout = Layout(name: name, isTLS: accounts.policy.origins[0].isTLS)
+    layout = Layout(name: accounts.policy.name, isTLS: accounts.policy.origins[0].isTLS)
     checklist = accounts.policy.passwords.checklist
   }
 

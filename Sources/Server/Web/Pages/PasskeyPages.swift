@@ -6,27 +6,27 @@ extension Pages {
   var passkeyRoutes: [Route] {
     [
       scripted("/sign-in/passkey/challenge", limited: true) {
-        try .json(accounts.beginSignIn(inBrowser: $0.formToken, by: $0.anonymous))
+        try .json(accounts.passkeys.beginSignIn(inBrowser: $0.formToken, by: $0.anonymous))
       },
       scripted("/sign-in/passkey", limited: true) { browser in
-        let grant = try accounts.signIn(
+        let grant = try accounts.passkeys.signIn(
           browser.passkeyAnswer, inBrowser: browser.formToken, by: browser.requester)
         browser.keep(grant)
         return try .json(["next": browser.next])
       },
       route("GET", "/account/passkey") { try addPasskey($0) },
       scripted("/account/passkey/challenge", limited: false) {
-        try .json(accounts.beginAddingPasskey(named: $0["name"], by: $0.requester))
+        try .json(accounts.passkeys.beginAdding(named: $0["name"], by: $0.requester))
       },
       scripted("/account/passkey", limited: false) { browser in
-        try accounts.addPasskey(browser.passkeyAnswer, named: browser["name"], by: browser.requester)
+        try accounts.passkeys.add(browser.passkeyAnswer, named: browser["name"], by: browser.requester)
         return try .json(["next": Notice.passkeyAdded.on("/account")])
       },
     ]
   }
 
   func passkeySignIn(_ browser: Browser, next: String) -> HTML? {
-    accounts.passkeyOrigin.map { origin in
+    accounts.passkeys.origin.map { origin in
       """
       <div data-passkey="get" data-origin="\(origin.description)" hidden>
       \(browser.form("/sign-in/passkey", button: "Sign in with a passkey", isQuiet: true, browser.hidden("next", next)))</div>
@@ -37,8 +37,8 @@ extension Pages {
   }
 
   private func addPasskey(_ browser: Browser) throws -> HTTPResponse {
-    _ = try accounts.user(browser.requester)
-    let ways: HTML? = accounts.passkeyOrigin.map { origin in
+    _ = try accounts.access.user(of: browser.requester)
+    let ways: HTML? = accounts.passkeys.origin.map { origin in
       """
       <div data-passkey="create" data-origin="\(origin.description)" hidden>
       \(browser.form("/account/passkey", button: "Create the passkey", browser.passkeyNameField))</div>

@@ -7,12 +7,12 @@ extension Pages {
     [
       route("GET", "/account/name") { try changeName($0) },
       post("/account/name", limited: false, again: { try changeName($0) }) { browser in
-        _ = try accounts.changeName(to: browser["name"], by: browser.requester)
+        _ = try accounts.changes.changeName(to: browser["name"], by: browser.requester)
         return .seeOther(Notice.renamed.on("/account"))
       },
       route("GET", "/account/email") { try changeEmail($0) },
       post("/account/email", again: { try changeEmail($0) }) { browser in
-        try accounts.requestEmailChange(to: browser["email"], by: browser.requester)
+        try accounts.changes.requestEmailChange(to: browser["email"], by: browser.requester)
         return .seeOther(Notice.confirmNew.on("/account"))
       },
       route("GET", "/account/password") { try changePassword($0) },
@@ -20,11 +20,12 @@ extension Pages {
         let form = PasswordChange(
           current: browser["current"], password: browser["password"], confirmation: browser["confirmation"])
         return browser.enter(
-          try accounts.changePassword(form, by: browser.requester), at: Notice.changed.on("/account"))
+          try accounts.passwords.changePassword(form, by: browser.requester),
+          at: Notice.changed.on("/account"))
       },
       route("GET", "/account/delete") { try deleteAccount($0) },
       post("/account/delete", limited: false, again: { try deleteAccount($0) }) { browser in
-        try accounts.deleteOwnAccount(setupFailed: false, by: browser.requester)
+        try accounts.changes.deleteOwnAccount(setupFailed: false, by: browser.requester)
         browser.set(.knownClient, to: nil)
         browser.set(.session, to: nil)
         return .seeOther(Notice.deleted.on("/sign-in"))
@@ -33,7 +34,7 @@ extension Pages {
   }
 
   private func deleteAccount(_ browser: Browser) throws -> HTTPResponse {
-    let user = try accounts.user(browser.requester)
+    let user = try accounts.access.user(of: browser.requester)
     return page(
       "Delete your account", for: browser,
       """
@@ -44,7 +45,7 @@ extension Pages {
   }
 
   private func changeName(_ browser: Browser) throws -> HTTPResponse {
-    let user = try accounts.user(browser.requester)
+    let user = try accounts.access.user(of: browser.requester)
     return page(
       "Change your name", for: browser,
       """
@@ -54,7 +55,7 @@ extension Pages {
   }
 
   private func changeEmail(_ browser: Browser) throws -> HTTPResponse {
-    _ = try accounts.user(browser.requester)
+    _ = try accounts.access.user(of: browser.requester)
     return page(
       "Change your email", for: browser,
       """
@@ -65,7 +66,7 @@ extension Pages {
   }
 
   private func changePassword(_ browser: Browser) throws -> HTTPResponse {
-    let user = try accounts.user(browser.requester)
+    let user = try accounts.access.user(of: browser.requester)
     let fields: HTML = """
       \(browser.username(user.email ?? ""))\(if: user.hasPassword, browser.passwordField(.current, "Current password"))
       \(browser.newPasswordFields("New password", rules: checklist))

@@ -10,7 +10,7 @@ extension Pages {
   var providerRoutes: [Route] {
     [
       route("GET", "/auth/{id}", limited: true) { browser in
-        let again = (try? accounts.user(browser.requester)) != nil
+        let again = (try? accounts.access.user(of: browser.requester)) != nil
         return try redirectToProvider(
           &browser, by: browser.anonymous, as: .browser(next: browser.next, again: again))
       },
@@ -26,7 +26,7 @@ extension Pages {
       post("/first-proof", again: { explain($0.problem ?? .noSuchAddress) }) { browser in
         let form = ProviderCode(
           code: browser["code"], verifier: browser.formToken, madeAccount: browser.madeAccount)
-        return browser.enter(try accounts.signIn(form, by: browser.requester), at: "/account")
+        return browser.enter(try accounts.providerSignIns.signIn(form, by: browser.requester), at: "/account")
       },
     ]
   }
@@ -40,8 +40,8 @@ extension Pages {
     try provider.requireReachable()
     let (attempt, state) =
       try browser["app"].isEmpty
-      ? accounts.beginSignIn(with: provider.id, recipient, by: requester)
-      : accounts.beginSignIn(with: provider.id, prepared: browser["app"], by: requester)
+      ? accounts.providerSignIns.begin(with: provider.id, recipient, by: requester)
+      : accounts.providerSignIns.begin(with: provider.id, prepared: browser["app"], by: requester)
     // A Lax cookie would not come with another site's POST.
     browser.set(.providerState, to: state, sameSite: provider.postsAnswer ? "None" : "Lax")
     return .seeOther(try provider.url(for: attempt, state: state))
@@ -53,20 +53,20 @@ extension Pages {
     let state =
       browser["state"].isEmpty && !browser["error"].isEmpty
       ? browser.cookie(.providerState) ?? "" : browser["state"]
-    let attempt = try accounts.endSignIn(
+    let attempt = try accounts.providerSignIns.end(
       with: provider.id, state: state, cookie: browser.cookie(.providerState), by: requester)
     browser.set(.providerState, to: nil)
     let outcome = try readAnswer(provider, browser, after: attempt)
     switch (attempt.recipient, outcome) {
     case (.browser(let next, _), .success(let identity)):
       do {
-        let grant = try accounts.signIn(identity, after: attempt, by: requester)
+        let grant = try accounts.providerSignIns.signIn(identity, after: attempt, by: requester)
         return browser.enter(grant, at: next)
       } catch let question as Problem where question.kind == .answerRequired {
         // Only this browser can answer, since only it has the form token.
-        let code = try accounts.code(
+        let code = try accounts.providerSignIns.issueCode(
           for: identity, after: attempt, challenge: pkceChallenge(of: browser.formToken), by: requester)
-        return ask(question, for: browser) { [browser] in
+        return askWhoMadeAccount(question, for: browser) { [browser] in
           browser.form(
             "/first-proof", button: $1, isQuiet: true,
             "\(browser.hidden("code", code))\(browser.hidden("made", $0))")
@@ -78,7 +78,8 @@ extension Pages {
       return .seeOther(
         redirect + "?"
           + Form.encode([
-            "code": try accounts.code(for: identity, after: attempt, challenge: challenge, by: requester)
+            "code": try accounts.providerSignIns.issueCode(
+              for: identity, after: attempt, challenge: challenge, by: requester)
           ]))
     case (.app(let redirect, _), .failure(let problem)):
       return .seeOther(redirect + "?error=" + (problem.kind == .cancelled ? "access_denied" : "server_error"))
@@ -98,7 +99,8 @@ extension Pages {
       }
       return .success(try provider.identity(code: browser["code"], user: browser["user"], after: attempt))
     } catch {
-      try accounts.abandon(attempt, cancelled: isCancelled, because: "\(error)", by: browser.requester)
+      try accounts.providerSignIns.abandon(
+        attempt, cancelled: isCancelled, because: "\(error)", by: browser.requester)
       return .failure(
         error as? Problem
           ?? Problem(

@@ -9,10 +9,10 @@ extension Pages {
       route("GET", "/sign-in") { signIn($0) },
       post("/sign-in", again: { signInAgain($0) }) { browser in
         let form = PasswordSignIn(email: browser["email"], password: browser["password"])
-        return browser.enter(try accounts.signIn(form, by: browser.requester), at: browser.next)
+        return browser.enter(try accounts.passwords.signIn(form, by: browser.requester), at: browser.next)
       },
       post("/sign-out", limited: false, again: { try account($0) }) { browser in
-        try accounts.signOut(browser.requester)
+        try accounts.sessions.signOut(browser.requester)
         browser.set(.session, to: nil)
         return .seeOther(Notice.signedOut.on("/sign-in"))
       },
@@ -47,7 +47,7 @@ extension Pages {
 
   private func signInAgain(_ browser: Browser) -> HTTPResponse {
     guard let token = browser.waitingVerification,
-      let subject = try? accounts.inspect(.verify, token: token, by: browser.requester)
+      let subject = try? accounts.links.inspect(.verify, token: token, by: browser.requester)
     else { return signIn(browser) }
     return signIn(browser, toVerify: subject, token: token)
   }

@@ -8,7 +8,7 @@ extension Pages {
       route("GET", "/sign-up") { signUp($0) },
       post("/sign-up", again: { signUp($0) }) { browser in
         guard accounts.policy.admission != .open else { return try register(&browser, token: nil) }
-        try accounts.requestLinkToJoin(browser["email"], by: browser.requester)
+        try accounts.invitations.requestLinkToJoin(browser["email"], by: browser.requester)
         return checkYourEmail(
           for: .join, "If that address may register here, a link is on its way.", again: "/sign-up")
       },
@@ -26,7 +26,7 @@ extension Pages {
       confirmation: browser["confirmation"])
     form.token = token
     return browser.enter(
-      try accounts.register(form, by: browser.requester), at: Notice.welcome.on("/account"))
+      try accounts.registrations.register(form, by: browser.requester), at: Notice.welcome.on("/account"))
   }
 
   private func signUp(_ browser: Browser) -> HTTPResponse {
@@ -49,7 +49,9 @@ extension Pages {
 
   private func join(_ browser: Browser) throws -> HTTPResponse {
     let email: String
-    do { email = try accounts.email(joiningBy: browser["token"], by: browser.requester) } catch let problem
+    do {
+      email = try accounts.invitations.email(joiningBy: browser["token"], by: browser.requester)
+    } catch let problem
       as Problem
       where problem.kind == .invalidLink
     {

@@ -7,7 +7,7 @@ extension Pages {
     [
       route("GET", "/undo", limited: true) { try offerUndo($0) },
       post("/undo", again: { try offerUndo($0) }) { browser in
-        _ = try EmailUndo(accounts).undo(token: browser["token"], by: browser.requester)
+        _ = try accounts.emailUndo.undoChange(token: browser["token"], by: browser.requester)
         return layout.page(
           "Your email is back", notice: "Every session has ended, and the password no longer works.",
           """
@@ -21,8 +21,7 @@ extension Pages {
   private func offerUndo(_ browser: Browser) throws -> HTTPResponse {
     let email: String
     do {
-      let undo = EmailUndo(accounts)
-      email = try undo.oldEmail(token: browser["token"], by: browser.requester)
+      email = try accounts.emailUndo.oldEmail(token: browser["token"], by: browser.requester)
     } catch let problem as Problem where problem.kind == .invalidLink {
       let advice =
         "This link has expired or was already used. The operator of this service can still recover your account."

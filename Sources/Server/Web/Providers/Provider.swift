@@ -32,6 +32,7 @@ final class Provider: Sendable {
   ]
   /// In seconds. It leaves most of the five minutes for the change that takes a recent sign-in.
   private static let maxAge = 60
+  private static let usualReturnDays = 7
   private static let cacheSeconds: Int64 = 3600
   private static let oneTenant = """
     one tenant's URL, https://login.microsoftonline.com/TENANT-ID/v2.0. With /common, /organizations or /consumers, \
@@ -40,13 +41,10 @@ final class Provider: Sendable {
 
   let id: String
   let name: String
-  let issuer: String
+  let rule: ProviderRule
+  private let issuer: String
   /// For its button, in SVG.
   let logo: [UInt8]?
-  /// Whether an account that has only this provider may also be entered by a mailed link.
-  let allowsLinks: Bool
-  /// How often an account that it made must sign in with it. Nil for never.
-  let returnDays: Int?
   /// If not, a sign-in for which it was told to ask afresh is taken to be fresh.
   private let sendsAuthTime: Bool
   private let clientID: String
@@ -59,19 +57,21 @@ final class Provider: Sendable {
     id = String(section.title.drop { $0 != " " }.dropFirst())
     name = section["name"] ?? Self.presets[id]?.0 ?? id.prefix(1).uppercased() + id.dropFirst()
     let given = try section.value("issuer", "an https URL") { Origin(of: $0) == nil ? nil : $0 }
-    issuer = Self.withoutSlash(try given ?? Self.presets[id]?.1 ?? section.required("issuer"))
+    issuer = try (given ?? Self.presets[id]?.1 ?? section.required("issuer")).withoutFinalSlash
     _ = try section.value("issuer", Self.oneTenant) { Self.isForManyTenants($0) ? nil : $0 }
-    returnDays =
+    let returnDays =
       try section["return-days"]?.lowercased() == "never"
       ? nil
       : section.value("return-days", "a number from 1 to 3650, or never") {
         Int($0).flatMap { (1...3650).contains($0) ? $0 : nil }
-      } ?? ProviderReturn.usualDays
+      } ?? Self.usualReturnDays
     logo = try section.value("logo", "the path of an .svg file") {
       $0.lowercased().hasSuffix(".svg") ? $0 : nil
     }
     .map { try ServerSettings.read($0, namedBy: "logo") }
-    allowsLinks = try section.flag("email-links") ?? false
+    rule = ProviderRule(
+      name: name, issuer: issuer, allowsLinks: try section.flag("email-links") ?? false,
+      returnDays: returnDays)
     sendsAuthTime =
       try section.flag("sends-auth-time") ?? !Self.presets.values.contains { [issuer] in $0.1 == issuer }
     clientID = try section.required("client-id")
@@ -173,7 +173,7 @@ final class Provider: Sendable {
     do {
       let discovery: Discovery = try Self.decode(
         request("GET", issuer + "/.well-known/openid-configuration"), "discovery document")
-      guard Self.withoutSlash(discovery.issuer) == issuer, Origin(of: discovery.authorizationEndpoint) != nil
+      guard discovery.issuer.withoutFinalSlash == issuer, Origin(of: discovery.authorizationEndpoint) != nil
       else {
         throw Rejection(description: "the discovery document names another issuer, or an unsafe endpoint")
       }
@@ -221,10 +221,6 @@ final class Provider: Sendable {
     guard let host = parts.first, let tenant = parts.dropFirst().first else { return false }
     return ["common", "organizations", "consumers"].contains(tenant)
       && (parts.last == "v2.0" || host.contains("microsoft") || host.hasSuffix(".windows.net"))
-  }
-
-  private static func withoutSlash(_ url: String) -> String {
-    url.hasSuffix("/") ? String(url.dropLast()) : url
   }
 }
 

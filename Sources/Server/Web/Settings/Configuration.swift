@@ -5,7 +5,7 @@ import BiodPosix
 /// All that the settings and the files that they name come to. Making one checks them, and changes nothing.
 struct Configuration: Sendable {
   let settings: ServerSettings
-  var policy: Accounts.Policy
+  var policy: Policy
   let identity: HTTPServer.Identity?
   let addresses: Addresses
   let crossOrigin: CrossOrigin
@@ -27,18 +27,10 @@ struct Configuration: Sendable {
     providers = try settings.sections.filter { $0.title.hasPrefix("provider ") }.map {
       try Provider($0, origin: origin, clock: clock)
     }
-    for provider in providers where !provider.allowsLinks {
-      policy.providersWithoutLinks[provider.issuer] = provider.name
-    }
-    for provider in providers {
-      guard let days = provider.returnDays else { continue }
-      policy.providerReturns[provider.issuer] = ProviderReturn(to: provider.name, withinDays: days)
-    }
+    policy.providers = providers.map(\.rule)
   }
 
   func logNotices() {
-    for case let notice? in [mailer.notice, addresses.notice] {
-      JournalEntry(event: "notice", detail: notice).write()
-    }
+    for case let notice? in [mailer.notice, addresses.notice] { JournalEntry.notice(notice) }
   }
 }

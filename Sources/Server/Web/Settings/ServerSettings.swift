@@ -109,8 +109,8 @@ package struct ServerSettings: Sendable {
     return origins
   }
 
-  package func policy(origins: [Origin]) throws -> Accounts.Policy {
-    var policy = Accounts.Policy(origins: origins)
+  package func policy(origins: [Origin]) throws -> Policy {
+    var policy = Policy(origins: origins)
     policy.idleSeconds =
       try server.number("idle-seconds", in: 1...30 * 86400).map(Int32.init) ?? policy.idleSeconds
     policy.offlineSeconds = try server.number("offline-seconds", in: 0...86400) ?? policy.offlineSeconds
@@ -118,7 +118,7 @@ package struct ServerSettings: Sendable {
     policy.passwords.symbol = try server.flag("password-symbol") ?? policy.passwords.symbol
     policy.allowsGuests = try server.flag("guests") ?? policy.allowsGuests
     policy.auditDays =
-      try server.number("audit-days", in: Accounts.Policy.possibleAuditDays) ?? policy.auditDays
+      try server.number("audit-days", in: Policy.possibleAuditDays) ?? policy.auditDays
     policy.linkSchemes =
       try server.value("link-schemes", "a list, each \(LinkScheme.advice)") { text in
         let schemes = SettingsFile.items(in: text).map { LinkScheme(String($0))?.description }
