@@ -5,6 +5,7 @@ AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env)
 PYTHON := $(AS_ROOT) env PATH="$$PATH:/usr/sbin:/sbin" PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=Tests/System \
   .build/venv/bin/python
 WITH_POSTGRES := PYTHONPATH=Tests/System .build/venv/bin/python -B -m support.postgres
+SWIFT_TEST_FLAGS := --disable-xctest -Xswiftc -warnings-as-errors
 
 .PHONY: all demo test swift-test system-test bench lint format clean
 
@@ -23,9 +24,17 @@ test:
 	$(MAKE) swift-test
 	$(MAKE) system-test
 
+# The tests that run on PostgreSQL too are those that take an engine.
 swift-test:
-	$(if $(ONLY),swift test list --disable-xctest -Xswiftc -warnings-as-errors | grep -E '$(ONLY)')
-	$(WITH_POSTGRES) swift test --disable-xctest -Xswiftc -warnings-as-errors $(if $(ONLY),--filter '$(ONLY)')
+ifdef ONLY
+	selected=$$(swift test list $(SWIFT_TEST_FLAGS) | grep -E '$(ONLY)') && echo "$$selected" && \
+	case "$$selected" in \
+	  *'(engine:)'*) $(WITH_POSTGRES) swift test $(SWIFT_TEST_FLAGS) --filter '$(ONLY)' ;; \
+	  *) swift test $(SWIFT_TEST_FLAGS) --filter '$(ONLY)' ;; \
+	esac
+else
+	$(WITH_POSTGRES) swift test $(SWIFT_TEST_FLAGS)
+endif
 
 system-test: all
 	$(PYTHON) -m pytest $(PYTEST_FLAGS)
