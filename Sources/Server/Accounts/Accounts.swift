@@ -42,7 +42,7 @@ package final class Accounts: Sendable {
       store: store, lifetimes: lifetimes, providers: providers,
       allowsUnverified: policy.allowsUnverifiedTokens)
     sessions = Sessions(
-      store: store, access: access, lifetimes: lifetimes, allowsUnverified: policy.allowsUnverifiedTokens)
+      store: store, access: access, allowsUnverified: policy.allowsUnverifiedTokens)
     audienceTokens = AudienceTokens(
       store: store, access: access, origins: origins, algorithm: policy.jwtAlgorithm,
       allowsUnverified: policy.allowsUnverifiedTokens)
@@ -59,7 +59,7 @@ package final class Accounts: Sendable {
       store: store, grants: grants, passwordRules: passwordRules, admission: admission, providers: providers)
     identities = Identities(access: access, grants: grants, admission: admission, providers: providers)
     providerSignIns = ProviderSignIns(store: store, access: access, identities: identities, origins: origins)
-    overviews = Overviews(store: store, access: access, lifetimes: lifetimes)
+    overviews = Overviews(store: store, access: access)
     changes = ProfileChanges(store: store, access: access, links: links, admission: admission)
     (emailUndo, outbox) = (EmailUndo(store: store), Outbox(store: store))
     management = AccountManagement(store: store, lifetimes: lifetimes)

@@ -20,7 +20,6 @@ package struct Policy: Sendable {
   /// The apps to which a mailed link's page may hand its token. Anyone can ask for a link for any app.
   package var linkSchemes: [String] = []
   package var auditDays: Int = AuditLog.usualDays
-  package static let possibleAuditDays: ClosedRange<Int> = AuditLog.possibleDays
   package var hashCost: SlowHash.Cost = .interactive
 
   package init(origins: [Origin]) { self.origins = origins }

@@ -103,16 +103,15 @@ struct PortableAccount: Codable {
   }
 
   private static func passkey(_ given: PasskeyKey) throws -> StoredPasskey {
-    let key = CredentialKey.Algorithm(rawValue: given.algorithm).flatMap {
-      CredentialKey(der: Base64.url.decode(given.publicKey) ?? [], algorithm: $0)
-    }
+    let passkey = Passkey(
+      id: given.id, name: try name(given.name), added: try time(given.added, "added").universal)
+    let stored = StoredPasskey(
+      passkey: passkey, credential: given.credential, key: given.publicKey, algorithm: given.algorithm,
+      counter: given.counter)
     try require(
-      isID(given.id) && key?.isSound == true && Base64.url.decode(given.credential) != nil,
+      isID(given.id) && stored.publicKey?.isSound == true && Base64.url.decode(given.credential) != nil,
       "each of passkeys needs a UUID, a credential and a key of its algorithm")
-    return StoredPasskey(
-      passkey: Passkey(
-        id: given.id, name: try name(given.name), added: try time(given.added, "added").universal),
-      credential: given.credential, key: given.publicKey, algorithm: given.algorithm, counter: given.counter)
+    return stored
   }
 
   /// The cost is bounded, since anyone can make the server pay it.

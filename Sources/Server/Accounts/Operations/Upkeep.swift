@@ -5,7 +5,7 @@ import BiodSQL
 /// What the server does by itself.
 package struct Upkeep: Sendable {
   /// How many rows one transaction deals with, so that requests get their turns between.
-  fileprivate static let batch = 200
+  private static let batch = 200
   private static let endedSessionSeconds: Int64 = 7 * 86400
 
   let store: AccountStore
@@ -29,20 +29,21 @@ package struct Upkeep: Sendable {
     } each: {
       try $0.end($1, as: $1.family.isEmpty ? .expired : .unheard)
     }
-    try drain {
-      try $0.keys("name", in: "ticket", where: "expires < ?", now)
-    } each: {
-      try $0.removeTicket(named: String(decoding: $1, as: UTF8.self))
-    }
     let tables = [
+      ("ticket", "name", "expires < ?", 0, Value.rawText),
       ("challenge", "nonce", "expires < ?", 0, Value.blob),
       ("attempt", "digest", "last < ?", Tally.window, Value.blob),
       ("session", "id", "ended > 0 AND ended < ?", Self.endedSessionSeconds, Value.rawText),
     ]
     for (table, key, condition, age, value) in tables {
+      let sql = "SELECT \(key) FROM \(table) WHERE \(condition) LIMIT \(Self.batch)"
       try drain {
-        try $0.keys(key, in: table, where: condition, now.adding(seconds: -age))
+        try $0.database.query(sql, [.time(now.adding(seconds: -age))]) { $0.blob(0) }
       } each: {
+        // A ticket has a sealed record too.
+        guard table != "ticket" else {
+          return try $0.removeTicket(named: String(decoding: $1, as: UTF8.self))
+        }
         try $0.database.run("DELETE FROM \(table) WHERE \(key) = ?", [value($1)])
       }
     }
@@ -73,15 +74,5 @@ package struct Upkeep: Sendable {
       guard try !store.read(for: .server, find).isEmpty else { return }
       try store.write(for: .server, durable: false) { for item in try find($0) { try remove($0, item) } }
     }
-  }
-}
-
-extension Records {
-  fileprivate func keys(_ key: String, in table: String, where condition: String, _ time: Timestamp) throws
-    -> [[UInt8]]
-  {
-    try database.query(
-      "SELECT \(key) FROM \(table) WHERE \(condition) LIMIT \(Upkeep.batch)", [.time(time)]
-    ) { $0.blob(0) }
   }
 }

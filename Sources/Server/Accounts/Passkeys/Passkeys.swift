@@ -13,6 +13,23 @@ struct StoredPasskey: Codable {
   let key: String
   let algorithm: Int32
   var counter: UInt32
+
+  var publicKey: CredentialKey? {
+    guard let der = Base64.url.decode(key) else { return nil }
+    return CredentialKey.Algorithm(rawValue: algorithm).flatMap { CredentialKey(der: der, algorithm: $0) }
+  }
+
+  fileprivate func flaw(
+    in signature: [UInt8], of data: AuthenticatorData, _ client: ClientData, at site: String
+  )
+    -> String?
+  {
+    guard publicKey?.verifies(signature, of: data.bytes, clientHash: client.hash, site: site) == true
+    else { return "signature does not fit its key" }
+    // Passkeys that are kept on several machines always say 0.
+    return data.counter > counter || data.counter == 0 && counter == 0
+      ? nil : "the counter in authenticatorData went back, so it may be a copy"
+  }
 }
 
 /// Adding passkeys, and signing in with one. Each is revoked as a device is, and with the devices.
@@ -167,21 +184,5 @@ package struct Passkeys: Sendable {
   private func spendChallenge(_ challenge: String, of asker: String, _ records: Records) throws -> Bool {
     guard Base64.url.decode(challenge) != nil else { return false }
     return try records.take("\(challenge) \(asker)", of: "passkey").map { records.now < $0 } ?? false
-  }
-}
-
-extension StoredPasskey {
-  fileprivate func flaw(
-    in signature: [UInt8], of data: AuthenticatorData, _ client: ClientData, at site: String
-  )
-    -> String?
-  {
-    guard let der = Base64.url.decode(key), let algorithm = CredentialKey.Algorithm(rawValue: algorithm),
-      let key = CredentialKey(der: der, algorithm: algorithm),
-      key.verifies(signature, of: data.bytes, clientHash: client.hash, site: site)
-    else { return "signature does not fit its key" }
-    // Passkeys that are kept on several machines always say 0.
-    return data.counter > counter || data.counter == 0 && counter == 0
-      ? nil : "the counter in authenticatorData went back, so it may be a copy"
   }
 }

@@ -14,14 +14,13 @@ package struct Overview {
 package struct Overviews: Sendable {
   let store: AccountStore
   let access: SessionAccess
-  let lifetimes: SessionLifetimes
 
   package func overview(_ requester: Requester) throws -> Overview {
     let overview = try access.read(for: requester) { session, records in
       let account = try records.account(of: session)
       return try Overview(
         user: account.user, devices: account.devices, passkeys: account.passkeys,
-        sessions: lifetimes.sessions(of: account.id, current: session.id, records),
+        sessions: access.lifetimes.sessions(of: account.id, current: session.id, records),
         history: records.history(of: account))
     }
     try reportAltered(overview.history, to: requester)
@@ -37,7 +36,7 @@ package struct Overviews: Sendable {
   }
 
   package func sessions(_ requester: Requester) throws -> [SessionInfo] {
-    try access.read(for: requester) { try lifetimes.sessions(of: $0.account, current: $0.id, $1) }
+    try access.read(for: requester) { try access.lifetimes.sessions(of: $0.account, current: $0.id, $1) }
   }
 
   package func history(_ requester: Requester) throws -> [HistoryEntry] {

@@ -48,18 +48,6 @@ package struct ProviderSignIns: Sendable {
   let identities: Identities
   let origins: [Origin]
 
-  /// A requester with a token is adding the provider to their account. The `state` finds the sign-in again.
-  package func begin(
-    with provider: String, _ recipient: ProviderSignIn.Recipient, by requester: Requester
-  ) throws
-    -> (attempt: ProviderSignIn, state: String)
-  {
-    try store.write(for: requester, durable: false) { records in
-      let attempt = try newSignIn(with: provider, recipient, records)
-      return (attempt, try records.issue(attempt, as: "visit", for: Self.signInSeconds))
-    }
-  }
-
   /// An app gets only a ticket, with which a browser begins the sign-in. So it cannot change what the provider
   /// is asked, and have the user's browser finish that.
   package func prepare(
@@ -72,13 +60,16 @@ package struct ProviderSignIns: Sendable {
     }
   }
 
-  package func begin(with provider: String, prepared ticket: String, by requester: Requester) throws
-    -> (attempt: ProviderSignIn, state: String)
-  {
-    try store.write(for: requester) { records in
-      guard let attempt: ProviderSignIn = try records.ticket(ticket, as: "booking", spending: true),
-        attempt.provider == provider
-      else {
+  /// An app's `ticket` takes the place of `recipient`. The `state` finds the sign-in again.
+  package func begin(
+    with provider: String, _ recipient: ProviderSignIn.Recipient, ticket: String, by requester: Requester
+  ) throws -> (attempt: ProviderSignIn, state: String) {
+    try store.write(for: requester, durable: !ticket.isEmpty) { records in
+      let attempt: ProviderSignIn? =
+        try ticket.isEmpty
+        ? newSignIn(with: provider, recipient, records)
+        : records.ticket(ticket, as: "booking", spending: true)
+      guard let attempt, attempt.provider == provider else {
         throw try records.refusing(
           .staleSignIn, as: .providerRejected, nil, "\(provider): an unknown or spent ticket")
       }
@@ -153,6 +144,7 @@ package struct ProviderSignIns: Sendable {
     }
   }
 
+  /// A requester with a token is adding the provider to their account.
   private func newSignIn(with provider: String, _ recipient: ProviderSignIn.Recipient, _ records: Records)
     throws
     -> ProviderSignIn

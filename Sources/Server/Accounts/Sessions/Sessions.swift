@@ -5,7 +5,6 @@ import BiodPosix
 package struct Sessions: Sendable {
   let store: AccountStore
   let access: SessionAccess
-  let lifetimes: SessionLifetimes
   /// Whether an account that has not proved an email passes the token check.
   let allowsUnverified: Bool
 
@@ -73,12 +72,13 @@ package struct Sessions: Sendable {
       try records.auditSparingly(
         change.locked ? .screenLocked : .screenUnlocked, session.account, device: session.device,
         "at \(time.universal), session \(session.id)")
-      guard session.ending == nil, !lifetimes.hasRunOut(session, at: records.now), records.now < until else {
+      guard session.ending == nil, !access.lifetimes.hasRunOut(session, at: records.now), records.now < until
+      else {
         return
       }
       try records.noteUse(of: session.id, at: time)
       guard change.locked, !session.isLasting else { return }
-      until = time.adding(seconds: Int64(lifetimes.idleSeconds))
+      until = time.adding(seconds: Int64(access.lifetimes.idleSeconds))
       session.access.until = min(session.access.until, until)
       session.previous.until = min(session.previous.until, until)
       try records.saveTokens(of: session)

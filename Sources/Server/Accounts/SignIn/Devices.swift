@@ -54,17 +54,15 @@ package struct Devices: Sendable {
   }
 
   package func recordChoice(_ choice: MethodChoice, by requester: Requester) throws {
-    try store.write(for: requester) { records in
-      let session = try access.liveSession(records)
-      try records.auditSparingly(.methodChosen, session.account, device: session.device, choice.rawValue)
-    }
+    try record(.methodChosen, choice.rawValue, by: requester)
   }
 
   package func recordObstacle(_ obstacle: FingerObstacle, by requester: Requester) throws {
-    try store.write(for: requester) { records in
-      try records.auditSparingly(
-        obstacle == .noReader ? .noReader : .biodFailing, access.liveSession(records).account, "")
-    }
+    try record(obstacle == .noReader ? .noReader : .biodFailing, "", by: requester)
+  }
+
+  private func record(_ type: AuditType, _ detail: String, by requester: Requester) throws {
+    try store.write(for: requester) { try $0.auditSparingly(type, access.liveSession($0).account, detail) }
   }
 
   /// Returns the nonce.
@@ -102,8 +100,7 @@ package struct Devices: Sendable {
     }
     let remedy =
       switch flaw {
-      case .wrongAudience:
-        "It was made for another address than this server's, which is \(origins[0])."
+      case .wrongAudience: "It was made for another address than this server's, which is \(origins[0])."
       case .expired: "It came too late. Please try again."
       default: "Please try again."
       }

@@ -14,8 +14,6 @@ struct Recorded: Error {
 /// The database, for any number of threads. Reads run side by side and wait for no write. Writes run one at a
 /// time across all instances, which is what makes each challenge, token and attempt count once.
 package final class AccountStore: Sendable {
-  typealias Connect = (_ migrations: [String]) throws -> any Database
-
   let clock: @Sendable () -> Timestamp
   private let folder: String
   let writer: Pool<StoreConnection>
@@ -28,12 +26,12 @@ package final class AccountStore: Sendable {
   /// `folder` holds the master key. Without `upgrades`, the store is good only for a backup.
   init(
     folder: String, readers count: Int, upgrades: Bool, clock: @escaping @Sendable () -> Timestamp,
-    connect: Connect
+    connect: () throws -> any Database
   ) throws {
     (self.folder, self.clock) = (folder, clock)
     let (files, newestKeys) = (KeyFiles(folder: folder), Lock<Keys?>(nil))
     let all = try (0...count).map { _ in
-      try StoreConnection(connect(Schema.migrations), files: files, newestKeys: newestKeys, clock: clock)
+      try StoreConnection(connect(), files: files, newestKeys: newestKeys, clock: clock)
     }
     if let lock = try Files.claimFolder(folder, mode: 0o700) {
       try withExtendedLifetime(lock, all[0].settleKeyFiles)

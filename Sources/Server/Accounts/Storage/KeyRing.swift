@@ -24,12 +24,6 @@ struct KeyRing {
     }
   }
 
-  /// With `key` as the present one, and the folder's others after it.
-  init(startingWith key: MasterKey, in files: KeyFiles) throws {
-    let others = try files.has(.current) ? KeyRing(.current, in: files).keys : []
-    keys = Array(([key] + others.filter { $0.id != key.id }).prefix(Self.limit))
-  }
-
   var present: MasterKey? { keys.first }
 
   /// The one that `database` is under, present or earlier.
@@ -37,11 +31,16 @@ struct KeyRing {
     try keys.first(where: SealedStore(database).isSealed)
   }
 
-  func write(to files: KeyFiles, _ slot: KeyFiles.Slot) throws {
+  /// Writes a file with `key` as the present one, and the others of `files` after it.
+  static func write(_ key: MasterKey, before files: KeyFiles, to target: KeyFiles, _ slot: KeyFiles.Slot)
+    throws
+  {
+    let others = try files.has(.current) ? KeyRing(.current, in: files).keys : []
+    let keys = ([key] + others.filter { $0.id != key.id }).prefix(limit)
     var bytes: [UInt8] = []
     defer { wipe(&bytes) }
     bytes.reserveCapacity(keys.count * MasterKey.size)  // So that it leaves no copy behind.
     for key in keys { key.withBytes { bytes += $0 } }
-    try files.write(bytes, to: slot)
+    try target.write(bytes, to: slot)
   }
 }

@@ -42,15 +42,15 @@ package struct Storage: Sendable {
     }
     try Files.makeFolder(folder, mode: 0o700)
     let store = try AccountStore(folder: folder, readers: readers, upgrades: upgrades, clock: clock) {
-      try connect($0, mayCreate: mayCreate, upgrades: upgrades)
+      try connect(mayCreate: mayCreate, upgrades: upgrades)
     }
     return Accounts(store: store, policy: policy)
   }
 
-  private func connect(_ migrations: [String], mayCreate: Bool, upgrades: Bool) throws -> any Database {
+  private func connect(mayCreate: Bool, upgrades: Bool) throws -> any Database {
     guard let postgresURL else {
       let database = try SQLiteDatabase(
-        path: file, migrations: migrations, upgrades: upgrades, patience: .seconds(5))
+        path: file, migrations: Schema.migrations, upgrades: upgrades, patience: .seconds(5))
       guard Files.exists(file) else {
         throw DatabaseError("\(file) has just been moved to PostgreSQL; check the setting database")
       }
@@ -58,7 +58,7 @@ package struct Storage: Sendable {
       try database.run("PRAGMA cache_size = -1000")
       return database
     }
-    let database = try PostgresDatabase(url: postgresURL, migrations: migrations, upgrades: upgrades)
+    let database = try PostgresDatabase(url: postgresURL, migrations: Schema.migrations, upgrades: upgrades)
     guard try mayCreate || !SealedStore(database).isEmpty() else {
       throw BadSetting("no server has used this database; check the setting database")
     }
@@ -94,9 +94,9 @@ package struct Storage: Sendable {
       // A rotation between reading master.key and writing it would lose its new key.
       guard let lock = try Files.claimFolder(folder, mode: 0o700) else { throw Problem.folderInUse }
       defer { withExtendedLifetime(lock) {} }
-      let database = try connect(Schema.migrations, mayCreate: false, upgrades: false)
+      let database = try connect(mayCreate: false, upgrades: false)
       guard let key = try KeyRing(.current, in: files).key(of: database) else { throw unavailable }
-      try KeyRing(startingWith: key, in: files).write(to: files, .current)
+      try KeyRing.write(key, before: files, to: files, .current)
     }
     let rotation = try openExisting().rotation
     try rotation.rotateMasterKey()
@@ -121,8 +121,8 @@ package struct Storage: Sendable {
       }
       try Files.flush(path)
       try connection.renewKey()
-      try KeyRing(startingWith: connection.store.key, in: connection.files).write(
-        to: KeyFiles(folder: target), .current)
+      try KeyRing.write(
+        connection.store.key, before: connection.files, to: KeyFiles(folder: target), .current)
     }
   }
 }

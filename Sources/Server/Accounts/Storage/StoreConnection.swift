@@ -94,7 +94,7 @@ final class StoreConnection {
   /// Changes the key, and leaves the rest to `continueRotation`. Hold the folder's lock.
   func beginRotation() throws {
     let key = MasterKey()
-    try KeyRing(startingWith: key, in: files).write(to: files, .next)
+    try KeyRing.write(key, before: files, to: files, .next)
     try store.beginRotation(to: key) {
       // The folder's lock does not reach an instance on another machine.
       guard try SealedStore(database).isSealed(under: store.key) else {

@@ -39,10 +39,8 @@ extension Call {
 }
 
 extension HTTPResponse {
-  static func done(_ work: () throws -> Void) rethrows -> HTTPResponse {
-    try work()
-    return HTTPResponse(204)
-  }
+  /// For a rule that has returned nothing.
+  static func done(_: Void) -> HTTPResponse { HTTPResponse(204) }
 
   static func json(_ value: some Encodable, _ status: Int = 200) throws -> HTTPResponse {
     json(status, bytes: try encodeJSON(value))
@@ -50,5 +48,15 @@ extension HTTPResponse {
 
   static func json(_ status: Int, bytes: [UInt8]) -> HTTPResponse {
     HTTPResponse(status, type: "application/json", body: bytes, headers: [("Cache-Control", "no-store")])
+  }
+}
+
+extension Route {
+  /// A costly route whose rule takes the request's JSON as it is.
+  init<Form: Decodable & Sendable>(
+    _ method: String, _ path: String, status: Int = 200,
+    form rule: @escaping @Sendable (Form, Requester) throws -> some Encodable & Sendable
+  ) {
+    self.init(method, path, limited: true) { try .json(rule($0.json(), $0.requester), status) }
   }
 }

@@ -38,10 +38,8 @@ extension Pages {
   {
     let provider = try providers.named(browser.call.id)
     try provider.requireReachable()
-    let (attempt, state) =
-      try browser["app"].isEmpty
-      ? accounts.providerSignIns.begin(with: provider.id, recipient, by: requester)
-      : accounts.providerSignIns.begin(with: provider.id, prepared: browser["app"], by: requester)
+    let (attempt, state) = try accounts.providerSignIns.begin(
+      with: provider.id, recipient, ticket: browser["app"], by: requester)
     // A Lax cookie would not come with another site's POST.
     browser.set(.providerState, to: state, sameSite: provider.postsAnswer ? "None" : "Lax")
     return .seeOther(try provider.url(for: attempt, state: state))
@@ -75,12 +73,9 @@ extension Pages {
     case (.browser, .failure(let problem)):
       return problem.kind == .cancelled ? .seeOther(Notice.cancelled.on("/sign-in")) : explain(problem)
     case (.app(let redirect, let challenge), .success(let identity)):
-      return .seeOther(
-        redirect + "?"
-          + Form.encode([
-            "code": try accounts.providerSignIns.issueCode(
-              for: identity, after: attempt, challenge: challenge, by: requester)
-          ]))
+      let code = try accounts.providerSignIns.issueCode(
+        for: identity, after: attempt, challenge: challenge, by: requester)
+      return .seeOther(redirect + "?" + Form.encode(["code": code]))
     case (.app(let redirect, _), .failure(let problem)):
       return .seeOther(redirect + "?error=" + (problem.kind == .cancelled ? "access_denied" : "server_error"))
     }
@@ -88,9 +83,7 @@ extension Pages {
 
   /// Whatever is not a sign-in is audited.
   private func readAnswer(_ provider: Provider, _ browser: Browser, after attempt: ProviderSignIn) throws
-    -> Result<
-      Identity, Problem
-    >
+    -> Result<Identity, Problem>
   {
     let isCancelled = Self.cancellations.contains(browser["error"])
     do {

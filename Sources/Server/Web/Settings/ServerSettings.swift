@@ -1,4 +1,5 @@
 import BiodAccounts
+import BiodAuthCore
 import BiodPosix
 import BiodTextFormats
 
@@ -118,7 +119,7 @@ package struct ServerSettings: Sendable {
     policy.passwords.symbol = try server.flag("password-symbol") ?? policy.passwords.symbol
     policy.allowsGuests = try server.flag("guests") ?? policy.allowsGuests
     policy.auditDays =
-      try server.number("audit-days", in: Policy.possibleAuditDays) ?? policy.auditDays
+      try server.number("audit-days", in: AuditLog.possibleDays) ?? policy.auditDays
     policy.linkSchemes =
       try server.value("link-schemes", "a list, each \(LinkScheme.advice)") { text in
         let schemes = SettingsFile.items(in: text).map { LinkScheme(String($0))?.description }

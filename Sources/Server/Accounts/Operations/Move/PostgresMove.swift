@@ -132,7 +132,7 @@ package struct PostgresMove {
   /// The source gets its own copy of the key, so that a later rotation does not leave it unreadable.
   private func putAside(_ source: SQLiteDatabase, with key: MasterKey) throws {
     try Files.makeFolder(aside, mode: 0o700)
-    try KeyRing(startingWith: key, in: KeyFiles(folder: folder)).write(to: KeyFiles(folder: aside), .current)
+    try KeyRing.write(key, before: KeyFiles(folder: folder), to: KeyFiles(folder: aside), .current)
     try source.checkpoint()
     try withExtendedLifetime(source) {
       try Files.renameDurably(Storage.fileName, to: "\(Self.asideName)/\(Storage.fileName)", in: folder)
