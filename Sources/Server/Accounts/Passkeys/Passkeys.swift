@@ -21,9 +21,7 @@ struct StoredPasskey: Codable {
 
   fileprivate func flaw(
     in signature: [UInt8], of data: AuthenticatorData, _ client: ClientData, at site: String
-  )
-    -> String?
-  {
+  ) -> String? {
     guard publicKey?.verifies(signature, of: data.bytes, clientHash: client.hash, site: site) == true
     else { return "signature does not fit its key" }
     // Passkeys that are kept on several machines always say 0.

@@ -117,9 +117,7 @@ package struct Identities: Sendable {
 
   private func requireConnectable(
     _ name: Identity.Name, of known: Account?, to account: Account, _ records: Records
-  )
-    throws
-  {
+  ) throws {
     if let known, known.id != account.id {
       let problem = Problem(
         .conflict, "That \(name.provider) account already signs in to another account here.")
@@ -137,9 +135,7 @@ package struct Identities: Sendable {
 
   private func giveEmail(
     _ mailbox: Mailbox, of identity: Identity, to account: inout Account, _ records: Records
-  )
-    throws
-  {
+  ) throws {
     if identity.isEmailVerified, try records.firmHolder(of: mailbox) == nil { try records.takeEmail(mailbox) }
     if let holder = try records.accountID(by: .email(mailbox)) {
       throw try records.refusing(
@@ -153,9 +149,7 @@ package struct Identities: Sendable {
   /// provider made the account, or if it has known someone else at this one, whose address this was before.
   private func account(
     byEmailOf identity: Identity, _ mailbox: Mailbox?, madeAccount: Bool?, _ records: Records
-  )
-    throws -> Account?
-  {
+  ) throws -> Account? {
     guard identity.isEmailVerified, let mailbox, let holder = try records.account(by: .email(mailbox)) else {
       return nil
     }

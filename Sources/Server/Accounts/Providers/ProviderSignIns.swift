@@ -50,10 +50,8 @@ package struct ProviderSignIns: Sendable {
 
   /// An app gets only a ticket, with which a browser begins the sign-in. So it cannot change what the provider
   /// is asked, and have the user's browser finish that.
-  package func prepare(
-    with provider: String, _ recipient: ProviderSignIn.Recipient, by requester: Requester
-  ) throws
-    -> String
+  package func prepare(with provider: String, _ recipient: ProviderSignIn.Recipient, by requester: Requester)
+    throws -> String
   {
     try store.write(for: requester, durable: false) {
       try $0.issue(newSignIn(with: provider, recipient, $0), as: "booking", for: Self.signInSeconds)
@@ -78,8 +76,7 @@ package struct ProviderSignIns: Sendable {
   }
 
   /// A state works once, at its own provider's callback, and in the browser that set out.
-  package func end(with provider: String, state: String, cookie: String?, by requester: Requester)
-    throws
+  package func end(with provider: String, state: String, cookie: String?, by requester: Requester) throws
     -> ProviderSignIn
   {
     try store.write(for: requester) { records in
@@ -98,9 +95,7 @@ package struct ProviderSignIns: Sendable {
   /// Audits a sign-in that came to nothing: the user's choice, or an answer that did not hold.
   package func abandon(
     _ attempt: ProviderSignIn, cancelled: Bool, because reason: String, by requester: Requester
-  )
-    throws
-  {
+  ) throws {
     try store.write(for: requester) { records in
       let account = try attempt.session.flatMap(records.session)?.account
       try records.audit(
@@ -121,9 +116,7 @@ package struct ProviderSignIns: Sendable {
   /// code comes back, so a sign-in that a stranger began and talked someone into finishing gets the stranger nothing.
   package func issueCode(
     for identity: Identity, after attempt: ProviderSignIn, challenge: String, by requester: Requester
-  )
-    throws -> String
-  {
+  ) throws -> String {
     try store.write(for: requester) {
       try $0.issue(
         PendingGrant(identity: identity, session: attempt.session, challenge: challenge), as: "arrival",
@@ -146,8 +139,7 @@ package struct ProviderSignIns: Sendable {
 
   /// A requester with a token is adding the provider to their account.
   private func newSignIn(with provider: String, _ recipient: ProviderSignIn.Recipient, _ records: Records)
-    throws
-    -> ProviderSignIn
+    throws -> ProviderSignIn
   {
     let session =
       try records.requester.token == nil ? nil : access.signedIn(records, recently: true).session.id

@@ -16,9 +16,7 @@ package struct Grants: Sendable {
   /// Every way in ends here. `proved` is when the user showed who they are, if that was not just now.
   func startSession(
     _ account: Account, by method: String, device: String = "", proved: Timestamp? = nil, _ records: Records
-  ) throws
-    -> Grant
-  {
+  ) throws -> Grant {
     try account.requireUnlocked(for: method, records)
     let tie = ProviderTie(of: account, under: providers)
     try tie?.requireCurrent(account, for: method, records)

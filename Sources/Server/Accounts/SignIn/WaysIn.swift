@@ -17,9 +17,7 @@ extension Account {
   }
 
   /// Saves the account without those devices and passkeys, and ends their sessions.
-  mutating func revokeDevices(_ records: Records, where isMeant: (_ id: String) -> Bool)
-    throws
-  {
+  mutating func revokeDevices(_ records: Records, where isMeant: (_ id: String) -> Bool) throws {
     let ids = Set((devices.map(\.id) + passkeys.map(\.id)).filter(isMeant))
     if !ids.isEmpty { try records.endSessions(of: id) { ids.contains($0.device) } }
     for device in devices where isMeant(device.id) {
@@ -34,9 +32,7 @@ extension Account {
   }
 
   /// Whoever had the old password is left no session, device, passkey or mailed link.
-  mutating func replacePassword(
-    with hash: String?, keepingDevice kept: String = "", _ records: Records
-  )
+  mutating func replacePassword(with hash: String?, keepingDevice kept: String = "", _ records: Records)
     throws
   {
     credentials.passwordHash = hash

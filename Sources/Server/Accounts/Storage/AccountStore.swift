@@ -65,8 +65,7 @@ package final class AccountStore: Sendable {
   /// Commits all of `body`, or none of it unless it throws `Recorded`. A record that does not open locks
   /// its account.
   func write<Result>(for requester: Requester, durable: Bool = true, _ body: (Records) throws -> Result)
-    throws
-    -> Result
+    throws -> Result
   {
     try writer.with { connection in
       let outcome: Swift.Result<Result, Problem>

@@ -79,9 +79,7 @@ extension Records {
   /// Every key that is not in `kept` is destroyed.
   private func addSigningKey(
     _ algorithm: JWTAlgorithm, starting start: Timestamp, after kept: [SigningKeys.Entry]
-  )
-    throws -> (keys: SigningKeys, name: String, key: JWTSigner)
-  {
+  ) throws -> (keys: SigningKeys, name: String, key: JWTSigner) {
     for old in try vault.names(of: .server, kind: Self.privateKind)
     where !kept.contains(where: { $0.name == old }) {
       try vault.remove(for: .server, kind: Self.privateKind, name: old)

@@ -130,8 +130,7 @@ final class StoreConnection {
 
   /// `next` comes first, so that a rotation which promotes it meanwhile is not missed.
   private static func open(_ database: any Database, _ files: KeyFiles, _ clock: @escaping () -> Timestamp)
-    throws
-    -> (store: Store, slot: KeyFiles.Slot)
+    throws -> (store: Store, slot: KeyFiles.Slot)
   {
     var cause = "\(files.path(.current)) is not the key of this database"
     for slot in [KeyFiles.Slot.next, .current] {

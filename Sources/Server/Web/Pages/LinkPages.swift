@@ -79,9 +79,7 @@ extension Pages {
   /// The page of a first proof of an email. `control` makes what gives each answer.
   func askWhoMadeAccount(
     _ question: Problem, for browser: Browser, control: (_ made: String, _ label: HTML) -> HTML
-  )
-    -> HTTPResponse
-  {
+  ) -> HTTPResponse {
     var browser = browser
     if browser.problem?.kind == .answerRequired { browser.problem = nil }
     return page(

@@ -33,9 +33,7 @@ extension Pages {
 
   private func redirectToProvider(
     _ browser: inout Browser, by requester: Requester, as recipient: ProviderSignIn.Recipient
-  )
-    throws -> HTTPResponse
-  {
+  ) throws -> HTTPResponse {
     let provider = try providers.named(browser.call.id)
     try provider.requireReachable()
     let (attempt, state) = try accounts.providerSignIns.begin(
