@@ -184,6 +184,16 @@ struct AccountPropertyTests {
     }
   }
 
+  @Test func aUseThatIsNotYetWrittenOutlastsAReload() throws {
+    let test = try TestAccounts(.sqlite)
+    let grant = try test.newAccount()
+    test.clock.advance(seconds: 100)
+    _ = try test.accounts.sessions.checkToken(Requester(grant))
+    let reloaded = Accounts(store: test.accounts.store, policy: test.accounts.policy, after: test.accounts)
+    test.clock.advance(seconds: 250)
+    #expect(try reloaded.access.user(of: Requester(grant)) == grant.user)
+  }
+
   @Test func howeverMuchItIsUsedASessionEndsAfterThirtyDays() throws {
     let test = try TestAccounts(.sqlite)
     let grant = try test.newAccount(by: Requester(address: nil, isBrowser: true))
