@@ -188,7 +188,7 @@ let package = Package(
     // Wrappers of C libraries, each with its C module in a folder inside it.
     library("BiodBase64", in: "System/Base64"),
     library("BiodBus", in: "System/Bus", imports: ["BiodCGLib", "BiodEventLoop", "BiodPosix"]),
-    library("BiodCBOR", in: "System/CBOR", imports: ["BiodCCBOR"], excluding: ["CCBOR"]),
+    library("BiodCBOR", in: "Protocols/CBOR", imports: ["BiodCCBOR"], excluding: ["CCBOR"]),
     library("BiodCrypto", in: "System/Crypto", imports: ["BiodCCrypto"], excluding: ["CCrypto"]),
     library("BiodCurl", in: "System/Curl", imports: ["BiodCCurl", "BiodPosix"], excluding: ["CCurl"]),
     library(
@@ -217,7 +217,7 @@ let package = Package(
       excluding: ["CGLibText"]),
     library("BiodUHID", in: "System/UHID", imports: ["BiodCUHID", "BiodPosix"], excluding: ["CUHID"]),
     library("BiodZxcvbn", in: "System/Zxcvbn", imports: ["BiodCZxcvbn"], excluding: ["CZxcvbn"]),
-    .systemLibrary(name: "BiodCCBOR", path: "Sources/System/CBOR/CCBOR"),
+    .systemLibrary(name: "BiodCCBOR", path: "Sources/Protocols/CBOR/CCBOR"),
     .systemLibrary(name: "BiodCCrypto", path: "Sources/System/Crypto/CCrypto"),
     .systemLibrary(name: "BiodCCurl", path: "Sources/System/Curl/CCurl"),
     .systemLibrary(name: "BiodCFIDO2", path: "Sources/System/FIDO2/CFIDO2"),
