@@ -116,6 +116,7 @@ let package = Package(
       "BiodAccountProtocol", in: "Protocols/AccountProtocol",
       imports: ["BiodBase64", "BiodPosix", "BiodSodium"]),
     library("BiodProtocol", in: "Protocols/BiodProtocol", imports: ["BiodReports"]),
+    library("BiodCBOR", in: "Protocols/CBOR"),
     library(
       "BiodCTAP", in: "Protocols/CTAP", imports: ["BiodCBOR", "BiodCrypto", "BiodPosix", "BiodSodium"]),
     library("BiodDriverProtocol", in: "Protocols/DriverProtocol", imports: ["BiodEventLoop", "BiodPosix"]),
@@ -188,7 +189,6 @@ let package = Package(
     // Wrappers of C libraries, each with its C module in a folder inside it.
     library("BiodBase64", in: "System/Base64"),
     library("BiodBus", in: "System/Bus", imports: ["BiodCGLib", "BiodEventLoop", "BiodPosix"]),
-    library("BiodCBOR", in: "Protocols/CBOR", imports: ["BiodCCBOR"], excluding: ["CCBOR"]),
     library("BiodCrypto", in: "System/Crypto", imports: ["BiodCCrypto"], excluding: ["CCrypto"]),
     library("BiodCurl", in: "System/Curl", imports: ["BiodCCurl", "BiodPosix"], excluding: ["CCurl"]),
     library(
@@ -217,7 +217,6 @@ let package = Package(
       excluding: ["CGLibText"]),
     library("BiodUHID", in: "System/UHID", imports: ["BiodCUHID", "BiodPosix"], excluding: ["CUHID"]),
     library("BiodZxcvbn", in: "System/Zxcvbn", imports: ["BiodCZxcvbn"], excluding: ["CZxcvbn"]),
-    .systemLibrary(name: "BiodCCBOR", path: "Sources/Protocols/CBOR/CCBOR"),
     .systemLibrary(name: "BiodCCrypto", path: "Sources/System/Crypto/CCrypto"),
     .systemLibrary(name: "BiodCCurl", path: "Sources/System/Curl/CCurl"),
     .systemLibrary(name: "BiodCFIDO2", path: "Sources/System/FIDO2/CFIDO2"),
@@ -254,9 +253,9 @@ let package = Package(
       name: "BiodTests",
       dependencies: [
         "BiodAccount", "BiodAccountProtocol", "BiodAccounts", "BiodAuthCore", "BiodAuthorization",
-        "BiodBase64", "BiodBiometricBridge", "BiodCurl", "BiodEnrollment", "BiodEventLoop", "BiodPAMFrames",
-        "BiodPosix", "BiodPostgres", "BiodProtocol", "BiodSQLite", "BiodSodium", "BiodStorage",
-        "BiodTextFormats", "BiodWeb",
+        "BiodBase64", "BiodBiometricBridge", "BiodCBOR", "BiodCurl", "BiodEnrollment", "BiodEventLoop",
+        "BiodPAMFrames", "BiodPosix", "BiodPostgres", "BiodProtocol", "BiodSQLite", "BiodSodium",
+        "BiodStorage", "BiodTextFormats", "BiodWeb",
       ], path: "Tests/Swift", swiftSettings: settings),
     .executableTarget(
       name: "pam-host", dependencies: ["BiodCPAM", "BiodPosix"], path: "Tests/PAMHost",

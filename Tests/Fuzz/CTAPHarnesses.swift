@@ -18,6 +18,10 @@ struct CBORHarness: Harness {
   }
 
   func test(_ input: [UInt8]) throws {
+    let value = CBOR(startOf: input[...])
+    try require(
+      CBOR(canonical: input) == (value?.encoded == input ? value : nil), "canonical is what the writer writes"
+    )
     guard let fields = try? Fields(encoded: input) else { return }
     try require(input.isEmpty || CBOR(canonical: input + [0]) == nil, "nothing may follow a value")
     _ = try? Passkey(stored: input)

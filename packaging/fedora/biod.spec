@@ -16,7 +16,7 @@ License:        MIT
 %if %{with compile}
 BuildRequires:  libfprint-devel libgusb-devel pam-devel libsodium-devel sqlite-devel libcurl-devel libidn2-devel
 BuildRequires:  libjose-devel libmicrohttpd-devel libpq-devel openssl-devel zxcvbn-c-devel
-BuildRequires:  libadwaita-devel libcbor-devel libfido2-devel
+BuildRequires:  libadwaita-devel libfido2-devel
 %endif
 BuildRequires:  libfprint make python3 selinux-policy-devel systemd-udev
 Requires:       dbus gawk pam polkit systemd

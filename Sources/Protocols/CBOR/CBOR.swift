@@ -1,5 +1,3 @@
-import BiodCCBOR
-
 /// A CBOR value (RFC 8949), in the canonical form that CTAP uses.
 package enum CBOR: Hashable, Sendable {
   case integer(Int)
@@ -29,26 +27,29 @@ package enum CBOR: Hashable, Sendable {
   /// With the shortest heads, and each map's keys in the order of their own encodings.
   package var encoded: [UInt8] {
     switch self {
-    case .integer(let value):
-      return Self.head {
-        value < 0 ? cbor_encode_negint(UInt64(~value), $0, $1) : cbor_encode_uint(UInt64(value), $0, $1)
-      }
-    case .bytes(let value): return Self.head { cbor_encode_bytestring_start(value.count, $0, $1) } + value
-    case .utf8(let value): return Self.head { cbor_encode_string_start(value.count, $0, $1) } + value
-    case .bool(let value): return Self.head { cbor_encode_bool(value, $0, $1) }
-    case .array(let items):
-      return Self.head { cbor_encode_array_start(items.count, $0, $1) } + items.flatMap(\.encoded)
+    case .integer(let value): value < 0 ? Major.negative.head(~value) : Major.unsigned.head(value)
+    case .bytes(let value): Major.bytes.head(value.count) + value
+    case .utf8(let value): Major.text.head(value.count) + value
+    case .bool(let value): [value ? 0xf5 : 0xf4]
+    case .array(let items): Major.array.head(items.count) + items.flatMap(\.encoded)
     case .map(let entries):
-      let pairs = entries.map { $0.key.encoded + $0.value.encoded }.sorted {
-        $0.lexicographicallyPrecedes($1)
-      }
-      return Self.head { cbor_encode_map_start(entries.count, $0, $1) } + pairs.joined()
-    case .other(let encoded): return encoded
+      Major.map.head(entries.count)
+        + entries.map { $0.encoded + $1.encoded }.sorted { $0.lexicographicallyPrecedes($1) }.joined()
+    case .other(let encoded): encoded
     }
   }
+}
 
-  private static func head(_ encode: (UnsafeMutablePointer<UInt8>?, Int) -> Int) -> [UInt8] {
-    [UInt8](unsafeUninitializedCapacity: 9) { buffer, count in count = encode(buffer.baseAddress, 9) }
+/// The kind of a value, which is the top three bits of its first byte.
+enum Major: UInt8 {
+  case unsigned, negative, bytes, text, array, map, tag, simple
+
+  /// The shortest head. Its low five bits are the number, or from 24 say that it follows in 1, 2, 4 or 8 bytes.
+  func head(_ number: some BinaryInteger) -> [UInt8] {
+    guard number >= 24 else { return [rawValue << 5 | UInt8(truncatingIfNeeded: number)] }
+    let power = (0..<3).first { number >> (8 << $0) == 0 } ?? 3
+    let digits = (0..<1 << power).reversed().map { UInt8(truncatingIfNeeded: number >> (8 * $0)) }
+    return [rawValue << 5 | UInt8(24 + power)] + digits
   }
 }
 

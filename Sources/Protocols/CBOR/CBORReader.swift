@@ -1,105 +1,79 @@
-import BiodCCBOR
-
 extension CBOR {
   /// How deeply arrays and maps may be nested, as CTAP has it.
   package static let depthLimit: Int = 4
+  /// In bytes. It is about twice CTAP's largest message.
+  package static let sizeLimit: Int = 16 << 10
 
   /// Nil unless `bytes` is exactly one value in canonical form: no tag, indefinite length or longer head than
   /// needed, and no key out of order or twice.
   package init?(canonical bytes: [UInt8]) {
-    var rest = bytes[...]
-    guard let value = Self.value(from: &rest, depth: 0), value.encoded == bytes else { return nil }
+    var reader = CBORReader(rest: bytes[...], isCanonical: true)
+    guard bytes.count <= Self.sizeLimit, let value = reader.value(), reader.rest.isEmpty else { return nil }
     self = value
   }
 
   /// The value that `bytes` begin with, in any order of keys. What follows it is not read.
   package init?(startOf bytes: ArraySlice<UInt8>) {
-    var rest = bytes
-    guard let value = Self.value(from: &rest, depth: 0) else { return nil }
+    var reader = CBORReader(rest: bytes.prefix(Self.sizeLimit), isCanonical: false)
+    guard let value = reader.value() else { return nil }
     self = value
-  }
-
-  private static func value(from rest: inout ArraySlice<UInt8>, depth: Int) -> CBOR? {
-    switch Head(from: &rest) {
-    case .whole(let value): return value
-    case .array(let count): return values(count, from: &rest, depth: depth + 1).map(CBOR.array)
-    case .map(let count):
-      guard count <= rest.count, let items = values(2 * count, from: &rest, depth: depth + 1) else {
-        return nil
-      }
-      let pairs = stride(from: 0, to: items.count, by: 2).map { (items[$0], items[$0 + 1]) }
-      return .map(Dictionary(pairs) { first, _ in first })
-    case .other, .refused: return nil
-    }
-  }
-
-  private static func values(_ count: Int, from rest: inout ArraySlice<UInt8>, depth: Int) -> [CBOR]? {
-    guard depth <= depthLimit else { return nil }
-    var items: [CBOR] = []
-    while items.count < count {
-      guard let item = value(from: &rest, depth: depth) else { return nil }
-      items.append(item)
-    }
-    return items
   }
 }
 
-/// One step of libcbor's streaming decoder. Its other decoder allocates whatever a length claims.
-private enum Head {
-  case whole(CBOR)
-  case array(Int)
-  case map(Int)
-  case other, refused
+/// Each value takes at least a byte, and nothing is set aside for what a length claims. So time and memory are in
+/// proportion to the input.
+private struct CBORReader {
+  var rest: ArraySlice<UInt8>
+  let isCanonical: Bool
 
-  init(from rest: inout ArraySlice<UInt8>) {
-    var (head, callbacks) = (Head.refused, Self.callbacks)
-    let result = withUnsafeMutablePointer(to: &head) { head in
-      rest.withUnsafeBufferPointer { cbor_stream_decode($0.baseAddress, $0.count, &callbacks, head) }
+  mutating func value(depth: Int = 0) -> CBOR? {
+    let start = rest
+    // Above 27 the low bits are reserved, or mean an indefinite length.
+    guard let first = rest.popFirst(), let major = Major(rawValue: first >> 5), case let low = first & 0x1f,
+      low <= 27, let digits = take(low < 24 ? 0 : 1 << (low - 24))
+    else { return nil }
+    let number = low < 24 ? UInt64(low) : digits.reduce(0) { $0 << 8 | UInt64($1) }
+    let head = Array(start[..<rest.startIndex])
+    guard !isCanonical || major == .simple || head == major.head(number) else { return nil }
+    switch major {
+    case .unsigned: return Int(exactly: number).map(CBOR.integer) ?? .other(head)
+    case .negative: return Int(exactly: number).map { .integer(~$0) } ?? .other(head)
+    case .bytes: return take(number).map(CBOR.bytes)
+    case .text: return take(number).map(CBOR.utf8).flatMap { $0.text == nil ? nil : $0 }
+    case .array where depth < CBOR.depthLimit: return array(of: number, depth: depth + 1)
+    case .map where depth < CBOR.depthLimit: return map(of: number, depth: depth + 1)
+    case .simple where low == 20 || low == 21: return .bool(low == 21)
+    case .simple where low == 22 || low == 23 || low > 24: return .other(head)  // Null, undefined, a float.
+    case .array, .map, .tag, .simple: return nil
     }
-    if case .other = head { head = .whole(.other(Array(rest.prefix(result.read)))) }
-    rest = rest.dropFirst(result.read)
-    self = result.status == CBOR_DECODER_FINISHED ? head : .refused
   }
 
-  /// Those that are not set here leave the head `refused`.
-  private static var callbacks: cbor_callbacks {
-    var callbacks = cbor_empty_callbacks
-    callbacks.uint8 = { Head.integer($1).put(at: $0) }
-    callbacks.uint16 = { Head.integer($1).put(at: $0) }
-    callbacks.uint32 = { Head.integer($1).put(at: $0) }
-    callbacks.uint64 = { Head.integer($1).put(at: $0) }
-    callbacks.negint8 = { Head.integer($1, isNegative: true).put(at: $0) }
-    callbacks.negint16 = { Head.integer($1, isNegative: true).put(at: $0) }
-    callbacks.negint32 = { Head.integer($1, isNegative: true).put(at: $0) }
-    callbacks.negint64 = { Head.integer($1, isNegative: true).put(at: $0) }
-    callbacks.byte_string = {
-      Head.whole(.bytes(Array(UnsafeBufferPointer(start: $1, count: Int($2))))).put(at: $0)
+  private mutating func array(of count: UInt64, depth: Int) -> CBOR? {
+    var items: [CBOR] = []
+    for _ in 0..<count {
+      guard let item = value(depth: depth) else { return nil }
+      items.append(item)
     }
-    callbacks.string = {
-      let value = CBOR.utf8(Array(UnsafeBufferPointer(start: $1, count: Int($2))))
-      if value.text != nil { Head.whole(value).put(at: $0) }
+    return .array(items)
+  }
+
+  private mutating func map(of count: UInt64, depth: Int) -> CBOR? {
+    var entries: [CBOR: CBOR] = [:]
+    var lastKey: ArraySlice<UInt8> = []
+    for _ in 0..<count {
+      let start = rest
+      guard let key = value(depth: depth), case let encodedKey = start[..<rest.startIndex],
+        !isCanonical || lastKey.lexicographicallyPrecedes(encodedKey), let item = value(depth: depth)
+      else { return nil }
+      lastKey = encodedKey
+      entries[key] = entries[key] ?? item
     }
-    callbacks.array_start = { Head.array(Head.count($1)).put(at: $0) }
-    callbacks.map_start = { Head.map(Head.count($1)).put(at: $0) }
-    callbacks.boolean = { Head.whole(.bool($1)).put(at: $0) }
-    callbacks.null = { Head.other.put(at: $0) }
-    callbacks.undefined = { Head.other.put(at: $0) }
-    callbacks.float2 = { place, _ in Head.other.put(at: place) }
-    callbacks.float4 = { place, _ in Head.other.put(at: place) }
-    callbacks.float8 = { place, _ in Head.other.put(at: place) }
-    return callbacks
+    return .map(entries)
   }
 
-  /// Swift takes a `size_t` for a signed number.
-  private static func count(_ size: some BinaryInteger) -> Int {
-    Int(clamping: UInt64(truncatingIfNeeded: size))
-  }
-
-  private static func integer(_ value: some UnsignedInteger, isNegative: Bool = false) -> Head {
-    Int(exactly: value).map { .whole(.integer(isNegative ? ~$0 : $0)) } ?? .other
-  }
-
-  private func put(at place: UnsafeMutableRawPointer?) {
-    place?.assumingMemoryBound(to: Head.self).pointee = self
+  private mutating func take(_ count: UInt64) -> [UInt8]? {
+    guard let count = Int(exactly: count), count <= rest.count else { return nil }
+    defer { rest = rest.dropFirst(count) }
+    return Array(rest.prefix(count))
   }
 }
