@@ -40,13 +40,14 @@ extension Login {
         until: isListening ? request.deadline : nil)
       if ready == interruption.descriptor { return .abandoned }
       if ready == suspension.descriptor { return .stopped }
-      guard ready == typing, let typed = background?.typed() else { continue }
+      guard ready == typing, let ending = background?.ending() else { continue }
+      guard case .asked(let answer) = ending else { return .unavailable }
       let canAskAgain =
         agent.map { !$0.isOnTerminal } ?? (background?.terminal.exists == true && !service.repeatsItsAnswer)
       background = nil
-      guard case .answer(let answer) = typed, answer.count == 0, isListening else {
+      guard answer?.count == 0, isListening else {
         request.withdraw()
-        return submit(typed, given: offer)
+        return submit(answer, given: offer)
       }
       // Enter alone is not a password. A person is asked again; a script or a locker has nothing more to type.
       emptyAnswers += 1

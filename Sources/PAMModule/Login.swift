@@ -2,9 +2,7 @@
 struct Login {
   enum Outcome {
     case verified, exhausted, unavailable, ignored
-    /// The host could not ask.
-    case unasked
-    /// The person gave up: Ctrl-C, Ctrl-D or Cancel.
+    /// The prompt had no answer, as after Ctrl-D or Cancel, or a signal asks the host to end.
     case abandoned
     /// The host was stopped, or is about to be. Whoever gets this asks again.
     case stopped
@@ -68,8 +66,8 @@ struct Login {
   }
 
   /// Six digits are tried as the passcode. Whatever is not accepted is left for the next module.
-  func submit(_ typed: Typed, given offer: Offer) -> Outcome {
-    guard case .answer(let answer) = typed else { return typed.isAbandoned ? .abandoned : .unasked }
+  func submit(_ answer: Answer?, given offer: Offer) -> Outcome {
+    guard let answer else { return .abandoned }
     host.hasHadAnswer = true
     if offer.contains(.passcode), answer.isSixDigits, let link = ask(.passcode, secret: answer) {
       let (reply, message) = link.outcome()
@@ -124,9 +122,9 @@ struct Login {
     if offer.isDisjoint(with: [.finger, .fingerOnceLidOpens]) {
       return passcode(offer, otherwise: .unavailable)
     }
-    let typed = host.ask(prompt(for: offer))
-    guard case .answer(let answer) = typed, service.needsSpaceForEnter ? answer.isBlank : answer.count == 0
-    else { return submit(typed, given: offer) }
+    guard let answer = host.ask(prompt(for: offer)) else { return .abandoned }
+    let isEnterAlone = service.needsSpaceForEnter ? answer.isBlank : answer.count == 0
+    guard isEnterAlone else { return submit(answer, given: offer) }
     let request = FingerRequest(for: self, shown: .afterEnter)
     let outcome = fingerAlone(request)
     if outcome == .unavailable, request.wasCued { tell(.advice, Self.readerStopped) }

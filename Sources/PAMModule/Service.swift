@@ -18,7 +18,7 @@ struct Service {
   /// The daemon checks passwords under this service, and nothing else may stand in for one.
   var isDaemonsOwn: Bool { name.isAmong("biod") }
   var isSudo: Bool { name.isAmong("sudo sudo-i") }
-  /// It asks on a terminal, runs one command, and has nothing more to do if the person gives up.
+  /// It asks on a terminal, and runs one command.
   var isCommand: Bool { isSudo || name.isAmong("su su-l doas") }
   /// Its host is polkit's helper, which passes prompts on to an agent.
   var isPolkit: Bool { name.isAmong("polkit-1") }

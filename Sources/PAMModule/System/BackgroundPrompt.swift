@@ -7,6 +7,13 @@ import BiodCPAM
 /// safe only in a host that has no threads. When this object goes, so has the child, with all that it
 /// started, and the terminal is as it was.
 final class BackgroundPrompt {
+  enum Ending {
+    /// What the host's conversation returned.
+    case asked(Answer?)
+    /// The child died, which says nothing of the person.
+    case lost
+  }
+
   /// Readable once there is an answer, or the child has died.
   let socket: Int32
   private let child: pid_t
@@ -46,22 +53,21 @@ final class BackgroundPrompt {
     sigprocmask(SIG_SETMASK, &signalMask, nil)
   }
 
-  /// Waits for the child's one message: an answer with its NUL, another byte if the person gave up, or nothing.
-  func typed() -> Typed {
+  /// Waits for the child's one message: an answer with its NUL, or another byte if there was none.
+  func ending() -> Ending {
     let answer = Answer(copying: nil)
     _ = firstReadable(of: [socket], until: nil)
     let count = recv(socket, answer.storage, Answer.capacity + 1, Int32(MSG_DONTWAIT))
-    return count <= 0 ? .unasked : answer.storage[count - 1] == 0 ? .answer(answer) : .abandoned
+    return count <= 0 ? .lost : .asked(answer.storage[count - 1] == 0 ? answer : nil)
   }
 
   /// The child's whole life. It stays until it is killed, so its pid stays its own.
   private static func ask(_ prompt: Text, in host: Host, for parent: pid_t, over socket: Int32) -> Never {
     guard libc_die_with_parent() == 0, getppid() == parent else { _exit(1) }
-    switch host.ask(prompt) {
-    case .answer(let answer):
+    if let answer = host.ask(prompt) {
       _ = withExtendedLifetime(answer) { send(socket, answer.storage, answer.count + 1, Int32(MSG_NOSIGNAL)) }
-    case .abandoned: _ = send(socket, [UInt8(1)], 1, Int32(MSG_NOSIGNAL))
-    case .unasked: break
+    } else {
+      _ = send(socket, [UInt8(1)], 1, Int32(MSG_NOSIGNAL))
     }
     close(socket)
     while true { pause() }

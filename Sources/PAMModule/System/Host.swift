@@ -1,16 +1,5 @@
 import BiodCPAM
 
-/// What came of a prompt.
-enum Typed {
-  case answer(Answer)
-  /// The host refused at once, as `sudo -n` does.
-  case unasked
-  /// The host waited for the person, and then had no answer.
-  case abandoned
-
-  var isAbandoned: Bool { if case .abandoned = self { true } else { false } }
-}
-
 /// The program that called PAM.
 struct Host {
   let handle: OpaquePointer
@@ -84,12 +73,8 @@ struct Host {
 
   func warn(_ message: Text) { _ = converse(PAM_ERROR_MSG, message) }
 
-  /// A conversation fails in the same way whether or not it asked. One that asked has had to wait.
-  func ask(_ prompt: Text) -> Typed {
-    let waits = libc_times_waited()
-    return converse(PAM_PROMPT_ECHO_OFF, prompt).map(Typed.answer)
-      ?? (libc_times_waited() > waits ? .abandoned : .unasked)
-  }
+  /// Nil if the person gave up or the host could not ask, which PAM does not tell apart.
+  func ask(_ prompt: Text) -> Answer? { converse(PAM_PROMPT_ECHO_OFF, prompt) }
 
   /// With no password in the stack, pam_kwallet5 asks for one, even where nobody can answer. It does nothing
   /// while its own variable is set.

@@ -1,6 +1,7 @@
 """The module's modes, in a bare host. Each `result()` also checks that nothing was left in the host."""
 
 import contextlib
+import os
 import shutil
 import signal
 import socket
@@ -59,6 +60,21 @@ def test_an_empty_answer_goes_on_waiting_for_the_finger(biod):
     eventually(lambda: open(children).read() == "", "the prompt to be answered")
     biod.reader.touch("one")
     assert login.result() == pam.SUCCESS
+
+
+@pytest.mark.parametrize("service", ["sudo", "kde"])
+def test_after_a_prompt_with_no_answer_the_next_module_does_not_ask(biod, service):
+    login = pam.Login(biod, pam.above_unix(biod), service).expect("prompt")
+    login.process.stdin.close()
+    assert login.next() == ("result", pam.AUTH_ERR)
+    login.process.wait()
+
+
+def test_if_the_prompts_process_dies_the_next_module_asks(biod):
+    login = pam.Login(biod, pam.above_unix(biod)).expect("prompt", "Finger")
+    host = login.process.pid
+    os.kill(int(Path(f"/proc/{host}/task/{host}/children").read_text()), signal.SIGKILL)
+    assert login.expect("prompt", "Password").type("correct horse").result() == pam.SUCCESS
 
 
 def test_the_prompt_outlives_the_fingers_tries(biod):

@@ -20,6 +20,11 @@ HOSTS = {
     "sudo": ("alice", "sudo -k sh -c 'echo in $((6*7))'"),
     "su": ("alice", "su alice -c 'echo in $((6*7))'"),
 }
+# What each says by itself when it gets no password.
+LAST_WORDS = {
+    "sudo": "sudo: (no password was provided|PAM authentication error: .*|a password is required)$",
+    "su": "su: Authentication failure$",
+}
 
 
 @pytest.fixture
@@ -39,13 +44,13 @@ def terminal(*command):
     return on_terminal(*command, environment=environment)
 
 
-def at_prompt(host):
+def at_prompt(host, prompt=PROMPT):
     user, command = HOSTS[host]
     shell = terminal(*sandbox.as_user(user), "sh", "-i")
     shell.expect_exact("ready> ")
     shell.settings = termios.tcgetattr(shell.child_fd)
     shell.sendline(command)
-    shell.expect_exact(PROMPT)
+    shell.expect_exact(prompt)
     shell.waitnoecho()
     return shell
 
@@ -104,7 +109,8 @@ def test_giving_up_at_the_prompt_ends_it_and_frees_the_reader(system, host, key)
     shell.sendcontrol(key)
     eventually(lambda: processes_on(shell) == [str(shell.pid)], "the host to end")
     shell.expect("(?=ready> )")
-    assert shell.before.split() in ([], ["^C"], "sudo: no password was provided".split())
+    said = shell.before.replace("^C", "").strip().splitlines()
+    assert [line for line in said if not re.match(LAST_WORDS[host], line)] == []
     system.reader.wait_until_closed()
     assert_as_it_was(shell)
 
@@ -162,12 +168,12 @@ def test_after_ctrl_z_in_finger_mode_the_next_sudo_does_not_wait_for_the_stopped
     shell.close(force=True)
 
 
-def test_a_finger_login_adds_nothing_to_faillock(system, folder):
-    """F3"""
+def with_faillock(folder, ours=""):
+    """Returns a function that counts alice's failures."""
     faillock = f"pam_faillock.so dir={folder}"
     Path("/etc/pam.d/common-auth").write_text(f"""
         auth required {faillock} preauth
-        auth [success=2 default=ignore] {pam.module(system)}
+        {ours and f"auth [success=2 default=ignore] {ours}"}
         auth [success=1 default=ignore] pam_unix.so nodelay try_first_pass
         auth [default=die] {faillock} authfail
         auth required pam_permit.so
@@ -177,6 +183,26 @@ def test_a_finger_login_adds_nothing_to_faillock(system, folder):
         tally = subprocess.check_output(["faillock", "--dir", folder, "--user", "alice"], text=True)
         return len(re.findall(r"V$", tally, re.MULTILINE))
 
+    return failures
+
+
+@pytest.mark.parametrize(
+    "host, key, with_biod, without",
+    [("sudo", "c", 0, 1), ("sudo", "d", 0, 1), ("su", "c", 0, 0), ("su", "d", 1, 1)],
+)
+def test_giving_up_counts_no_more_than_under_pam_unix_alone(system, folder, host, key, with_biod, without):
+    for ours, prompt, total in (pam.module(system), PROMPT, with_biod), ("", "assword", with_biod + without):
+        failures = with_faillock(folder, ours)
+        shell = at_prompt(host, prompt)
+        shell.sendcontrol(key)
+        shell.expect_exact("ready> ")
+        assert failures() == total
+        shell.close(force=True)
+
+
+def test_a_finger_login_adds_nothing_to_faillock(system, folder):
+    """F3"""
+    failures = with_faillock(folder, pam.module(system))
     shell = at_prompt("sudo")
     for finger in "stranger", "one":
         system.reader.touch(finger)
@@ -256,6 +282,13 @@ def test_a_finger_closes_the_askpass_window_and_leaves_piped_input_alone(system,
     system.reader.touch("one")
     assert process.communicate("piped\n", timeout=20)[0] == "piped\n"
     assert [pid for pid in pids if Path("/proc", pid).exists()] == []
+
+
+def test_with_nowhere_to_ask_sudo_ends_and_counts_nothing(system, folder):
+    failures = with_faillock(folder, pam.module(system))
+    process = sudo("true")
+    assert process.communicate(timeout=20)[1].count("a terminal is required") == 1
+    assert (process.returncode, failures()) == (1, 0)
 
 
 def test_su_gives_another_user_no_finger_though_it_runs_as_root(system):

@@ -10,7 +10,6 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/single_threaded.h>
 #include <sys/socket.h>
@@ -42,24 +41,16 @@ static inline int libc_swap_subreaper(int on) {
   return was;
 }
 
-// glibc declares these only under _GNU_SOURCE, which Swift does not define.
+// glibc declares this only under _GNU_SOURCE, which Swift does not define.
 struct libc_dl_info {
   const char *path;
   void *rest[3];
 };
 int dladdr(const void *address, struct libc_dl_info *info);
-enum { LIBC_RUSAGE_THREAD = 1 };
 
 // The path under which this code was loaded.
 static inline const char *libc_own_path(void) {
   struct libc_dl_info info = {0};
   dladdr("", &info);
   return info.path;
-}
-
-// How often this thread has given up the processor.
-static inline long libc_times_waited(void) {
-  struct rusage usage = {0};
-  getrusage(LIBC_RUSAGE_THREAD, &usage);
-  return usage.ru_nvcsw + usage.ru_nivcsw;
 }
