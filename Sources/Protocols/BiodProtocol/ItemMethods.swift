@@ -2,7 +2,6 @@
 
 package struct CreateKey: VarlinkMethod {
   package typealias Answer = KeyAnswer
-  package static let name: String = "CreateKey"
 
   package let user: String?
   package let key: String
@@ -21,7 +20,6 @@ package struct CreateKey: VarlinkMethod {
 
 package struct ImportKey: VarlinkMethod {
   package typealias Answer = KeyAnswer
-  package static let name: String = "ImportKey"
 
   package let user: String?
   package let key: String
@@ -40,7 +38,6 @@ package struct ImportKey: VarlinkMethod {
 
 package struct RenameKey: VarlinkMethod {
   package typealias Answer = KeyAnswer
-  package static let name: String = "RenameKey"
 
   package let user: String?
   package let key: String
@@ -55,7 +52,6 @@ package struct RenameKey: VarlinkMethod {
 
 package struct SetKey: VarlinkMethod {
   package typealias Answer = KeyAnswer
-  package static let name: String = "SetKey"
 
   package let user: String?
   package let proof: Proof?
@@ -74,7 +70,6 @@ package struct SetKey: VarlinkMethod {
 
 package struct GetKey: VarlinkMethod {
   package typealias Answer = KeyAnswer
-  package static let name: String = "GetKey"
 
   package let user: String?
   package let key: String
@@ -87,7 +82,6 @@ package struct GetKey: VarlinkMethod {
 
 package struct ListKeys: VarlinkMethod {
   package typealias Answer = KeyList
-  package static let name: String = "ListKeys"
 
   package let user: String?
 
@@ -97,8 +91,6 @@ package struct ListKeys: VarlinkMethod {
 }
 
 package struct DeleteKey: VarlinkMethod {
-  package static let name: String = "DeleteKey"
-
   package let user: String?
   package let proof: Proof?
   package let key: String
@@ -112,7 +104,6 @@ package struct DeleteKey: VarlinkMethod {
 
 package struct Sign: VarlinkMethod {
   package typealias Answer = Signed
-  package static let name: String = "Sign"
 
   package let user: String?
   package let proof: Proof?
@@ -132,8 +123,6 @@ package struct Sign: VarlinkMethod {
 }
 
 package struct SetSecret: VarlinkMethod {
-  package static let name: String = "SetSecret"
-
   package let user: String?
   package let proof: Proof?
   package let name: String
@@ -151,7 +140,6 @@ package struct SetSecret: VarlinkMethod {
 
 package struct GetSecret: VarlinkMethod {
   package typealias Answer = SecretValue
-  package static let name: String = "GetSecret"
 
   package let user: String?
   package let proof: Proof?
@@ -168,7 +156,6 @@ package struct GetSecret: VarlinkMethod {
 
 package struct DescribeSecret: VarlinkMethod {
   package typealias Answer = SecretAnswer
-  package static let name: String = "DescribeSecret"
 
   package let user: String?
   package let name: String
@@ -181,7 +168,6 @@ package struct DescribeSecret: VarlinkMethod {
 
 package struct ListSecrets: VarlinkMethod {
   package typealias Answer = SecretPage
-  package static let name: String = "ListSecrets"
 
   package let user: String?
   package let after: String?
@@ -193,8 +179,6 @@ package struct ListSecrets: VarlinkMethod {
 }
 
 package struct DeleteSecret: VarlinkMethod {
-  package static let name: String = "DeleteSecret"
-
   package let user: String?
   package let proof: Proof?
   package let name: String
@@ -208,7 +192,6 @@ package struct DeleteSecret: VarlinkMethod {
 
 package struct ListRequests: VarlinkMethod {
   package typealias Answer = RequestList
-  package static let name: String = "ListRequests"
 
   package let user: String?
   package let seen: Int?
@@ -222,8 +205,6 @@ package struct ListRequests: VarlinkMethod {
 }
 
 package struct Approve: VarlinkMethod {
-  package static let name: String = "Approve"
-
   package let user: String?
   package let id: Int
   package let proof: Proof
@@ -236,8 +217,6 @@ package struct Approve: VarlinkMethod {
 }
 
 package struct Deny: VarlinkMethod {
-  package static let name: String = "Deny"
-
   package let user: String?
   package let id: Int
 

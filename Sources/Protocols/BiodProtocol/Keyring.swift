@@ -18,8 +18,6 @@ package enum KeyringOpening: String, Codable, CaseIterable, Sendable {
 }
 
 package struct SetKeyring: VarlinkMethod {
-  package static let name: String = "SetKeyring"
-
   package let user: String?
   package let opening: KeyringOpening
   package let password: String?

@@ -2,7 +2,6 @@
 
 package struct GetStatus: VarlinkMethod {
   package typealias Answer = Status
-  package static let name: String = "GetStatus"
 
   package let user: String?
 
@@ -13,7 +12,6 @@ package struct GetStatus: VarlinkMethod {
 
 package struct Verify: VarlinkMethod {
   package typealias Answer = Verified
-  package static let name: String = "Verify"
 
   package let user: String?
   package let proof: Proof?
@@ -27,8 +25,6 @@ package struct Verify: VarlinkMethod {
 }
 
 package struct Unlock: VarlinkMethod {
-  package static let name: String = "Unlock"
-
   package let user: String?
   package let proof: Proof
 
@@ -39,8 +35,6 @@ package struct Unlock: VarlinkMethod {
 }
 
 package struct Enroll: VarlinkMethod {
-  package static let name: String = "Enroll"
-
   package let user: String?
   package let password: String?
   package let finger: Finger
@@ -58,7 +52,6 @@ package struct Enroll: VarlinkMethod {
 
 package struct DeleteFinger: VarlinkMethod {
   package typealias Answer = Deleted
-  package static let name: String = "DeleteFinger"
 
   package let user: String?
   package let password: String?
@@ -74,8 +67,6 @@ package struct DeleteFinger: VarlinkMethod {
 }
 
 package struct SetPasscode: VarlinkMethod {
-  package static let name: String = "SetPasscode"
-
   package let user: String?
   package let password: String?
   package let passcode: String?
@@ -89,7 +80,6 @@ package struct SetPasscode: VarlinkMethod {
 
 package struct Forget: VarlinkMethod {
   package typealias Answer = Deleted
-  package static let name: String = "Forget"
 
   package let user: String?
   package let password: String?
@@ -104,7 +94,6 @@ package struct Forget: VarlinkMethod {
 
 package struct Retire: VarlinkMethod {
   package typealias Answer = Deleted
-  package static let name: String = "Retire"
 
   package let user: String
 
@@ -113,7 +102,6 @@ package struct Retire: VarlinkMethod {
 
 package struct ImportPrint: VarlinkMethod {
   package typealias Answer = Imported
-  package static let name: String = "ImportPrint"
 
   package let user: String
   package let finger: Finger
@@ -130,7 +118,6 @@ package struct ImportPrint: VarlinkMethod {
 
 package struct ListChip: VarlinkMethod {
   package typealias Answer = Chip
-  package static let name: String = "ListChip"
 
   package let reader: Int?
 
@@ -140,8 +127,6 @@ package struct ListChip: VarlinkMethod {
 }
 
 package struct PruneChip: VarlinkMethod {
-  package static let name: String = "PruneChip"
-
   package let reader: Int
   package let prints: [String]
 
@@ -152,8 +137,6 @@ package struct PruneChip: VarlinkMethod {
 }
 
 package struct ClearChip: VarlinkMethod {
-  package static let name: String = "ClearChip"
-
   package let reader: Int?
 
   package init(reader: Int?) {
@@ -163,7 +146,6 @@ package struct ClearChip: VarlinkMethod {
 
 package struct ReadAudit: VarlinkMethod {
   package typealias Answer = AuditPage
-  package static let name: String = "ReadAudit"
 
   package let user: String?
   package let type: String?
@@ -183,7 +165,6 @@ package struct ReadAudit: VarlinkMethod {
 /// It has the parameters of `ReadAudit`.
 package struct ReadAuditLines: VarlinkMethod {
   package typealias Answer = AuditLines
-  package static let name: String = "ReadAuditLines"
 
   private let query: ReadAudit
 
@@ -196,7 +177,6 @@ package struct ReadAuditLines: VarlinkMethod {
 
 package struct PruneAudit: VarlinkMethod {
   package typealias Answer = AuditCut
-  package static let name: String = "PruneAudit"
 
   package let before: Int64?
 
@@ -205,14 +185,12 @@ package struct PruneAudit: VarlinkMethod {
 
 package struct VerifyAudit: VarlinkMethod {
   package typealias Answer = AuditCheck
-  package static let name: String = "VerifyAudit"
 
   package init() {}
 }
 
 package struct Reassign: VarlinkMethod {
   package typealias Answer = Reassigned
-  package static let name: String = "Reassign"
 
   package let user: String
   package let from: String?
@@ -229,7 +207,6 @@ package struct Reassign: VarlinkMethod {
 
 package struct RemoveFprintdPrints: VarlinkMethod {
   package typealias Answer = RemovedPrints
-  package static let name: String = "RemoveFprintdPrints"
 
   package let user: String?
   package let invalidate: Bool?

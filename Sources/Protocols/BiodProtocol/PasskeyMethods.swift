@@ -20,7 +20,6 @@ package struct PasskeyList: Codable, Sendable {
 
 package struct ListPasskeys: VarlinkMethod {
   package typealias Answer = PasskeyList
-  package static let name: String = "ListPasskeys"
 
   package let user: String?
   package let proof: Proof?
@@ -29,8 +28,6 @@ package struct ListPasskeys: VarlinkMethod {
 }
 
 package struct DeletePasskey: VarlinkMethod {
-  package static let name: String = "DeletePasskey"
-
   package let user: String?
   package let proof: Proof?
   package let id: String
@@ -41,8 +38,6 @@ package struct DeletePasskey: VarlinkMethod {
 }
 
 package struct SetPasskeyDevice: VarlinkMethod {
-  package static let name: String = "SetPasskeyDevice"
-
   package let user: String?
   package let enabled: Bool
 
@@ -50,8 +45,6 @@ package struct SetPasskeyDevice: VarlinkMethod {
 }
 
 package struct ChooseAccount: VarlinkMethod {
-  package static let name: String = "ChooseAccount"
-
   package let user: String?
   package let id: Int
   package let account: Int

@@ -1,6 +1,5 @@
 package struct GetScreenLock: VarlinkMethod {
   package typealias Answer = ScreenLock
-  package static let name: String = "GetScreenLock"
 
   package init() {}
 }

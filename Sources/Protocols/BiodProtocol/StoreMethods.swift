@@ -2,21 +2,18 @@
 
 package struct RotateMasterKey: VarlinkMethod {
   package typealias Answer = KeyPlace
-  package static let name: String = "RotateMasterKey"
 
   package init() {}
 }
 
 package struct GetRecoveryKey: VarlinkMethod {
   package typealias Answer = RecoveryKey
-  package static let name: String = "GetRecoveryKey"
 
   package init() {}
 }
 
 package struct ConfirmKeySaved: VarlinkMethod {
   package typealias Answer = KeyPlace
-  package static let name: String = "ConfirmKeySaved"
 
   package let keyID: String
   package let backup: Int64?
@@ -28,8 +25,6 @@ package struct ConfirmKeySaved: VarlinkMethod {
 }
 
 package struct RestoreRecoveryKey: VarlinkMethod {
-  package static let name: String = "RestoreRecoveryKey"
-
   package let key: String
 
   package init(key: String) {
@@ -38,8 +33,6 @@ package struct RestoreRecoveryKey: VarlinkMethod {
 }
 
 package struct RestoreKeyFromBackup: VarlinkMethod {
-  package static let name: String = "RestoreKeyFromBackup"
-
   package let passphrase: String
 
   package init(passphrase: String) {
@@ -49,7 +42,6 @@ package struct RestoreKeyFromBackup: VarlinkMethod {
 
 package struct SaveBackup: VarlinkMethod {
   package typealias Answer = SavedBackup
-  package static let name: String = "SaveBackup"
   /// How every backup starts. Its format version and a newline follow.
   package static let heading: String = "biod backup "
 
@@ -69,7 +61,6 @@ package struct SaveBackup: VarlinkMethod {
 
 package struct RestoreBackup: VarlinkMethod {
   package typealias Answer = RestoredBackup
-  package static let name: String = "RestoreBackup"
 
   package let passphrase: String?
   package let invalidate: Bool?
@@ -82,7 +73,6 @@ package struct RestoreBackup: VarlinkMethod {
 
 package struct UndoRestore: VarlinkMethod {
   package typealias Answer = RestoredBackup
-  package static let name: String = "UndoRestore"
 
   package let folder: String?
   package let invalidate: Bool?
@@ -95,7 +85,6 @@ package struct UndoRestore: VarlinkMethod {
 
 package struct ListUnusableFingers: VarlinkMethod {
   package typealias Answer = UnusableFingers
-  package static let name: String = "ListUnusableFingers"
 
   package init() {}
 }

@@ -55,7 +55,10 @@ package enum Varlink {
 /// A method of `org.biod`. The type's name is the method's, and its fields are the parameters.
 package protocol VarlinkMethod: Codable, Sendable {
   associatedtype Answer: Codable & Sendable = Nothing
-  static var name: String { get }
+}
+
+extension VarlinkMethod {
+  package static var name: String { "\(Self.self)" }
 }
 
 package struct Nothing: Codable, Sendable {

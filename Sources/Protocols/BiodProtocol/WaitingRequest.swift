@@ -62,8 +62,6 @@ package struct WaitingRequest: Codable, Equatable, Sendable {
 }
 
 package struct Pick: VarlinkMethod {
-  package static let name: String = "Pick"
-
   package let user: String?
   package let id: Int?
 
