@@ -104,11 +104,7 @@ final class SessionKeeper: Sendable {
       {
         guard now < session.expires, session.grant.backendToken != nil else { throw problem }
       }
-      guard let token = session.grant.backendToken else {
-        guard session.grant.user.verified else { throw Problem.verificationRequired }
-        throw Problem(
-          .unavailable, "\(link.origin) has no tokens for backends. Its operator must upgrade it.")
-      }
+      guard let token = session.grant.backendToken else { throw Problem.verificationRequired }
       return token
     }
   }
@@ -124,11 +120,8 @@ final class SessionKeeper: Sendable {
         }
         jwts.keep(answer, for: audience, in: session, askedAt: asked)
         return answer.token
-      } catch let problem as Problem {
-        guard problem.isOutage, let kept = jwts.token(for: audience, in: session, at: now, lasting: 0) else {
-          throw problem.kind != .notFound
-            ? problem : Problem(.unavailable, "\(link.origin) issues no JWTs. Its operator must upgrade it.")
-        }
+      } catch let problem as Problem where problem.isOutage {
+        guard let kept = jwts.token(for: audience, in: session, at: now, lasting: 0) else { throw problem }
         return kept
       }
     }

@@ -9,8 +9,8 @@ package struct Status: Codable, Sendable {
   package let fingerObstacle: String?
   package let fingerError: Refusal.Kind?
   package let passcodeObstacle: String?
-  package let keyring: KeyringOpening?
-  package let passkeyDevice: Bool?
+  package let keyring: KeyringOpening
+  package let passkeyDevice: Bool
   package let changesNeedPassword: Bool
   package let masterKey: String
   package let problems: [String]

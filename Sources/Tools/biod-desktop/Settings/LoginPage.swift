@@ -24,7 +24,7 @@ import BiodPosix
     fingers.show(status.fingers.map { row(for: $0, status) } + obstacle(status))
     others.show([passcodeRow(status)])
     let choose = Row.Action("Choose…") { [self] in await setKeyring() }
-    let effect = (status.keyring ?? .off).effect.capitalised
+    let effect = status.keyring.effect.capitalised
     session.show([Row("Login keyring", effect, icon: "changes-prevent-symbolic", actions: [choose])])
   }
 
@@ -70,7 +70,7 @@ import BiodPosix
     guard let status else { return }
     let finger = await Enrolment(status, password: passwordInput(), over: window).run()
     await finish(finger != nil, "Enrolled your \(finger?.spoken ?? "")", in: window)
-    if finger != nil, status.fingers.isEmpty, status.passkeyDevice == false {
+    if finger != nil, status.fingers.isEmpty, !status.passkeyDevice {
       await PasskeySwitch(window: window).offer()
     }
   }

@@ -18,7 +18,7 @@ import BiodPosix
   var groups: [Group] { [device, passkeys.group] }
 
   func load() async throws {
-    let isOn = try await Biod().call(GetStatus(user: nil)).passkeyDevice == true
+    let isOn = try await Biod().call(GetStatus(user: nil)).passkeyDevice
     device.show([PasskeySwitch(window: window).row(isOn: isOn, on: self)])
     guard !hasAsked else { return }
     hasAsked = true

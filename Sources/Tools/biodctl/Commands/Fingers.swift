@@ -28,7 +28,7 @@ extension Command {
     try run.finish(
       ["user": status.user, "finger": finger.rawValue], ["Enrolled \(finger.rawValue) for \(status.user)."])
     if status.fingers.isEmpty, status.keyring == .off { run.offerKeyringChoice(to: status.user) }
-    if status.fingers.isEmpty, status.passkeyDevice == false { run.offerPasskeys(to: status.user) }
+    if status.fingers.isEmpty, !status.passkeyDevice { run.offerPasskeys(to: status.user) }
     if !status.passcode, run.isInteractive {
       Descriptor.errors.show("For when the reader will not do, add a passcode: biodctl passcode set\n")
     }

@@ -27,8 +27,8 @@ extension Command {
         "Passcode",
         [!status.passcode ? "not set" : status.passcodeObstacle == nil ? "set" : "set, but not usable now"]
       ),
-      ("Keyring", [(status.keyring ?? .off).effect]),
-      ("Passkeys", [status.passkeyDevice == true ? "on" : "off (turn on with biodctl passkey enable)"]),
+      ("Keyring", [status.keyring.effect]),
+      ("Passkeys", [status.passkeyDevice ? "on" : "off (turn on with biodctl passkey enable)"]),
       ("Locked out", [status.lockedOut ? "yes (run biodctl unlock)" : "no"]),
       ("Master key", [status.masterKey == "tpm" ? "sealed by the TPM" : "in a private file"]),
       ("Backup", lines(status.findings.filter { $0.subject == "backup" })),
