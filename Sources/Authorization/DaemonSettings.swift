@@ -51,7 +51,7 @@ package struct DaemonSettings {
     case .section(let name): return name == "biod" ? nil : "The only section is [biod]."
     case .setting(let setting):
       let key = setting.name
-      let items = SettingsFile.items(in: setting.value).flatMap { $0.split(separator: ";").map(String.init) }
+      let items = SettingsFile.items(in: setting.value, partedBy: ",;")
       let words = setting.value.prefix { $0 != "#" }.split(whereSeparator: \.isWhitespace)
       // Taken for a list, a comment would give a lock screen's or a login's rights to each of its words.
       if words.dropFirst().contains(where: { $0.hasPrefix(";") }) {

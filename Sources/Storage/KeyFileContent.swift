@@ -17,11 +17,13 @@ import BiodSodium
   /// With a `tpm` that does not take the key, and give it back, it is the bare key.
   init(_ key: MasterKey, sealedBy tpm: TPM?) async {
     path = "the key"
-    bytes = await key.lendingBytes { bytes in
-      do { if let tpm { return Self.tpmMark + (try await tpm.sealAndCheck(bytes)) } } catch {
-        log("cannot seal the master key: \(error)")
-      }
-      return bytes.map { $0 }  // A copy of its own.
+    bytes = key.withBytes { $0.map { $0 } }  // A copy of its own.
+    do {
+      guard let sealed = try await tpm?.sealAndCheck(bytes) else { return }
+      wipe(&bytes)
+      bytes = Self.tpmMark + sealed
+    } catch {
+      log("cannot seal the master key: \(error)")
     }
   }
 

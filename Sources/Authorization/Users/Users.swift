@@ -99,23 +99,25 @@ import BiodStorage
 
   /// `id` is a past owner's, in which a retired one's mark may be left out.
   private func earlierOwner(of owner: Owner, id: String?) async throws -> Owner {
-    // For each owner this asks the user database, which may be across a network.
-    let owners = try store.vault.owners()
-    let past = try await onOwnThread { owners.filter { !$0.mayBeCurrent } }
     func plainID(_ other: Owner) -> String { Owner(name: other.name, uid: other.uid).id }
-    let exact = past.first { other in id.map { Name($0) == Name(other.id) } == true }
-    let fitting = past.filter { other in
+    func isExact(_ other: Owner) -> Bool { id.map(Name.init) == Name(other.id) }
+    func fits(_ other: Owner) -> Bool {
       id.map { Name($0) == Name(plainID(other)) } ?? (other.isNamed(owner.name) || other.uid == owner.uid)
     }
-    guard let old = exact ?? (fitting.count == 1 ? fitting.first : nil) else {
-      guard !past.isEmpty else { throw Refusal(.notFound, "Nothing is stored under a past uid or name.") }
-      let listed = fitting.isEmpty ? past : fitting
-      let areDistinct = Set(listed.map { Name(plainID($0)) }).count == listed.count
-      let choices = listed.map { areDistinct ? plainID($0) : $0.id }.abridged
-      let fault = id == nil || !fitting.isEmpty ? "" : "--from matches no past account. "
-      throw Refusal(
-        .notFound, fault + "Say with --from which of these past accounts was \(owner.name)'s: \(choices)")
-    }
-    return old
+    let owners = try store.vault.owners()
+    let fitting = try await pastOwners(among: owners.filter { isExact($0) || fits($0) })
+    if let old = fitting.first(where: isExact) ?? (fitting.count == 1 ? fitting.first : nil) { return old }
+    let listed = fitting.isEmpty ? try await pastOwners(among: owners) : fitting
+    guard !listed.isEmpty else { throw Refusal(.notFound, "Nothing is stored under a past uid or name.") }
+    let areDistinct = Set(listed.map { Name(plainID($0)) }).count == listed.count
+    let choices = listed.map { areDistinct ? plainID($0) : $0.id }.abridged
+    let fault = id == nil || !fitting.isEmpty ? "" : "--from matches no past account. "
+    throw Refusal(
+      .notFound, fault + "Say with --from which of these past accounts was \(owner.name)'s: \(choices)")
+  }
+
+  /// For each owner this asks the user database, which may be across a network.
+  private func pastOwners(among owners: [Owner]) async throws -> [Owner] {
+    try await onOwnThread { owners.filter { !$0.mayBeCurrent } }
   }
 }

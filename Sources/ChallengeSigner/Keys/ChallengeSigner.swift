@@ -144,10 +144,7 @@ package final class ChallengeSigner {
 
   func requireUnused(_ name: String, by owner: Owner) throws {
     try requireNotDevice(name)
-    guard try !store.vault.has(owner, kind: items.kind, name: name) else {
-      throw Refusal(
-        .alreadyExists, "There is a key called \(name) already. Delete it, or choose another name.")
-    }
+    guard try !store.vault.has(owner, kind: items.kind, name: name) else { throw Refusal.keyExists(name) }
   }
 
   func requireValid(reuse: Int) throws {

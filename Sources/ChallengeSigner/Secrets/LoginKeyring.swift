@@ -74,7 +74,7 @@ package struct LoginKeyring {
   private func save(_ choice: Choice, for owner: Owner, detail: String) throws {
     try store.durably {
       if choice.opening == .off {
-        try store.vault.remove(for: owner, kind: Self.kind, name: Self.name)
+        try removeChoice(of: owner)
       } else {
         try store.vault.put(Array(JSONEncoder().encode(choice)), for: owner, kind: Self.kind, name: Self.name)
       }

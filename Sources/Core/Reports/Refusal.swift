@@ -58,6 +58,10 @@ public struct Refusal: Error, CustomStringConvertible {
 }
 
 extension Refusal {
+  package static func keyExists(_ name: String) -> Refusal {
+    Refusal(.alreadyExists, "There is a key called \(name) already. Choose another name.")
+  }
+
   /// The remedy when the daemon's PAM service needs more than a password.
   package static let passwordOnlyStack: String =
     "In /etc/pam.d/biod, replace the auth lines with your password module alone, such as: auth required pam_unix.so"

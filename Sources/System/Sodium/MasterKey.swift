@@ -39,13 +39,6 @@ package struct MasterKey: Sendable {
   package init() { randombytes_buf(key.pointer, key.count) }
 
   /// Lends the key itself, to be stored. The copy is wiped afterwards.
-  package func lendingBytes<Value>(_ body: ([UInt8]) async throws -> Value) async rethrows -> Value {
-    var bytes = Array(UnsafeBufferPointer(start: key.pointer, count: key.count))
-    defer { wipe(&bytes) }
-    return try await body(bytes)
-  }
-
-  /// The same, where nothing is awaited.
   package func withBytes<Value>(_ body: ([UInt8]) throws -> Value) rethrows -> Value {
     var bytes = Array(UnsafeBufferPointer(start: key.pointer, count: key.count))
     defer { wipe(&bytes) }

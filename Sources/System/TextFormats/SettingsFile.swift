@@ -42,8 +42,9 @@ package struct SettingsFile {
   }
 
   /// The items of a value that is a list. No item holds a #, so any # starts a comment.
-  package static func items(in value: String) -> [String] {
-    value.prefix { $0 != "#" }.split { $0.isWhitespace || ",\"'".contains($0) }.map(String.init)
+  package static func items(in value: String, partedBy marks: String = ",") -> [String] {
+    value.prefix { $0 != "#" }.split { $0.isWhitespace || "\"'".contains($0) || marks.contains($0) }.map(
+      String.init)
   }
 
   /// Quotes round a value keep all of it. A comment needs a space before it, since a secret may hold a #.

@@ -43,7 +43,7 @@ import BiodProtocol
       let fingers = try await users.fingers(of: argument, on: reader, for: client)
       guard !fingers.isEmpty else { throw FprintdError.noPrints }
       return [.array("s", fingers.map { .string($0.rawValue) })]
-    case "Claim": try await claim(for: argument, by: client)
+    case "Claim": try await claim(for: users.claimUser(named: argument, for: client))
     case "Release": try await release(ownClaim(of: client))
     // fprintd takes a name that it does not know to mean any finger.
     case "VerifyStart": try await verify(Finger(rawValue: argument), under: idleClaim(of: client))
@@ -60,11 +60,11 @@ import BiodProtocol
 
   /// Claims and verifies again for the lock screen that an earlier daemon served, with the checks of its own calls.
   func resumeLockScreen(finding client: (String) -> BusClient) async throws {
-    guard claim == nil, let (name, user, finger) = handover.take() else { return }
-    let client = client(name)
-    guard try await users.claimUser(named: user, for: client).isLockScreen else { return }
-    try await claim(for: user, by: client)
-    try await verify(Finger(rawValue: finger), under: idleClaim(of: client))
+    guard claim == nil, let (clientName, userName, finger) = handover.take() else { return }
+    let user = try await users.claimUser(named: userName, for: client(clientName))
+    guard user.isLockScreen else { return }
+    try await claim(for: user)
+    try await verify(Finger(rawValue: finger), under: idleClaim(of: user.client))
   }
 
   func forget(_ client: BusClient) {
@@ -73,8 +73,8 @@ import BiodProtocol
     Loop.spawn { [self] in if !claim.isReleased { try? await release(claim) } }
   }
 
-  private func claim(for name: String, by client: BusClient) async throws {
-    let user = try await users.claimUser(named: name, for: client)
+  private func claim(for user: BusUser) async throws {
+    let client = user.client
     if let old = claim {
       // A locker that has had its match, or has left, may not have released yet when the next one starts.
       guard old.client !== client, old.isFinished || user.isLockScreen else { throw Self.claimed }

@@ -21,9 +21,7 @@ extension Command {
       run.choice("policy", among: [.owner, .finger]), run.number("reuse")
     )
     // Before the passphrase, so that nobody types it in vain.
-    guard (try? run.call(GetKey(user: run.user, key: name))) == nil else {
-      throw Refusal(.alreadyExists, "There is a key called \(name) already. Choose another name.")
-    }
+    guard (try? run.call(GetKey(user: run.user, key: name))) == nil else { throw Refusal.keyExists(name) }
     try ThisProcess.keepSecrets()
     let seed = Base64.standard.encode(try run.seed(of: SSHKeyFile(path: path)))
     let key = try run.call(ImportKey(user: run.user, key: name, seed: seed, policy: policy, reuse: reuse)).key
