@@ -104,7 +104,7 @@ import BiodSodium
   }
 
   private func unkept(_ call: MakeCredential) throws -> (Passkey, PasskeySecret) {
-    let (secret, publicKey) = try PasskeySecret.make(call.algorithm)
+    let (secret, publicKey) = try PasskeySecret.makeKeyPair(call.algorithm)
     return (Passkey(id: randomBytes(Passkey.idSize), for: call, publicKey: publicKey, created: 0), secret)
   }
 }

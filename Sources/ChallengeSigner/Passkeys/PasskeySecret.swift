@@ -13,7 +13,9 @@ package final class PasskeySecret {
   }
 
   /// A new one, which is nobody's until `PasskeyStore` has stored it.
-  package static func make(_ algorithm: Algorithm) throws -> (secret: PasskeySecret, publicKey: [UInt8]) {
+  package static func makeKeyPair(_ algorithm: Algorithm) throws -> (
+    secret: PasskeySecret, publicKey: [UInt8]
+  ) {
     let secret = PasskeySecret(randomBytes(96), algorithm)
     guard algorithm == .es256 else { return (secret, try secret.withKey(at: 0, ed25519).publicKey.bytes) }
     let key = try P256Key()

@@ -70,7 +70,7 @@ package struct PasskeyStore {
     let others = try discoverable(atSite: call.site.hash, of: owner)
     let replaced = others.filter { call.isDiscoverable && $0.account.id == call.account.id }
     guard try count(of: owner) - replaced.count < Self.limit else { throw CTAPError.storeFull }
-    let (secret, publicKey) = try PasskeySecret.make(call.algorithm)
+    let (secret, publicKey) = try PasskeySecret.makeKeyPair(call.algorithm)
     let passkey = Passkey(
       id: Self.newID(for: call.site), for: call, publicKey: publicKey, created: milliseconds)
     try store.durably {

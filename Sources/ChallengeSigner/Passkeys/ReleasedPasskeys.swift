@@ -29,7 +29,7 @@ package final class ReleasedPasskeys {
     let secret =
       switch presence {
       case .some(let presence): try store.secret(of: passkey, given: presence, detail: detail)
-      case .none: try PasskeySecret.make(passkey.algorithm).secret
+      case .none: try PasskeySecret.makeKeyPair(passkey.algorithm).secret
       }
     return try secret.sign(data, clientDataHash, as: passkey, salts: salts)
   }

@@ -71,7 +71,7 @@ package final class Keychain {
     let old = try items.protection(name, of: owner)
     try old?.allowChange(by: method)
     let policy = policy ?? old?.policy ?? .owner
-    try change(name, of: owner) {
+    try replaceSecret(name, of: owner) {
       try items.put(Label(policy: policy), named: name, for: owner)
       try store.vault.put(value, for: owner, kind: items.contentKind(policy), name: name)
       try audit(.secretStored, name, of: owner, by: method, "policy \(policy.rawValue), \(detail)")
@@ -84,7 +84,7 @@ package final class Keychain {
     let method = AuthMethod(of: presence, for: owner)
     guard let protection = try items.protection(name, of: owner) else { throw items.notFound(name) }
     try protection.allowChange(by: method)
-    try change(name, of: owner) { try audit(.secretDeleted, name, of: owner, by: method, detail) }
+    try replaceSecret(name, of: owner) { try audit(.secretDeleted, name, of: owner, by: method, detail) }
   }
 
   package func fingerSecrets(of owner: Owner) throws -> [String] { try items.fingerItems(of: owner) }
@@ -98,7 +98,7 @@ package final class Keychain {
   package func recount() { usage = [:] }
 
   /// Removes a secret and runs `body`, in one transaction that fails if it leaves the owner over a limit.
-  private func change(_ name: String, of owner: Owner, _ body: () throws -> Void) throws {
+  private func replaceSecret(_ name: String, of owner: Owner, _ body: () throws -> Void) throws {
     let (vault, kinds) = (store.vault, [items.contentKind(.owner), items.contentKind(.finger)])
     func footprint() throws -> (count: Int, bytes: Int) {
       try (
