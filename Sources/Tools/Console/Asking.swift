@@ -1,6 +1,9 @@
 import BiodPosix
 import BiodReports
 
+/// A line for the person, apart from the results.
+package func say(_ text: String) { Descriptor.errors.show(text.printable + "\n") }
+
 // Getting an answer from the person.
 extension Invocation {
   package var isInteractive: Bool { keyboard?.isTerminal == true }

@@ -11,6 +11,8 @@ extension Invocation {
     return biod
   }
 
+  package var isDaemonRunning: Bool { (try? call(GetStatus(user: nil))) != nil }
+
   /// Calls the daemon, and shows its progress on standard error meanwhile.
   @discardableResult
   package func call<Method: VarlinkMethod>(_ method: Method, with file: Descriptor? = nil) throws
@@ -44,7 +46,7 @@ extension Invocation {
   /// Runs `attempt`, and if that would invalidate items, names them and asks before running it again.
   package func invalidating<Answer>(_ attempt: (_ isAllowed: Bool) throws -> Answer) throws -> Answer {
     do { return try attempt(false) } catch let refusal as Refusal where refusal.kind == .wouldInvalidate {
-      if options.has("yes") { Descriptor.errors.show(refusal.description.printable + "\n") }
+      if options.has("yes") { say(refusal.description) }
       try confirm("\(refusal) Go on?")
       return try attempt(true)
     }

@@ -25,6 +25,12 @@ struct AccountInvocation {
     client = try AccountClient(app: Self.app, server: server, biod: run.daemon)
   }
 
+  /// For a command that takes a session.
+  init(resuming run: Invocation) throws {
+    try self.init(run)
+    try resume()
+  }
+
   /// The account that `--email` names, or else the last one used.
   var known: KnownAccount? {
     if let returning { return client.knownAccounts.first { $0.id == returning.id } }
@@ -85,7 +91,7 @@ struct AccountInvocation {
       where problem.endsSession
     {
       if problem.kind == .sessionExpired { say(Problem.sessionExpired.description) }
-      if (try? run.call(GetStatus(user: nil))) == nil, let email = known?.email,
+      if !run.isDaemonRunning, let email = known?.email,
         let password = try run.readSecret("Password for \(email)")
       {
         return try wait { try await $0.signIn(email: email, password: password) }
@@ -166,6 +172,3 @@ struct AccountInvocation {
       ["Signed in as \(who) at \(client.origin)\(notes)"] + (withDates ? dates : []))
   }
 }
-
-/// A line for the person, apart from the results.
-func say(_ text: String) { Descriptor.errors.show(text.printable + "\n") }

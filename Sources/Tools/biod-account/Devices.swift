@@ -12,8 +12,7 @@ extension Command {
     examples: ["biodctl account device enable"], valued: ["with"]
   ) { run in
     let asked: DeviceMethod? = try run.choice("with")
-    let command = try AccountInvocation(run)
-    try command.resume()
+    let command = try AccountInvocation(resuming: run)
     let offer = try command.wait { await $0.availableMethods() }
     let status = try? run.call(GetStatus(user: nil))
     if status == nil { say("biod does not answer. See: biodctl doctor") }
@@ -31,8 +30,7 @@ extension Command {
     examples: ["biodctl account device disable"],
     valued: ["with"]
   ) { run in
-    let command = try AccountInvocation(run)
-    try command.resume()
+    let command = try AccountInvocation(resuming: run)
     try run.withProof(to: "delete this device's key", byPasscode: command.known?.device?.method != .finger) {
       proof in
       do { try command.recently { try command.wait { try await $0.disableDevice(using: proof) } } } catch let
@@ -52,8 +50,7 @@ extension Command {
     name: "device list", summary: "List the machines that can sign in",
     examples: ["biodctl account device list"]
   ) { run in
-    let command = try AccountInvocation(run)
-    try command.resume()
+    let command = try AccountInvocation(resuming: run)
     let (devices, own) = (try command.wait { try await $0.devices() }, command.known?.device?.id)
     if devices.isEmpty { say("No device yet. Add this one with: biodctl account device enable") }
     try run.finish(
@@ -72,8 +69,7 @@ extension Command {
     name: "passkey list", summary: "List the passkeys that sign in on the server's pages",
     examples: ["biodctl account passkey list"]
   ) { run in
-    let command = try AccountInvocation(run)
-    try command.resume()
+    let command = try AccountInvocation(resuming: run)
     let passkeys = try command.wait { try await $0.passkeys() }
     if passkeys.isEmpty { say("No passkey yet. Add one at \(command.client.origin)/account") }
     try run.finish(passkeys, passkeys.map { "\($0.id)  \($0.name.padded(to: 24))\($0.added.prefix(10))" })
@@ -86,8 +82,7 @@ extension Command {
   static let sessionList = Command(
     name: "session list", summary: "List where you are signed in", examples: ["biodctl account session list"]
   ) { run in
-    let command = try AccountInvocation(run)
-    try command.resume()
+    let command = try AccountInvocation(resuming: run)
     let sessions = try command.wait { try await $0.sessions() }
     func local(_ time: String) -> String { Timestamp.span(time)?.lowerBound.local ?? time }
     try run.finish(
@@ -109,8 +104,7 @@ extension Command {
       name: "\(what) revoke", syntax: "ID", summary: summary, details: "The ID is from \(what) list.",
       examples: ["biodctl account \(what) revoke \"$id\""], operands: 1...1
     ) { run in
-      let (command, id) = (try AccountInvocation(run), run.options.operands[0])
-      try command.resume()
+      let (command, id) = (try AccountInvocation(resuming: run), run.options.operands[0])
       try command.recently { try command.wait { try await call($0, id) } }
       try run.finish(["revoked": id], ["Revoked."])
     }

@@ -20,8 +20,7 @@ extension Command {
   static let verify = Command(
     name: "verify", summary: "Mail the verification link again", examples: ["biodctl account verify"]
   ) { run in
-    let command = try AccountInvocation(run)
-    try command.resume()
+    let command = try AccountInvocation(resuming: run)
     try command.wait { try await $0.resendVerification() }
     try run.finish(["mailed": "verify"], ["A link is on its way."])
   }
@@ -56,8 +55,7 @@ extension Command {
     details: "It takes an enabled device, and a verified email to recover by.",
     examples: ["biodctl account password remove"]
   ) { run in
-    let command = try AccountInvocation(run)
-    try command.resume()
+    let command = try AccountInvocation(resuming: run)
     try command.recently { try command.wait { try await $0.removePassword() } }
     try run.finish(["password": false], ["Password removed."])
   }
@@ -72,8 +70,7 @@ extension Command {
     guard let mode = TwoStep(rawValue: run.options.operands[0].lowercased()) else {
       throw Problem(.invalidRequest, "two-step takes off, fallback or required")
     }
-    let command = try AccountInvocation(run)
-    try command.resume()
+    let command = try AccountInvocation(resuming: run)
     try command.recently { try command.wait { try await $0.setTwoStep(mode) } }
     try run.finish(["twoStep": mode], ["Two-step sign-in: \(mode.rawValue)."])
   }

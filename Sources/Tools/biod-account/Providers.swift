@@ -10,8 +10,7 @@ extension Command {
     name: "connect", syntax: "PROVIDER", summary: "Add a provider, such as google, to your account",
     examples: ["biodctl account connect google"], operands: 1...1
   ) { run in
-    let command = try AccountInvocation(run)
-    try command.resume()
+    let command = try AccountInvocation(resuming: run)
     try command.show(
       command.recently {
         try command.signIn(provider: run.options.operands[0].lowercased(), connecting: true)
@@ -22,8 +21,7 @@ extension Command {
     name: "disconnect", syntax: "PROVIDER", summary: "Stop a provider from signing in to your account",
     examples: ["biodctl account disconnect google"], operands: 1...1
   ) { run in
-    let (command, provider) = (try AccountInvocation(run), run.options.operands[0])
-    try command.resume()
+    let (command, provider) = (try AccountInvocation(resuming: run), run.options.operands[0])
     try command.wait { try await $0.disconnect(provider: provider) }
     try run.finish(["disconnected": provider], ["Disconnected."])
   }

@@ -18,7 +18,7 @@ extension Command {
   ) { run in
     let command = try AccountInvocation(run)
     guard run.options.has("guest") else { return try command.register(by: nil) }
-    guard (try? run.call(GetStatus(user: nil))) != nil else {
+    guard run.isDaemonRunning else {
       throw Problem(
         .unavailable, "biod is not running, so a guest's account would be lost at once. See: biodctl doctor")
     }

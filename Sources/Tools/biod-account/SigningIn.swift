@@ -43,8 +43,7 @@ extension Command {
     do { audience = try run.options["audience"].map { try Audience($0).url } } catch {
       throw Refusal(.invalidInput, "\(error)")
     }
-    let command = try AccountInvocation(run)
-    try command.resume()
+    let command = try AccountInvocation(resuming: run)
     let token = try command.wait {
       guard let audience else { return try await $0.accessToken() }
       return try await $0.accessToken(audience: audience)
@@ -62,7 +61,7 @@ extension Command {
     let outcome =
       if isTold {
         "Signed out."
-      } else if (try? run.call(GetStatus(user: nil))) == nil {
+      } else if !run.isDaemonRunning {
         "Signed out. biod is not running; if it has kept a session, the next command with it ends that."
       } else {
         "Signed out here. The server could not be told, so a token in use works until it has been idle."

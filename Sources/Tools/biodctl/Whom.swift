@@ -25,7 +25,7 @@ extension Invocation {
       let person = Self.userBehindRoot
     else { return self }
     let root = SystemUser.name(of: 0) ?? "root"
-    Descriptor.errors.show("You are running this as root. Whom is it for?\n")
+    say("You are running this as root. Whom is it for?")
     guard let chosen = try choose([person, root].map { ($0, $0.printable) }) else {
       throw Refusal(.permissionDenied, "Nothing was changed.")
     }

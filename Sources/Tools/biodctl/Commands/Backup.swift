@@ -44,8 +44,7 @@ extension Command {
       // So that a wrong path is found before the passphrase is typed.
       try Files.flush(Files.folder(of: path))
       if run.isInteractive {
-        Descriptor.errors.show(
-          "Use four or more unrelated words, or write down and type: \(SaveBackup.randomPassphrase())\n")
+        say("Use four or more unrelated words, or write down and type: \(SaveBackup.randomPassphrase())")
       }
       saved = try run.withThreeTries(after: .weakPasscode) {
         let passphrase = try run.newPassphrase()
@@ -84,13 +83,11 @@ extension Command {
       throw Refusal(.invalidInput, "Name the backup: sudo biodctl restore FILE")
     }
     if let trouble = restored.trouble {
-      Descriptor.errors.show(
-        "The store was replaced, but then: \(trouble)".printable + "\n")
+      say("The store was replaced, but then: \(trouble)")
     }
     var fingers: [UnusableFinger] = []
     do { fingers = try run.call(ListUnusableFingers()).fingers } catch {
-      Descriptor.errors.show(
-        "The fingers could not be checked against the readers: \(error)".printable + "\n")
+      say("The fingers could not be checked against the readers: \(error)")
     }
     try run.finish(
       RestoreReport(users: restored.users, keptAside: restored.keptAside, enrolAgain: fingers),

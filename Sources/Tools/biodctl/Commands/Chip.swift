@@ -29,7 +29,7 @@ extension Command {
       throw Refusal(.notFound, "No stale print has the id \(missing). See: sudo biodctl chip list")
     }
     if !stale.isEmpty {
-      for print in stale { Descriptor.errors.show(print.line.printable + "\n") }
+      for print in stale { say(print.line) }
       try run.confirm("Delete these from the chip? Another system that enrolled them will lose them.")
     }
     for (reader, prints) in Dictionary(grouping: stale, by: \.reader) {

@@ -30,7 +30,7 @@ extension Command {
     if status.fingers.isEmpty, status.keyring == .off { run.offerKeyringChoice(to: status.user) }
     if status.fingers.isEmpty, !status.passkeyDevice { run.offerPasskeys(to: status.user) }
     if !status.passcode, run.isInteractive {
-      Descriptor.errors.show("For when the reader will not do, add a passcode: biodctl passcode set\n")
+      say("For when the reader will not do, add a passcode: biodctl passcode set")
     }
   }
 

@@ -39,8 +39,7 @@ extension Command {
       guard let user = String(validating: name, as: UTF8.self) else {
         let path = "\(root)/\(String(decoding: name, as: UTF8.self))"
         report.damaged.append(path)
-        Descriptor.errors.show(
-          "Skipped \(path): the name is not UTF-8. Rename the user with usermod -l.".printable + "\n")
+        say("Skipped \(path): the name is not UTF-8. Rename the user with usermod -l.")
         continue
       }
       // The drivers keep their own folders here, and could put prints in those.
@@ -59,11 +58,11 @@ extension Command {
           if isNew { report.imported.append(name) } else { report.present.append(name) }
         } catch let refusal as Refusal where refusal.kind == .permissionDenied {
           report.declined.append(user)
-          Descriptor.errors.show("Skipped \(user): \(refusal)".printable + "\n")
+          say("Skipped \(user): \(refusal)")
           break
         } catch  where (error as? Refusal)?.kind != .unavailable {
           report.damaged.append(path)
-          Descriptor.errors.show("Skipped \(path): \(error)".printable + "\n")
+          say("Skipped \(path): \(error)")
         }
       }
     }

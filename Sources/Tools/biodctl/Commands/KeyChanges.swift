@@ -25,8 +25,7 @@ extension Command {
     try ThisProcess.keepSecrets()
     let seed = Base64.standard.encode(try run.seed(of: SSHKeyFile(path: path)))
     let key = try run.call(ImportKey(user: run.user, key: name, seed: seed, policy: policy, reuse: reuse)).key
-    Descriptor.errors.show(
-      "\(path.printable) is as it was, and signs with no touch for as long as you keep it.\n")
+    say("\(path) is as it was, and signs with no touch for as long as you keep it.")
     try run.finish(key, [key.ssh])
   }
 

@@ -34,9 +34,9 @@ extension Command {
     let keys = try run.call(ListKeys(user: nil)).keys
     try KeyUses.requireSuitable(key, among: keys)
     let wish = isForGit ? try run.withOffers(run.whereToSign(with: key, uses), for: key) : nil
-    run.show(notes: try uses.use(key, among: keys, for: hosts, git: wish))
+    try uses.use(key, among: keys, for: hosts, git: wish).forEach(say)
     if hosts != nil, let option = uses.sshOption {
-      run.show(notes: ["HOME is not your account's home folder, so give ssh: \(option)"])
+      say("HOME is not your account's home folder, so give ssh: \(option)")
     }
     let done = [
       hosts.map { "ssh now logs in to \($0) with the key \(key.name)." },
@@ -66,7 +66,7 @@ extension Command {
     {
       notes = (notes ?? []) + more
     }
-    run.show(notes: notes ?? [])
+    for note in notes ?? [] { say(note) }
     try run.finish(["unused": name], [notes == nil ? "The key \(name) was not in use." : Invocation.putBack])
   }
 }
@@ -81,8 +81,6 @@ extension Invocation {
     return try KeyUses(runtime: daemon.folder)
   }
 
-  func show(notes: [String]) { Descriptor.errors.show(notes.map { $0.printable + "\n" }.joined()) }
-
   fileprivate func whereToSign(with key: KeyInfo, _ uses: KeyUses) throws -> GitWish {
     let asked = try GitWish(in: options["repository"])
     guard asked.repository == nil, let harm = try uses.harmOfSigningEverywhere(with: key) else {
@@ -92,7 +90,7 @@ extension Invocation {
     guard isInteractive || options.has("yes") else {
       throw Refusal(.wouldInvalidate, "\(harm) To go on, add --yes. \(alone)")
     }
-    show(notes: [harm])
+    say(harm)
     if try options.has("yes") || agrees("Set up every repository anyway?") { return asked }
     if let here = try? GitWish(in: "."), try agrees("Set up \(here.repository ?? ".") alone?") { return here }
     throw Refusal(.permissionDenied, "Nothing was changed. \(alone)")

@@ -56,7 +56,7 @@ extension Command {
     guard !run.options.has("names") else { return try run.finish(keys, keys.map(\.name)) }
     var places: [String: KeyPlaces] = [:]
     do { places = try (try? run.keyUses())?.places(of: keys) ?? [:] } catch {
-      run.show(notes: ["Where the keys are used is not known: \(error)"])
+      say("Where the keys are used is not known: \(error)")
     }
     try run.finish(
       keys.map { ListedKey(key: $0, places: places[$0.ssh]) }, keys.map { $0.line(usedIn: places[$0.ssh]) })
@@ -95,7 +95,7 @@ extension Command {
       {
         lines += [Invocation.putBack] + notes
       }
-    } catch { run.show(notes: ["The key's set-up for ssh and git is not undone: \(error)"]) }
+    } catch { say("The key's set-up for ssh and git is not undone: \(error)") }
     try run.finish(["deleted": name], lines)
   }
 }

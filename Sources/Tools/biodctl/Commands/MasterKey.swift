@@ -30,7 +30,7 @@ extension Command {
     let recovery = try run.call(GetRecoveryKey())
     guard let path = run.options.operands.first else {
       try run.finish(["key": recovery.key], [recovery.key])
-      for line in try run.confirmSaved(recovery.keyID) { Descriptor.errors.show(line + "\n") }
+      for line in try run.confirmSaved(recovery.keyID) { say(line) }
       return
     }
     do {

@@ -18,7 +18,7 @@ extension Command {
     }
     var shown = try run.call(ListRequests(user: run.user, seen: nil))
     var news = shown.requests.filter(\.isStateKnown)
-    Descriptor.errors.show("Watching for requests. To refuse one, run: biodctl deny NUMBER\n")
+    say("Watching for requests. To refuse one, run: biodctl deny NUMBER")
     while true {
       for request in news { try run.finish(request, request.lines) }
       let list = try run.call(ListRequests(user: run.user, seen: shown.revision))
