@@ -160,7 +160,7 @@ let package = Package(
       imports: ["BiodConsole", "BiodKit", "BiodPosix", "BiodProtocol"]),
     library(
       "BiodKeyUse", in: "Tools/KeyUse",
-      imports: ["BiodBase64", "BiodKit", "BiodPosix", "BiodSSH", "BiodSodium", "BiodStatements"],
+      imports: ["BiodBase64", "BiodKit", "BiodPosix", "BiodSSH", "BiodSodium"],
       embedding: ["Git/git-sign.sh", "Git/git-undo.sh", "SSH/has-key.sh"]),
 
     // The account server.

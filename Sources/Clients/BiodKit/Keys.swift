@@ -1,5 +1,4 @@
 import BiodBase64
-import BiodPosix
 import BiodSodium
 import FoundationEssentials
 

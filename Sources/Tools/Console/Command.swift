@@ -1,6 +1,3 @@
-import BiodPosix
-import BiodReports
-
 /// One of a program's commands: its words, its help, and what it does.
 package struct Command: Sendable {
   let name: String

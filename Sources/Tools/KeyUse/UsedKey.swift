@@ -2,7 +2,6 @@ import BiodBase64
 import BiodKit
 import BiodSSH
 import BiodSodium
-import BiodStatements
 
 /// A key as ssh's and git's settings name it. It is known by its public half, so that it outlasts a renaming.
 struct UsedKey: Equatable, Sendable {

@@ -1,6 +1,5 @@
 import BiodCTAP
 import BiodEventLoop
-import BiodPosix
 
 /// Carries reports between a connection and its authenticator. It goes on reading while a request waits for a
 /// touch, so that the request can be cancelled and other channels answered.

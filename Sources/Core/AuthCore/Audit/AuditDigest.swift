@@ -1,4 +1,3 @@
-import BiodSQL
 import BiodSodium
 
 // Whoever has a key can forge a box, and give it the very tag that the next entry is bound to. So a hash runs

@@ -1,5 +1,4 @@
 import BiodPosix
-import BiodSQL
 
 // Removing the oldest entries.
 extension AuditLog {

@@ -1,6 +1,3 @@
-import BiodSQL
-import BiodSodium
-
 extension AuditLog {
   /// Gives each entry the content that `change` returns, and makes the chain again. Where it was broken, it stays
   /// broken. This is for a migration of a log that is under one key. Call it in a transaction.

@@ -1,4 +1,3 @@
-import BiodSQL
 import BiodSodium
 
 /// An earlier master key, sealed under the present one for as long as the log has entries of its time.

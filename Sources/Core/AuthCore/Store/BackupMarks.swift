@@ -1,5 +1,4 @@
 import BiodPosix
-import BiodSQL
 
 /// When the last backup was made, and what has been stored since.
 ///

@@ -1,4 +1,3 @@
-import BiodSQL
 import BiodSodium
 
 // Whether the owner has saved the master key, and so can recover it if the TPM loses it.

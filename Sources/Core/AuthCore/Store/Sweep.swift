@@ -1,5 +1,4 @@
 import BiodReports
-import BiodSQL
 import FoundationEssentials
 
 /// Records that a committed change has removed, or given to an heir, and that are still in their old rows.

@@ -1,7 +1,6 @@
 import BiodEventLoop
 import BiodGTK
 import BiodKit
-import BiodPosix
 
 /// One window for all the requests that have no prompt of their own.
 ///

@@ -1,6 +1,5 @@
 import BiodEventLoop
 import BiodGTK
-import BiodKit
 import BiodPosix
 
 /// One of the settings window's pages. It keeps nothing, and asks the daemon each time that it is looked at.

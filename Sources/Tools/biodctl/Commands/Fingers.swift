@@ -1,6 +1,5 @@
 import BiodConsole
 import BiodDaemonConsole
-import BiodPosix
 import BiodProtocol
 
 extension Command {

@@ -1,7 +1,6 @@
 import BiodBase64
 import BiodConsole
 import BiodDaemonConsole
-import BiodKeyUse
 import BiodKit
 import BiodPosix
 
