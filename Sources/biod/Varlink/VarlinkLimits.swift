@@ -28,6 +28,22 @@ enum VarlinkLimits {
       && (call.count <= size || call.count - base64Size(in: call) <= size)
   }
 
+  /// Whether every number is a plain integer of 64 bits. `JSONDecoder` would give any other to libc's `strtod`.
+  static func hasOnlyIntegers(_ call: [UInt8]) -> Bool {
+    var rest = call[...]
+    while let start = rest.firstIndex(where: { $0 == quote || "-0123456789".utf8.contains($0) }) {
+      if call[start] == quote {
+        rest = call[(start + 1)...]
+        while let byte = rest.popFirst(), byte != quote { if byte == backslash { _ = rest.popFirst() } }
+      } else {
+        let number = call[start...].prefix(while: "-+.eE0123456789".utf8.contains)
+        guard Int64(String(decoding: number, as: UTF8.self)) != nil else { return false }
+        rest = call[number.endIndex...]
+      }
+    }
+    return true
+  }
+
   /// The size of the string that lies across the middle of the call, if that is its `value` or `print`.
   private static func base64Size(in call: [UInt8]) -> Int {
     let middle = call.count / 2

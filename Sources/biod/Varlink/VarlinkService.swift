@@ -41,15 +41,20 @@ import FoundationEssentials
       if streams { caller.report = { connection.send(encode(Varlink.Aside(progress: $0), continues: true)) } }
       let call = VarlinkCall(
         method: head.method, message: message, file: connection.file.take(), caller: caller)
-      let reply = try await connection.serve(heartbeat: streams ? Self.heartbeat : nil) { await answer(call) }
+      let reply = try await connection.serve(heartbeat: streams ? Self.heartbeat : nil) {
+        await answer(call, sentAs: bytes)
+      }
       if head.oneway != true { connection.send(reply) }
       try await connection.flush()
     }
   }
 
-  private func answer(_ call: VarlinkCall) async -> [UInt8] {
+  private func answer(_ call: VarlinkCall, sentAs bytes: [UInt8]) async -> [UInt8] {
     do {
       guard call.method.utf8.count <= 256 else { throw call.notFound }
+      guard VarlinkLimits.hasOnlyIntegers(bytes) else {
+        throw VarlinkCall.ServiceError(name: "InvalidParameter", parameters: ["parameter": ""])
+      }
       switch call.method {
       case "org.varlink.service.GetInfo": return encode(Info())
       case "org.varlink.service.GetInterfaceDescription": return encode(try describe(call.parameters()))

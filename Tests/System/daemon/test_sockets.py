@@ -59,6 +59,15 @@ def exchange(daemon, name, message):
             "InvalidParameter",
             {"parameter": "finger"},
         ),
+        *[
+            ({"method": "org.biod.Deny", "parameters": fields}, "InvalidParameter", {"parameter": ""})
+            for fields in ({"id": 1.0}, {"id": 1e18}, {"id": 2**63}, {"note": "\\", "id": -1.0})
+        ],
+        (
+            {"method": "org.biod.Sign", "parameters": {"nonce": '"1.5', "tries": -(2**63)}},
+            "InvalidParameter",
+            {"parameter": "audience"},
+        ),
     ],
 )
 def test_a_wrong_call_gets_varlinks_own_error(biod, call, error, parameters):
