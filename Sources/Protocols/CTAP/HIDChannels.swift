@@ -15,6 +15,7 @@ package struct HIDChannels {
 
   private static let asideLimit = 3
 
+  /// As a tuple it crashes the compiler in the fuzzer's build.
   private struct Partial {
     let channel: UInt32
     let command: UInt8
@@ -71,11 +72,6 @@ package struct HIDChannels {
     guard length <= HID.sizeLimit else { return refuse(.invalidLength, channel) }
     partial = Partial(channel: channel, command: command, length: length, body: Array(report[7...]))
     return deliverIfWhole()
-  }
-
-  /// Whether a message is under way on another channel than this report's.
-  package func isReceiving(besides report: [UInt8]) -> Bool {
-    partial.map { $0.channel != UInt32(startOf: report[...]) } ?? false
   }
 
   private mutating func takeMore(_ report: [UInt8], on channel: UInt32) -> [Action] {

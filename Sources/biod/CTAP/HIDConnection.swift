@@ -1,5 +1,6 @@
 import BiodCTAP
 import BiodEventLoop
+import BiodPosix
 
 /// Carries reports between a connection and its authenticator. It goes on reading while a request waits for a
 /// touch, so that the request can be cancelled and other channels answered.
@@ -31,7 +32,7 @@ import BiodEventLoop
     }
     while let report = try await connection.receivePacket() {
       channels.take(report).forEach(perform)
-      if !channels.isReceiving(besides: report) { restartTimer() }
+      if [nil, UInt32(startOf: report[...])].contains(channels.receiving) { restartTimer() }
       try await connection.flush()
     }
   }
