@@ -23,7 +23,7 @@ struct VarlinkHarness: Harness {
   private static let parameters = """
     {"user":"\\u00e9","proof":{"passcode":"1","finger":"right-index-finger","tries":3},"reason":null,\
     "finger":"left-thumb","invalidate":true,"reader":1,"prints":["a"],"key":"k","purpose":"ssh",\
-    "policy":"owner","id":-1,"since":1e3}
+    "policy":"owner","id":-1,"since":1000}
     """
 
   private let folder: String
