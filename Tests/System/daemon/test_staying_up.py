@@ -7,13 +7,24 @@ import os
 import re
 import resource
 import signal
+import socket
 import subprocess
 import sys
 
 import pytest
+from gi.repository import GLib
 from support import pam
-from support.daemon import outcome
-from support.desktop import FLOOD, FPRINT, BusError, configure, finger_login
+from support.daemon import finish, outcome
+from support.desktop import (
+    FLOOD,
+    FPRINT,
+    VERIFY,
+    BusError,
+    configure,
+    finger_login,
+    named_error,
+)
+from support.history import replace_audit_log
 from support.memory import short_of_memory
 from support.reader import connect, connect_as
 from support.waiting import eventually
@@ -169,3 +180,71 @@ def test_a_passcode_whose_count_could_not_be_written_is_not_counted(biod):
         assert outcome(biod.ask("Verify", user="alice", proof={"passcode": "271828"})) == "Unavailable"
     replies = [biod.ask("Verify", user="alice", proof={"passcode": "999000"}) for _ in range(5)]
     assert [outcome(reply) for reply in replies] == ["WrongPasscode"] * 4 + ["LockedOut"]
+
+
+def seated_desktop(make_desktop):
+    desktop = make_desktop(logind=True)
+    desktop.logind.put_callers_in(desktop.logind.add_session("alice"))
+    return desktop
+
+
+def test_desktops_and_logind_are_served_again_after_the_bus_restarts(make_desktop, make_daemon):
+    desktop = seated_desktop(make_desktop)
+    daemon = desktop.attach(make_daemon("device")).start()
+    daemon.enroll()
+    descriptors = []
+    for _ in range(3):
+        desktop.claim().listen()
+        desktop.process.kill()
+        desktop.stop()
+        eventually(lambda: not daemon.reader.is_open(), "the old claim to end")
+        assert pam.Login(daemon, pam.alone(daemon, "mode=finger")).result() == pam.AUTHINFO_UNAVAIL
+        desktop = seated_desktop(make_desktop)
+        eventually(lambda now=desktop: now.connection.has_owner(FPRINT), "biod to join the new bus")
+        assert eventually(desktop.logind.inhibitors) == [("sleep", "biod", "delay")]
+        assert finger_login(daemon, by="alice") == pam.SUCCESS
+        client = desktop.claim()
+        assert client.verify(daemon.reader, "one") == "verify-match"
+        client.call("Release")
+        descriptors.append(len(os.listdir(f"/proc/{daemon.process.pid}/fd")))
+    assert descriptors[-1] <= descriptors[0]
+    assert daemon.status()["problems"] == []
+
+
+def test_a_client_that_never_pauses_does_not_keep_a_scan_from_being_cancelled(biod):
+    biod.stop()
+    replace_audit_log(biod, [(time, "login_succeeded", "alice") for time in range(500)])
+    biod.start()
+    asking = biod.begin("verify", "--with", "finger", by="alice")
+    assert "finger" in asking.stderr.readline()
+    call = json.dumps({"method": "org.biod.ReadAudit", "oneway": True}).encode() + b"\0"
+    floods = [connect(biod.runtime / "biod.sock") for _ in range(8)]
+
+    def has_closed():
+        for flood in floods:
+            with contextlib.suppress(BlockingIOError):
+                flood.send(call * 100, socket.MSG_DONTWAIT)
+        return not biod.reader.is_open()
+
+    assert not any(has_closed() for _ in range(20))
+    asking.kill()
+    eventually(has_closed, "the reader to close", interval=0)
+    for flood in floods:
+        flood.close()
+    finish(asking)
+
+
+def test_calls_that_ask_for_no_reply_do_not_pile_up_behind_polkit(desktop, make_daemon):
+    daemon = desktop.attach(make_daemon("device")).start()
+    daemon.enroll()
+    client, question = desktop.client("bob"), GLib.Variant("(s)", [""])
+    client.call("ListEnrolledFingers", "alice")  # Once the bus has named it, its calls keep their order.
+    desktop.polkit.hold(VERIFY)
+    for count in range(300):
+        client.bus.call(FPRINT, client.path, f"{FPRINT}.Device", "ListEnrolledFingers", question, None, 0, -1)
+        if count % 20 == 0:  # Few enough at once that each is taken in.
+            daemon.status()
+    with named_error("PermissionDenied"):
+        client.call("ListEnrolledFingers", "")
+    desktop.polkit.answer()
+    assert desktop.client("alice").call("ListEnrolledFingers", "") == ["right-index-finger"]

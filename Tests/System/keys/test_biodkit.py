@@ -1,6 +1,7 @@
 """An app outside the checkout, which depends on BiodKit by git URL."""
 
 import os
+import re
 import shutil
 import subprocess
 
@@ -105,3 +106,11 @@ def test_the_example_builds_from_git_without_libfprint_and_runs(biod, tmp_path):
     key = biod.json("key", "list", by="alice")[-1]
     assert (key["name"], key["reuse"]) == ("work", 60)
     assert (biod.folder / "key-cert.pub").read_text().startswith(key["certificate"])
+
+
+def test_the_manuals_sample_for_apps_compiles(tmp_path):
+    """Swift 6.3 crashes on some ways of catching a typed error."""
+    sample = re.search(r"```swift\n(.*?)```", (sandbox.PROJECT / "docs/apps.md").read_text(), re.DOTALL)[1]
+    (tmp_path / "main.swift").write_text('let typedByTheUser = ""\n' + sample)
+    folders = [sandbox.PROJECT / ".build/release/Modules", *sandbox.PROJECT.glob("Sources/System/*/C[LS]*")]
+    sandbox.run("swiftc", "-c", *(f"-I{folder}" for folder in folders), "main.swift", cwd=tmp_path)

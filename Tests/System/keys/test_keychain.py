@@ -299,3 +299,14 @@ def test_forgetting_a_user_removes_their_items(biod):
     store(biod)
     biod.ctl("forget", "--user", "alice")
     assert biod.sql("SELECT count(*) FROM sealed") == [(0,)]
+
+
+@pytest.mark.parametrize(
+    "text", ['","amr":["pwd"],"x":"', "back\\slash\\", "tab\tand\nline", "é/\u2028🙂\x7f"]
+)
+def test_any_audience_and_nonce_come_back_from_a_statement_as_they_were(biod, text):
+    key = jwt.PyJWK(biod.json("key", "show", "device", "--user", "alice")).key
+    statement = biod.ctl("sign", "--audience", text, "--user", "alice", text, touches=["one"]).stdout.strip()
+    claims = jwt.decode(statement, key, algorithms=["EdDSA"], audience=text)
+    assert (claims["nonce"], claims["amr"]) == (text, ["fpt"])
+    assert sorted(claims) == ["amr", "aud", "exp", "iat", "nonce"]

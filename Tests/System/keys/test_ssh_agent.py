@@ -1,11 +1,13 @@
 """The agent, with real OpenSSH and git, and its reuse windows."""
 
 import base64
+import os
 import random
 import struct
+import subprocess
 
 import pytest
-from support import pam
+from support import pam, sandbox
 from support.daemon import finish
 from support.reader import connect
 from support.ssh import begin, begin_ssh, by_touch, make_key, must_ask, try_key
@@ -312,3 +314,40 @@ def test_what_the_agent_does_not_do_gets_the_protocols_failure(biod):
             assert ask(signing(blobs[0], b"\0data")[:length]) == FAILURE
         agent.sendall(b"\xff\xff\xff\xff")
         assert replies.read() == b""
+
+
+def test_the_agent_takes_the_same_sign_requests_as_opensshs(fresh, folder):
+    def string(data):
+        return struct.pack(">I", len(data)) + data
+
+    def answers(path, public_key, touch=lambda: None):
+        """The kind of each reply. One touch serves them all."""
+        blob, data, kinds = base64.b64decode(public_key.split()[1]), string(b"\0data"), []
+        with eventually(lambda: connect(path)) as agent:
+            for body in [
+                string(blob) + data + bytes(4),
+                string(blob) + data + struct.pack(">I", 4),
+                string(blob) + data + bytes(3),
+                string(blob) + data,
+                string(blob + b"\0") + data + bytes(4),
+            ]:
+                agent.sendall(string(b"\x0d" + body))
+                if not kinds:
+                    touch()
+                kinds.append(agent.recv(4096)[4])
+        return kinds
+
+    with subprocess.Popen(["ssh-agent", "-D", "-a", folder / "theirs"], stdout=subprocess.DEVNULL) as openssh:
+        try:
+            eventually(lambda: connect(folder / "theirs")).close()
+            sandbox.run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / "id")
+            sandbox.run(
+                "ssh-add", "-q", folder / "id", env=os.environ | {"SSH_AUTH_SOCK": f"{folder}/theirs"}
+            )
+            theirs = answers(folder / "theirs", (folder / "id.pub").read_text())
+        finally:
+            openssh.terminate()
+    fresh.enroll("root")
+    public_key = fresh.ctl("key", "create", "id", "--for", "ssh", "--reuse", "300").stdout
+    ours = answers(fresh.runtime / "ssh-agent.sock", public_key, lambda: fresh.reader.touch("one"))
+    assert ours == theirs == [14, 14, 5, 5, 5]

@@ -67,3 +67,16 @@ def test_a_stack_that_breaks_only_for_wrong_passwords_still_delays_guesses(fresh
     set_passcode(fresh, "correct horse", expect=0)
     assert time.monotonic() - start > 2
     assert "invalid_password" not in fresh.events()
+
+
+@pytest.mark.parametrize("module", ["pam_missing.so", "pam_debug.so auth=authinfo_unavail"])
+def test_a_password_that_pam_cannot_check_is_not_called_wrong(make_daemon, folder, module):
+    (folder / "stack").write_text(f"auth required {module}\n")
+    daemon = make_daemon("device")
+    mounting = f'mount --bind {folder}/stack /etc/pam.d/biod && exec "$@"'
+    daemon.wrapper = ["unshare", "--mount", "sh", "-c", mounting, "sh"]
+    daemon.start().enroll()
+    with daemon.varlink() as call:
+        reply = call("Verify", user="alice", proof={"password": sandbox.PASSWORDS["alice"]})
+    assert reply["error"] == "org.biod.Unavailable" and "/etc/pam.d/biod" in reply["parameters"]["message"]
+    assert "invalid_password" not in daemon.events()

@@ -313,3 +313,13 @@ def test_a_host_whose_clock_is_the_alarm_signal_keeps_the_finger(biod, mode):
         )
     biod.reader.touch("one")
     assert login.result() == pam.SUCCESS
+
+
+@pytest.mark.parametrize("service", ["sudo", "login"])
+def test_ctrl_c_ends_a_stack_with_no_second_prompt_and_no_host_that_is_not_setuid(biod, service):
+    blocking = ["env", "--block-signal=INT"]
+    login = pam.Login(biod, pam.above_unix(biod, "mode=finger"), service, wrapper=blocking).expect(
+        "info", "finger"
+    )
+    login.process.send_signal(signal.SIGINT)
+    assert (login.result(), len(login.lines)) == (pam.AUTH_ERR, 1)

@@ -8,6 +8,7 @@ from support.usb import USBPort
 from support.waiting import eventually
 
 DEVICE = "/net/reactivated/Fprint/Device/0"
+DATA_NOT_FOUND = 7
 
 
 @pytest.fixture
@@ -326,3 +327,41 @@ def test_a_chip_that_cannot_list_its_prints_can_be_cleared(make_daemon):
     assert "chip clear" in daemon.ctl("chip", "list", expect=1).stderr
     clear(daemon)
     assert daemon.events() == ["chip_pruned"]
+
+
+def test_a_lock_screen_that_asked_under_a_shut_lid_listens_once_it_opens(desktop, seated):
+    desktop.logind.set_lid(shut=True)
+    locker = desktop.lock_screen()
+    for _ in range(2):
+        locker.call("VerifyStart", "any")
+        assert (locker.heard(), locker.properties()["finger-needed"]) == ([], False)
+        locker.call("VerifyStop")
+        locker.heard()
+    locker.call("VerifyStart", "any")
+    desktop.logind.set_lid(shut=False)
+    assert locker.next() == ("VerifyFingerSelected", "right-index-finger")
+    seated.reader.touch("one")
+    assert locker.next() == MATCH
+
+
+def test_a_print_that_the_chip_has_lost_is_not_a_wrong_finger(desktop, make_daemon):
+    """Synaptics readers say so at once, untouched, and two logins would lock the user out."""
+    daemon = desktop.attach(make_daemon("device_storage")).start()
+    daemon.enroll()
+    login = pam.Login(daemon, pam.alone(daemon, "mode=finger")).expect("info", "finger")
+    daemon.reader.send(f"ERROR {DATA_NOT_FOUND}")
+    assert login.result() == pam.AUTHINFO_UNAVAIL
+    asking = daemon.begin("verify", "--with", "finger", by="alice")
+    assert "finger" in asking.stderr.readline()
+    daemon.reader.send(f"ERROR {DATA_NOT_FOUND}")
+    assert "has lost your print" in asking.communicate()[1]
+    client = desktop.claim()
+    client.listen()
+    daemon.reader.send(f"ERROR {DATA_NOT_FOUND}")
+    assert client.next() == ("VerifyStatus", "verify-no-match", True)
+    client.call("VerifyStop")
+    assert "invalid_finger" not in daemon.events()
+    # Nor does it stand in the way of another finger, which is first compared with the old ones.
+    daemon.reader.send(f"ERROR {DATA_NOT_FOUND}")
+    daemon.ctl("enroll", "left-thumb", "--user", "alice", touches=[None] + ["two"] * 6)
+    assert finger_login(daemon, touch="two") == pam.SUCCESS

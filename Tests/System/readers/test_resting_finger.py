@@ -5,6 +5,7 @@ import threading
 
 from support import pam
 from support.clock import speed_up
+from support.daemon import finish
 from support.waiting import eventually
 
 SPEED = 5
@@ -63,3 +64,30 @@ def test_once_the_finger_has_gone_a_login_listens_from_its_first_moment(make_dae
     wait_for_a_look(daemon.reader)
     with resting(daemon.reader, "one"):
         assert log_in(daemon).result() == pam.SUCCESS
+
+
+def test_a_finger_left_on_a_chip_does_not_approve_a_request_made_just_after(desktop, make_daemon):
+    """F7. The slow clock keeps the second request "just after" on a busy machine."""
+    daemon = speed_up(desktop.attach(make_daemon("device")), 0.25).start()
+    daemon.enroll()
+    client = desktop.claim()
+    daemon.reader.send("SET_SCAN_TYPE press")
+    assert client.verify(daemon.reader, "one") == "verify-match"
+    daemon.reader.touch("one")
+    assert client.verify(daemon.reader, "stranger") == "verify-no-match"
+    assert daemon.events().count("login_succeeded") == 1
+
+
+def test_a_wrong_finger_left_on_a_chip_is_one_miss(make_daemon):
+    daemon = speed_up(make_daemon("device"), 0.25).start()
+    daemon.enroll()
+    asking = daemon.begin("verify", "--with", "finger", by="alice")
+    assert "your right index" in asking.stderr.readline()
+    daemon.reader.send("SET_SCAN_TYPE press")
+    daemon.reader.touch("stranger")
+    assert "Not recognised" in asking.stderr.readline()
+    daemon.reader.touch("stranger")
+    assert "your right index" in asking.stderr.readline()
+    daemon.reader.touch("one")
+    assert finish(asking).returncode == 0
+    assert daemon.events().count("invalid_finger") == 1
