@@ -1,3 +1,5 @@
+"""The options of the desktop tests, the machine that they share, and the evidence that each leaves."""
+
 from pathlib import Path
 
 import pytest

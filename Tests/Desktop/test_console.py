@@ -1,3 +1,5 @@
+"""Commands at a console: sudo-rs and doas."""
+
 from cases import EveryHost
 from desktops import Console
 from hosts import Command

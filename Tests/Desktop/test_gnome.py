@@ -1,3 +1,5 @@
+"""GNOME's lock screen and polkit prompt, and biod's dialog under it."""
+
 from cases import Cases, EveryHost, LockScreenThatListens
 from daemon import PASSWORD
 from desktops import GNOME, GREEN

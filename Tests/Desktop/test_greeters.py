@@ -1,3 +1,5 @@
+"""Logging in at greetd, LightDM, SDDM and GDM."""
+
 from cases import EveryHost, HostThatNeedsEnter
 from greeters import GDMGreeter, LightDMGreeter, SDDMGreeter, Tuigreet
 

@@ -1,3 +1,5 @@
+"""Lockers that belong to no desktop: swaylock, hyprlock, i3lock and XScreenSaver."""
+
 from cases import HostThatNeedsEnter, LockScreenThatListens
 from desktops import X11, Sway
 from hosts import Host, Locker

@@ -1,3 +1,5 @@
+"""Plasma's lock screen."""
+
 from cases import LockScreenThatListens
 from desktops import Plasma
 from hosts import SessionLocker

@@ -1,3 +1,5 @@
+"""Fixtures that the system tests share: daemons, readers, desktops and users, in a private namespace."""
+
 import fcntl
 import shutil
 import signal

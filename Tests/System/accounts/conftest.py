@@ -1,3 +1,5 @@
+"""Fixtures for the account server: its databases, its clock, and one instance or two."""
+
 import shutil
 
 import pytest

@@ -1,3 +1,5 @@
+"""Links that are sent by mail: to sign in, to verify an email, and to reset a password."""
+
 import pytest
 from support.server import EMAIL, NEW_PASSWORD, Device
 

@@ -1,3 +1,5 @@
+"""Signing in through an OpenID Connect provider."""
+
 import base64
 import hashlib
 import hmac

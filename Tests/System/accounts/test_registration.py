@@ -1,3 +1,5 @@
+"""Making an account, and which emails, names and passwords are taken."""
+
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 

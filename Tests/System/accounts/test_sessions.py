@@ -1,3 +1,5 @@
+"""How long a session lasts, how its tokens rotate, and what ends it."""
+
 from concurrent.futures import ThreadPoolExecutor
 
 from support.browser import Visitor

@@ -1,3 +1,5 @@
+"""Signing in with a password or a device, and the limits on wrong tries."""
+
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 

@@ -1,3 +1,5 @@
+"""biodctl's help, its errors, and how it behaves on and off a terminal."""
+
 import json
 import re
 import signal

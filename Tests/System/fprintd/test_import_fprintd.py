@@ -102,7 +102,6 @@ def test_only_root_imports_and_the_folder_must_exist(fresh, store):
 
 
 def test_damaged_and_misplaced_prints_are_reported_and_the_rest_come_over(fresh, store):
-    """F16, F10."""
     bad = [
         b"",
         b"FP3",
@@ -124,7 +123,7 @@ def test_damaged_and_misplaced_prints_are_reported_and_the_rest_come_over(fresh,
     "x, angle, outcome", [(9, -179, "imported"), (9, 2**30, "damaged"), (2**30, 9, "damaged")]
 )
 def test_minutiae_that_no_scan_could_give_count_as_damage(fresh, store, x, angle, outcome):
-    """F16. A wild angle would stall the matcher, and every other login with it."""
+    """A wild angle would stall the matcher, and every other login with it."""
     folder = store(
         {f"alice/{RIGHT_INDEX}": fprintd_print("alice", 7, minutiae=[([1, x], [1, 2], [180, angle])])}
     )
@@ -133,7 +132,6 @@ def test_minutiae_that_no_scan_could_give_count_as_damage(fresh, store, x, angle
 
 @pytest.mark.parametrize("data", [{"finger_id": "one"}, {"minutiae": [(list(range(30)),) * 3] * 2}])
 def test_no_mutation_of_a_print_crashes_the_daemon(fresh, store, data):
-    """F16."""
     dice, files = random.Random(16), {}
     for number in range(300):
         content = bytearray(fprintd_print(f"u{number}", 7, **data))

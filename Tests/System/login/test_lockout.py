@@ -1,3 +1,5 @@
+"""Wrong fingers, passcodes and passwords: how they are counted, and what ends a lockout."""
+
 import json
 
 import pytest
@@ -19,7 +21,6 @@ def guess_passcode(daemon, passcode="999000", expect=1):
 
 
 def test_five_wrong_fingers_lock_every_service_across_kills(biod):
-    """F5"""
     miss(biod, 4)
     biod.kill()
     assert biod.start().status()["lockedOut"] is False

@@ -119,7 +119,7 @@ def test_a_lock_screen_ends_an_enrolment_and_the_old_print_stays(desktop, biod):
 
 
 def test_a_quick_second_lock_is_handed_the_reader(desktop, biod):
-    """F18. The first locker has had its match and not yet released; the second is on no list."""
+    """The first locker has had its match and not yet released; the second is on no list."""
     first = desktop.claim()
     first.listen()
     biod.reader.touch("one")
@@ -134,7 +134,6 @@ def test_a_quick_second_lock_is_handed_the_reader(desktop, biod):
 
 
 def test_a_second_lock_need_not_wait_for_a_first_that_was_unlocked_by_password(desktop, biod):
-    """F18."""
     desktop.lock_screen().listen()
     assert desktop.lock_screen().verify(biod.reader, "one") == "verify-match"
 

@@ -14,7 +14,6 @@ from support.waiting import eventually
 
 
 def test_the_password_works_from_the_first_moment(biod):
-    """F1"""
     login = pam.Login(biod, pam.above_unix(biod)).expect("prompt", "[sudo] Finger or password for alice")
     assert login.type("correct horse").result() == pam.SUCCESS
     assert len(login.lines) == 1
@@ -222,7 +221,6 @@ def test_under_fprintds_name_it_takes_a_passcode_only_if_a_mode_is_given(biod, a
 @pytest.mark.parametrize("mode", ["either", "finger", "prompt", "passcode"])
 @pytest.mark.parametrize("user", ["bob", "no such user", "\x1b[31m"])
 def test_a_user_with_nothing_enrolled_is_passed_on_in_silence(biod, mode, user):
-    """F9"""
     login = pam.Login(biod, pam.alone(biod, f"mode={mode}"), user=user)
     assert (login.result(), login.lines) == (pam.AUTHINFO_UNAVAIL, [])
 
@@ -234,7 +232,6 @@ def test_passcode_mode_is_silent_without_a_passcode(biod):
 
 @pytest.mark.parametrize("host", ["192.0.2.1", "localhost"])
 def test_a_remote_user_gets_the_password_at_once(biod, host):
-    """F4"""
     biod.set_passcode()
     login = pam.Login(biod, pam.above_unix(biod, "mode=either"), "sshd", options=["--rhost", host])
     assert login.expect("prompt", "Password").type("271828").result() == pam.AUTH_ERR
@@ -260,7 +257,6 @@ def test_wrong_arguments_cost_nobody_a_login(biod):
 
 
 def test_the_module_needs_one_socket_and_nothing_else(biod):
-    """F11"""
     bare = """
         mount -t tmpfs -o ro none /dev
         mount -o remount,bind,ro /run

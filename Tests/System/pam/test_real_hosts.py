@@ -71,7 +71,6 @@ def processes_on(shell):
 
 @pytest.mark.parametrize("host", HOSTS)
 def test_a_finger_wins_over_half_a_password_and_leaves_no_trace(system, host):
-    """F2"""
     shell = at_prompt(host)
     shell.send("correct ho")
     system.reader.touch("one")
@@ -103,7 +102,6 @@ def test_enter_alone_asks_again(system, host):
 @pytest.mark.parametrize("host", HOSTS)
 @pytest.mark.parametrize("key", ["c", "d"])
 def test_giving_up_at_the_prompt_ends_it_and_frees_the_reader(system, host, key):
-    """F3"""
     shell = at_prompt(host)
     eventually(system.reader.is_open)
     shell.sendcontrol(key)
@@ -251,7 +249,6 @@ def askpass(folder, script):
 
 
 def test_scripts_and_askpass_do_not_wait_for_a_finger(system, folder):
-    """F4"""
     assert sudo("-S", "cat").communicate("correct horse\nthe rest\n", timeout=20)[0] == "the rest\n"
     assert "password is required" in sudo("-n", "true").communicate(timeout=20)[1]
     answering = askpass(folder, "echo correct horse")

@@ -1,3 +1,5 @@
+"""Enrolling and deleting fingers, and setting a passcode."""
+
 import pytest
 from support import sandbox
 from support.daemon import finish
@@ -84,7 +86,6 @@ def test_a_new_finger_under_an_old_name_replaces_it_and_keeps_the_key(biod):
     ],
 )
 def test_changing_who_gets_in_takes_the_password_and_nothing_less(biod, words, rest):
-    """F6"""
     biod.set_passcode()
     before = biod.status()
     for attempt in "", "\n", "271828\n":

@@ -62,7 +62,6 @@ def chip(desktop, make_daemon):
 
 
 def test_sleep_waits_for_the_scan_to_stop_and_the_first_touch_after_waking_works(desktop, seated):
-    """F12."""
     assert desktop.logind.inhibitors() == [("sleep", "biod", "delay")]
     login = pam.Login(seated, pam.alone(seated), "gdm-fingerprint").expect("info", "finger")
     for _ in range(2):
@@ -76,7 +75,7 @@ def test_sleep_waits_for_the_scan_to_stop_and_the_first_touch_after_waking_works
 
 @pytest.mark.parametrize("starts_again", [False, True])
 def test_a_lockers_claim_and_verification_outlast_sleep(desktop, seated, starts_again):
-    """F12. hyprlock calls VerifyStart on waking without having stopped; others just go on waiting."""
+    """hyprlock calls VerifyStart on waking without having stopped; others just go on waiting."""
     locker = desktop.lock_screen()
     locker.listen()
     desktop.logind.suspend()
@@ -90,7 +89,6 @@ def test_a_lockers_claim_and_verification_outlast_sleep(desktop, seated, starts_
 
 
 def test_a_lock_screen_that_starts_as_the_machine_falls_asleep_listens_on_waking(desktop, seated):
-    """F12."""
     before = desktop.claim()
     desktop.logind.suspend()
     before.call("Release")
@@ -103,7 +101,6 @@ def test_a_lock_screen_that_starts_as_the_machine_falls_asleep_listens_on_waking
 
 
 def test_unplugging_ends_a_login_at_once(biod):
-    """F12."""
     login = pam.Login(biod, pam.alone(biod, "mode=finger")).expect("info", "finger")
     biod.reader.send("UNPLUG")
     assert login.result() == pam.AUTHINFO_UNAVAIL
@@ -111,7 +108,6 @@ def test_unplugging_ends_a_login_at_once(biod):
 
 
 def test_a_reader_that_comes_back_keeps_its_path_and_its_claim(desktop, on_usb):
-    """F12."""
     daemon, port = on_usb()
     client = desktop.claim()
     for _ in range(2):
@@ -127,7 +123,6 @@ def test_a_reader_that_comes_back_keeps_its_path_and_its_claim(desktop, on_usb):
 
 @pytest.mark.parametrize("claims_first", [True, False])
 def test_a_reader_replugged_by_waking_answers_a_request_made_before_it_is_back(desktop, on_usb, claims_first):
-    """F12."""
     daemon, port = on_usb()
     locker = desktop.lock_screen() if claims_first else None
     desktop.logind.suspend()
@@ -142,7 +137,6 @@ def test_a_reader_replugged_by_waking_answers_a_request_made_before_it_is_back(d
 
 
 def test_a_reader_that_says_it_is_too_hot_is_rested_and_listens_again(biod):
-    """F13."""
     login = pam.Login(biod, pam.alone(biod, "mode=finger")).expect("info", "finger")
     biod.reader.send("ERROR 257")
     login.expect("info", "too hot").expect("info", "finger")
@@ -151,7 +145,7 @@ def test_a_reader_that_says_it_is_too_hot_is_rested_and_listens_again(biod):
 
 
 def test_a_lock_screen_outlasts_libfprints_heat_model(desktop, seated):
-    """F13. The model stops a scan after three minutes, and needs longer than that to cool."""
+    """The model stops a scan after three minutes, and needs longer than that to cool."""
     seated.stop()
     speed_up(seated, 100).start()
     locker = desktop.lock_screen()
@@ -163,7 +157,6 @@ def test_a_lock_screen_outlasts_libfprints_heat_model(desktop, seated):
 
 
 def test_a_looping_client_floods_neither_the_audit_log_nor_the_journal(desktop, seated):
-    """F13."""
     client = desktop.claim()
     for _ in range(30):
         client.listen()
@@ -178,7 +171,6 @@ def test_a_looping_client_floods_neither_the_audit_log_nor_the_journal(desktop, 
 
 
 def test_a_built_in_reader_is_skipped_while_the_lid_is_shut(desktop, seated):
-    """F14."""
     desktop.logind.set_lid(shut=True)
     login = pam.Login(seated, pam.alone(seated, "mode=finger"))
     assert (login.result(), login.lines) == (pam.AUTHINFO_UNAVAIL, [])
@@ -190,7 +182,7 @@ def test_a_built_in_reader_is_skipped_while_the_lid_is_shut(desktop, seated):
 
 
 def test_a_lock_screen_is_not_refused_when_waking_is_told_before_the_lid(desktop, seated):
-    """F14. Opening the lid causes both, and hyprlock never asks twice."""
+    """Opening the lid causes both, and hyprlock never asks twice."""
     locker = desktop.lock_screen()
     desktop.logind.set_lid(shut=True)
     desktop.logind.suspend()
@@ -201,7 +193,6 @@ def test_a_lock_screen_is_not_refused_when_waking_is_told_before_the_lid(desktop
 
 @pytest.mark.parametrize("port, result", [("removable", pam.SUCCESS), ("fixed", pam.AUTHINFO_UNAVAIL)])
 def test_the_usb_port_tells_an_external_reader_from_a_built_in_one(desktop, on_usb, port, result):
-    """F14."""
     daemon, _ = on_usb(port)
     desktop.logind.set_lid(shut=True)
     assert pam.Login(daemon, pam.alone(daemon, "mode=finger")).result() == result
@@ -217,7 +208,6 @@ def enrol_on_each(daemon):
 
 
 def test_a_reader_named_as_external_is_the_only_one_to_listen_under_the_lid(desktop, make_daemon):
-    """F14."""
     daemon = desktop.attach(make_daemon("device", "device_storage"))
     readers = enrol_on_each(configure(daemon, "external-readers = virtual_device_storage").start())
     desktop.logind.set_lid(shut=True)
@@ -228,7 +218,6 @@ def test_a_reader_named_as_external_is_the_only_one_to_listen_under_the_lid(desk
 
 
 def test_either_of_two_readers_answers_on_every_service(desktop, make_daemon):
-    """F15."""
     daemon = desktop.attach(make_daemon("device", "device_storage")).start()
     for reader in enrol_on_each(daemon).values():
         assert finger_login(daemon, reader) == pam.SUCCESS
@@ -238,7 +227,6 @@ def test_either_of_two_readers_answers_on_every_service(desktop, make_daemon):
 
 
 def test_the_second_reader_goes_on_when_the_first_is_unplugged(make_daemon):
-    """F15."""
     daemon = make_daemon("device", "device_storage").start()
     first, second = enrol_on_each(daemon).values()
     login = pam.Login(daemon, pam.alone(daemon, "mode=finger")).expect("info", "finger")
@@ -248,7 +236,6 @@ def test_the_second_reader_goes_on_when_the_first_is_unplugged(make_daemon):
 
 
 def test_a_damaged_print_is_reported_and_harms_nobody_else(biod):
-    """F16."""
     biod.enroll("bob", finger="two")
     its_print = "user = 'alice' AND kind = 'credential' AND name <> 'lockout'"
     biod.sql(f"UPDATE sealed SET box = substr(box, 1, 9) WHERE {its_print}")
@@ -265,7 +252,6 @@ def owners(daemon):
 
 
 def test_another_systems_print_stays_on_the_chip_through_every_change(chip):
-    """F17."""
     assert owners(chip) == ["alice", "stale"]
     chip.enroll(finger="two")
     assert owners(chip) == ["alice", "stale"]
@@ -278,7 +264,6 @@ def test_another_systems_print_stays_on_the_chip_through_every_change(chip):
     [(8, "chip is full", "enroll-data-full"), (9, "already on the", "enroll-duplicate")],
 )
 def test_a_chip_that_refuses_a_print_is_reported_and_nothing_is_deleted(desktop, chip, error, advice, result):
-    """F17."""
     enrolment = chip.begin("enroll", "left-thumb", "--user", "alice")
     chip.reader.touch("two")
     chip.reader.send(f"ERROR {error}")
@@ -293,7 +278,6 @@ def test_a_chip_that_refuses_a_print_is_reported_and_nothing_is_deleted(desktop,
 
 
 def test_pruning_asks_first_and_spares_enrolled_prints(chip):
-    """F17."""
     enrolled = next(entry["id"] for entry in chip.json("chip", "list") if "user" in entry)
     assert "--yes" in chip.ctl("chip", "prune", expect=1).stderr
     assert "No stale print" in chip.ctl("chip", "prune", "--yes", enrolled, expect=1).stderr

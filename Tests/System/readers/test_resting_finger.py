@@ -67,7 +67,7 @@ def test_once_the_finger_has_gone_a_login_listens_from_its_first_moment(make_dae
 
 
 def test_a_finger_left_on_a_chip_does_not_approve_a_request_made_just_after(desktop, make_daemon):
-    """F7. The slow clock keeps the second request "just after" on a busy machine."""
+    """The slow clock keeps the second request "just after" on a busy machine."""
     daemon = speed_up(desktop.attach(make_daemon("device")), 0.25).start()
     daemon.enroll()
     client = desktop.claim()

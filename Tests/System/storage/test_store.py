@@ -32,7 +32,6 @@ def test_nothing_secret_is_in_the_files(fresh):
     ids=["all swapped", "print moved", "print planted", "print cut short", "key replaced"],
 )
 def test_an_edited_record_is_refused_and_audited_and_harms_nobody_else(biod, edit):
-    """F10"""
     biod.enroll("bob", finger="two")
     biod.sql(edit.format(uid=pwd.getpwnam("alice").pw_uid))
     for _ in range(2):

@@ -1,3 +1,5 @@
+"""TLS certificates for the tests' own servers."""
+
 import subprocess
 
 from . import sandbox

@@ -1,3 +1,5 @@
+"""A stand-in for the desktop's notification service."""
+
 import os
 import subprocess
 import sys

@@ -1,3 +1,5 @@
+"""Running a command on a terminal of its own."""
+
 import pexpect
 
 from . import sandbox

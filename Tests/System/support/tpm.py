@@ -1,3 +1,5 @@
+"""A software TPM, and pointing a daemon at it."""
+
 import shutil
 import subprocess
 

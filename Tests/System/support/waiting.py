@@ -1,3 +1,5 @@
+"""Waiting for a condition, or for a process to end."""
+
 import os
 import select
 import time
