@@ -40,10 +40,10 @@ import BiodStorage
   private let store: Store
   private let seat: Seat
 
-  /// `passwordCheck` is the command that `SystemPassword` runs.
+  /// `passwordCheck` is the command that `SystemPassword` runs. `now` times what setting `clock` must not lengthen.
   init(
     store: Store, keyFile: MasterKeyFile, settings: DaemonSettings, passwordCheck: [String], readers: Readers,
-    clock: @escaping () -> Timestamp
+    clock: @escaping () -> Timestamp, now: @escaping () -> ContinuousClock.Instant = { .now }
   ) {
     let (credentials, signer, keychain) = (
       CredentialStore(store: store), ChallengeSigner(store: store), Keychain(store: store)
@@ -85,8 +85,10 @@ import BiodStorage
       approver: approver, signer: signer, credentials: credentials, audit: store.audit, clock: clock)
     sshKeys = SSHKeys(approver: approver, signer: signer, audit: store.audit)
     secrets = Secrets(approver: approver, keychain: keychain, credentials: credentials)
-    passkeyApproval = PasskeyApproval(approver: approver, passkeys: passkeyStore, credentials: credentials)
-    passkeys = Passkeys(approver: approver, approval: passkeyApproval, passkeys: passkeyStore, clock: clock)
+    passkeyApproval = PasskeyApproval(
+      approver: approver, passkeys: passkeyStore, credentials: credentials, now: now)
+    passkeys = Passkeys(
+      approver: approver, approval: passkeyApproval, passkeys: passkeyStore, clock: clock, now: now)
     passkeyManagement = PasskeyManagement(
       approver: approver, approval: passkeyApproval, passkeys: passkeyStore)
     passkeyDevice = PasskeyDevice(

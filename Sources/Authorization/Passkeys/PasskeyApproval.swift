@@ -9,6 +9,7 @@ import BiodProtocol
   let approver: Approver
   let passkeys: PasskeyStore
   let credentials: CredentialStore
+  let now: () -> ContinuousClock.Instant
 
   /// Whether the caller's user has a finger or a passcode, without which there is no authenticator.
   package func canUsePasskeys(_ caller: Caller) async -> Bool {
@@ -22,22 +23,22 @@ import BiodProtocol
   {
     if permissions.contains(.manage) {
       let presence = try await presence(of: caller, to: "list and delete your passkeys", at: site)
-      return PasskeyGrant(.manage, by: presence, shownAs: .manage)
+      return PasskeyGrant(.manage, by: presence, shownAs: .manage, now: now)
     }
     guard let site else {
-      return PasskeyGrant(
-        permissions, by: try await presence(of: caller, to: "confirm that it is you", at: nil), shownAs: [])
+      let presence = try await presence(of: caller, to: "confirm that it is you", at: nil)
+      return PasskeyGrant(permissions, by: presence, shownAs: [], now: now)
     }
     // Before it registers, a browser probes for passkeys that are here already, which takes `signIn`.
     if permissions.contains(.register) {
-      return PasskeyGrant(
-        permissions, by: try await presenceToRegister(caller, at: site, account: nil), shownAs: .register)
+      let presence = try await presenceToRegister(caller, at: site, account: nil)
+      return PasskeyGrant(permissions, by: presence, shownAs: .register, now: now)
     }
     let owner = try await approver.owner(named: nil, for: caller)
     let found = try Array(passkeys.all(atSite: site.hash, of: owner).prefix(WaitingRequest.accountLimit))
     guard !found.isEmpty else { throw CTAPError.noCredentials }
-    return PasskeyGrant(
-      permissions, by: try await presenceToSignIn(caller, at: site, with: found), shownAs: .signIn)
+    let presence = try await presenceToSignIn(caller, at: site, with: found)
+    return PasskeyGrant(permissions, by: presence, shownAs: .signIn, now: now)
   }
 
   /// For a client that lets the person choose among several security keys by touching one.
@@ -54,16 +55,14 @@ import BiodProtocol
   {
     guard !site.isDummy else { return try await presenceToChooseKey(caller, at: site) }
     return try await presence(
-      of:
-        caller, to: "make a passkey for \(site.id)", at: site, accounts: account.map { [$0] } ?? [])
+      of: caller, to: "make a passkey for \(site.id)", at: site, accounts: account.map { [$0] } ?? [])
   }
 
   func presenceToSignIn(_ caller: Caller, at site: Site, with choices: [Passkey]) async throws
     -> PasskeyPresence
   {
     try await presence(
-      of:
-        caller, to: "sign in to \(site.id)", at: site, accounts: choices.map(\.account), choices: choices)
+      of: caller, to: "sign in to \(site.id)", at: site, accounts: choices.map(\.account), choices: choices)
   }
 
   func presence(

@@ -17,19 +17,22 @@ import BiodEventLoop
   private let siteHash: [UInt8]?
   private var permissions: Permissions
   private let shown: Permissions
-  private let given = ContinuousClock.now
+  private let now: () -> ContinuousClock.Instant
+  private let given: ContinuousClock.Instant
 
-  init(_ permissions: Permissions, by presence: consuming PasskeyPresence, shownAs shown: Permissions) {
-    (self.permissions, self.shown, owner, siteHash) = (
-      permissions, shown, presence.owner, presence.site?.hash
-    )
+  init(
+    _ permissions: Permissions, by presence: consuming PasskeyPresence, shownAs shown: Permissions,
+    now: @escaping () -> ContinuousClock.Instant
+  ) {
+    (self.permissions, self.shown, self.now, given) = (permissions, shown, now, now())
+    (owner, siteHash) = (presence.owner, presence.site?.hash)
     self.presence = consume presence
   }
 
   /// A nil `hash` asks for every site.
   func require(_ permission: Permissions, atSite hash: [UInt8]?, by owner: Owner) throws {
     guard permissions.contains(permission), owner == self.owner, [nil, hash].contains(siteHash),
-      .now < given + (permission == .manage ? Self.managingTime : Self.useTime)
+      now() < given + (permission == .manage ? Self.managingTime : Self.useTime)
     else { throw CTAPError.invalidToken }
   }
 
@@ -37,7 +40,7 @@ import BiodEventLoop
   func spend(on action: Permissions) -> PasskeyPresence? {
     permissions = []
     let presence = presence.take()
-    return action == shown && .now < given + Self.presenceTime ? presence : nil
+    return action == shown && now() < given + Self.presenceTime ? presence : nil
   }
 
   /// For managing passkeys, where one touch allows several changes.

@@ -40,9 +40,7 @@ import BiodProtocol
 
   /// The discoverable passkeys, of one site or of all, and how many more could be made.
   package func discoverablePasskeys(atSite hash: [UInt8]?, with grant: PasskeyGrant, for caller: Caller)
-    async throws -> (
-      found: [Passkey], room: Int
-    )
+    async throws -> (found: [Passkey], room: Int)
   {
     let owner = try await approver.owner(named: nil, for: caller)
     try grant.require(.manage, atSite: hash, by: owner)

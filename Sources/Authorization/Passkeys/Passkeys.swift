@@ -12,6 +12,7 @@ import BiodSodium
   let approval: PasskeyApproval
   let passkeys: PasskeyStore
   let clock: () -> Timestamp
+  let now: () -> ContinuousClock.Instant
 
   package func register(_ call: MakeCredential, with grant: PasskeyGrant?, for caller: Caller) async throws
     -> Assertion
@@ -61,7 +62,8 @@ import BiodSodium
       detail: caller.describe())
     let data = AuthenticatorData(for: call.site, isPresent: call.wantsPresence, isVerified: isVerified)
     return SignIn(
-      by: released, wasChosen: chosen != nil && limit > 1, signing: data, call.clientDataHash, salts: salts)
+      by: released, wasChosen: chosen != nil && call.allowed == nil, signing: data, call.clientDataHash,
+      salts: salts, now: now)
   }
 
   /// The touch that gave the token, if that was for one of these passkeys, and otherwise a new one.
@@ -88,7 +90,7 @@ import BiodSodium
     let data = AuthenticatorData(for: call.site, isPresent: false, isVerified: false)
     return SignIn(
       by: ReleasedPasskeys(found, of: owner, in: passkeys, given: nil, detail: ""), signing: data,
-      call.clientDataHash)
+      call.clientDataHash, now: now)
   }
 
   /// The site's passkeys that a client may know of: among `ids`, or with none the discoverable ones.

@@ -14,20 +14,21 @@ import BiodEventLoop
   private let data: AuthenticatorData
   private let clientDataHash: [UInt8]
   private let salts: Salts?
-  private var deadline = ContinuousClock.now + choosingTime
+  private let now: () -> ContinuousClock.Instant
+  private var deadline: ContinuousClock.Instant
 
   init(
     by released: ReleasedPasskeys, wasChosen: Bool = false, signing data: AuthenticatorData,
-    _ clientDataHash: [UInt8],
-    salts: Salts? = nil
+    _ clientDataHash: [UInt8], salts: Salts? = nil, now: @escaping () -> ContinuousClock.Instant
   ) {
     (self.released, count, self.wasChosen) = (released, released.count, wasChosen)
     (self.data, self.clientDataHash, self.salts) = (data, clientDataHash, salts)
+    (self.now, deadline) = (now, now() + Self.choosingTime)
   }
 
   package func signForNextAccount() throws -> Assertion {
-    guard .now < deadline else { throw CTAPError.notAllowed }
-    deadline = .now + Self.choosingTime
+    guard now() < deadline else { throw CTAPError.notAllowed }
+    deadline = now() + Self.choosingTime
     return try released.signWithNext(data, clientDataHash, salts: salts)
   }
 }
