@@ -253,9 +253,9 @@ let package = Package(
       name: "BiodTests",
       dependencies: [
         "BiodAccount", "BiodAccountProtocol", "BiodAccounts", "BiodAuthCore", "BiodAuthorization",
-        "BiodBase64", "BiodBiometricBridge", "BiodCBOR", "BiodCurl", "BiodEnrollment", "BiodEventLoop",
-        "BiodPAMFrames", "BiodPosix", "BiodPostgres", "BiodProtocol", "BiodSQLite", "BiodSodium",
-        "BiodStorage", "BiodTextFormats", "BiodWeb",
+        "BiodBase64", "BiodBiometricBridge", "BiodBus", "BiodCBOR", "BiodCTAP", "BiodCrypto", "BiodCurl",
+        "BiodEnrollment", "BiodEventLoop", "BiodPAMFrames", "BiodPosix", "BiodPostgres", "BiodProtocol",
+        "BiodSQLite", "BiodSodium", "BiodStorage", "BiodTextFormats", "BiodWeb",
       ], path: "Tests/Swift", swiftSettings: settings),
     .executableTarget(
       name: "pam-host", dependencies: ["BiodCPAM", "BiodPosix"], path: "Tests/PAMHost",

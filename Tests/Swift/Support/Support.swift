@@ -29,6 +29,7 @@ struct Dice: RandomNumberGenerator {
 
 final class TestClock: Sendable {
   private let time = Lock(Timestamp(milliseconds: 1_800_000_000_000))
+  private let origin = ContinuousClock.now
 
   var now: Timestamp {
     get { read() }
@@ -38,6 +39,9 @@ final class TestClock: Sendable {
   func advance(seconds: Int64) { time.withLock { $0 = $0.adding(seconds: seconds) } }
 
   @Sendable func read() -> Timestamp { time.withLock { $0 } }
+
+  /// The same time, for rules that measure how long something took.
+  @Sendable func instant() -> ContinuousClock.Instant { origin + .milliseconds(read().milliseconds) }
 }
 
 final class TestFolder: Sendable {

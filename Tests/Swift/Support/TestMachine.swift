@@ -30,10 +30,12 @@ struct OnLoop: SuiteTrait, TestTrait, TestScoping {
   /// Every Debian machine has these two accounts.
   nonisolated static let (alice, bob) = ("daemon", "bin")
   nonisolated static let password = "correct horse"
+  /// Right too, as after a change of password.
+  nonisolated static let newPassword = "another horse"
   /// Like a PAM stack with `nullok`, it would take an empty password. For "slow" it tells its pid, and waits.
   private static let passwordCheck = """
     case $(cat) in
-      "" | "\(password)") ;;
+      "" | "\(password)" | "\(newPassword)") ;;
       slow) echo $$ > "$0/pid" && exec sleep 60 ;;
       *) exit 1 ;;
     esac
@@ -59,7 +61,7 @@ struct OnLoop: SuiteTrait, TestTrait, TestScoping {
       let authority = Authority(
         store: store, keyFile: keyFile, settings: try DaemonSettings(path: folder.path + "/conf"),
         passwordCheck: ["/bin/sh", "-c", Self.passwordCheck, folder.path],
-        readers: Readers { try LinkedProcess(running: [Self.drivers]) }, clock: clock.read)
+        readers: Readers { try LinkedProcess(running: [Self.drivers]) }, clock: clock.read, now: clock.instant)
       try await authority.readers.readers.waitUntilFound()
       return authority
     }

@@ -199,7 +199,6 @@ def test_giving_up_counts_no_more_than_under_pam_unix_alone(system, folder, host
 
 
 def test_a_finger_login_adds_nothing_to_faillock(system, folder):
-    """F3"""
     failures = with_faillock(folder, pam.module(system))
     shell = at_prompt("sudo")
     for finger in "stranger", "one":
