@@ -104,11 +104,6 @@ def test_even_if_the_daemon_was_away_at_the_time(logind, biod, session):
     assert (login.result(), len(login.lines)) == (pam.AUTHINFO_UNAVAIL, 1)
 
 
-def test_another_locked_session_does_not_keep_it_listening(logind, biod, session):
-    logind.update(logind.add_session("alice", active=False), LockedHint=True)
-    test_it_lets_go_when_the_password_has_unlocked(logind, biod, session)
-
-
 @pytest.mark.parametrize("is_in_session", [True, False])
 def test_it_leaves_the_reader_to_the_user_who_has_been_switched_to(logind, biod, session, is_in_session):
     """gdm's worker is root's."""

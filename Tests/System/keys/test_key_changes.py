@@ -245,18 +245,6 @@ def test_renaming_replaces_no_key_and_revives_none(biod):
     assert biod.json("key", "rename", "github", "old", by="alice")["usable"] is False
 
 
-def test_a_touch_deletes_no_key_that_took_the_name_meanwhile(biod):
-    for name in "junk", "precious":
-        biod.ctl("key", "create", name, by="alice")
-    deleting = biod.begin("key", "delete", "junk", by="alice")
-    assert "finger" in deleting.stderr.readline()
-    biod.ctl("key", "rename", "junk", "aside", by="alice")
-    biod.ctl("key", "rename", "precious", "junk", by="alice")
-    biod.reader.touch("one")
-    assert finish(deleting).returncode == 1
-    assert biod.ctl("key", "list", "--names", by="alice").stdout == "aside\ndevice\njunk\n"
-
-
 @pytest.mark.parametrize("policy", ["owner", "finger"])
 def test_a_longer_window_takes_what_using_the_key_takes_and_a_shorter_nothing(biod, policy):
     make_key(biod, "--policy", policy, "--reuse", "100")

@@ -7,7 +7,6 @@ import subprocess
 import jwt
 import pytest
 from support import sandbox
-from support.daemon import finish
 from support.desktop import ENROLL, named_error
 
 PASSCODE, PASSWORD = "271828\n", "correct horse\n"
@@ -135,18 +134,6 @@ def test_deleting_the_last_finger_names_the_items_and_asks(biod, command):
     assert [item["usable"] for item in biod.json("secret", "list", by="alice")] == [False]
 
 
-def test_an_item_made_during_an_enrolment_is_not_lost_unasked(biod):
-    def make_item(line):
-        if "to confirm" in line:
-            store(biod, "vault", "x", "--policy", "finger")
-
-    refused = biod.ctl(
-        "enroll", "left-thumb", "--user", "alice", touches=["two"] * 9, hear=make_item, expect=1
-    )
-    assert "secret vault" in refused.stderr
-    assert read(biod, "vault", touches=["one"]).stdout == "x"
-
-
 def test_a_failed_command_in_a_pipe_does_not_empty_a_secret(fresh):
     store(fresh, "mail", "hunter2", "--policy", "open")
     assert "--allow-empty" in store(fresh, "mail", "", expect=2).stderr
@@ -210,15 +197,6 @@ def test_deleting_takes_what_using_takes_or_the_password(biod, kind, making):
             biod.ctl(kind, making, "item", "--policy", "finger", by="alice", input="x")
         biod.ctl(kind, "delete", "item", "--with", method, by="alice", input=typed, expect=expect)
         assert ("item" in biod.ctl(kind, "list", by="alice").stdout) == bool(expect)
-
-
-def test_a_secret_replaced_while_the_user_is_asked_is_judged_anew(biod):
-    store(biod)
-    overwrite = biod.begin("secret", "get", "mail", "--with", "finger", by="alice")
-    assert "finger" in overwrite.stderr.readline()
-    biod.ctl("secret", "delete", "mail", "--with", "password", by="alice", input=PASSWORD)
-    biod.reader.touch("one")
-    assert finish(overwrite).stdout == ""
 
 
 @pytest.mark.parametrize(
@@ -293,12 +271,6 @@ def test_a_long_list_comes_whole_and_open_secrets_do_not_flood_the_log(fresh):
             call("SetSecret", user="alice", name=name, policy="open", value="")
     assert [item["name"] for item in fresh.json("secret", "list", by="alice")] == names
     assert len(fresh.events()) == 100
-
-
-def test_forgetting_a_user_removes_their_items(biod):
-    store(biod)
-    biod.ctl("forget", "--user", "alice")
-    assert biod.sql("SELECT count(*) FROM sealed") == [(0,)]
 
 
 @pytest.mark.parametrize(

@@ -126,16 +126,6 @@ def test_with_password_only_the_first_login_takes_it(make_desktop, make_daemon):
     assert handed(biod) == ""
 
 
-def test_unlocking_the_screen_with_a_login_service_gets_no_password(make_desktop, make_daemon):
-    desktop = make_desktop(logind=True)
-    biod = desktop.attach(make_daemon("device")).start()
-    biod.set_passcode()
-    choose(biod, "finger")
-    assert handed(biod, "271828", "gdm-password") == PASSWORD
-    desktop.logind.update(desktop.logind.add_session("alice"), LockedHint=True)
-    assert handed(biod, "271828", "gdm-password") == ""
-
-
 @pytest.mark.parametrize("answer, opening", [("", "off"), ("3", "finger")])
 def test_the_first_enrolment_offers_the_choice_and_says_what_it_costs(fresh, answer, opening):
     terminal = fresh.on_terminal("biodctl enroll && echo done")

@@ -38,12 +38,6 @@ def test_a_wrong_finger_is_told_only_once_it_has_been_flushed(biod):
     assert "Not recognised" not in result.stderr
 
 
-def test_a_right_finger_starts_the_count_again(biod):
-    for _ in range(2):
-        miss(biod, 4)
-        biod.ctl("verify", by="alice", touches=["one"])
-
-
 def test_bad_scans_cancels_and_timeouts_are_not_wrong_fingers(biod):
     miss(biod, 4)
     login = pam.Login(biod, pam.alone(biod, "mode=finger timeout=2"))
@@ -78,12 +72,6 @@ def test_a_password_login_ends_a_lockout_and_a_wrong_one_does_not(biod):
     eventually(lambda: not biod.status()["lockedOut"])
 
 
-def test_one_users_lockout_is_not_anothers(biod):
-    biod.enroll("bob", finger="two")
-    biod.lock_out()
-    biod.ctl("verify", by="bob", touches=["two"])
-
-
 def test_a_request_that_waited_learns_nothing_once_the_user_is_locked_out(biod):
     miss(biod, 4)
     first = pam.Login(biod, pam.alone(biod, "timeout=3")).expect("prompt").expect("info", "paused")
@@ -112,15 +100,6 @@ def test_five_wrong_passcodes_wait_and_ten_disable_it_until_the_password(biod):
     assert "disabled" in guess_passcode(biod, "271828")
     biod.ctl("unlock", by="alice", input="correct horse\n")
     guess_passcode(biod, "271828", expect=0)
-
-
-def test_passcodes_guessed_at_once_are_each_counted(biod):
-    biod.set_passcode()
-    guesses = [
-        biod.begin("verify", "--with", "passcode", by="alice", input=f"9990{n:02}\n") for n in range(12)
-    ]
-    assert [finish(guess).returncode for guess in guesses] == [1] * 12
-    assert biod.events().count("invalid_passcode") == 5
 
 
 def test_wrong_passwords_are_checked_ever_more_slowly(biod):

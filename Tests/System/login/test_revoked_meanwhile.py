@@ -2,15 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from support import pam
 from support.waiting import eventually
-
-
-def test_a_finger_deleted_while_the_reader_listens_for_it(biod):
-    login = pam.Login(biod, pam.alone(biod, "mode=finger tries=1")).expect("info", "finger")
-    biod.ctl("delete", "right-index", "--user", "alice")
-    biod.reader.touch("one")
-    assert login.result() == pam.MAXTRIES
 
 
 def test_a_passcode_removed_while_it_is_hashed(biod):

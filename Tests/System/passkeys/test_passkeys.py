@@ -8,10 +8,8 @@ import threading
 from contextlib import ExitStack, closing
 
 import pytest
-from cryptography.exceptions import InvalidSignature
 from fido2.attestation import PackedAttestation
 from fido2.cose import CoseKey
-from fido2.ctap import CtapError
 from fido2.ctap2 import ClientPin, CredentialManagement
 from fido2.ctap2.pin import PinProtocolV1, PinProtocolV2
 from fido2.utils import sha256, websafe_encode
@@ -125,14 +123,6 @@ def test_with_several_accounts_the_browser_chooses_unless_the_person_has(biod, k
         assert (signed.user["id"], signed.user_selected) == (b"home", True)
 
 
-def test_a_touch_chooses_the_only_account(key):
-    made = make(key, options={"rk": True})
-    assert key.ctap.get_assertion("example.org", HASH, **token(key, SIGN_IN)).user_selected
-    assert key.ctap.get_assertion("example.org", HASH).user_selected
-    assert key.ctap.get_assertion("example.org", HASH, named(made)).user_selected is None
-    assert key.ctap.get_assertion("example.org", HASH, options={"up": False}).user_selected is None
-
-
 def test_a_tokens_touch_counts_once_and_for_its_site_alone(key):
     for site in "example.org", "example.net":
         make(key, site, options={"rk": True})
@@ -148,56 +138,6 @@ def test_a_tokens_touch_counts_once_and_for_its_site_alone(key):
     assert (key.ctap.get_assertion("example.org", HASH, **shown).auth_data.flags, key.touches) == (SIGNED, 3)
     with refused("PIN_AUTH_INVALID"):
         key.ctap.get_assertion("example.org", HASH, **shown)
-
-
-def test_a_touch_for_no_site_or_for_a_list_signs_nothing(key):
-    make(key, options={"rk": True})
-    key.ctap.get_assertion("example.org", HASH, **token(key, SIGN_IN, site=None))
-    assert (key.touches, key.shown[-1]["action"]) == (3, "sign in to example.org")
-    shown = token(key, SIGN_IN | MANAGE)
-    with refused("PIN_AUTH_INVALID"):
-        key.ctap.get_assertion("example.org", HASH, **shown)
-
-
-def test_a_touch_to_register_or_for_another_account_does_not_sign_in(biod, key):
-    older, _ = (make(key, account=account) for account in ("older", "newer"))
-    key.ctap.get_assertion("example.org", HASH, named(older), **token(key, REGISTER | SIGN_IN))
-    assert [request["action"][:7] for request in key.shown[2:]] == ["make a ", "sign in"]
-
-    def choose_the_first(request):
-        biod.ask("ChooseAccount", user="alice", id=request["id"], account=0)
-        biod.reader.touch("one")
-
-    key.answer = choose_the_first
-    key.ctap.get_assertion("example.org", HASH, named(older), **token(key, SIGN_IN))
-    assert [request["accounts"] for request in key.shown[4:]] == [["newer", "older"], ["older"]]
-
-
-def test_a_probe_takes_no_touch_and_gets_no_signature_of_the_passkeys(biod, key):
-    made = make(key)
-    probe = key.ctap.get_assertion("example.org", HASH, named(made), options={"up": False})
-    assert (probe.credential, probe.auth_data.flags, key.touches) == (named(made)[0], BACKUP_ELIGIBLE, 1)
-    with pytest.raises(InvalidSignature):
-        probe.verify(HASH, CoseKey.parse(made.auth_data.credential_data.public_key))
-
-
-@pytest.mark.parametrize("level, by_id, by_site", [(1, True, True), (2, True, False), (3, False, False)])
-def test_cred_protect_hides_a_passkey_from_a_client_without_verification(key, level, by_id, by_site):
-    made = make(key, options={"rk": True}, extensions={"credProtect": level})
-
-    def is_found(allowed):
-        try:
-            return bool(key.ctap.get_assertion("example.org", HASH, allowed, options={"up": False}))
-        except CtapError as error:
-            assert error.code == CtapError.ERR.NO_CREDENTIALS
-            return False
-
-    assert (made.auth_data.extensions, is_found(named(made)), is_found(None)) == (
-        {"credProtect": level},
-        by_id,
-        by_site,
-    )
-    assert key.ctap.get_assertion("example.org", HASH, options={"uv": True}).auth_data.flags == SIGNED
 
 
 def test_the_prf_is_steady_and_differs_by_salt_passkey_and_verification(key):

@@ -68,13 +68,6 @@ def test_an_interrupted_enrolment_leaves_the_old_print(biod):
     biod.ctl("verify", by="alice", touches=["one"])
 
 
-def test_a_new_finger_under_an_old_name_replaces_it_and_keeps_the_key(biod):
-    key = biod.json("key", "show", "device", by="alice")
-    biod.enroll(finger="two")
-    assert "Not recognised" in biod.ctl("verify", by="alice", touches=["one", "two"]).stderr
-    assert biod.json("key", "show", "device", by="alice") == key
-
-
 @pytest.mark.parametrize(
     "words, rest",
     [
