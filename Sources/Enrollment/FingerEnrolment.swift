@@ -76,8 +76,13 @@ import BiodProtocol
     tell(.touch(finger, isSwipe: reader.isSwipe))
     tell(.stage(done: 0, total: total))
     if checks {
+      // One that another libfprint made, and that this one cannot read, is no twin.
+      var readable: [Print] = []
+      for print in others.compactMap(\.print) where try await device.describe(print) != nil {
+        readable.append(print)
+      }
       do {
-        if let twin = try await match(others.compactMap(\.print), on: device) { try await makeWay(twin) }
+        if let twin = try await match(readable, on: device) { try await makeWay(twin) }
       } catch ReaderError.notOnChip {
         // A print that the chip does not have, as after a restore from another machine, is no twin.
       }

@@ -1,3 +1,5 @@
+import BiodAuthCore
+import BiodBiometricBridge
 import BiodEventLoop
 import BiodProtocol
 import Testing
@@ -40,6 +42,15 @@ import Testing
     try await alice.deleteFinger()
     try await machine.touch("alice")
     #expect(await login.refusal() == .wrongFinger)
+  }
+
+  @Test @Loop func aPrintThatThisLibfprintCannotReadDoesNotStopAnEnrolment() async throws {
+    let reader = try #require(fingers.readers.present.first).identity
+    try await alice.deleteFinger()
+    try fingers.credentials.add(
+      Print([1, 2, 3], for: reader), as: .leftThumb, for: Owner(named: alice.name), detail: "")
+    try await machine.enroll(.rightIndex, of: alice.name, as: "new")
+    #expect(try await machine.refusal(of: machine.startLogin(alice.name), touching: "new") == nil)
   }
 
   @Test @Loop func aNewFingerUnderAnOldNameReplacesItAndKeepsTheDeviceKey() async throws {
