@@ -103,7 +103,7 @@ class TestDevices(Cases):
     @pytest.mark.parametrize(
         "device, product, access",
         [
-            ("usb-wacom-tablet", "0000", "biod-drivers:root 660"),
+            ("usb-wacom-tablet", "0000", "biod-drivers:root 600"),
             ("usb-ccid", "4433", "biod-drivers:plugdev 660"),
         ],
         ids=["reader", "with_smart_card"],

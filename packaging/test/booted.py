@@ -158,7 +158,7 @@ def check_devices():
     assert plug("08ff", "0001")[1] == "biod-drivers:plugdev 660"
     expect("inactive", "systemctl is-active biod.service")
     node, access = plug("08ff", "2580")
-    assert access == "biod-drivers:root 660", access
+    assert access == "biod-drivers:root 600", access
     assert sh("cat $(udevadm trigger -nv -s usb -a idProduct=2580)/power/persist") == "0"
     eventually(lambda: sh("systemctl is-active biod", check=False) == "active", lambda: "udev to start biod")
     await_daemon()

@@ -67,8 +67,10 @@ def probe(unit, can, cannot, settings=""):
 
 def check_sandboxes(reader):
     sh("mkdir -p /var/lib/fprint/vendor; install -m 600 /dev/null /var/lib/fprint/vendor/pairing")
+    sh("install -m 600 /dev/null /var/lib/fprint/.calibration")
     prints = ["read:/var/lib/fprint/alice", "move:/var/lib/fprint/alice"]
-    own_files = ["write:/var/lib/fprint/vendor/pairing", "make:/var/lib/fprint/new"]
+    own_files = [f"write:/var/lib/fprint/{name}" for name in ("vendor/pairing", ".calibration")]
+    own_files.append("make:/var/lib/fprint/new")
     others = ["write:/dev/bus/usb/001/001", "read:/etc/shadow"]
     probe(
         "biod-drivers@", [f"write:{reader}", *own_files], THE_DAEMONS + prints + others + ["write:/dev/uhid"]
@@ -78,7 +80,7 @@ def check_sandboxes(reader):
     )
     probe("biod-drivers@", others[:1], THE_DAEMONS, MORE_RIGHTS)
     passed("with the drop-in for more rights they open any USB device, and still no key, store or socket")
-    sh("rm -r /var/lib/fprint/vendor")
+    sh("rm -r /var/lib/fprint/vendor /var/lib/fprint/.calibration")
 
     probe("biod-uhid", [], THE_DAEMONS + others + [f"write:{reader}", "write:/dev/uhid"])
     for user in "biod-drivers", "biod-uhid":
