@@ -27,8 +27,9 @@ final class Addresses: Sendable {
   init(_ settings: ServerSettings, origin: Origin, port: UInt16, clock: @escaping @Sendable () -> Timestamp)
     throws
   {
-    proxies = try settings.server.networks("trusted-proxies") ?? []
-    monitors = try settings.server.networks("metrics-from") ?? []
+    let expected = "addresses or ranges, such as 127.0.0.1, 10.0.0.0/8"
+    proxies = try settings.server.list("trusted-proxies", expected) { IPNetwork($0) }
+    monitors = try settings.server.list("metrics-from", expected) { IPNetwork($0) }
     perMinute = try settings.server.number("address-limit", in: 1...1_000_000) ?? 120
     // Users reach something other than this server's own socket.
     isBehindProxy =

@@ -1,6 +1,5 @@
 import BiodAccounts
 import BiodHTTPServer
-import BiodTextFormats
 
 /// Which other sites' scripts may call the API (CORS). The pages are never open to them, and no answer allows cookies.
 struct CrossOrigin: Sendable {
@@ -9,10 +8,7 @@ struct CrossOrigin: Sendable {
   init(_ settings: ServerSettings) throws {
     let expected =
       "origins such as https://app.example.org, http://localhost:3000, with no path and no *; plain HTTP is only for loopback"
-    origins =
-      try settings.server.value("cors-origins", expected) { text in
-        try? SettingsFile.items(in: text).map { try Origin(server: String($0)).description }
-      } ?? []
+    origins = try settings.server.list("cors-origins", expected) { try? Origin(server: $0).description }
   }
 
   /// Nil unless this is a listed origin asking whether it may use one of `routes`, which share a path.

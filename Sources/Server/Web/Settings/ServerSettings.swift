@@ -120,11 +120,9 @@ package struct ServerSettings: Sendable {
     policy.allowsGuests = try server.flag("guests") ?? policy.allowsGuests
     policy.auditDays =
       try server.number("audit-days", in: AuditLog.possibleDays) ?? policy.auditDays
-    policy.linkSchemes =
-      try server.value("link-schemes", "a list, each \(LinkScheme.advice)") { text in
-        let schemes = SettingsFile.items(in: text).map { LinkScheme(String($0))?.description }
-        return schemes.contains(nil) ? nil : schemes.compactMap { $0 }
-      } ?? []
+    policy.linkSchemes = try server.list("link-schemes", "a list, each \(LinkScheme.advice)") {
+      LinkScheme($0)?.description
+    }
     policy.allowsUnverifiedTokens = try server.flag("unverified-tokens") ?? policy.allowsUnverifiedTokens
     policy.jwtAlgorithm =
       try server.value("jwt-algorithm", "EdDSA, ES256 or RS256") { text in

@@ -9,9 +9,7 @@ extension ServerSettings {
     var values: [String: (text: String, place: String)] = [:]
 
     /// Where its heading is. The first section needs none.
-    private let place: String?
-
-    init(title: String, place: String? = nil) { (self.title, self.place) = (title, place) }
+    var place: String?
 
     subscript(name: String) -> String? { values[name]?.text }
 
@@ -49,12 +47,13 @@ extension ServerSettings {
       return try value(name, "yes or no") { truths[$0.lowercased()] }
     }
 
-    func networks(_ name: String) throws -> [IPNetwork]? {
-      try value(name, "addresses or ranges, such as 127.0.0.1, 10.0.0.0/8") { text in
+    /// Empty if it is not set. One item that `convert` refuses spoils the whole.
+    func list<Item>(_ name: String, _ expected: String, _ convert: (String) -> Item?) throws -> [Item] {
+      try value(name, expected) { text in
         let words = SettingsFile.items(in: text)
-        let networks = words.compactMap { IPNetwork($0) }
-        return networks.count == words.count ? networks : nil
-      }
+        let items = words.compactMap(convert)
+        return items.count == words.count ? items : nil
+      } ?? []
     }
   }
 }
