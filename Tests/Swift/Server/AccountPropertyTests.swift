@@ -122,7 +122,7 @@ struct AccountPropertyTests {
       for _ in 0...dice.number(below: 5) {
         test.clock.advance(seconds: dice.pick([1, 9, 149, 150, 299]))
         if dice.number(below: 2) == 0 { try test.accounts.upkeep.keepUp() }
-        grant = try test.accounts.grants.refresh(grant.refreshToken, by: .anonymous)
+        grant = try test.accounts.grants.refresh(Refresh(grant), by: .anonymous)
         #expect(try test.accounts.access.user(of: Requester(grant)) == grant.user)
       }
       test.clock.advance(seconds: 300)
@@ -136,13 +136,13 @@ struct AccountPropertyTests {
     for _ in 0..<100 {
       var grants = [try test.newAccount()]
       for index in 0..<dice.number(below: 4) {
-        grants.append(try test.accounts.grants.refresh(grants[index].refreshToken, by: .anonymous))
+        grants.append(try test.accounts.grants.refresh(Refresh(grants[index]), by: .anonymous))
       }
       try test.accounts.sessions.signOut(Requester(dice.pick(grants.suffix(2))))
       for grant in grants.reversed() {
         #expect(throws: Problem.signInRequired) { try test.accounts.sessions.checkToken(Requester(grant)) }
         #expect(throws: Problem.signInRequired) {
-          try test.accounts.grants.refresh(grant.refreshToken, by: .anonymous)
+          try test.accounts.grants.refresh(Refresh(grant), by: .anonymous)
         }
       }
     }

@@ -75,3 +75,7 @@ extension Dice {
       confirmation: password)
   }
 }
+
+extension Refresh {
+  init(_ grant: Grant) { self.init(refreshToken: grant.refreshToken, activeMeanwhile: nil) }
+}

@@ -49,10 +49,9 @@ package struct Grants: Sendable {
   /// Trades a refresh token for the next pair. It does not count as use. The token before goes on giving
   /// the same, for a client that lost the answer or asked twice. Any older one may be stolen, and ends the session.
   /// With `activeMeanwhile`, the client says that its user was never idle, though it could not tell the server.
-  package func refresh(_ token: String, activeMeanwhile: Bool = false, by requester: Requester) throws
-    -> Grant
-  {
-    try store.write(for: requester) { records in
+  package func refresh(_ form: Refresh, by requester: Requester) throws -> Grant {
+    let (token, activeMeanwhile) = (form.refreshToken, form.activeMeanwhile == true)
+    return try store.write(for: requester) { records in
       guard case (var session, let family)? = try Tokens.session(ofRefreshToken: token, records) else {
         throw Problem.signInRequired
       }

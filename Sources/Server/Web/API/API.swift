@@ -91,11 +91,8 @@ struct API: Sendable {
       Route("DELETE", "/v1/session") {
         try .done(accounts.sessions.signOut($0.requester, timedOut: $0.query("reason") == "idle"))
       },
-      Route("POST", "/v1/session/refresh") { call in
-        let asked: Refresh = try call.json()
-        return try .json(
-          accounts.grants.refresh(
-            asked.refreshToken, activeMeanwhile: asked.activeMeanwhile == true, by: call.requester))
+      Route("POST", "/v1/session/refresh") {
+        try .json(accounts.grants.refresh($0.json(), by: $0.requester))
       },
       Route("POST", "/v1/session/screen") {
         try .done(accounts.sessions.noteScreen($0.json(), by: $0.requester))
