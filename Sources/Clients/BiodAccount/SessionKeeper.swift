@@ -4,7 +4,7 @@ import BiodPosix
 ///
 /// Every use locks out the app's other processes and reads the keychain afresh, so a refresh token is spent
 /// by only one of them, and the others go on with what it got.
-final class SessionKeeper: Sendable {
+struct SessionKeeper: Sendable {
   private struct Held {
     var session: KeptSession?
     /// Whether the keychain has it too.
@@ -23,23 +23,15 @@ final class SessionKeeper: Sendable {
   private static let screenMilliseconds: Int64 = 15_000
 
   let feed = StateFeed()
-  private let link: ServerLink
-  private let biod: Biod
-  private let keychain: TokenKeychain?
-  private let known: KnownAccounts
-  private let clock: @Sendable () -> Timestamp
+  let link: ServerLink
+  let biod: Biod
+  let keychain: TokenKeychain?
+  let known: KnownAccounts
+  let clock: @Sendable () -> Timestamp
   /// `held` is only ever locked for a moment; `turn`, for as long as the network takes.
   private let held = Lock(Held())
   private let turn = Lock(())
   private let jwts = KeptJWTs()
-
-  init(
-    link: ServerLink, biod: Biod, keychain: TokenKeychain?, known: KnownAccounts,
-    clock: @escaping @Sendable () -> Timestamp
-  ) {
-    self.biod = biod
-    (self.link, self.keychain, self.known, self.clock) = (link, keychain, known, clock)
-  }
 
   var current: AccountState? {
     held.withLock { held in held.session.map { .signedIn($0.grant.user, isOffline: held.offlineAt != nil) } }

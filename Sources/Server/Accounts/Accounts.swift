@@ -25,6 +25,7 @@ package final class Accounts: Sendable {
   package let emailUndo: EmailUndo
   package let outbox: Outbox
   package let management: AccountManagement
+  package let transfer: AccountTransfer
   package let audit: AuditManagement
   package let rotation: KeyRotation
   package let upkeep: Upkeep
@@ -63,6 +64,7 @@ package final class Accounts: Sendable {
     changes = ProfileChanges(store: store, access: access, links: links, admission: admission)
     (emailUndo, outbox) = (EmailUndo(store: store), Outbox(store: store))
     management = AccountManagement(store: store, lifetimes: lifetimes)
+    transfer = AccountTransfer(store: store)
     audit = AuditManagement(
       store: store, days: policy.auditDays, pruning: earlier?.audit.pruning ?? Lock(.init()))
     rotation = KeyRotation(store: store, algorithm: policy.jwtAlgorithm)

@@ -19,9 +19,7 @@ extension Command {
     var (count, altered) = (0, [String]())
     try Files.replace(path) { file in
       try ThisProcess.asOwner(of: run.stateFolder) {
-        (count, altered) = try AccountTransfer(store: storage.openExisting().store).exportAccounts {
-          try file.write($0)
-        }
+        (count, altered) = try storage.openExisting().transfer.exportAccounts { try file.write($0) }
       }
     }
     try run.finish(["exported": count], ["Saved \(count) account\(count == 1 ? "" : "s") in \(path)."])
@@ -42,8 +40,7 @@ extension Command {
     do { file = try Files.openWaiting(path).readAll(limit: 2 << 30) } catch {
       throw Refusal(.notFound, "\(error). Name a readable file of up to 2 GiB.")
     }
-    let (added, present) = try AccountTransfer(store: run.open().store).importAccounts(
-      from: file, named: path)
+    let (added, present) = try run.open().transfer.importAccounts(from: file, named: path)
     try run.finish(
       ["imported": added, "present": present], ["Imported \(added), and found \(present) here already."])
   }

@@ -30,8 +30,6 @@ package final class HTTPServer: Sendable {
     let socket: Int32
     private(set) var retired: ContinuousClock.Instant?
 
-    init(handle: OpaquePointer, socket: Int32) { (self.handle, self.socket) = (handle, socket) }
-
     mutating func retire() {
       MHD_quiesce_daemon(handle)
       retired = .now

@@ -67,10 +67,6 @@ package struct HTTPResponse: Sendable {
     if let type { self.headers.append(("Content-Type", type)) }
   }
 
-  package static func reason(for status: Int) -> String {
-    String(cString: MHD_get_reason_phrase_for(UInt32(clamping: status)))
-  }
-
   func queue(on connection: OpaquePointer?) -> MHD_Result {
     let response = body.withUnsafeBytes {
       MHD_create_response_from_buffer($0.count, .init(mutating: $0.baseAddress), .RESPMEM_MUST_COPY)

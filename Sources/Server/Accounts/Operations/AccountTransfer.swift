@@ -3,15 +3,13 @@ import BiodPosix
 import FoundationEssentials
 
 /// Takes accounts out of a server and into one, as a line of JSON each. Sessions, links and history stay behind.
-package struct AccountTransfer {
+package struct AccountTransfer: Sendable {
   private typealias Line = (number: Int, json: ArraySlice<UInt8>)
 
   /// How many accounts one transaction takes, so that requests get their turns between.
   private static let batch = 100
 
-  private let store: AccountStore
-
-  package init(store: AccountStore) { self.store = store }
+  let store: AccountStore
 
   /// Returns how many were written, and the ids of those whose records are altered, which were not.
   package func exportAccounts(to write: ([UInt8]) throws -> Void) throws -> (count: Int, altered: [String]) {
