@@ -46,7 +46,7 @@ package final class Accounts: Sendable {
       store: store, access: access, allowsUnverified: policy.allowsUnverifiedTokens)
     audienceTokens = AudienceTokens(
       store: store, access: access, origins: origins, algorithm: policy.jwtAlgorithm,
-      allowsUnverified: policy.allowsUnverifiedTokens)
+      allowsUnverified: policy.allowsUnverifiedTokens, lastKey: earlier?.audienceTokens.lastKey ?? Lock(nil))
     passwordRules = PasswordRules(policy: policy.passwords, serviceName: policy.name, hasher: hasher)
     invitations = Invitations(store: store, admission: admission)
     registrations = Registrations(
@@ -67,7 +67,9 @@ package final class Accounts: Sendable {
     transfer = AccountTransfer(store: store)
     audit = AuditManagement(
       store: store, days: policy.auditDays, pruning: earlier?.audit.pruning ?? Lock(.init()))
-    rotation = KeyRotation(store: store, algorithm: policy.jwtAlgorithm)
+    rotation = KeyRotation(
+      store: store, algorithm: policy.jwtAlgorithm,
+      isIndexSound: earlier?.rotation.isIndexSound ?? Lock(false))
     upkeep = Upkeep(store: store, lifetimes: lifetimes, audit: audit, rotation: rotation)
   }
 }

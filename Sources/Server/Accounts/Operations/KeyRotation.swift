@@ -8,7 +8,7 @@ package struct KeyRotation: Sendable {
   let store: AccountStore
   let algorithm: JWTAlgorithm
   /// Whether this process has checked, which reads every record.
-  private let isIndexSound = Lock(false)
+  let isIndexSound: Lock<Bool>
 
   package func rotateMasterKey() throws {
     try store.holdingFolder {

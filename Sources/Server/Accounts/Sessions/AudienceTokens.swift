@@ -27,7 +27,7 @@ package struct AudienceTokens: Sendable {
   let algorithm: JWTAlgorithm
   let allowsUnverified: Bool
   /// The key that signed the last JWT. Unsealing it takes a write, since a failure is audited.
-  private let lastKey = Lock<(name: String, key: JWTSigner)?>(nil)
+  let lastKey: Lock<(name: String, key: JWTSigner)?>
 
   /// It counts as use. It takes the access token: one backend must not be able to get a token for another.
   package func issue(for audience: Audience, by requester: Requester) throws -> AudienceToken {
