@@ -129,22 +129,12 @@ public enum LinkPurpose: String, CaseIterable, Codable, Sendable {
   /// Undoes a change of email, from the address that the account had before.
   case undo
 
-  /// In seconds.
-  package var lifetime: Int64 {
+  package var lifetime: (seconds: Int64, inWords: String) {
     switch self {
-    case .signIn: 15 * 60
-    case .reset: 3600
-    case .verify: 86400
-    case .join, .undo: 7 * 86400
-    }
-  }
-
-  package var lifetimeInWords: String {
-    switch self {
-    case .signIn: "15 minutes"
-    case .reset: "one hour"
-    case .verify: "24 hours"
-    case .join, .undo: "seven days"
+    case .signIn: (15 * 60, "15 minutes")
+    case .reset: (3600, "one hour")
+    case .verify: (86400, "24 hours")
+    case .join, .undo: (7 * 86400, "seven days")
     }
   }
 }

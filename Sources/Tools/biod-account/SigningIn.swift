@@ -192,7 +192,8 @@ extension AccountInvocation {
   func mail(_ purpose: LinkPurpose) throws -> MailedLink? {
     let email = try email()
     try wait { try await $0.requestLink(purpose, email: email) }
-    say("If \(email) has an account, a link is on its way. It works once, within \(purpose.lifetimeInWords).")
+    say(
+      "If \(email) has an account, a link is on its way. It works once, within \(purpose.lifetime.inWords).")
     return try pastedLink(purpose)
   }
 

@@ -31,7 +31,7 @@ package struct Letter: Codable, Sendable {
     _ purpose: LinkPurpose, standingFor content: some Codable, to mailbox: Mailbox, of account: String?,
     _ records: Records
   ) throws {
-    let token = try records.issue(content, as: purpose.rawValue, for: purpose.lifetime)
+    let token = try records.issue(content, as: purpose.rawValue, for: purpose.lifetime.seconds)
     let (time, app) = (records.now, records.requester.linkScheme.map { "app=\($0)&" } ?? "")
     (id, self.account, recipient, written) = (newID(), account, mailbox.ascii, time.milliseconds)
     (self.purpose, link) = (purpose, "/\(purpose.rawValue)?\(app)token=\(token)")
@@ -43,7 +43,9 @@ package struct Letter: Codable, Sendable {
   }
 
   /// When to stop trying.
-  var expiry: Timestamp { Timestamp(milliseconds: written).adding(seconds: purpose?.lifetime ?? 3 * 86400) }
+  var expiry: Timestamp {
+    Timestamp(milliseconds: written).adding(seconds: purpose?.lifetime.seconds ?? 3 * 86400)
+  }
 
   package func link(at origin: Origin) -> String? { link.map { $0.hasPrefix("/") ? "\(origin)\($0)" : $0 } }
 }

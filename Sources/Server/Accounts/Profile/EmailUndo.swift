@@ -43,7 +43,7 @@ package struct EmailUndo: Sendable {
     guard open.count < Self.limit else {
       throw Problem(.conflict, "An email may be changed \(Self.limit) times in a week. Try again later.")
     }
-    let until = records.now.adding(seconds: LinkPurpose.undo.lifetime)
+    let until = records.now.adding(seconds: LinkPurpose.undo.lifetime.seconds)
     let change = EmailChange(id: newID(), oldEmail: old.text, until: until.milliseconds)
     account.credentials.emailChanges = open + [change]
     let link = Link(account: account.id, change: change.id)

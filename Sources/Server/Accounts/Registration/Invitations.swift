@@ -21,7 +21,8 @@ package struct Invitations: Sendable {
     let mailbox = try Mailbox(new: email)
     try store.write(for: .server) { records in
       guard try records.firmHolder(of: mailbox) == nil else { throw Problem.emailTaken }
-      try records.issue(true, as: Admission.invited, for: LinkPurpose.join.lifetime, token: mailbox.ascii)
+      try records.issue(
+        true, as: Admission.invited, for: LinkPurpose.join.lifetime.seconds, token: mailbox.ascii)
       try mailLinkToJoin(to: mailbox, guest: nil, records)
       try records.audit(.accountInvited, nil, "\(mailbox.forAudit(of: nil)), by the operator")
     }

@@ -37,7 +37,7 @@ extension Letter {
       : "If you did not expect it, you can ignore this mail."
     let body = [
       "Open this link to \(action) at \(name):", "", link(at: origin) ?? "", "",
-      "It works once, within \(purpose.lifetimeInWords).", advice,
+      "It works once, within \(purpose.lifetime.inWords).", advice,
     ]
     return (subject, (purpose == .undo ? ["Your account no longer has this email address.", ""] : []) + body)
   }

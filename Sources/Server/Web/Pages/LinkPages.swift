@@ -46,7 +46,7 @@ extension Pages {
     layout.page(
       "Check your email", notice: notice,
       """
-      <p>It works once, within \(purpose.lifetimeInWords). If nothing arrives, look in your spam folder, or
+      <p>It works once, within \(purpose.lifetime.inWords). If nothing arrives, look in your spam folder, or
       <a href="\(path)">ask again</a>.</p>
       <p class="aside"><a href="/sign-in">Back to sign-in</a></p>
       """)
