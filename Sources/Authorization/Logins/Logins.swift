@@ -31,7 +31,10 @@ package struct LoggedIn: Sendable {
   let clock: () -> Timestamp
 
   /// Whether anything is stored under this name. For most users of a machine nothing is.
-  package func knows(user: String) throws -> Bool { try store.vault.knows(user: user) }
+  package func knows(user: String) -> Bool {
+    do { return try store.vault.knows(user: user) } catch { _ = Refusal(explaining: error) }  // That logs it.
+    return false
+  }
 
   /// Returns only if `user` has shown `proof`. With `offering`, it first says what the user could log in with.
   package func logIn(

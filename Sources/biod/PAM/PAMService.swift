@@ -20,7 +20,7 @@ import BiodProtocol
   func serve(_ connection: ClientConnection) async throws {
     guard let call = try await PAMCall(on: connection) else { return }
     // Most users of a machine have enrolled nothing, and pay only for this one look-up.
-    guard (try? logins.knows(user: call.user)) == true else {
+    guard logins.knows(user: call.user) else {
       return try await call.end(with: Reply.unavailable.frame())
     }
     try await call.end(with: answer)

@@ -69,7 +69,7 @@ final class HIDChannelTests {
   @Test func anotherChannelCanNeitherInterruptAMessageNorAddToIt() {
     let (own, other) = (reports(of: ping(of: 100, on: 1)), reports(of: ping(of: 100, on: 2)))
     #expect(take(own[0]).isEmpty)
-    #expect(channels.isReceiving(besides: other[0]) && !channels.isReceiving(besides: own[1]))
+    #expect(channels.receiving == 1)
     #expect(other.flatMap(take) == refusal(.busy, on: 2))
     #expect(take(own[1]) == [.answer(ping(of: 100, on: 1))])
   }
