@@ -46,7 +46,7 @@ import Testing
 
   @Test @Loop func aUserWithNothingEnrolledIsUnknownAndNotLoggedInByPassword() async throws {
     let logins = machine.authority.logins
-    #expect(try logins.knows(user: bob.name) && !logins.knows(user: "root"))
+    #expect(logins.knows(user: bob.name) && !logins.knows(user: "root"))
     #expect(
       await kind { try await logins.logIn("root", by: .rightPassword, for: machine.root) } == .notEnrolled)
   }

@@ -17,7 +17,7 @@ import Testing
   @Test @Loop func forgettingRemovesAllOfThatUsersRecordsAndNobodyElses() async throws {
     try await alice.setSecret("mail")
     #expect(try await forget(as: alice.caller).found)
-    #expect(try !machine.authority.logins.knows(user: alice.name))
+    #expect(!machine.authority.logins.knows(user: alice.name))
     #expect(try await !forget(as: alice.caller).found)
     try await bob.logIn()
   }
@@ -33,7 +33,7 @@ import Testing
 
   @Test @Loop func nothingIsKeptOfADeletedAccountThatHadNoItems() async throws {
     #expect(try await retire(alice).isEmpty)
-    #expect(try !machine.authority.logins.knows(user: alice.name))
+    #expect(!machine.authority.logins.knows(user: alice.name))
   }
 
   @Test @Loop func onlyRootForgetsAPastAccount() async throws {
@@ -41,9 +41,9 @@ import Testing
     let past = try #require(try await retire(alice).first)
     #expect(await kind { try await forget(past, as: alice.caller) } == .permissionDenied)
     _ = try await forget(as: alice.caller)
-    #expect(try machine.authority.logins.knows(user: alice.name))
+    #expect(machine.authority.logins.knows(user: alice.name))
     _ = try await forget(past, as: machine.root)
-    #expect(try !machine.authority.logins.knows(user: alice.name))
+    #expect(!machine.authority.logins.knows(user: alice.name))
   }
 
   @Test @Loop func anHeirGetsTheItemsAndTheirFingerOpensNoneThatWasBoundToTheOldOnes() async throws {
