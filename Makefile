@@ -13,6 +13,7 @@ all:
 	scripts/check-imports
 	swift build -c release --disable-local-rpath -Xswiftc -warnings-as-errors
 	cp -up $(BUILD)/libpam_biod.so $(BUILD)/pam_biod.so
+	for name in age-plugin docker-credential git-credential pinentry; do ln -sf biod-helper $(BUILD)/$$name-biod; done
 
 demo:
 	scripts/dependencies build demo

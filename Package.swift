@@ -39,6 +39,7 @@ let package = Package(
     .executable(name: "biod-agent", targets: ["biod-agent"]),
     .executable(name: "biod-desktop", targets: ["biod-desktop"]),
     .executable(name: "biod-drivers", targets: ["biod-drivers"]),
+    .executable(name: "biod-helper", targets: ["biod-helper"]),
     .executable(name: "biod-uhid", targets: ["biod-uhid"]),
     .executable(name: "biod-account", targets: ["biod-account"]),
     .executable(name: "biod-server", targets: ["biod-server"]),
@@ -61,9 +62,9 @@ let package = Package(
     library(
       "BiodAuthorization", in: "Authorization",
       imports: [
-        "BiodAuthCore", "BiodBase64", "BiodBiometricBridge", "BiodBus", "BiodCTAP", "BiodChallengeSigner",
-        "BiodDesktop", "BiodEnrollment", "BiodEventLoop", "BiodPosix", "BiodPresence", "BiodProtocol",
-        "BiodSQLite", "BiodSodium", "BiodStorage", "BiodTextFormats",
+        "BiodAgeKeys", "BiodAgeStanzas", "BiodAuthCore", "BiodBase64", "BiodBiometricBridge", "BiodBus",
+        "BiodCTAP", "BiodChallengeSigner", "BiodDesktop", "BiodEnrollment", "BiodEventLoop", "BiodPosix",
+        "BiodPresence", "BiodProtocol", "BiodSQLite", "BiodSodium", "BiodStorage", "BiodTextFormats",
       ]),
     library(
       "BiodStorage", in: "Storage",
@@ -74,8 +75,8 @@ let package = Package(
     library(
       "BiodChallengeSigner", in: "ChallengeSigner",
       imports: [
-        "BiodAuthCore", "BiodBase64", "BiodCTAP", "BiodCrypto", "BiodPosix", "BiodPresence", "BiodProtocol",
-        "BiodSSH", "BiodSodium",
+        "BiodAgeKeys", "BiodAgeStanzas", "BiodAuthCore", "BiodBase64", "BiodCTAP", "BiodCrypto", "BiodPosix",
+        "BiodPresence", "BiodProtocol", "BiodSSH", "BiodSodium",
       ]),
     library(
       "BiodPresence", in: "Presence",
@@ -116,6 +117,11 @@ let package = Package(
       "BiodAccountProtocol", in: "Protocols/AccountProtocol",
       imports: ["BiodBase64", "BiodPosix", "BiodSodium"]),
     library("BiodProtocol", in: "Protocols/BiodProtocol", imports: ["BiodReports"]),
+    library("BiodAgeKeys", in: "Protocols/AgeKeys", imports: ["BiodReports", "BiodSodium"]),
+    library(
+      "BiodAgeStanzas", in: "Protocols/AgeStanzas",
+      imports: ["BiodAgeKeys", "BiodBase64", "BiodCrypto", "BiodPosix", "BiodReports", "BiodSodium"]),
+    library("BiodSecretFormats", in: "Protocols/SecretFormats", imports: ["BiodPosix", "BiodReports"]),
     library("BiodCBOR", in: "Protocols/CBOR"),
     library(
       "BiodCTAP", in: "Protocols/CTAP", imports: ["BiodCBOR", "BiodCrypto", "BiodPosix", "BiodSodium"]),
@@ -136,8 +142,8 @@ let package = Package(
     program(
       "biodctl", in: "Tools/biodctl",
       imports: [
-        "BiodBase64", "BiodConsole", "BiodDaemonConsole", "BiodKeyUse", "BiodKit", "BiodPosix",
-        "BiodProtocol",
+        "BiodAgeKeys", "BiodBase64", "BiodConsole", "BiodDaemonConsole", "BiodKeyUse", "BiodKit", "BiodPosix",
+        "BiodProtocol", "BiodSecretFormats",
       ]),
     program(
       "biod-account", in: "Tools/biod-account",
@@ -153,6 +159,12 @@ let package = Package(
     program(
       "biod-drivers", in: "Tools/biod-drivers",
       imports: ["BiodDriverProtocol", "BiodEventLoop", "BiodFprint", "BiodPosix"]),
+    program(
+      "biod-helper", in: "Tools/biod-helper",
+      imports: [
+        "BiodAgeKeys", "BiodAgeStanzas", "BiodBase64", "BiodConsole", "BiodDaemonConsole", "BiodKit",
+        "BiodPosix", "BiodProtocol", "BiodSecretFormats",
+      ]),
     program("biod-uhid", in: "Tools/biod-uhid", imports: ["BiodPosix", "BiodUHID"]),
     library("BiodConsole", in: "Tools/Console", imports: ["BiodPosix", "BiodReports"]),
     library(
@@ -252,10 +264,11 @@ let package = Package(
     .testTarget(
       name: "BiodTests",
       dependencies: [
-        "BiodAccount", "BiodAccountProtocol", "BiodAccounts", "BiodAuthCore", "BiodAuthorization",
-        "BiodBase64", "BiodBiometricBridge", "BiodBus", "BiodCBOR", "BiodCTAP", "BiodCrypto", "BiodCurl",
-        "BiodEnrollment", "BiodEventLoop", "BiodPAMFrames", "BiodPosix", "BiodPostgres", "BiodProtocol",
-        "BiodSQLite", "BiodSodium", "BiodStorage", "BiodTextFormats", "BiodWeb",
+        "BiodAccount", "BiodAccountProtocol", "BiodAccounts", "BiodAgeKeys", "BiodAgeStanzas", "BiodAuthCore",
+        "BiodAuthorization", "BiodBase64", "BiodBiometricBridge", "BiodBus", "BiodCBOR", "BiodCTAP",
+        "BiodCrypto", "BiodCurl", "BiodEnrollment", "BiodEventLoop", "BiodPAMFrames", "BiodPosix",
+        "BiodPostgres", "BiodProtocol", "BiodSQLite", "BiodSSH", "BiodSecretFormats", "BiodSodium",
+        "BiodStorage", "BiodTextFormats", "BiodWeb",
       ], path: "Tests/Swift", swiftSettings: settings),
     .executableTarget(
       name: "pam-host", dependencies: ["BiodCPAM", "BiodPosix"], path: "Tests/PAMHost",
@@ -277,11 +290,10 @@ if Context.environment["BIOD_FUZZ"] != nil {
     .executableTarget(
       name: "fuzz",
       dependencies: [
-        "BiodAccountProtocol", "BiodAccounts", "BiodBase64", "BiodBiometricBridge", "BiodCBOR", "BiodCTAP",
-        "BiodEventLoop", "BiodKit", "BiodPAMFrames",
-        "BiodPAMModule", "BiodPosix", "BiodProtocol", "BiodSSH", "BiodSodium", "BiodStatements",
-        "BiodTextFormats",
-        "biod",
+        "BiodAccountProtocol", "BiodAccounts", "BiodAgeKeys", "BiodAgeStanzas", "BiodBase64",
+        "BiodBiometricBridge", "BiodCBOR", "BiodCTAP", "BiodEventLoop", "BiodKit", "BiodPAMFrames",
+        "BiodPosix", "BiodProtocol", "BiodSSH", "BiodSecretFormats", "BiodSodium", "BiodStatements",
+        "BiodTextFormats", "biod",
       ],
       path: "Tests/Fuzz", swiftSettings: settings + [.enableExperimentalFeature("Extern")],
       linkerSettings: [.unsafeFlags(["-use-ld=lld"])]))

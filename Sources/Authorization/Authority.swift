@@ -20,6 +20,7 @@ import BiodStorage
   package let answers: Answers
   package let keys: Keys
   package let sshKeys: SSHKeys
+  package let ageKeys: AgeKeys
   package let secrets: Secrets
   package let passkeys: Passkeys
   package let passkeyApproval: PasskeyApproval
@@ -49,7 +50,7 @@ import BiodStorage
       CredentialStore(store: store), ChallengeSigner(store: store), Keychain(store: store)
     )
     let (keyring, passkeyStore) = (LoginKeyring(store: store), PasskeyStore(store: store))
-    let (pending, windows) = (PendingRequests(), ReuseWindows())
+    let (pending, windows) = (PendingRequests(), ReuseWindows(now: now))
     let seat = Seat(readers: readers, loginServices: settings.loginServices, windows: windows, clock: clock)
     let systemPassword = SystemPassword(command: passwordCheck, clock: clock)
     let checker = PresenceChecker(
@@ -80,11 +81,14 @@ import BiodStorage
     passwords = Passwords(
       approver: approver, checker: checker, systemPassword: systemPassword, credentials: credentials,
       keyring: keyring)
-    answers = Answers(approver: approver, checker: checker, pending: pending, queue: readers.queue)
+    answers = Answers(
+      approver: approver, checker: checker, pending: pending, windows: windows, queue: readers.queue)
     keys = Keys(
       approver: approver, signer: signer, credentials: credentials, audit: store.audit, clock: clock)
     sshKeys = SSHKeys(approver: approver, signer: signer, audit: store.audit)
-    secrets = Secrets(approver: approver, keychain: keychain, credentials: credentials)
+    ageKeys = AgeKeys(approver: approver, signer: signer, audit: store.audit)
+    secrets = Secrets(
+      approver: approver, keychain: keychain, credentials: credentials, reads: RecentReads(now: now))
     passkeyApproval = PasskeyApproval(
       approver: approver, passkeys: passkeyStore, credentials: credentials, now: now)
     passkeys = Passkeys(

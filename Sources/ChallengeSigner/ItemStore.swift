@@ -30,10 +30,11 @@ struct ItemStore<Label: ItemLabel> {
   }
 
   /// Leaves out those that were tampered with.
-  func labels(of owner: Owner, after: String = "", limit: Int = .max) throws -> (
+  func labels(of owner: Owner, prefix: String = "", after: String = "", limit: Int = .max) throws -> (
     found: [(String, Label)], last: String?
   ) {
-    let records = try store.vault.records(of: owner, kind: kind, after: after, limit: limit)
+    let records = try store.vault.records(
+      of: owner, kind: kind, startingWith: prefix, after: after, limit: limit)
     let found = records.compactMap { record in decode(record).map { (record.name, $0) } }
     return (found, records.count == limit ? records.last?.name : nil)
   }

@@ -51,10 +51,21 @@ package struct Protection: Sendable {
   }
 }
 
-extension AuthMethod {
+/// What is left of a `Presence` once it has been used.
+struct Approval {
+  let method: AuthMethod
+  /// For the audit log.
+  let how: String
+
   /// Nil unless it is this owner's presence.
-  init?(of presence: consuming Presence?, for owner: Owner) {
+  init?(_ presence: consuming Presence?, for owner: Owner) {
     guard let presence, presence.owner == owner else { return nil }
-    self = presence.method
+    (method, how) = (presence.method, presence.how)
+  }
+}
+
+package func requireValid(reuse: Int) throws {
+  guard (0...ItemLimits.reuse).contains(reuse) else {
+    throw Refusal(.invalidInput, "A reuse window is 0 to \(ItemLimits.reuse) seconds.")
   }
 }

@@ -40,7 +40,12 @@ import BiodProtocol
   package let claimant: Claimant
   /// Nil if it waits for as long as its caller does.
   package let deadline: Duration?
-  package let window: Window?
+  /// The caller's, unless it is not known or the caller passes on another's request.
+  package let session: String?
+  /// One for each item. They answer only together, and one of no length never opens.
+  package let windows: [Window]
+  /// The caller's own, where `shown` has that of the program that it helps.
+  package let pid: Int32
   /// How its user first sees it.
   package let shown: WaitingRequest
   /// Who asks and why, for the audit log.
@@ -54,14 +59,15 @@ import BiodProtocol
   package init(
     proof: Proof, refusedMethods: [AuthMethod: Refusal], standing: Standing,
     lookAgain: @escaping @Loop () async throws -> Standing, claimant: Claimant, deadline: Duration?,
-    window: Window?,
+    session: String?, windows: [Window], pid: Int32,
     shown: WaitingRequest, detail: String, isCallerStopped: @escaping @Loop () -> Bool,
     canReach: @escaping @Loop (Reader) -> Bool, tell: @escaping @Loop (Notice) -> Void
   ) {
     (self.proof, self.refusedMethods, self.standing, self.lookAgain) = (
       proof, refusedMethods, standing, lookAgain
     )
-    (self.claimant, self.deadline, self.window, self.shown) = (claimant, deadline, window, shown)
+    (self.claimant, self.deadline, self.windows, self.shown) = (claimant, deadline, windows, shown)
+    (self.session, self.pid) = (session, pid)
     (self.detail, self.isCallerStopped, self.canReach, self.tell) = (detail, isCallerStopped, canReach, tell)
   }
 

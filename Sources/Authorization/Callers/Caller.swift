@@ -32,6 +32,8 @@ import BiodStorage
   var location = Location.unknown
   private(set) var isForwarded = false
   private var agent: Caller?
+  /// The process that it says it asks for. Believing that gives it no right, and can take some away.
+  private(set) var served: Caller?
 
   /// Nil if the process has gone, or its pid now belongs to another user's.
   lazy var process: OtherProcess? = OtherProcess(pid: pid).flatMap {
@@ -84,6 +86,12 @@ import BiodStorage
   /// Says that ssh passes on these requests from another machine. It cannot be undone.
   package func markForwarded() { isForwarded = true }
 
+  /// Another user's process, or one that has gone, is passed over.
+  func serve(_ pid: Int32) {
+    let other = Caller(pid: pid, uid: uid, interface: .varlink)
+    served = other.process == nil ? nil : other
+  }
+
   /// The account that it means, if it may act for that user. A nil `name` is its own.
   func account(named name: String?) async throws -> Account {
     guard name.map({ (1...256).contains($0.utf8.count) && $0.printable == $0 }) != false else {
@@ -114,11 +122,13 @@ import BiodStorage
 
   var pamService: String? { if case .pam(let service) = interface { service } else { nil } }
 
-  var program: String {
-    process?.program.printable ?? (interface == .passkeyDevice ? "A browser or app" : "a program")
-  }
+  /// What the person ran: the caller itself, unless that only helps another program.
+  private(set) lazy var origin: Origin =
+    served?.origin ?? process.map { Origin(of: pid, running: $0.program, mayBeHelper: interface == .varlink) }
+    ?? Origin(pid: pid, program: interface == .passkeyDevice ? "A browser or app" : "a program")
 
-  var name: String { pid == 0 ? program : "\(program) (pid \(pid))" }
+  var program: String { origin.program.printable }
+  var name: String { pid == 0 ? program : "\(program) (pid \(origin.pid))" }
 
   /// For the audit log.
   func describe(reason: String? = nil) -> String {

@@ -1,5 +1,4 @@
 import BiodAuthCore
-import BiodBase64
 import BiodChallengeSigner
 import BiodEnrollment
 import BiodEventLoop
@@ -15,6 +14,8 @@ import BiodProtocol
   let credentials: CredentialStore
   let audit: AuditLog
   let clock: () -> Timestamp
+  /// Checking a key takes a thread, and no approval.
+  let checking = Gate()
 
   package func createKey(_ call: CreateKey, for caller: Caller) async throws -> KeyAnswer {
     let owner = try await approver.owner(named: call.user, for: caller)
@@ -28,8 +29,9 @@ import BiodProtocol
   package func importKey(_ call: ImportKey, for caller: Caller) async throws -> KeyAnswer {
     let owner = try await approver.owner(named: call.user, for: caller)
     try credentials.requireFinger(of: owner, for: call.policy)
+    let half = try await checking.pass { try await onOwnThread { try PrivateHalf(importing: call) } }
     let key = try signer.createKey(
-      named: call.key, for: owner, seed: Base64.standard.decode(call.seed) ?? [], purpose: .ssh,
+      named: call.key, for: owner, imported: half, purpose: call.purpose ?? .ssh,
       policy: call.policy ?? .owner, reuse: call.reuse ?? 0, detail: caller.describe())
     return KeyAnswer(key: key.info)
   }
@@ -48,7 +50,7 @@ import BiodProtocol
     var presence: Presence?
     if let reuse = call.reuse, change.lengthensWindow(of: key) {
       let intent = Intent(
-        action: "let one approval of the key \(key.name) last \(reuse) seconds", proof: proof,
+        action: "let one approval of the key \(key.name) last \(reuse.asDuration)", proof: proof,
         item: .key(key.name),
         allow: key.protection.allowUse)
       presence = try await approver.presence(of: account, for: caller, to: intent)
@@ -109,6 +111,6 @@ extension Intent {
   init(using key: StoredKey, to action: String, by proof: Proof, reason: String?) {
     self.init(
       action: action, proof: proof, reason: reason, item: .key(key.name), allow: key.protection.allowUse,
-      reuse: (key.publicKey.bytes + key.name.utf8, key.reuse))
+      reuse: [(Array("key ".utf8) + key.publicHalf.bytes + key.name.utf8, key.reuse)])
   }
 }

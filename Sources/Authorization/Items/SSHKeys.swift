@@ -1,6 +1,7 @@
 import BiodAuthCore
 import BiodChallengeSigner
 import BiodEventLoop
+import BiodPosix
 import BiodProtocol
 import BiodSodium
 
@@ -10,20 +11,25 @@ import BiodSodium
   let signer: ChallengeSigner
   let audit: AuditLog
 
-  package func sign(_ data: [UInt8], with publicKey: [UInt8], from caller: Caller, reason: String)
+  /// `blob` is the public key, or a certificate for it, and `flags` are the agent protocol's.
+  package func sign(_ data: [UInt8], with blob: [UInt8], flags: Int, from caller: Caller, reason: String)
     async throws -> [UInt8]
   {
     let account = try await approver.account(named: nil, for: caller)
-    guard let stored = try sshKeys(of: account.owner).first(where: { $0.publicKey.bytes == publicKey }) else {
-      throw Refusal(.notFound, "There is no such key.")
-    }
+    guard let stored = try sshKeys(of: account.owner).first(where: { $0.sshBlobs.contains(blob) }),
+      let publicKey = stored.publicHalf.forSSH
+    else { throw Refusal(.notFound, "There is no such key.") }
+    let algorithm = try SSHAlgorithm(for: publicKey, flags: flags)
     let action =
       "use the ssh key \(stored.name)" + (caller.isForwarded ? ", forwarded from another machine" : "")
     let request = try await approver.admission.admit(
       caller, for: account, to: Intent(using: stored, to: action, by: .finger, reason: reason))
     let presence = try await approver.presence(for: request)
     let detail = "\(presence.how), \(request.detail)"
-    let signature = try signer.release(stored, given: presence).sshSignature(of: data)
+    let key = try signer.release(stored, given: presence)
+    let sign: @Sendable () throws -> [UInt8] = { try key.sshSignature(of: data, by: algorithm) }
+    // RSA takes milliseconds, for which no login should wait.
+    let signature = try publicKey.type == .rsa ? await onOwnThread(sign) : sign()
     try audit.record(.sshSigned, user: account.owner.name, device: stored.name, detail: detail)
     return signature
   }
@@ -31,18 +37,15 @@ import BiodSodium
   /// Each key is followed by its certificates.
   package func identities(of caller: Caller) async throws -> [(name: String, blob: [UInt8])] {
     try await sshKeys(of: approver.owner(named: nil, for: caller)).flatMap { key in
-      ([key.publicKey.sshBlob] + key.certificates.map(\.blob)).map { (key.name, $0) }
+      key.sshBlobs.map { (key.name, $0) }
     }
-  }
-
-  /// The public key that `blob` is, or is the caller's certificate for.
-  package func publicKey(in blob: [UInt8], of caller: Caller) async throws -> [UInt8]? {
-    if let key = PublicKey(sshBlob: blob) { return key.bytes }
-    return try await sshKeys(of: approver.owner(named: nil, for: caller)).flatMap(\.certificates)
-      .first { $0.blob == blob }?.publicKey.bytes
   }
 
   private func sshKeys(of owner: Owner) throws -> [StoredKey] {
     try signer.keys(of: owner).filter { $0.purpose == .ssh && $0.isUsable }
   }
+}
+
+extension StoredKey {
+  fileprivate var sshBlobs: [[UInt8]] { publicHalf.forSSH.map { [$0.blob] + certificates.map(\.blob) } ?? [] }
 }

@@ -1,7 +1,9 @@
+import BiodAuthCore
 import BiodBase64
 import BiodChallengeSigner
 import BiodEnrollment
 import BiodEventLoop
+import BiodPosix
 import BiodPresence
 import BiodProtocol
 
@@ -11,64 +13,142 @@ import BiodProtocol
   let approver: Approver
   let keychain: Keychain
   let credentials: CredentialStore
+  let reads: RecentReads
 
   package func listSecrets(_ call: ListSecrets, for caller: Caller) async throws -> SecretPage {
-    try await keychain.list(of: approver.owner(named: call.user, for: caller), after: call.after)
+    try await keychain.list(
+      of: approver.owner(named: call.user, for: caller), prefix: call.prefix, after: call.after)
   }
 
   package func describeSecret(_ call: DescribeSecret, for caller: Caller) async throws -> SecretAnswer {
     SecretAnswer(
-      secret: try await keychain.info(call.name, of: approver.owner(named: call.user, for: caller)))
+      secret: try await keychain.secret(named: call.name, of: approver.owner(named: call.user, for: caller))
+        .info)
   }
 
   package func getSecret(_ call: GetSecret, for caller: Caller) async throws -> SecretValue {
-    let (account, name) = (try await approver.account(named: call.user, for: caller), call.name)
-    let protection = Protection(of: try keychain.info(name, of: account.owner))
+    call.forProcess.map(caller.serve)
+    let account = try await approver.account(named: call.user, for: caller)
+    let secret = try keychain.secret(named: call.name, of: account.owner)
     let intent = Intent(
-      action: "read the secret \(name)", proof: call.proof ?? .finger, reason: call.reason,
-      item: .secret(name),
-      allow: protection.allowUse)
+      reading: [secret], to: "read the secret \(call.name)", by: call.proof, reason: call.reason)
     let request = try await approver.admission.admit(caller, for: account, to: intent)
-    let presence: Presence? = protection.isOpen ? nil : try await approver.presence(for: request)
-    let value = try keychain.value(of: name, of: account.owner, given: presence, detail: request.detail)
-    return SecretValue(value: Base64.standard.encode(value))
+    let value = try await release([secret], for: request)[0]
+    reads.note(secret, by: request)
+    return SecretValue(value: value)
+  }
+
+  package func getSecrets(_ call: GetSecrets, for caller: Caller) async throws -> SecretValues {
+    guard (1...ItemLimits.secretsAtOnce).contains(call.names.count) else {
+      throw Refusal(.invalidInput, "One approval releases 1 to \(ItemLimits.secretsAtOnce) secrets.")
+    }
+    let account = try await approver.account(named: call.user, for: caller)
+    let secrets = try call.names.map { try keychain.secret(named: $0, of: account.owner) }
+    let intent = Intent(reading: secrets, to: call.action, by: call.proof, reason: call.reason)
+    try intent.allow(.finger)
+    try keychain.requireFitting(secrets, asVariables: call.command != nil)
+    let request = try await approver.admission.admit(caller, for: account, to: intent)
+    return SecretValues(values: try await release(secrets, for: request, running: call.command))
   }
 
   package func setSecret(_ call: SetSecret, for caller: Caller) async throws -> Nothing {
-    guard let value = Base64.standard.decode(call.value) else {
-      throw Refusal(.invalidInput, "The value must be base64.")
-    }
+    let value = try bytes(in: call.value)
     let account = try await approver.account(named: call.user, for: caller)
     guard value.count <= ItemLimits.secret else {
       throw Refusal(.invalidInput, "A secret may be \(ItemLimits.secret >> 20) MiB at most.")
     }
+    try call.reuse.map(requireValid(reuse:))
     try credentials.requireFinger(of: account.owner, for: call.policy)
-    let presence = try await presence(
+    var presence: Presence?
+    if let request = try await request(
       to: "replace", secret: call.name, of: account, by: call.proof, for: caller)
+    {
+      if try isStoringBack(value, call, request) { return Nothing() }
+      presence = try await approver.presence(for: request)
+    }
     try keychain.set(
-      value, named: call.name, policy: call.policy, for: account.owner, given: presence,
+      value, named: call.name, policy: call.policy, reuse: call.reuse, for: account.owner, given: presence,
       detail: caller.describe())
     return Nothing()
   }
 
+  /// Only a longer window asks the user. A window that is open is no answer to that.
+  package func setSecretReuse(_ call: SetSecretReuse, for caller: Caller) async throws -> SecretAnswer {
+    try requireValid(reuse: call.reuse)
+    let (account, name) = (try await approver.account(named: call.user, for: caller), call.name)
+    let secret = try keychain.secret(named: name, of: account.owner)
+    var presence: Presence?
+    if call.reuse > secret.reuse, !secret.protection.isOpen {
+      let intent = Intent(
+        action: "let one approval of the secret \(name) last \(call.reuse.asDuration)",
+        proof: call.proof ?? .finger,
+        item: .secret(name), allow: secret.protection.allowUse)
+      presence = try await approver.presence(of: account, for: caller, to: intent)
+    }
+    try keychain.setReuse(call.reuse, of: name, of: account.owner, given: presence, detail: caller.describe())
+    return SecretAnswer(secret: try keychain.secret(named: name, of: account.owner).info)
+  }
+
   package func deleteSecret(_ call: DeleteSecret, for caller: Caller) async throws -> Nothing {
+    let firstLine = try call.firstLine.map(bytes)
     let account = try await approver.account(named: call.user, for: caller)
-    let presence = try await presence(
+    var presence: Presence?
+    if let request = try await request(
       to: "delete", secret: call.name, of: account, by: call.proof, for: caller)
-    try keychain.delete(call.name, of: account.owner, given: presence, detail: caller.describe())
+    {
+      presence = try await approver.presence(for: request)
+    }
+    try keychain.delete(
+      call.name, firstLine: firstLine, of: account.owner, given: presence, detail: caller.describe())
     return Nothing()
   }
 
+  /// In base64.
+  private func release(_ secrets: [StoredSecret], for request: Request, running command: String? = nil)
+    async throws -> [String]
+  {
+    let presence: Presence? =
+      secrets.allSatisfy(\.protection.isOpen) ? nil : try await approver.presence(for: request)
+    let detail = request.detail + (command.map { ", command \($0.prefix(100))".printable } ?? "")
+    return try keychain.values(of: secrets.map(\.name), of: request.owner, given: presence, detail: detail)
+      .map(Base64.standard.encode)
+  }
+
   /// Nil if the secret is open, or not there.
-  private func presence(
+  private func request(
     to verb: String, secret name: String, of account: Account, by proof: Proof?, for caller: Caller
-  ) async throws -> Presence? {
+  ) async throws -> Request? {
     guard let protection = try keychain.protection(of: name, of: account.owner), !protection.isOpen else {
       return nil
     }
     let intent = Intent(
       action: "\(verb) the secret \(name)", proof: proof ?? .finger, item: .secret(name),
       allow: protection.allowChange)
-    return try await approver.presence(of: account, for: caller, to: intent)
+    return try await approver.admission.admit(caller, for: account, to: intent)
+  }
+
+  /// git stores a password each time that it has worked. That changes nothing, so nobody need be asked.
+  private func isStoringBack(_ value: [UInt8], _ call: SetSecret, _ request: Request) throws -> Bool {
+    guard let old = try? keychain.secret(named: call.name, of: request.owner), old.info.usable,
+      [nil, old.policy].contains(call.policy), [nil, old.reuse].contains(call.reuse)
+    else { return false }
+    return try reads.confirm(old, for: request) { try keychain.holds(value, in: old) }
+  }
+
+  private func bytes(in base64: String) throws -> [UInt8] {
+    guard let bytes = Base64.standard.decode(base64) else {
+      throw Refusal(.invalidInput, "The value must be base64.")
+    }
+    return bytes
+  }
+}
+
+extension Intent {
+  /// It takes what the strictest of them takes. A window answers only if each that is not open has one.
+  fileprivate init(reading secrets: [StoredSecret], to action: String, by proof: Proof?, reason: String?) {
+    self.init(
+      action: action, proof: proof ?? .finger, reason: reason, item: .secrets(secrets.map(\.name)),
+      allow: { method in for secret in secrets { try secret.protection.allowUse(by: method) } },
+      reuse: secrets.filter { !$0.protection.isOpen }.map { (Array("secret ".utf8) + $0.version, $0.reuse) })
   }
 }

@@ -57,12 +57,13 @@ package struct LoggedIn: Sendable {
     // gdm unlocks the screen with its login services too. The keyring is open by then.
     let opensKeyring = seat.isLoginService(caller) && seat.lockedSessions(of: owner.uid).isEmpty
     let key = try signer.key(named: ChallengeSigner.deviceKey, of: owner)
+    guard let publicKey = key.publicHalf.ed25519 else { throw key.misuse }
     let presence = try await approver.presence(for: request)
     let device = presence.device
     let password = opensKeyring ? try keyring.release(given: presence, detail: request.detail) : nil
     let challenge = try verifier.issue(to: owner.id)
     let statement = try signer.release(key, given: presence).statement(answering: challenge, at: clock())
-    let verdict = try verifier.verify(statement, from: owner.id, key: key.publicKey)
+    let verdict = try verifier.verify(statement, from: owner.id, key: publicKey)
     try store.audit.record(
       .login, user: owner.name, device: device, detail: "\(verdict.method.rawValue), \(request.detail)")
     return LoggedIn(

@@ -33,13 +33,17 @@ import BiodProtocol
     guard (intent.reason?.utf8.count ?? 0) <= 256 else {
       throw Refusal(.invalidInput, "Keep the reason under 256 bytes.")
     }
+    if let served = caller.served { try await seat.look(at: served) }
     let isLidShut = try await seat.look(at: caller.frontEnd)
     let (owner, standing) = (account.owner, standing(of: caller, for: account))
     let place = intent.place(for: caller, of: owner, isLockScreen: settings.isLockScreen(caller))
     if place == .lockScreen, seat.isAtMachine(caller, for: owner) { seat.noteLockScreen(caller, of: owner) }
     if settings.takesOnlyPassword(caller) { unnamedServices.note(caller, askingFor: owner) }
     let (refused, isTouch) = (intent.refusedMethods, intent.proof.touch != nil)
-    let shown = describe(intent, of: caller, at: place, standing, refusing: refused)
+    let session =
+      caller.isForwarded || caller.served != nil || intent.item == nil ? nil : seat.loginSession(of: caller)
+    let windows = session.map { self.windows(for: intent, of: caller, in: $0, askingFor: owner) } ?? []
+    let shown = describe(intent, of: caller, at: place, standing, refusing: refused, opens: !windows.isEmpty)
     let deadline = intent.deadline(for: caller, at: place, isApprovable: shown.approvable)
     return Request(
       proof: intent.proof, refusedMethods: refused, standing: standing,
@@ -47,7 +51,7 @@ import BiodProtocol
         try await lookAgain(at: caller, for: owner, isPatient: place == .lockScreen && isTouch)
       },
       claimant: intent.claimant(id: shown.id, for: caller, at: place, within: deadline), deadline: deadline,
-      window: window(for: intent, of: caller, askingFor: owner), shown: shown,
+      session: session, windows: windows, pid: caller.pid, shown: shown,
       detail: caller.describe(reason: intent.reason),
       isCallerStopped: { caller.isStopped },
       canReach: { [settings] in
@@ -81,7 +85,9 @@ import BiodProtocol
     if settings.takesOnlyPassword(caller) {
       return "A service that biod does not know takes only the password."
     }
-    guard seat.isAtMachine(caller.frontEnd, for: owner) else {
+    guard
+      [caller.frontEnd, caller.served].allSatisfy({ $0.map { seat.isAtMachine($0, for: owner) } != false })
+    else {
       return "Fingers and passcodes are for the person at the machine. Use your password."
     }
     if let refusal = account.refusal(at: clock()) { return refusal.description }
@@ -99,7 +105,7 @@ import BiodProtocol
   /// The request as its user sees it, with what may be typed elsewhere in the finger's place.
   private func describe(
     _ intent: Intent, of caller: Caller, at place: Claimant.Place, _ standing: Request.Standing,
-    refusing refused: [AuthMethod: Refusal]
+    refusing refused: [AuthMethod: Refusal], opens: Bool
   ) -> WaitingRequest {
     let isInDialog = if case .dialog = place { true } else { false }
     // With no dialog on its user's screen, a Varlink client must hear at once that no finger can answer.
@@ -108,23 +114,26 @@ import BiodProtocol
       || standing.passwordOnly == nil && pending.hasDialog(standing.account.owner)
     lastID += 1
     var shown = WaitingRequest(
-      id: lastID, program: caller.program, pid: caller.pid, action: intent.action.printable,
+      id: lastID, program: caller.program, pid: caller.origin.pid, action: intent.action.printable,
       item: intent.item,
       reason: intent.reason?.printable, ownPrompt: !isInDialog,
       approvable: isInDialog && canWait && refused[.password] == nil)
     if shown.approvable { shown.methods += refused[.passcode] == nil ? [.passcode, .password] : [.password] }
     shown.accounts = intent.accounts
+    shown.longestReuse = opens ? intent.reuse.map(\.seconds).max() : nil
+    shown.reuse = shown.longestReuse
     return shown
   }
 
-  /// A forwarded request neither uses a window nor opens one. Nor does one that names its finger.
-  private func window(for intent: Intent, of caller: Caller, askingFor owner: Owner) -> Request.Window? {
-    guard let (item, seconds) = intent.reuse, seconds > 0, !caller.isForwarded,
-      intent.proof.touch?.finger == nil,
-      let session = seat.loginSession(of: caller)
-    else { return nil }
+  /// A request that names its finger neither uses a window nor opens one.
+  private func windows(for intent: Intent, of caller: Caller, in session: String, askingFor owner: Owner)
+    -> [Request.Window]
+  {
+    guard intent.reuse.contains(where: { $0.seconds > 0 }), intent.proof.touch?.finger == nil else {
+      return []
+    }
     let users = [caller.uid, owner.uid] + (session == caller.kernelSession ? [caller.loginUID] : [])
-    return Request.Window(users: users, session: session, item: item, length: .seconds(seconds))
+    return intent.reuse.map { Request.Window(users: users, session: session, item: $0, length: .seconds($1)) }
   }
 }
 

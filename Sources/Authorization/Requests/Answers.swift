@@ -8,6 +8,7 @@ import BiodProtocol
   let approver: Approver
   let checker: PresenceChecker
   let pending: PendingRequests
+  let windows: ReuseWindows
   let queue: TurnQueue
 
   package func listRequests(_ call: ListRequests, for caller: Caller) async throws -> RequestList {
@@ -69,6 +70,18 @@ import BiodProtocol
   package func chooseAccount(_ call: ChooseAccount, for caller: Caller) async throws -> Nothing {
     try await pending.choose(
       call.account, for: pending.request(call.id, of: approver.owner(named: call.user, for: caller)))
+    return Nothing()
+  }
+
+  package func chooseReuse(_ call: ChooseReuse, for caller: Caller) async throws -> Nothing {
+    try await pending.choose(
+      reuse: call.seconds, for: pending.request(call.id, of: approver.owner(named: call.user, for: caller)))
+    return Nothing()
+  }
+
+  /// Takes back the approvals that are still being reused.
+  package func endReuse(_ call: EndReuse, for caller: Caller) async throws -> Nothing {
+    windows.close(ofUser: try await approver.owner(named: call.user, for: caller).uid)
     return Nothing()
   }
 

@@ -44,17 +44,24 @@ import BiodStorage
   /// `choose` is told which of a site's accounts the person means.
   func presence(for request: Request, choose: @escaping (Int) -> Void = { _ in }) async throws -> Presence {
     if let presence = try reuse(for: request, given: request.standing) { return presence }
+    if request.proof.touch?.prompt == .nobody {
+      throw request.refusedMethods[.finger] ?? request.refusedMethods[.password]
+        ?? Refusal(.approvalNeeded, "That takes your approval.")
+    }
     if let refusal = request.refusedMethods[request.proof.method], !request.shown.approvable { throw refusal }
+    let waiting = PendingRequest(request, choose: choose)
     let answer: Answer
     do {
-      answer = try await withDeadline(request.deadline) { try await self.answer(request, choose: choose) }
+      answer = try await withDeadline(request.deadline) { try await self.answer(waiting) }
     } catch {
       try record(error, of: request)
       throw error
     }
     guard let presence = answer.presence.take() else { throw CancellationError() }
-    if let window = request.window, !presence.isReused {
-      windows.open(window, keeping: try checker.keep(presence), from: presence.time)
+    if let seconds = waiting.shown.reuse, seconds > 0, !presence.isReused {
+      windows.open(
+        request.windows, atMost: .seconds(seconds), keeping: try checker.keep(presence),
+        answered: presence.time)
     }
     return presence
   }
@@ -72,9 +79,9 @@ import BiodStorage
   }
 
   /// What was typed; or else a finger, what its user does in the dialog or with biodctl, or a window that opens.
-  private func answer(_ request: Request, choose: @escaping (Int) -> Void) async throws -> Answer {
+  private func answer(_ waiting: PendingRequest) async throws -> Answer {
+    let request = waiting.request
     guard request.proof.touch != nil else { return Answer(try await checker.check(request)) }
-    let waiting = PendingRequest(request, choose: choose)
     var outcome: Result<Void, any Error> = .success(())
     defer { pending.remove(waiting, outcome) }
     do {
@@ -112,21 +119,24 @@ import BiodStorage
   }
 
   private func window(for request: Request) async throws -> Answer? {
-    guard let window = request.window else { return nil }
+    guard !request.windows.isEmpty else { return nil }
     while true {
-      let end = windows.end(of: window)
-      if end != nil, let presence = try await reuse(for: request, given: request.lookAgain()) {
+      let ends = windows.ends(of: request.windows)
+      if ends != nil, let presence = try await reuse(for: request, given: request.lookAgain()) {
         return Answer(presence)
       }
-      try await windows.waitUntilOpened(window, after: end)
+      try await windows.waitUntilOpened(request.windows, after: ends)
     }
   }
 
   /// A caller that gives a passcode or password has it checked, whether or not a window is open.
   private func reuse(for request: Request, given standing: Request.Standing) throws -> Presence? {
-    guard request.proof.touch != nil, let window = request.window, let earlier = windows.use(window) else {
-      return nil
+    guard request.proof.touch != nil else { return nil }
+    var presence: Presence?
+    for earlier in windows.use(request.windows) {
+      guard let reused = try checker.reuse(earlier, for: request, given: standing) else { return nil }
+      presence = consume reused
     }
-    return try checker.reuse(earlier, for: request, given: standing)
+    return presence
   }
 }

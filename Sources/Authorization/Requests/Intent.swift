@@ -17,8 +17,8 @@ import BiodProtocol
   /// A site's accounts.
   var accounts: [String]?
   var isFromBrowser = false
-  /// For an item that has a reuse window: what names it as it is now, and the window's length.
-  var reuse: (item: [UInt8], seconds: Int)?
+  /// For each item that it uses: what names it as it is now, and the length of its reuse window.
+  var reuse: [(item: [UInt8], seconds: Int)] = []
   var isEnrolment = false
   /// For a caller that takes notices as they are, and not as sentences.
   var hear: (@Loop (Notice) -> Void)?

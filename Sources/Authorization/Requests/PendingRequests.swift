@@ -11,7 +11,7 @@ import BiodProtocol
   /// A passcode or password that was given elsewhere, or a denial.
   let answer = Promise<Approver.Answer>()
   fileprivate let choose: (Int) -> Void
-  fileprivate var shown: WaitingRequest
+  fileprivate(set) var shown: WaitingRequest
   fileprivate var isTraced = false
   /// Why no finger can answer it.
   fileprivate(set) var obstacle: Refusal?
@@ -96,7 +96,7 @@ import BiodProtocol
 
   /// The newest that this process has made.
   func request(from caller: Caller) -> PendingRequest? {
-    entries.filter { caller.pid > 0 && $0.value.shown.pid == caller.pid }.max { $0.key < $1.key }?.value
+    entries.filter { caller.pid > 0 && $0.value.request.pid == caller.pid }.max { $0.key < $1.key }?.value
   }
 
   func choose(_ account: Int, for waiting: PendingRequest) throws {
@@ -106,6 +106,16 @@ import BiodProtocol
     }
     waiting.choose(account)
     waiting.shown.chosen = account
+    changed(waiting)
+  }
+
+  func choose(reuse seconds: Int, for waiting: PendingRequest) throws {
+    guard let longest = waiting.shown.longestReuse, (0...longest).contains(seconds) else {
+      let limit = (waiting.shown.longestReuse ?? 0).asDuration
+      throw Refusal(
+        .invalidInput, "An approval of request \(waiting.shown.id) may last for \(limit) at most.")
+    }
+    waiting.shown.reuse = seconds
     changed(waiting)
   }
 

@@ -1,12 +1,18 @@
+import BiodAgeKeys
+import BiodAgeStanzas
 import BiodAuthCore
 import BiodPresence
 import BiodProtocol
+import BiodSSH
 import BiodSodium
 
-/// Users' signing keys. A private key leaves here in one place, and only for a `Presence`.
+/// Users' keys. A private key leaves here in one place, and only for a `Presence`.
 package final class ChallengeSigner {
   /// The key that logs a user in. Their first finger or passcode makes it.
   package static let deviceKey: String = "device"
+
+  /// ssh takes a list of 256 KiB at most from an agent, and names and certificates need the rest.
+  private static let labelsLimit = 40 << 10
 
   let store: Store
   let items: ItemStore<StoredKey.Label>
@@ -27,16 +33,40 @@ package final class ChallengeSigner {
   /// Reads a key again: while the user was being asked, it may have been deleted, replaced or invalidated.
   func current(_ key: StoredKey, of owner: Owner) throws -> StoredKey {
     let current = try self.key(named: key.name, of: owner)
-    guard current.publicKey == key.publicKey else { throw items.notFound(key.name) }
+    guard current.publicHalf == key.publicHalf else { throw items.notFound(key.name) }
     return current
   }
 
-  func privateHalf(of key: StoredKey) throws -> SigningKey {
-    let kind = items.contentKind(key.policy)
-    guard let secret = try store.vault.signingKey(of: key.owner, kind: kind, name: key.name),
-      secret.publicKey == key.publicKey
-    else { throw items.tampered(key.name) }
-    return secret
+  /// Whether each stanza is for this age key. A stanza names no recipient, so the key is tried with no `Presence`,
+  /// and nothing else comes of that.
+  package func recognize(_ stanzas: ArraySlice<X25519Stanza>, asFor key: StoredKey) throws -> [Bool] {
+    try key.protection.allowUse(by: .finger)
+    guard case .age(let secret) = try privateHalf(of: key) else { throw key.misuse }
+    return try stanzas.map { try $0.fileKey(for: secret) != nil }
+  }
+
+  func privateHalf(of key: StoredKey) throws -> PrivateHalf {
+    let (owner, kind, name) = (key.owner, items.contentKind(key.policy), key.name)
+    func content() throws -> [UInt8] {
+      try store.vault.record(of: owner, kind: kind, name: name)?.content ?? []
+    }
+    let half: PrivateHalf? =
+      switch key.publicHalf {
+      case .ed25519: try store.vault.signingKey(of: owner, kind: kind, name: name).map { .ed25519($0) }
+      case .age: try AgeKey(scalar: content()).map { .age($0) }
+      case .ssh: try SSHKeyPair(blob: content()).map { .ssh($0) }
+      }
+    guard let half, half.publicHalf == key.publicHalf else { throw items.tampered(name) }
+    return half
+  }
+
+  func put(_ half: PrivateHalf, named name: String, policy: Policy, for owner: Owner) throws {
+    let kind = items.contentKind(policy)
+    switch half {
+    case .ed25519(let key): try store.vault.put(key, for: owner, kind: kind, name: name)
+    case .age(let key): try store.vault.put(key.scalar, for: owner, kind: kind, name: name)
+    case .ssh(let pair): try store.vault.put(pair.blob, for: owner, kind: kind, name: name)
+    }
   }
 
   package func key(named name: String, of owner: Owner) throws -> StoredKey {
@@ -59,32 +89,33 @@ package final class ChallengeSigner {
   /// Call this in a transaction that removes the fingers and the passcode too.
   package func removeDeviceKey(of owner: Owner) throws { try items.remove(Self.deviceKey, of: owner) }
 
-  /// With a `seed`, the key is imported.
   package func createKey(
-    named name: String, for owner: Owner, seed: [UInt8]? = nil, purpose: KeyPurpose, policy: Policy,
+    named name: String, for owner: Owner, imported: PrivateHalf? = nil, purpose: KeyPurpose, policy: Policy,
     reuse: Int, detail: String
   ) throws -> StoredKey {
     try requireUnused(name, by: owner)
     guard policy != .open else { throw Refusal(.invalidInput, "A key's policy is owner or finger.") }
     try requireValid(reuse: reuse)
-    guard try store.vault.total(of: owner, kind: items.kind).count < ItemLimits.keys else {
+    let total = try store.vault.total(of: owner, kind: items.kind)
+    guard total.count < ItemLimits.keys else {
       throw Refusal(.limitReached, "A user may have \(ItemLimits.keys) keys. Delete one first.")
     }
-    let imported = try seed.map { try newKey(from: $0, for: owner) }
+    if let half = imported?.publicHalf {
+      try requireNew(half, to: owner)
+      guard total.bytes + half.bytes.count <= Self.labelsLimit else {
+        throw Refusal(.limitReached, "ssh could not list so many large keys. Delete an RSA key first.")
+      }
+    }
     try create(
       name, for: owner, imported: imported, purpose: purpose, policy: policy, reuse: reuse, detail: detail)
     return try key(named: name, of: owner)
   }
 
   /// The agent is asked for a key by its public half, so two copies could not have two policies.
-  private func newKey(from seed: [UInt8], for owner: Owner) throws -> SigningKey {
-    guard let key = SigningKey(seed: seed) else {
-      throw Refusal(.invalidInput, "A seed is 32 bytes, in base64.")
-    }
-    if let twin = try keys(of: owner).first(where: { $0.isUsable && $0.publicKey == key.publicKey }) {
+  private func requireNew(_ half: PublicHalf, to owner: Owner) throws {
+    if let twin = try keys(of: owner).first(where: { $0.isUsable && $0.publicHalf == half }) {
       throw Refusal(.alreadyExists, "That key is here already, called \(twin.name). See: biodctl key list")
     }
-    return key
   }
 
   /// What it takes to delete this key.
@@ -99,7 +130,7 @@ package final class ChallengeSigner {
     named name: String, meaning meant: StoredKey?, given presence: consuming Presence, detail: String
   ) throws {
     let owner = presence.owner
-    guard (try? key(named: name, of: owner))?.publicKey == meant?.publicKey else {
+    guard (try? key(named: name, of: owner))?.publicHalf == meant?.publicHalf else {
       throw items.notFound(name)
     }
     try protection(ofKey: name, of: owner).allowChange(by: presence.method)
@@ -114,18 +145,18 @@ package final class ChallengeSigner {
   package func invalidateFingerKeys(of owner: Owner) throws { try items.invalidateFingerItems(of: owner) }
 
   private func create(
-    _ name: String, for owner: Owner, imported: SigningKey? = nil, purpose: KeyPurpose, policy: Policy,
+    _ name: String, for owner: Owner, imported: PrivateHalf? = nil, purpose: KeyPurpose, policy: Policy,
     reuse: Int, detail: String
   ) throws {
-    let key = imported ?? SigningKey()
+    let key = try imported ?? PrivateHalf(for: purpose)
     let label = StoredKey.Label(
-      purpose: purpose, policy: policy, reuse: reuse, publicKey: key.publicKey)
+      purpose: purpose, policy: policy, reuse: reuse, publicHalf: key.publicHalf)
     try store.durably {
       try items.put(label, named: name, for: owner)
-      try store.vault.put(key, for: owner, kind: items.contentKind(policy), name: name)
+      try put(key, named: name, policy: policy, for: owner)
       try store.audit.record(
         imported == nil ? .keyCreated : .keyImported, user: owner.name, device: name,
-        detail: "\(key.publicKey.thumbprint), \(detail)")
+        detail: "\(key.publicHalf.id), \(detail)")
     }
   }
 
@@ -134,7 +165,7 @@ package final class ChallengeSigner {
     let stored = try label.purpose == .ssh ? certificates.all(of: name, of: owner) : []
     return StoredKey(
       owner: owner, name: name, isUsable: isUsable, label: label,
-      certificates: stored.filter { $0.publicKey == label.publicKey })
+      certificates: stored.filter { $0.publicKey == label.publicHalf.forSSH })
   }
 
   func remove(_ name: String, of owner: Owner) throws {
@@ -145,12 +176,6 @@ package final class ChallengeSigner {
   func requireUnused(_ name: String, by owner: Owner) throws {
     try requireNotDevice(name)
     guard try !store.vault.has(owner, kind: items.kind, name: name) else { throw Refusal.keyExists(name) }
-  }
-
-  func requireValid(reuse: Int) throws {
-    guard (0...ItemLimits.reuse).contains(reuse) else {
-      throw Refusal(.invalidInput, "A reuse window is 0 to \(ItemLimits.reuse) seconds.")
-    }
   }
 
   func requireNotDevice(_ name: String) throws {

@@ -26,7 +26,7 @@ extension ChallengeSigner {
     try store.durably {
       try items.put(key.label, named: new, for: owner)
       if key.isUsable {
-        try store.vault.put(privateHalf(of: key), for: owner, kind: items.contentKind(key.policy), name: new)
+        try put(privateHalf(of: key), named: new, policy: key.policy, for: owner)
       }
       try remove(old, of: owner)
       try certificates.set(key.certificates, of: new, of: owner)
@@ -40,7 +40,7 @@ extension ChallengeSigner {
     try change.reuse.map(requireValid(reuse:))
     if case let certificate?? = change.certificate {
       try key.require(.ssh)
-      guard certificate.publicKey == key.publicKey else {
+      guard certificate.publicKey == key.publicHalf.forSSH else {
         throw Refusal(
           .unsuitable,
           "The certificate is for another key. Have this one signed: biodctl key show \(key.name)")
@@ -56,7 +56,7 @@ extension ChallengeSigner {
   )
     throws
   {
-    let method = AuthMethod(of: presence, for: key.owner)
+    let method = Approval(presence, for: key.owner)?.method
     let key = try current(key, of: key.owner)
     try allowChange(change, to: key, by: method)
     var (label, notes) = (key.label, method.map { [$0.rawValue] } ?? [])

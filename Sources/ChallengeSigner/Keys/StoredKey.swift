@@ -9,7 +9,7 @@ package struct StoredKey: Sendable {
     let purpose: KeyPurpose
     let policy: Policy
     var reuse: Int
-    let publicKey: PublicKey
+    let publicHalf: PublicHalf
   }
 
   package let owner: Owner
@@ -19,7 +19,7 @@ package struct StoredKey: Sendable {
   /// One from each authority, newest first.
   package let certificates: [SSHCertificate]
 
-  package var publicKey: PublicKey { label.publicKey }
+  package var publicHalf: PublicHalf { label.publicHalf }
   package var purpose: KeyPurpose { label.purpose }
   package var policy: Policy { label.policy }
   package var reuse: Int { label.reuse }
@@ -27,33 +27,44 @@ package struct StoredKey: Sendable {
 
   package var info: KeyInfo {
     KeyInfo(
-      name: name, purpose: purpose, policy: policy, reuse: reuse, usable: isUsable, jwk: publicKey.jwk,
-      pem: publicKey.pem, ssh: "\(publicKey.ssh) \(name)",
+      name: name, purpose: purpose, policy: policy, reuse: reuse, usable: isUsable,
+      jwk: publicHalf.ed25519?.jwk ?? [:],
+      pem: publicHalf.ed25519?.pem ?? "", ssh: publicHalf.forSSH.map { "\($0.line) \(name)" } ?? "",
+      age: publicHalf.recipient?.text,
       certificates: certificates.map {
         CertificateInfo(line: $0.line, authority: $0.authority, expires: $0.expires)
       })
   }
 
-  package func require(_ wanted: KeyPurpose) throws {
-    guard purpose == wanted else {
-      throw Refusal(.permissionDenied, "The key \(name) is for \(purpose.rawValue), and signs nothing else.")
-    }
+  package var misuse: Refusal {
+    Refusal(.permissionDenied, "The key \(name) is for \(purpose.rawValue), and signs nothing else.")
   }
+
+  package func require(_ wanted: KeyPurpose) throws { if purpose != wanted { throw misuse } }
 }
 
-/// Stored as the policy, 1 for ssh or else 0, the reuse window in two bytes, big-endian, and the public key.
+/// Stored as the policy, the purpose, the reuse window in two bytes, big-endian, and the public key.
 /// Every login reads it twice, and JSON cost more there than the signature.
 extension StoredKey.Label {
   init?(bytes: [UInt8]) {
-    guard let policy = Policy(byte: bytes.first), let key = PublicKey(bytes: Array(bytes.dropFirst(4))) else {
-      return nil
-    }
-    self.init(
-      purpose: bytes[1] == 1 ? .ssh : .challenge, policy: policy, reuse: Int(bytes[2]) << 8 | Int(bytes[3]),
-      publicKey: key)
+    guard bytes.count > 4, let policy = Policy(byte: bytes[0]),
+      let purpose = KeyPurpose.allCases.first(where: { $0.byte == bytes[1] }),
+      let half = PublicHalf(bytes: Array(bytes[4...]), isForAge: purpose == .age)
+    else { return nil }
+    self.init(purpose: purpose, policy: policy, reuse: Int(bytes[2]) << 8 | Int(bytes[3]), publicHalf: half)
   }
 
   var bytes: [UInt8] {
-    [policy.byte, purpose == .ssh ? 1 : 0, UInt8(reuse >> 8), UInt8(reuse & 0xff)] + publicKey.bytes
+    [policy.byte, purpose.byte, UInt8(reuse >> 8), UInt8(reuse & 0xff)] + publicHalf.bytes
+  }
+}
+
+extension KeyPurpose {
+  fileprivate var byte: UInt8 {
+    switch self {
+    case .challenge: 0
+    case .ssh: 1
+    case .age: 2
+    }
   }
 }

@@ -1,28 +1,16 @@
 import BiodAuthCore
 import BiodPresence
 import BiodProtocol
+import BiodSodium
 
 /// Users' secrets. A nil `Presence` is nobody having been asked, which is enough only for an `open` one.
 package final class Keychain {
-  private struct Label: ItemLabel {
-    let policy: Policy
-
-    init(policy: Policy) { self.policy = policy }
-
-    init?(bytes: [UInt8]) {
-      guard let policy = Policy(byte: bytes.first) else { return nil }
-      self.policy = policy
-    }
-
-    var bytes: [UInt8] { [policy.byte] }
-  }
-
   private static let pageSize = 200
   /// What needs no presence can be done without end, so only this much of it in ten minutes is audited.
   static let unattendedEntries = 100
 
   private let store: Store
-  private let items: ItemStore<Label>
+  private let items: ItemStore<StoredSecret.Label>
   /// Counted once and then kept up, so that storing a secret does not get slower with their number.
   private var usage: [Owner: (count: Int, bytes: Int)] = [:]
 
@@ -31,14 +19,14 @@ package final class Keychain {
     items = ItemStore(store: store, kind: "secret")
   }
 
-  package func info(_ name: String, of owner: Owner) throws -> SecretInfo {
+  package func secret(named name: String, of owner: Owner) throws -> StoredSecret {
     guard let label = try items.label(name, of: owner) else { throw items.notFound(name) }
-    return try info(name, label, of: owner)
+    return try secret(name, label, of: owner)
   }
 
-  package func list(of owner: Owner, after: String?) throws -> SecretPage {
-    let page = try items.labels(of: owner, after: after ?? "", limit: Self.pageSize)
-    return SecretPage(secrets: try page.found.map { try info($0, $1, of: owner) }, next: page.last)
+  package func list(of owner: Owner, prefix: String?, after: String?) throws -> SecretPage {
+    let page = try items.labels(of: owner, prefix: prefix ?? "", after: after ?? "", limit: Self.pageSize)
+    return SecretPage(secrets: try page.found.map { try secret($0, $1, of: owner).info }, next: page.last)
   }
 
   /// Nil if there is no such secret.
@@ -46,45 +34,97 @@ package final class Keychain {
     try items.protection(name, of: owner)
   }
 
-  package func value(of name: String, of owner: Owner, given presence: consuming Presence?, detail: String)
-    throws -> [UInt8]
+  /// They are read again, since they may have changed while the user was being asked. One entry audits them all.
+  package func values(
+    of names: [String], of owner: Owner, given presence: consuming Presence?, detail: String
+  )
+    throws -> [[UInt8]]
   {
-    let method = AuthMethod(of: presence, for: owner)
-    let info = try info(name, of: owner)
-    try Protection(of: info).allowUse(by: method)
-    guard
-      let value = try store.vault.record(of: owner, kind: items.contentKind(info.policy), name: name)?.content
-    else {
-      throw items.tampered(name)
+    let approval = Approval(presence, for: owner)
+    let values = try names.map { name in
+      let secret = try secret(named: name, of: owner)
+      try secret.protection.allowUse(by: approval?.method)
+      return try content(of: secret)
     }
-    try audit(.secretReleased, name, of: owner, by: method, detail)
-    return value
+    try audit(.secretReleased, names.joined(separator: ", "), of: owner, by: approval, detail)
+    return values
   }
 
-  /// A nil `policy` keeps that of the secret being overwritten, so that it is never weakened by omission.
+  /// Fails if they are too large for one answer or, `asVariables`, cannot be in an environment. It takes no
+  /// `Presence`, and tells of a value no more than that.
+  package func requireFitting(_ secrets: [StoredSecret], asVariables: Bool) throws {
+    var room = ItemLimits.secret
+    for secret in secrets {
+      var value = try content(of: secret)
+      defer { wipe(&value) }
+      room -= value.count
+      guard room >= 0 else {
+        throw Refusal(
+          .limitReached, "Together the secrets are over \(ItemLimits.secret >> 20) MiB. Ask for fewer.")
+      }
+      guard asVariables, value.contains(0) || value.count > ItemLimits.variable else { continue }
+      let fault = value.contains(0) ? "holds a NUL byte" : "is over \(ItemLimits.variable >> 10) KiB"
+      throw Refusal(
+        .unsuitable,
+        "The secret \(secret.name) \(fault), which no variable can. Pipe it in from biodctl secret get instead."
+      )
+    }
+  }
+
+  /// It takes no `Presence`, so call it only for someone who has just been given the value.
+  package func holds(_ value: [UInt8], in secret: StoredSecret) throws -> Bool {
+    try secretsMatch(value, content(of: secret))
+  }
+
+  /// What is nil stays as it is in the secret being overwritten, so that its policy is never weakened by omission.
   package func set(
-    _ value: [UInt8], named name: String, policy: Policy?, for owner: Owner,
-    given presence: consuming Presence?,
-    detail: String
+    _ value: [UInt8], named name: String, policy: Policy?, reuse: Int?, for owner: Owner,
+    given presence: consuming Presence?, detail: String
   ) throws {
-    let method = AuthMethod(of: presence, for: owner)
-    let old = try items.protection(name, of: owner)
-    try old?.allowChange(by: method)
-    let policy = policy ?? old?.policy ?? .owner
+    let approval = Approval(presence, for: owner)
+    try items.protection(name, of: owner)?.allowChange(by: approval?.method)
+    let old = try? items.label(name, of: owner)
+    let label = StoredSecret.Label(policy: policy ?? old?.policy ?? .owner, reuse: reuse ?? old?.reuse ?? 0)
+    try requireValid(reuse: label.reuse)
+    let settings = "policy \(label.policy.rawValue)" + (label.reuse > 0 ? ", reuse \(label.reuse) s" : "")
     try replaceSecret(name, of: owner) {
-      try items.put(Label(policy: policy), named: name, for: owner)
-      try store.vault.put(value, for: owner, kind: items.contentKind(policy), name: name)
-      try audit(.secretStored, name, of: owner, by: method, "policy \(policy.rawValue), \(detail)")
+      try items.put(label, named: name, for: owner)
+      try store.vault.put(value, for: owner, kind: items.contentKind(label.policy), name: name)
+      try audit(.secretStored, name, of: owner, by: approval, "\(settings), \(detail)")
     }
   }
 
-  package func delete(_ name: String, of owner: Owner, given presence: consuming Presence?, detail: String)
+  package func setReuse(
+    _ reuse: Int, of name: String, of owner: Owner, given presence: consuming Presence?, detail: String
+  )
     throws
   {
-    let method = AuthMethod(of: presence, for: owner)
+    let (approval, secret) = (Approval(presence, for: owner), try secret(named: name, of: owner))
+    try requireValid(reuse: reuse)
+    if reuse > secret.reuse { try secret.protection.allowUse(by: approval?.method) }
+    try store.durably {
+      try items.put(StoredSecret.Label(policy: secret.policy, reuse: reuse), named: name, for: owner)
+      try audit(
+        .secretChanged, name, of: owner, by: approval, "reuse \(secret.reuse) s to \(reuse) s, \(detail)")
+    }
+  }
+
+  /// With a `firstLine`, a secret that starts with another stays.
+  package func delete(
+    _ name: String, firstLine: [UInt8]?, of owner: Owner, given presence: consuming Presence?, detail: String
+  ) throws {
+    let approval = Approval(presence, for: owner)
     guard let protection = try items.protection(name, of: owner) else { throw items.notFound(name) }
-    try protection.allowChange(by: method)
-    try replaceSecret(name, of: owner) { try audit(.secretDeleted, name, of: owner, by: method, detail) }
+    try protection.allowChange(by: approval?.method)
+    if let firstLine {
+      // The answer confirms a guess, so it takes what reading takes.
+      try protection.allowUse(by: approval?.method)
+      let line = try content(of: secret(named: name, of: owner)).prefix { $0 != UInt8(ascii: "\n") }
+      guard secretsMatch(Array(line), firstLine) else {
+        throw Refusal(.notFound, "The secret \(name) has another value by now, and so stays.")
+      }
+    }
+    try replaceSecret(name, of: owner) { try audit(.secretDeleted, name, of: owner, by: approval, detail) }
   }
 
   package func fingerSecrets(of owner: Owner) throws -> [String] { try items.fingerItems(of: owner) }
@@ -130,23 +170,27 @@ package final class Keychain {
     usage[owner] = total
   }
 
-  private func info(_ name: String, _ label: Label, of owner: Owner) throws -> SecretInfo {
-    SecretInfo(name: name, policy: label.policy, usable: try items.isUsable(name, label.policy, of: owner))
+  private func secret(_ name: String, _ label: StoredSecret.Label, of owner: Owner) throws -> StoredSecret {
+    StoredSecret(
+      owner: owner, name: name, isUsable: try items.isUsable(name, label.policy, of: owner), label: label)
+  }
+
+  private func content(of secret: StoredSecret) throws -> [UInt8] {
+    let record = try store.vault.record(
+      of: secret.owner, kind: items.contentKind(secret.policy), name: secret.name)
+    guard let content = record?.content else { throw items.tampered(secret.name) }
+    return content
   }
 
   private func audit(
-    _ type: AuditType, _ name: String, of owner: Owner, by method: AuthMethod?, _ detail: String
-  ) throws {
-    guard let method else {
+    _ type: AuditType, _ name: String, of owner: Owner, by approval: Approval?, _ detail: String
+  )
+    throws
+  {
+    guard let approval else {
       return try store.audit.record(
         type, user: owner.name, detail: "\(name), \(detail)", burst: Self.unattendedEntries)
     }
-    try store.audit.record(type, user: owner.name, detail: "\(name), \(method.rawValue), \(detail)")
-  }
-}
-
-extension Protection {
-  package init(of secret: SecretInfo) {
-    self.init(item: "secret \(secret.name)", policy: secret.policy, isUsable: secret.usable)
+    try store.audit.record(type, user: owner.name, detail: "\(name), \(approval.how), \(detail)")
   }
 }

@@ -1,13 +1,12 @@
-import BiodBase64
 import BiodSodium
 import FoundationEssentials
 
 extension Biod {
-  /// Makes an Ed25519 key. It asks nothing of the user.
+  /// Makes an Ed25519 key, or for age an X25519 one. It asks nothing of the user.
   ///
   /// - Parameters:
   ///   - name: Unique among the user's keys; start it with your app's name.
-  ///   - purpose: Whether it signs statements, or for the ssh agent.
+  ///   - purpose: Whether it signs statements, signs for the ssh agent, or decrypts for age.
   ///   - policy: ``Policy/owner`` or ``Policy/finger``.
   ///   - reuseSeconds: For how long one approval also serves later requests from the same login session.
   @discardableResult
@@ -27,9 +26,9 @@ extension Biod {
     _ file: SSHKeyFile, passphrase: String? = nil, named name: String, policy: Policy = .owner,
     reuseSeconds: Int = 0
   ) async throws(Refusal) -> KeyInfo {
-    let seed = try await blocking { Base64.standard.encode(try file.seed(passphrase: passphrase)) }
-    return try await call(ImportKey(user: user, key: name, seed: seed, policy: policy, reuse: reuseSeconds))
-      .key
+    var method = ImportKey(user: user, key: name, policy: policy, reuse: reuseSeconds)
+    method.sshKey = try await blocking { try file.sshKey(passphrase: passphrase) }
+    return try await call(method).key
   }
 
   /// Gives a key another name, and ends its reuse windows. It asks nothing of the user.

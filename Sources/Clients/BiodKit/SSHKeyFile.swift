@@ -1,8 +1,10 @@
+import BiodBase64
 import BiodPosix
 import BiodSSH
 import FoundationEssentials
 
-/// OpenSSH's Ed25519 private key, for ``Biod/importKey(_:passphrase:named:policy:reuseSeconds:)``.
+/// An Ed25519, RSA or ECDSA private key, in OpenSSH's format, PEM or PKCS #8, for
+/// ``Biod/importKey(_:passphrase:named:policy:reuseSeconds:)``.
 ///
 /// Anything else is refused as ``Refusal/Kind/unsuitable``, with a sentence that says what it is.
 public struct SSHKeyFile: Sendable {
@@ -13,21 +15,24 @@ public struct SSHKeyFile: Sendable {
 
   public init(contents: Data) throws(Refusal) { key = try SSHPrivateKey(text: Array(contents)) }
 
-  public var needsPassphrase: Bool { key.seed == nil }
+  public var needsPassphrase: Bool { key.needsPassphrase }
 
-  /// ssh-keygen takes the passphrase off a copy that is only in memory. It blocks meanwhile.
-  package func seed(passphrase: String?) throws -> [UInt8] {
-    if let seed = key.seed { return seed }
-    guard let passphrase else { throw Refusal(.passwordRequired, "The key's passphrase is needed.") }
+  /// The key as `ImportKey` takes it. ssh-keygen decrypts and converts a copy that is only in memory, and this blocks
+  /// meanwhile.
+  package func sshKey(passphrase: String?) throws -> String {
+    if let pair = key.pair { return Base64.standard.encode(pair.blob) }
+    guard passphrase != nil || !needsPassphrase else {
+      throw Refusal(.passwordRequired, "The key's passphrase is needed.")
+    }
     let copy = try Descriptor.inMemory(holding: key.text)
-    let complaint = try sshKeygen(["-p", "-N", ""], on: copy, input: passphrase + "\n")
+    let complaint = try sshKeygen(["-p", "-N", ""], on: copy, input: (passphrase ?? "") + "\n")
     if complaint?.firstRange(of: "incorrect passphrase") != nil {
       throw Refusal(.wrongPassword, "That is not the key's passphrase.")
     }
     try copy.rewind()
-    guard complaint == nil, let seed = try SSHPrivateKey(text: copy.readAll(limit: sshFileLimit)).seed else {
+    guard complaint == nil, let pair = try SSHPrivateKey(text: copy.readAll(limit: sshFileLimit)).pair else {
       throw Refusal(.unsuitable, "ssh-keygen cannot open the key. It says: \(complaint?.printable ?? "")")
     }
-    return seed
+    return Base64.standard.encode(pair.blob)
   }
 }

@@ -12,8 +12,7 @@ extension WaitingRequest {
 
   /// What started the program, without the shells between: "git, in foot (pts/3)".
   package var origin: String? {
-    let shells = ["sh", "bash", "dash", "zsh", "fish", "ksh", "tcsh"]
-    var programs = startedBy.filter { !shells.contains($0) && $0 != "systemd" }
+    var programs = startedBy.filter { !OtherProcess.shells.contains($0) && $0 != "systemd" }
     if programs.isEmpty { programs = Array(startedBy.prefix(1)) }
     // git runs git.
     let distinct = programs.enumerated().filter { programs.firstIndex(of: $1) == $0 }.map(\.element)
@@ -32,6 +31,9 @@ extension WaitingRequest {
       } else if reader?.event == .touch {
         "Touch the reader to allow it" + (approvable ? ", or \(approve)" : ".")
       } else { reader?.message ?? "Waiting for the fingerprint reader" }
-    return [reason.map { "It says: \"\($0)\"" }, how].compactMap { $0?.printable }
+    let names = item.flatMap {
+      $0.kind == "secrets" && !action.hasSuffix($0.name) ? "They are: \($0.name)" : nil
+    }
+    return [names, reason.map { "It says: \"\($0)\"" }, how].compactMap { $0?.printable }
   }
 }

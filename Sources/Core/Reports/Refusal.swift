@@ -12,6 +12,8 @@ public struct Refusal: Error, CustomStringConvertible {
     case passwordOnly = "PasswordOnly"
     /// The item has the `finger` policy, and another method was offered.
     case fingerOnly = "FingerOnly"
+    /// This takes the user's approval, and the caller said that nobody was to be asked.
+    case approvalNeeded = "ApprovalNeeded"
     /// The change would invalidate, replace or remove something, and the caller has not agreed to that.
     case wouldInvalidate = "WouldInvalidate"
     /// The item has the `finger` policy, and since it was made a finger has been enrolled, or the last deleted.

@@ -1,4 +1,4 @@
-// The methods of org.biod for keys, secrets, and the requests that wait on them.
+// The methods of org.biod for keys, and for the requests that wait.
 
 package struct CreateKey: VarlinkMethod {
   package typealias Answer = KeyAnswer
@@ -20,19 +20,16 @@ package struct CreateKey: VarlinkMethod {
 
 package struct ImportKey: VarlinkMethod {
   package typealias Answer = KeyAnswer
-
   package let user: String?
   package let key: String
-  package let seed: String
   package let policy: Policy?
   package let reuse: Int?
+  package var purpose: KeyPurpose?
+  package var seed: String?
+  package var sshKey: String?
 
-  package init(user: String?, key: String, seed: String, policy: Policy?, reuse: Int?) {
-    self.user = user
-    self.key = key
-    self.seed = seed
-    self.policy = policy
-    self.reuse = reuse
+  package init(user: String?, key: String, policy: Policy?, reuse: Int?) {
+    (self.user, self.key, self.policy, self.reuse) = (user, key, policy, reuse)
   }
 }
 
@@ -122,71 +119,31 @@ package struct Sign: VarlinkMethod {
   }
 }
 
-package struct SetSecret: VarlinkMethod {
+package struct UnwrapFileKeys: VarlinkMethod {
+  package typealias Answer = FileKeys
   package let user: String?
   package let proof: Proof?
-  package let name: String
-  package let policy: Policy?
-  package let value: String
+  package let recipient: String
+  package let stanzas: String
 
-  package init(user: String?, proof: Proof?, name: String, policy: Policy?, value: String) {
-    self.user = user
-    self.proof = proof
-    self.name = name
-    self.policy = policy
-    self.value = value
+  package init(user: String?, proof: Proof?, recipient: String, stanzas: String) {
+    (self.user, self.proof, self.recipient, self.stanzas) = (user, proof, recipient, stanzas)
   }
 }
 
-package struct GetSecret: VarlinkMethod {
-  package typealias Answer = SecretValue
-
+package struct EndReuse: VarlinkMethod {
   package let user: String?
-  package let proof: Proof?
-  package let reason: String?
-  package let name: String
 
-  package init(user: String?, proof: Proof?, reason: String?, name: String) {
-    self.user = user
-    self.proof = proof
-    self.reason = reason
-    self.name = name
-  }
+  package init(user: String?) { self.user = user }
 }
 
-package struct DescribeSecret: VarlinkMethod {
-  package typealias Answer = SecretAnswer
-
+package struct ChooseReuse: VarlinkMethod {
   package let user: String?
-  package let name: String
+  package let id: Int
+  package let seconds: Int
 
-  package init(user: String?, name: String) {
-    self.user = user
-    self.name = name
-  }
-}
-
-package struct ListSecrets: VarlinkMethod {
-  package typealias Answer = SecretPage
-
-  package let user: String?
-  package let after: String?
-
-  package init(user: String?, after: String?) {
-    self.user = user
-    self.after = after
-  }
-}
-
-package struct DeleteSecret: VarlinkMethod {
-  package let user: String?
-  package let proof: Proof?
-  package let name: String
-
-  package init(user: String?, proof: Proof?, name: String) {
-    self.user = user
-    self.proof = proof
-    self.name = name
+  package init(user: String?, id: Int, seconds: Int) {
+    (self.user, self.id, self.seconds) = (user, id, seconds)
   }
 }
 

@@ -8,15 +8,17 @@ public enum Policy: String, CaseIterable, Codable, Sendable {
   case open
 }
 
-/// What a key signs. A key made for one never signs the other.
+/// What a key is for. A key made for one does nothing else.
 public enum KeyPurpose: String, CaseIterable, Codable, Sendable {
   /// Statements.
   case challenge
   /// Whatever ssh and git ask of the agent.
   case ssh
+  /// Decrypting age's files.
+  case age
 }
 
-/// An Ed25519 key, whose private half never leaves the daemon.
+/// A key, whose private half leaves the daemon only in a backup. It is Ed25519, unless it is for age or was imported.
 public struct KeyInfo: Codable, Sendable {
   public let name: String
   public let purpose: KeyPurpose
@@ -25,12 +27,14 @@ public struct KeyInfo: Codable, Sendable {
   public let reuse: Int
   /// False once a change of fingers has invalidated it.
   public let usable: Bool
-  /// The public key as a JSON Web Key.
+  /// The public key as a JSON Web Key. Empty unless the key is Ed25519.
   public let jwk: [String: String]
-  /// The public key as a SubjectPublicKeyInfo.
+  /// The public key as a SubjectPublicKeyInfo. Empty unless the key is Ed25519.
   public let pem: String
-  /// The public key as a line for `authorized_keys`.
+  /// The public key as a line for `authorized_keys`. Empty for an age key.
   public let ssh: String
+  /// An age key's recipient, which starts with `age1`.
+  public let age: String?
   /// An ssh key's certificates: one from each authority, newest first. Nil if it has none.
   public let certificates: [CertificateInfo]?
   /// The newest certificate, as in a `-cert.pub` file.
@@ -40,7 +44,7 @@ public struct KeyInfo: Codable, Sendable {
 
   package init(
     name: String, purpose: KeyPurpose, policy: Policy, reuse: Int, usable: Bool, jwk: [String: String],
-    pem: String, ssh: String, certificates: [CertificateInfo]
+    pem: String, ssh: String, age: String?, certificates: [CertificateInfo]
   ) {
     self.name = name
     self.purpose = purpose
@@ -50,6 +54,7 @@ public struct KeyInfo: Codable, Sendable {
     self.jwk = jwk
     self.pem = pem
     self.ssh = ssh
+    self.age = age
     self.certificates = certificates.isEmpty ? nil : certificates
     certificate = certificates.first?.line
     certificateExpires = certificates.first?.expires
@@ -76,12 +81,15 @@ public struct CertificateInfo: Codable, Sendable {
 public struct SecretInfo: Codable, Sendable {
   public let name: String
   public let policy: Policy
+  /// For how many seconds one approval serves the login session that got it.
+  public let reuse: Int
   /// False once a change of fingers has invalidated it.
   public let usable: Bool
 
-  package init(name: String, policy: Policy, usable: Bool) {
+  package init(name: String, policy: Policy, reuse: Int, usable: Bool) {
     self.name = name
     self.policy = policy
+    self.reuse = reuse
     self.usable = usable
   }
 }
@@ -97,7 +105,13 @@ public enum ItemLimits {
   public static let secrets: Int = 20_000
   public static let keys: Int = 256
   /// The longest reuse window, in seconds.
-  public static let reuse: Int = 300
+  public static let reuse: Int = 8 * 3600
+  /// How many secrets one approval can release. Together they may be as large as one.
+  public static let secretsAtOnce: Int = 256
+  /// The bytes in a secret for a command's environment. Linux takes 128 KiB for a variable, with its name.
+  package static let variable: Int = 127 << 10
+  /// How many of age's stanzas one call can try.
+  package static let stanzas: Int = 4096
 }
 
 package struct KeyAnswer: Codable, Sendable {
@@ -147,5 +161,26 @@ package struct SecretPage: Codable, Sendable {
   package init(secrets: [SecretInfo], next: String?) {
     self.secrets = secrets
     self.next = next
+  }
+}
+
+package struct SecretValues: Codable, Sendable {
+  package let values: [String]
+
+  package init(values: [String]) { self.values = values }
+}
+
+package struct FileKeys: Codable, Sendable {
+  package let fileKeys: [String?]
+
+  package init(fileKeys: [String?]) { self.fileKeys = fileKeys }
+}
+
+extension Int {
+  /// So many seconds, in the largest unit that fits them exactly: "90 seconds", "1 hour".
+  package var asDuration: String {
+    let (size, unit) =
+      [(3600, "hour"), (60, "minute")].first { self > 0 && self % $0.0 == 0 } ?? (1, "second")
+    return "\(self / size) \(unit)\(self == size ? "" : "s")"
   }
 }

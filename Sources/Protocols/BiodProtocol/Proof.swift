@@ -17,6 +17,9 @@ public enum Proof: Sendable {
   /// A finger, for an app that asks for it in a window of its own. The dialog stays away.
   public static let fingerAtOwnPrompt: Proof = .touch(Touch(prompt: .own))
 
+  /// Nobody is asked. Only an open reuse window answers.
+  package static let unasked: Proof = .touch(Touch(prompt: .nobody))
+
   /// How a finger is asked for.
   public struct Touch: Sendable {
     package enum Prompt: Sendable {
@@ -25,6 +28,7 @@ public enum Proof: Sendable {
       case own
       /// The caller's own, where the person can pick the request with Enter. It has no deadline.
       case terminal
+      case nobody
     }
 
     /// Nil is any.
@@ -59,13 +63,15 @@ extension Proof: Codable {
     var ownPrompt: Bool?
     var terminal: Bool?
     var picked: Bool?
+    var unasked: Bool?
   }
 
   public init(from decoder: any Decoder) throws {
     let fields = try Fields(from: decoder)
     let touch = Touch(
       finger: fields.finger, tries: fields.tries ?? 3, isOnlyMethod: fields.fingerOnly == true,
-      prompt: fields.terminal == true ? .terminal : fields.ownPrompt == true ? .own : .dialog,
+      prompt: fields.unasked == true
+        ? .nobody : fields.terminal == true ? .terminal : fields.ownPrompt == true ? .own : .dialog,
       isPicked: fields.picked == true)
     self = fields.password.map(Proof.password) ?? fields.passcode.map(Proof.passcode) ?? .touch(touch)
   }
@@ -79,7 +85,7 @@ extension Proof: Codable {
         Fields(
           finger: touch.finger, tries: touch.tries, fingerOnly: touch.isOnlyMethod,
           ownPrompt: touch.prompt != .dialog,
-          terminal: touch.prompt == .terminal, picked: touch.isPicked)
+          terminal: touch.prompt == .terminal, picked: touch.isPicked, unasked: touch.prompt == .nobody)
       }
     try fields.encode(to: encoder)
   }

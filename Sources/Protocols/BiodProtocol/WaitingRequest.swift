@@ -10,6 +10,9 @@ package struct WaitingRequest: Codable, Equatable, Sendable {
 
     package static func secret(_ name: String) -> Item { Item(kind: "secret", name: name) }
 
+    package static func secrets(_ names: [String]) -> Item {
+      Item(kind: names.count == 1 ? "secret" : "secrets", name: names.joined(separator: ", "))
+    }
     package static func site(_ name: String) -> Item { Item(kind: "site", name: name) }
   }
 
@@ -31,6 +34,8 @@ package struct WaitingRequest: Codable, Equatable, Sendable {
   package var methods: [Method] = [.finger]
   package var accounts: [String]?
   package var chosen: Int?
+  package var longestReuse: Int?
+  package var reuse: Int?
   package var startedBy: [String] = []
   package var terminal: String?
   package var reader: RequestProgress?

@@ -1,25 +1,23 @@
 import BiodBase64
 import BiodReports
-import BiodSodium
 
-/// A user's certificate for an Ed25519 key (OpenSSH's PROTOCOL.certkeys). Its signature is not checked here.
+/// A user's certificate for a key (OpenSSH's PROTOCOL.certkeys). Its signature is not checked here.
 package struct SSHCertificate: Sendable {
   package static let sizeLimit: Int = 8 << 10
   package static let damaged: Refusal = Refusal(.unsuitable, "The certificate is damaged. Get another copy.")
 
   private static let suffix = "-cert-v01@openssh.com"
-  private static let type = PublicKey.sshType + suffix
   private static let forUser = 1
 
   package let blob: [UInt8]
-  package let publicKey: PublicKey
+  package let publicKey: SSHPublicKey
   /// The fingerprint of the key that signed it, as `ssh-keygen -L` shows it.
   package let authority: String
   /// In seconds since 1970. Nil if it never does.
   package let expires: Int?
 
   /// As in a `-cert.pub` file.
-  package var line: String { Self.type + " " + Base64.standard.encode(blob) }
+  package var line: String { publicKey.type.rawValue + Self.suffix + " " + Base64.standard.encode(blob) }
 
   /// The first certificate in a file. Like OpenSSH, this passes over comments and lines that it cannot read.
   package init(text: [UInt8]) throws(Refusal) {
@@ -58,12 +56,12 @@ package struct SSHCertificate: Sendable {
   private init(from reader: inout SSHReader) throws(Refusal) {
     let start = reader.rest
     guard let type = reader.label() else { throw Self.damaged }
-    guard type == Self.type else {
-      throw Refusal(.unsuitable, "The certificate is for another key, of type \(type). biod's are Ed25519.")
-    }
+    guard type.hasSuffix(Self.suffix),
+      let keyType = SSHPublicKey.KeyType(rawValue: String(type.dropLast(Self.suffix.count)))
+    else { throw Refusal(.unsuitable, "The certificate is for another key, of type \(type).") }
     // Passed over: a nonce; a serial number; the id, principals and start; and options, extensions, a reserved
     // field and the signature.
-    guard reader.skip(strings: 1), let publicKey = reader.string().flatMap(PublicKey.init(bytes:)),
+    guard reader.skip(strings: 1), let publicKey = SSHPublicKey(keyType, from: &reader),
       reader.uint64() != nil, let holder = reader.uint32(),
       reader.skip(strings: 2), reader.uint64() != nil, let end = reader.uint64(),
       reader.skip(strings: 3), let signer = reader.string(), reader.skip(strings: 1)

@@ -22,6 +22,11 @@ package struct SSHReader {
 
   package mutating func string() -> [UInt8]? { uint32().flatMap { bytes($0) } }
 
+  mutating func strings(_ count: Int) -> [[UInt8]]? {
+    let strings = (0..<count).compactMap { _ in string() }
+    return strings.count == count ? strings : nil
+  }
+
   /// Reads past `count` strings, and says whether they were there.
   package mutating func skip(strings count: Int) -> Bool { (0..<count).allSatisfy { _ in string() != nil } }
 

@@ -22,16 +22,12 @@ package final class P256Key {
 
   /// From the private number, big-endian.
   package init(scalar: [UInt8]) throws {
-    let number = BN_bin2bn(scalar, Int32(scalar.count), BN_secure_new())
-    defer { BN_clear_free(number) }
-    try load { OSSL_PARAM_BLD_push_BN($0, Self.name("priv"), number) }
+    key = try loadKey("EC", curve: "P-256", numbers: [("priv", Number(scalar))])
   }
 
   /// From a point's x and y. It fails unless that is on the curve.
   package init(point: [UInt8]) throws {
-    try ([4] + point).withUnsafeBytes { point in
-      try load { OSSL_PARAM_BLD_push_octet_string($0, Self.name("pub"), point.baseAddress, point.count) }
-    }
+    key = try loadKey("EC", curve: "P-256", point: [4] + point)
   }
 
   deinit { EVP_PKEY_free(key) }
@@ -75,24 +71,5 @@ package final class P256Key {
     try check(EVP_PKEY_get_bn_param(key, name, &number))
     try check(BN_bn2binpad(number, &bytes, Int32(Self.size)))
     return bytes
-  }
-
-  private func load(_ push: (OpaquePointer?) -> Int32) throws {
-    let (builder, context) = (OSSL_PARAM_BLD_new(), EVP_PKEY_CTX_new_from_name(nil, "EC", nil))
-    defer {
-      OSSL_PARAM_BLD_free(builder)
-      EVP_PKEY_CTX_free(context)
-    }
-    try check(OSSL_PARAM_BLD_push_utf8_string(builder, Self.name("group"), Self.name("P-256"), 0))
-    try check(push(builder))
-    let parameters = OSSL_PARAM_BLD_to_param(builder)
-    defer { OSSL_PARAM_free(parameters) }
-    try check(EVP_PKEY_fromdata_init(context))
-    try check(EVP_PKEY_fromdata(context, &key, crypto_key_pair, parameters))
-  }
-
-  /// The builder keeps these pointers, so they must outlast the call.
-  private static func name(_ name: StaticString) -> UnsafePointer<CChar> {
-    UnsafeRawPointer(name.utf8Start).assumingMemoryBound(to: CChar.self)
   }
 }

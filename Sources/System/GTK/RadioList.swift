@@ -1,7 +1,7 @@
 import BiodCGTK
 import BiodEventLoop
 
-/// Options of which at most one is chosen. At first none is. It takes no room while it is empty.
+/// Options of which at most one is chosen. It takes no room while it is empty.
 @Loop package final class RadioList: Widget {
   package var onChoice: @Loop (Int) -> Void = { _ in }
   private var buttons: [Widget] = []
@@ -13,7 +13,7 @@ import BiodEventLoop
   }
 
   /// `width` is in characters.
-  package func show(_ titles: [String], width: Int32) {
+  package func show(_ titles: [String], chosen: Int? = nil, width: Int32) {
     for button in buttons { gtk_box_remove(c(), button.c()) }
     buttons = []
     for (index, title) in titles.enumerated() {
@@ -21,6 +21,7 @@ import BiodEventLoop
       let label = Label(title, width: width)
       withExtendedLifetime(label) { gtk_check_button_set_child(button.c(), label.c()) }
       if let first = buttons.first { gtk_check_button_set_group(button.c(), first.c()) }
+      gtk_check_button_set_active(button.c(), (index == chosen).c)
       button.on("toggled") { [weak self, weak button] in
         if let button, gtk_check_button_get_active(button.c()) != 0 { self?.onChoice(index) }
       }

@@ -16,6 +16,10 @@ package struct Failure: Error {
     status = [.invalidInput: 2, .readerUnavailable: 3, .unavailable: 3][like] ?? 1
   }
 
+  package init(_ refusal: Refusal, status: Int32) {
+    (kind, message, self.status) = (refusal.kind.rawValue, refusal.description, status)
+  }
+
   init(_ error: any Error) {
     let isBadUsage = error is Options.Mistake || error is NotText
     let refusal = error as? Refusal ?? Refusal(isBadUsage ? .invalidInput : .unavailable, "\(error)")

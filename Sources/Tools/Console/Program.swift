@@ -63,7 +63,9 @@ package struct Program: Sendable {
   }
 
   private func options(in words: [String], of command: Command) throws -> Options {
-    try Options(words, flags: command.flags + ["json", "help"], valued: command.valued + common.map(\.key))
+    try Options(
+      words, flags: command.flags + ["json", "help"], valued: command.valued + common.map(\.key),
+      endsAtOperand: command.takesCommand)
   }
 
   /// It can tell even from a command line that is wrong.
@@ -76,7 +78,7 @@ package struct Program: Sendable {
   private func start(
     _ command: Command, _ words: [String], _ prepare: (String, Invocation) throws -> Invocation
   ) throws {
-    let usage = "usage: \(name) \(command.name) \(command.syntax)".trimmed
+    let usage = "usage: \(name) \(command.name) \(command.syntax)".trimmed + command.ending
     let options: Options
     do { options = try self.options(in: words, of: command) } catch {
       throw Refusal(.invalidInput, "\(error); \(usage)")
@@ -90,7 +92,8 @@ package struct Program: Sendable {
 
   private func help(_ command: Command) -> String {
     let sections = [
-      "Usage: \(name) \(command.name) \(command.syntax)".trimmed + commonSyntax, command.summary + ".",
+      "Usage: \(name) \(command.name) \(command.syntax)".trimmed + commonSyntax + command.ending,
+      command.summary + ".",
       command.details, "Examples:\n" + command.examples.map { "  " + $0 }.joined(separator: "\n"),
     ]
     return sections.filter { !$0.isEmpty }.joined(separator: "\n\n") + "\n"

@@ -65,3 +65,16 @@ extension Invocation {
     }
   }
 }
+
+extension Invocation {
+  /// In order of name.
+  package func secrets(startingWith prefix: String) throws -> [SecretInfo] {
+    var page = try call(ListSecrets(user: user, prefix: prefix, after: nil))
+    var secrets = page.secrets
+    while let next = page.next {
+      page = try call(ListSecrets(user: user, prefix: prefix, after: next))
+      secrets += page.secrets
+    }
+    return secrets
+  }
+}

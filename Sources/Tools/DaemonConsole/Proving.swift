@@ -18,6 +18,19 @@ extension Invocation {
       to: action, byTyping: policy != .finger || changing, byPasscode: policy != .finger, attempt)
   }
 
+  /// Tries with nobody asked, so that an open reuse window leaves the terminal alone. If that does not do, `ask` gets
+  /// the policy that applies.
+  package func unasked<Answer>(_ attempt: (Proof) throws -> Answer, else ask: (Policy) throws -> Answer)
+    throws
+    -> Answer
+  {
+    do { return try attempt(.unasked) } catch let refusal as Refusal
+      where [.approvalNeeded, .fingerOnly].contains(refusal.kind)
+    {
+      return try ask(refusal.kind == .fingerOnly ? .finger : .owner)
+    }
+  }
+
   /// Runs `attempt` with the method that `--with` names, or with each in turn until one is accepted. `request` is
   /// for a command that answers another's.
   package func withProof<Answer>(

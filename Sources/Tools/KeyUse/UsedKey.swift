@@ -7,12 +7,12 @@ import BiodSodium
 struct UsedKey: Equatable, Sendable {
   /// Its name when `line` was written.
   let name: String
-  private let publicKey: PublicKey
+  private let publicKey: SSHPublicKey
 
   /// Takes a line of `authorized_keys`.
   init?(line: String) {
     let words = line.trimmed.split(separator: " ", maxSplits: 2).map(String.init)
-    guard words.count >= 2, let key = Base64.standard.decode(words[1]).flatMap(PublicKey.init(sshBlob:))
+    guard words.count >= 2, let key = Base64.standard.decode(words[1]).flatMap(SSHPublicKey.init(blob:))
     else { return nil }
     (publicKey, name) = (key, words.dropFirst(2).first ?? "")
   }
@@ -29,11 +29,11 @@ struct UsedKey: Equatable, Sendable {
   }
 
   /// The names of its files begin with this.
-  var id: String { publicKey.thumbprint }
-  var publicHalf: String { publicKey.ssh }
+  var id: String { publicKey.ed25519?.thumbprint ?? Base64.url.encode(sha256(publicKey.blob)) }
+  var publicHalf: String { publicKey.line }
   var line: String { publicHalf + " " + name }
   var signingKey: String { "key::" + line }
-  var fingerprint: String { sshFingerprint(of: publicKey.sshBlob) }
+  var fingerprint: String { sshFingerprint(of: publicKey.blob) }
 
   static func == (one: UsedKey, other: UsedKey) -> Bool { one.publicKey == other.publicKey }
 }

@@ -6,7 +6,7 @@ import BiodProtocol
 extension Invocation {
   private static let changingCredentials: Set<String> = [
     "enroll", "delete", "passcode set", "passcode remove", "keyring set", "key create", "key import",
-    "secret set", "passkey enable", "passkey disable",
+    "secret set", "secret import", "passkey enable", "passkey disable",
   ]
 
   /// Who became root through sudo, run0 (which sets sudo's variables), doas or pkexec.

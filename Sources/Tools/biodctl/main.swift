@@ -7,9 +7,8 @@ let program = Program(
     .status, .doctor, .enroll, .delete, .verify, .unlock, .passcodeSet, .passcodeRemove, .keyringSet, .sign,
     .keyCreate,
     .keyImport, .keyList, .keyShow, .keyRename, .keySet, .keyUse, .keyUnuse, .keyDelete, .secretSet,
-    .secretGet,
-    .secretList,
-    .secretDelete, .passkeyEnable, .passkeyDisable, .passkeyList, .passkeyDelete, .agent, .approve,
+    .secretImport, .secretGet, .secretList, .secretReuse, .secretDelete, .run, .lock,
+    .passkeyEnable, .passkeyDisable, .passkeyList, .passkeyDelete, .agent, .approve,
     .deny, .audit, .auditVerify, .auditPrune, .forget, .retire, .reassign, .importFprintd,
     .removeFprintdPrints,
     .chipList,
@@ -27,7 +26,9 @@ let program = Program(
     """)
 
 program.reportingFailure {
-  let words = try ThisProcess.arguments()
+  // `run` passes its command's words on as they are.
+  let mended = ThisProcess.rawArguments.map { String(decoding: $0, as: UTF8.self) }
+  let words = try mended.first == "run" ? mended : ThisProcess.arguments()
   if let alias = FprintdAlias(rawValue: ThisProcess.calledAs) { return try alias.run(words) }
   if words.first?.lowercased() == "account" { try Command.handOver(Array(words.dropFirst())) }
   if words.prefix(2) == ["help", "account"] { try Command.handOver(words.dropFirst(2) + ["--help"]) }

@@ -49,13 +49,12 @@ import BiodSodium
       return [Message.identitiesAnswer.rawValue] + [UInt8](uint32: identities.count)
         + identities.flatMap { SSHWriter.string($0.blob) + SSHWriter.string($0.name) }
     case .signRequest:
-      // The flags, which come last, choose a hash for RSA. Like OpenSSH's agent, this only requires them.
-      guard let blob = message.string(), let data = message.string(), message.uint32() != nil,
-        let key = try await keys.publicKey(in: blob, of: caller)
-      else { return nil }
-      let signature = try await keys.sign(data, with: key, from: caller, reason: reason(for: data))
-      return [Message.signResponse.rawValue]
-        + SSHWriter.string(PublicKey.sshBlob(ofSignature: signature))
+      guard let blob = message.string(), let data = message.string(), let flags = message.uint32() else {
+        return nil
+      }
+      let signature = try await keys.sign(
+        data, with: blob, flags: flags, from: caller, reason: reason(for: data))
+      return [Message.signResponse.rawValue] + SSHWriter.string(signature)
     case .extensionRequest:
       guard message.string() == Array("session-bind@openssh.com".utf8) else { return nil }
       return bind(message, caller)

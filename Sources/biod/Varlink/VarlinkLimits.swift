@@ -3,7 +3,7 @@ import BiodProtocol
 /// Limits on a call that are checked on its bytes, before any of it becomes a `String`. Comparing or hashing a
 /// run of accents takes quadratic time, and decoding takes long over many small values.
 enum VarlinkLimits {
-  /// Of a call, without the base64 of a secret or a print.
+  /// Of a call, without the base64 of a secret, a print or age's stanzas.
   private static let size = 16 << 10
   /// Of its bytes outside ASCII. An escape with `\u` counts as two.
   private static let wideBytes = 4 << 10
@@ -44,14 +44,16 @@ enum VarlinkLimits {
     return true
   }
 
-  /// The size of the string that lies across the middle of the call, if that is its `value` or `print`.
+  /// The size of the string that lies across the middle of the call, if that is one of those.
   private static func base64Size(in call: [UInt8]) -> Int {
     let middle = call.count / 2
     guard let start = call[..<middle].lastIndex(of: quote), let end = call[middle...].firstIndex(of: quote)
     else {
       return 0
     }
-    let key = call[..<start].suffix(64).filter { $0 > UInt8(ascii: " ") }.suffix(8)
-    return [#""value":"#, #""print":"#].contains { $0.utf8.elementsEqual(key) } ? end - start : 0
+    let key = call[..<start].suffix(64).filter { $0 > UInt8(ascii: " ") }
+    return ["value", "print", "stanzas", "firstLine"].contains {
+      key.reversed().starts(with: "\"\($0)\":".utf8.reversed())
+    } ? end - start : 0
   }
 }

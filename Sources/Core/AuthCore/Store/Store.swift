@@ -22,6 +22,7 @@ package struct SealedStore {
     // From here on the log may be pruned, or be under several keys. Version 1 would take either for tampering.
     "INSERT OR IGNORE INTO anchor SELECT 'audit held', x'' WHERE EXISTS (SELECT 1 FROM audit)",
     // From here on an owner may be retired, and a `Sweep` be under way. Version 2 would undo or lose either.
+    // Keys may be other than Ed25519, which it would take for tampering.
     "CREATE TABLE IF NOT EXISTS local_account (name TEXT PRIMARY KEY) WITHOUT ROWID",
   ]
 

@@ -37,17 +37,18 @@ package final class Vault {
     self.audit = audit
   }
 
-  /// In order of name, from the first that is after `after`.
-  package func records(of owner: Owner, kind: String, after: String = "", limit: Int = .max) throws
-    -> [Record]
-  {
-    try records(
-      of: owner, kind: kind, "name > ? ORDER BY name LIMIT ?", [.text(after), .integer(Int64(limit))])
-  }
-
-  /// Those whose names are `prefix` and then ASCII.
-  package func records(of owner: Owner, kind: String, startingWith prefix: String) throws -> [Record] {
-    try records(of: owner, kind: kind, "name > ? AND name < ?", [.text(prefix), .text(prefix + "\u{7f}")])
+  /// Those whose names start with `prefix`, in order of name, from the first that is after `after`.
+  package func records(
+    of owner: Owner, kind: String, startingWith prefix: String = "", after: String = "", limit: Int = .max
+  ) throws -> [Record] {
+    let (order, count) = (" ORDER BY name LIMIT ?", Value.integer(Int64(limit)))
+    guard !prefix.isEmpty else {
+      return try records(of: owner, kind: kind, "name > ?" + order, [.text(after), count])
+    }
+    let start = after.utf8.lexicographicallyPrecedes(prefix.utf8) ? (">=", prefix) : (">", after)
+    return try records(
+      of: owner, kind: kind, "name \(start.0) ? AND name < ?" + order,
+      [.text(start.1), .text(prefix + "\u{10ffff}"), count])
   }
 
   private func records(of owner: Owner, kind: String, _ condition: String, _ values: [Value]) throws

@@ -28,6 +28,13 @@ extension Descriptor {
   /// Whether this is a terminal, with this process in its foreground.
   package var isInForeground: Bool { tcgetpgrp(number) == getpgrp() }
 
+  /// False while another prompt, or a program such as an editor, has this terminal.
+  package var isEchoingLines: Bool {
+    var settings = termios()
+    let wanted = tcflag_t(ECHO | ICANON)
+    return tcgetattr(number, &settings) == 0 && settings.c_lflag & wanted == wanted
+  }
+
   /// One line without its LF or CRLF, or nil at the end of input. It reads nothing past the line.
   package func readLine(limit: Int = 1024) throws -> String? {
     var line: [UInt8] = []
@@ -46,6 +53,13 @@ extension Descriptor {
   /// For prompts when standard input carries something else. Nil if this process has none.
   package static func controllingTerminal() -> Descriptor? {
     try? Descriptor(path: "/dev/tty", flags: O_RDWR)
+  }
+
+  /// Another process's terminal, to write to. Nil if that is no terminal.
+  package static func terminal(at path: String) -> Descriptor? {
+    (try? Descriptor(path: path, flags: O_WRONLY | O_NOCTTY | O_NONBLOCK)).flatMap {
+      $0.isTerminal ? $0 : nil
+    }
   }
 
   /// Prompts on `screen` and reads a line from this terminal, without echo. With `refusingMore`, further

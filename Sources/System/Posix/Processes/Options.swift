@@ -8,16 +8,21 @@ package struct Options: Sendable {
   }
 
   package let operands: [String]
-  private let values: [String: String]
+  private let values: [String: [String]]
 
   /// `flags` stand alone, and each of `valued` takes a value. Those in `short` also go by their first letter.
-  package init(_ words: [String], flags: [String], valued: [String], short: [String] = ["help"])
+  /// With `endsAtOperand`, all from the first operand on is operands.
+  package init(
+    _ words: [String], flags: [String], valued: [String], short: [String] = ["help"],
+    endsAtOperand: Bool = false
+  )
     throws(Mistake)
   {
     let names = flags + valued
     let short = short.filter(names.contains)
     // "-" returns operands in place, as code 1; ":" tells a missing value from an unknown option.
-    let letters = "-:" + short.map { $0.prefix(1) + (valued.contains($0) ? ":" : "") }.joined()
+    let letters =
+      (endsAtOperand ? "+:" : "-:") + short.map { $0.prefix(1) + (valued.contains($0) ? ":" : "") }.joined()
     var argv = ([""] + words).map { strdup($0) }
     let cNames = names.map { strdup($0) }
     defer { for string in argv + cNames { free(string) } }
@@ -26,7 +31,7 @@ package struct Options: Sendable {
       option(name: name, has_arg: index < flags.count ? 0 : 1, flag: nil, val: firstCode + Int32(index))
     }
     var operands: [String] = []
-    var values: [String: String] = [:]
+    var values: [String: [String]] = [:]
     linux_getopt_restart()
     while true {
       let word = String((words.dropFirst(max(Int(linux_optind()), 1) - 1).first ?? "").prefix(40))
@@ -38,18 +43,20 @@ package struct Options: Sendable {
         self.values = values
         return
       case 1: operands.append(value)
-      case firstCode...: values[names[Int(code - firstCode)]] = value
+      case firstCode...: values[names[Int(code - firstCode)], default: []].append(value)
       case Int32(UInt8(ascii: ":")): throw Mistake(description: "\(word) needs a value")
       default:
         guard let name = short.first(where: { $0.utf8.first.map(Int32.init) == code }) else {
           throw Mistake(description: "\(word) is not an option here; if it is a value, put -- before it")
         }
-        values[name] = value
+        values[name, default: []].append(value)
       }
     }
   }
 
-  package subscript(name: String) -> String? { values[name] }
+  /// The last that was given.
+  package subscript(name: String) -> String? { values[name]?.last }
+  package func all(_ name: String) -> [String] { values[name] ?? [] }
 
   package func has(_ flag: String) -> Bool { values[flag] != nil }
 }

@@ -62,6 +62,30 @@ package struct OtherProcess: Sendable {
     return (programs, device == 0 ? nil : terminalName(device))
   }
 
+  package static let shells: [String] = ["sh", "bash", "dash", "zsh", "fish", "ksh", "tcsh"]
+
+  /// The nearest program or script above a process, in the same job. Shells that run no script are passed over.
+  package static func starter(of pid: Int32) -> (pid: Int32, program: String)? {
+    let job = statistic(2, of: pid)
+    var child = pid
+    for _ in 1...16 {
+      guard let parent = statistic(1, of: child).map(Int32.init(clamping:)), statistic(2, of: parent) == job,
+        let program = OtherProcess(pid: parent)?.program
+      else { return nil }
+      if let name = shells.contains(program) ? script(of: parent) : program { return (parent, name) }
+      child = parent
+    }
+    return nil
+  }
+
+  /// The kernel names a process for its script, unless `env` started the shell; bash keeps its script open as 255.
+  /// The command line would say too, but its process can make a read of it hang.
+  private static func script(of pid: Int32) -> String? {
+    if let name = (try? Files.text("/proc/\(pid)/comm"))?.trimmed, !shells.contains(name) { return name }
+    let path = Files.linkTarget("/proc/\(pid)/fd/255")
+    return path?.hasPrefix("/dev/") == false ? path?.split(separator: "/").last.map(String.init) : nil
+  }
+
   /// proc(5) gives the bits of the number, and the kernel's devices.txt the names.
   private static func terminalName(_ device: UInt64) -> String {
     let (major, minor) = (device >> 8 & 0xfff, device & 0xff | device >> 12 & 0xfff00)

@@ -6,7 +6,7 @@ package struct Subprocess {
   /// Where the program that `run` starts finds `file`.
   package static let filePath: String = "/proc/self/fd/3"
 
-  private let pid: pid_t
+  let pid: pid_t
 
   /// Its descriptors, from 0 up, are `descriptors`; for nil, it keeps this process's. A detached one has no terminal.
   init(_ command: [String], descriptors: [Descriptor?], isDetached: Bool = false) throws(SystemError) {

@@ -14,6 +14,7 @@ let argumentKeeper: @convention(c) (Int32, UnsafePointer<UnsafePointer<CChar>>?)
 
 package enum ThisProcess {
   package static let effectiveUID: UInt32 = geteuid()
+  package static var pid: Int32 { getpid() }
 
   /// The last part of the path by which this program was started.
   package static var calledAs: String {

@@ -16,7 +16,7 @@ fi
 status=$?
 
 undo=$(dirname "$0")/git-undo
-if grep -os 'AAAAC3[^ ]*' -- "$file" | grep -qsFf - -- "$undo"; then
+if grep -os 'AAAA[^ ]*' -- "$file" | grep -qsFf - -- "$undo"; then
   cat >&2 <<ADVICE
 git is set to sign with a key of biod's, but biod is not running or no longer has that key.
 The setting is user.signingkey in $(git config --show-origin user.signingkey | cut -f 1 | sed 's/^file://').

@@ -5,7 +5,7 @@ stem=$(dirname "$0")/$2
 key=$(cut -d ' ' -f 2 "$stem.pub")
 # The agent lists each key's certificates after it.
 held=$(SSH_AUTH_SOCK=$1 ssh-add -L 2>/dev/null |
-  awk -v key="$key" '$1 == "ssh-ed25519" { its = $2 == key } its { print $2 }')
+  awk -v key="$key" '$1 !~ /-cert-/ { its = $2 == key } its { print $2 }')
 [ -n "$held" ] || exit 1
 
 # Other runs of ssh may be reading the file.
@@ -18,7 +18,7 @@ umask 077
 number=0 settings=
 for certificate in ${held#"$key"}; do
   number=$((number + 1))
-  save "$stem.$number-cert.pub" "ssh-ed25519-cert-v01@openssh.com $certificate"
+  save "$stem.$number-cert.pub" "$(cut -d ' ' -f 1 "$stem.pub")-cert-v01@openssh.com $certificate"
   settings="$settings
 IdentityFile \"$stem.$number-cert.pub\""
 done

@@ -29,6 +29,10 @@ import BiodKit
       guard let id = shown?.id else { return }
       Loop.spawn { [biod] in _ = try? await biod.call(ChooseAccount(user: nil, id: id, account: account)) }
     }
+    view.reuse.onChoice = { [self] index in
+      guard let id = shown?.id, let seconds = shown?.reuseChoices.dropFirst(index).first else { return }
+      Loop.spawn { [biod] in _ = try? await biod.call(ChooseReuse(user: nil, id: id, seconds: seconds)) }
+    }
     view.listen.onClick { [self] in pick(shown) }
     view.cancel.onClick { [self] in deny([shown].compactMap { $0 }) }
     view.cancelAll.onClick { [self] in deny(waiting) }

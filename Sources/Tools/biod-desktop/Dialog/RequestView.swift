@@ -12,6 +12,7 @@ import BiodPosix
   let cancelAll = Button("Cancel All").styled("flat")
   let approve = Button("Approve").styled("suggested-action")
   let accounts = RadioList().named("Account")
+  let reuse = RadioList().named("Allow")
   private let picture = FingerprintPicture(side: 72)
   private let heading = Label(width: 24, centred: true).styled("title-2")
   private let facts = (0..<5).map { _ in
@@ -25,9 +26,11 @@ import BiodPosix
   init() {
     let card = Widget.grid(facts.map { [$0.name, $0.value] }).styled("card", "facts")
     queue = .line(spacing: 6, [others, cancelAll])
-    let story = Widget.column(spacing: 12, [picture.widget.named("Fingerprint"), heading, card, accounts])
-      .styled(
-        "dialog-content")
+    let story = Widget.column(
+      spacing: 12, [picture.widget.named("Fingerprint"), heading, card, accounts, reuse]
+    )
+    .styled(
+      "dialog-content")
     let buttons = Widget.line(spacing: 12, evenly: true, [cancel, approve])
     let answers = Widget.column(spacing: 12, [reader, listen, field, message, buttons, queue]).styled(
       "dialog-buttons")
@@ -71,6 +74,10 @@ import BiodPosix
   /// Makes ready for another request.
   func reset(for request: WaitingRequest) {
     accounts.show(request.accounts.flatMap { $0.count > 1 ? $0.map(\.printable) : nil } ?? [], width: 30)
+    let choices = request.reuseChoices
+    reuse.show(
+      choices.map { $0 == 0 ? "Allow this time only" : "Allow for \($0.asDuration)" },
+      chosen: choices.firstIndex { $0 == request.reuse }, width: 30)
     field.text = ""
     field.conceal()
     say("")
@@ -108,5 +115,12 @@ import BiodPosix
     return (
       advice.message + (count > 1 ? " (\(count) \(what))" : ""), advice.event == .miss ? .error : .warning
     )
+  }
+}
+
+extension WaitingRequest {
+  /// In seconds. There are none unless the approval can be reused.
+  var reuseChoices: [Int] {
+    longestReuse.map { longest in [0, 300, 3600].filter { $0 < longest } + [longest] } ?? []
   }
 }

@@ -26,7 +26,9 @@ import FoundationEssentials
 
   func create() async -> String? {
     let (name, policy, reuse) = (Field(), Self.policyChoice(), Self.reuseChoice())
-    let purpose = Choice<KeyPurpose>([("ssh and git", .ssh), ("Signing in to an app or service", .challenge)])
+    let purpose = Choice<KeyPurpose>([
+      ("ssh and git", .ssh), ("Signing in to an app or service", .challenge), ("Decrypting with age", .age),
+    ])
     let sheet = Sheet(
       "Create a key", verb: "Create", over: window,
       inputs: [("Name", name), ("For", purpose), ("Released by", policy), ("Asks again", reuse)])
@@ -189,8 +191,8 @@ import FoundationEssentials
   }
 
   private static func reuseChoice(_ present: Int = 0) -> Choice<Int> {
-    let seconds = Set([0, 10, 60, ItemLimits.reuse, present]).sorted()
-    return Choice(seconds.map { ($0 == 0 ? "Every time" : "After \($0) seconds", $0) }, selected: present)
+    let seconds = Set([0, 10, 60, 300, 3600, ItemLimits.reuse, present]).sorted()
+    return Choice(seconds.map { ($0 == 0 ? "Every time" : "After \($0.asDuration)", $0) }, selected: present)
   }
 }
 

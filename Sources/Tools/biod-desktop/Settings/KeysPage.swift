@@ -32,7 +32,7 @@ import BiodPosix
     let copy = Row.Action("Copy the public key of \(name)", icon: Icon.copy) { [self] in
       // The row may be older than a key that was made again under its name.
       guard let key = try? await biod.key(named: key.name) else { return await refresh() }
-      window.copyToClipboard(key.purpose == .ssh ? key.ssh : key.pem)
+      window.copyToClipboard(key.purpose == .ssh ? key.ssh : key.age ?? key.pem)
       window.toast("Copied the public key")
     }
     let edit = Row.Action("Edit the key \(name)", icon: "document-edit-symbolic") { [self] in
@@ -49,7 +49,7 @@ import BiodPosix
     }
     let notes = [
       places.map { "Used for " + $0.notes.joined(separator: ", ").printable }
-        ?? (key.purpose == .ssh ? "For ssh and git" : "For signing in"),
+        ?? (key.purpose == .ssh ? "For ssh and git" : key.purpose == .age ? "For age" : "For signing in"),
       key.policy == .owner ? nil : key.policy.title,
       key.reuse > 0 ? "Reused for \(key.reuse) s" : nil,
       key.certificates.map { $0.count == 1 ? "Has a certificate" : "Has \($0.count) certificates" },

@@ -1,18 +1,24 @@
+import BiodAgeKeys
 import BiodBase64
 import BiodConsole
 import BiodDaemonConsole
 import BiodKit
 import BiodPosix
+import FoundationEssentials
 
 extension Command {
   static let keyImport = Command(
     name: "key import", syntax: "NAME FILE [--policy owner|finger] [--reuse SECONDS]",
-    summary: "Bring in an ssh key that servers already know",
+    summary: "Bring in an ssh key or an age identity that you have",
     details: """
-      FILE is OpenSSH's Ed25519 private key, and is left as it is. If it has a passphrase, that is read as a
-      password is. The options are those of key create.
+      FILE is an Ed25519, RSA or ECDSA private key, in OpenSSH's format, PEM or PKCS#8; or a file with one age
+      identity. It is left as it is. If it has a passphrase, that is read as a password is. The options are those
+      of key create.
       """,
-    examples: ["biodctl key import work ~/.ssh/id_ed25519 --reuse 60"], operands: 2...2,
+    examples: [
+      "biodctl key import work ~/.ssh/id_ed25519 --reuse 60",
+      "biodctl key import sops ~/.config/sops/age/keys.txt",
+    ], operands: 2...2,
     valued: ["policy", "reuse"]
   ) { run in
     let (name, path) = (run.options.operands[0], run.options.operands[1])
@@ -22,10 +28,18 @@ extension Command {
     // Before the passphrase, so that nobody types it in vain.
     guard (try? run.call(GetKey(user: run.user, key: name))) == nil else { throw Refusal.keyExists(name) }
     try ThisProcess.keepSecrets()
-    let seed = Base64.standard.encode(try run.seed(of: SSHKeyFile(path: path)))
-    let key = try run.call(ImportKey(user: run.user, key: name, seed: seed, policy: policy, reuse: reuse)).key
-    say("\(path) is as it was, and signs with no touch for as long as you keep it.")
-    try run.finish(key, [key.ssh])
+    var method = ImportKey(user: run.user, key: name, policy: policy, reuse: reuse)
+    let file = try readSSHFile(path)
+    if let key = try AgeKey(file: file) {
+      (method.purpose, method.seed) = (.age, Base64.standard.encode(key.scalar))
+    } else {
+      method.sshKey = try run.sshKey(in: SSHKeyFile(contents: Data(file)))
+    }
+    let key = try run.call(method).key
+    say(
+      "\(path) is as it was, and \(key.age == nil ? "signs" : "decrypts") with no touch for as long as you keep it."
+    )
+    try run.finish(key, [key.age ?? key.ssh])
   }
 
   static let keyRename = Command(
@@ -67,9 +81,9 @@ extension Command {
 }
 
 extension Invocation {
-  fileprivate func seed(of file: SSHKeyFile) throws -> [UInt8] {
+  fileprivate func sshKey(in file: SSHKeyFile) throws -> String {
     try withThreeTries(after: .wrongPassword) {
-      try file.seed(passphrase: file.needsPassphrase ? requireSecret("The key's passphrase") : nil)
+      try file.sshKey(passphrase: file.needsPassphrase ? requireSecret("The key's passphrase") : nil)
     }
   }
 }

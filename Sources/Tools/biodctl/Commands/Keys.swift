@@ -1,3 +1,4 @@
+import BiodAgeKeys
 import BiodConsole
 import BiodDaemonConsole
 import BiodKeyUse
@@ -28,12 +29,12 @@ extension Command {
   }
 
   static let keyCreate = Command(
-    name: "key create", syntax: "NAME [--for challenge|ssh] [--policy owner|finger] [--reuse SECONDS]",
+    name: "key create", syntax: "NAME [--for challenge|ssh|age] [--policy owner|finger] [--reuse SECONDS]",
     summary: "Make a key, and print its public half",
     details: """
       An owner key (the default) is released by finger, passcode or password. A finger key is released only
       by a finger, and is lost for good when another finger is enrolled or the last is deleted. With --reuse,
-      one approval serves the same login session for up to 300 seconds, or until the screen locks.
+      one approval serves the same login session for up to 28800 seconds (eight hours), or until the screen locks.
       """,
     examples: ["biodctl key create github --for ssh --reuse 60", "biodctl key create bank --policy finger"],
     operands: 1...1, valued: ["for", "policy", "reuse"]
@@ -44,7 +45,7 @@ extension Command {
         policy: run.choice("policy", among: [.owner, .finger]),
         reuse: run.number("reuse"))
     ).key
-    try run.finish(key, [key.purpose == .ssh ? key.ssh : run.json(key.jwk)])
+    try run.finish(key, [key.purpose == .challenge ? run.json(key.jwk) : key.age ?? key.ssh])
   }
 
   static let keyList = Command(
@@ -63,17 +64,29 @@ extension Command {
   }
 
   static let keyShow = Command(
-    name: "key show", syntax: "[NAME] [--format jwk|pem|ssh]", summary: "Print the public half of a key",
-    details:
-      "Your first finger or passcode makes the key called device. The format is jwk, or ssh for an ssh key.",
+    name: "key show", syntax: "[NAME] [--format jwk|pem|ssh|age|age-identity]",
+    summary: "Print the public half of a key",
+    details: """
+      Your first finger or passcode makes the key called device. The format is jwk, or ssh or age for a key that is
+      for those. An age-identity goes in age's file of identities; it only names the key, and is no secret.
+      """,
     examples: ["biodctl key show device", "biodctl key show github --format ssh"], operands: 0...1,
     valued: ["format"]
   ) { run in
     let asked: KeyFormat? = try run.choice("format")
     let key = try run.call(GetKey(user: run.user, key: run.options.operands.first ?? "device")).key
-    let format = asked ?? (key.purpose == .ssh && !run.options.has("json") ? .ssh : .jwk)
-    guard format != .jwk else { return try run.print([run.json(key.jwk)]) }
-    let text = format == .pem ? key.pem : key.ssh
+    let isJWK = key.purpose == .challenge || run.options.has("json") && !key.jwk.isEmpty
+    let format = asked ?? (isJWK ? .jwk : key.purpose == .age ? .age : .ssh)
+    let texts: [KeyFormat: String?] = [
+      .jwk: key.jwk.isEmpty ? nil : try run.json(key.jwk), .pem: key.pem, .ssh: key.ssh, .age: key.age,
+      .ageIdentity: key.age.flatMap(AgeRecipient.init(text:))?.identity,
+    ]
+    let formats = KeyFormat.allCases.filter { texts[$0]??.isEmpty == false }
+    guard formats.contains(format), case let text?? = texts[format] else {
+      let names = formats.map(\.rawValue).joined(separator: ", ")
+      throw Refusal(.unsuitable, "The key \(key.name) has no such format. Choose from: \(names).")
+    }
+    guard format != .jwk else { return try run.print([text]) }
     try run.finish(["name": key.name, format.rawValue: text], text.split(separator: "\n").map(String.init))
   }
 
@@ -112,7 +125,8 @@ private struct ListedKey: Encodable {
 }
 
 private enum KeyFormat: String, CaseIterable {
-  case jwk, pem, ssh
+  case jwk, pem, ssh, age
+  case ageIdentity = "age-identity"
 }
 
 extension KeyInfo {

@@ -6,21 +6,23 @@ import BiodPosix
 
 extension Command {
   static let secretSet = Command(
-    name: "secret set", syntax: "NAME [--policy owner|finger|open] [--allow-empty] [--with METHOD]",
+    name: "secret set",
+    syntax: "NAME [--policy owner|finger|open] [--reuse SECONDS] [--allow-empty] [--with METHOD]",
     summary: "Store all of standard input as a secret",
     details: """
       An owner secret (the default) is released by finger, passcode or password, and an open one with no
       prompt. A finger secret is released only by a finger, and is lost for good when another is enrolled.
-      Overwriting a secret takes what reading it takes, or your password, and keeps its policy.
+      Overwriting a secret takes what reading it takes, or your password, and keeps its policy and its
+      reuse window, for which see secret reuse.
       At a terminal the value is one line of up to 1024 bytes, unseen. An empty value needs --allow-empty.
       """,
     examples: [
       #"printf %s "$token" | biodctl secret set mail --policy open"#, "biodctl secret set vault < key.bin",
     ],
-    operands: 1...1, flags: ["allow-empty"], valued: ["policy", "with"]
+    operands: 1...1, flags: ["allow-empty"], valued: ["policy", "reuse", "with"]
   ) { run in
     let name = run.options.operands[0]
-    let policy: Policy? = try run.choice("policy")
+    let (policy, reuse): (Policy?, Int?) = try (run.choice("policy"), run.number("reuse"))
     let value = Base64.standard.encode(try run.secretValue())
     guard !value.isEmpty || run.options.has("allow-empty") else {
       throw Refusal(
@@ -29,7 +31,8 @@ extension Command {
     var run = run
     run.keyboard = .controllingTerminal()
     _ = try run.withProof(to: "replace the secret \(name)", for: run.policy(ofSecret: name), changing: true) {
-      try run.call(SetSecret(user: run.user, proof: $0, name: name, policy: policy, value: value))
+      try run.call(
+        SetSecret(user: run.user, proof: $0, name: name, policy: policy, reuse: reuse, value: value))
     }
     try run.finish(["stored": name], ["Stored the secret \(name)."])
   }
@@ -49,14 +52,30 @@ extension Command {
       ? run.print([run.json(secret)]) : Descriptor.output.write(Array(secret.data()))
   }
 
+  static let secretReuse = Command(
+    name: "secret reuse", syntax: "NAME SECONDS [--with METHOD]", summary: "Change a secret's reuse window",
+    details: """
+      One approval then serves the same login session for up to 28800 seconds (eight hours), or until the screen
+      locks. With 0, each read asks. A longer window takes what reading the secret takes.
+      """,
+    examples: ["biodctl secret reuse aws/key 3600"], operands: 2...2, valued: ["with"]
+  ) { run in
+    let name = run.options.operands[0]
+    guard let seconds = Int(run.options.operands[1].trimmed) else {
+      throw Refusal(.invalidInput, "Give the window in seconds, such as 3600 for an hour.")
+    }
+    let secret = try run.calling(to: "let one approval of the secret \(name) last longer") {
+      SetSecretReuse(user: run.user, proof: $0, name: name, reuse: seconds)
+    }.secret
+    try run.finish(secret, [secret.line])
+  }
+
   static let secretList = Command(
     name: "secret list", syntax: "[--names]", summary: "List your secrets, without their values",
     details: Invocation.namesHelp, examples: ["biodctl secret list"], flags: ["names"]
   ) { run in
     try run.list { (secret: SecretInfo) in
-      guard !run.options.has("names") else { return secret.name }
-      return secret.name.padded(to: 32) + secret.policy.rawValue
-        + (secret.usable ? "" : "  invalidated by a change of fingers")
+      run.options.has("names") ? secret.name : secret.line
     } pages: { (after: String?) in
       let page = try run.call(ListSecrets(user: run.user, after: after))
       return (page.secrets, page.next)
@@ -77,7 +96,28 @@ extension Command {
   }
 }
 
+extension SecretInfo {
+  fileprivate var line: String {
+    name.padded(to: 32) + policy.rawValue
+      + (!usable ? "  invalidated by a change of fingers" : reuse > 0 ? "  reuse \(reuse) s" : "")
+  }
+}
+
 extension Invocation {
+  /// Makes a call that may need no approval, and says `news` first if it does. With --with, the answer is always read.
+  func calling<Method: VarlinkMethod>(
+    to action: String, saying news: String? = nil, _ method: (Proof) -> Method
+  )
+    throws -> Method.Answer
+  {
+    func attempt(_ proof: Proof) throws -> Method.Answer { try call(method(proof)) }
+    func ask(_ policy: Policy) throws -> Method.Answer {
+      news.map(say)
+      return try withProof(to: action, for: policy, attempt)
+    }
+    return try options.has("with") ? ask(.owner) : unasked(attempt, else: ask)
+  }
+
   fileprivate func secretValue() throws -> [UInt8] {
     do {
       guard isInteractive else { return try Descriptor.input.readAll(limit: ItemLimits.secret) }

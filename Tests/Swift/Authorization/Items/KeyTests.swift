@@ -38,7 +38,7 @@ import Testing
     try await alice.createKey("github", for: .ssh)
     #expect(await kind { try await alice.createKey("github") } == .alreadyExists)
     #expect(await kind { try await alice.createKey("new", policy: .open) } == .invalidInput)
-    #expect(await kind { try await alice.createKey("new", reuse: 301) } == .invalidInput)
+    #expect(await kind { try await alice.createKey("new", reuse: 28801) } == .invalidInput)
     #expect(await kind { try await sign(with: "github") } == .permissionDenied)
     #expect(await kind { try await sign(with: "missing") } == .notFound)
     for audience in ["", String(repeating: "a", count: 1025)] {
@@ -131,8 +131,8 @@ import Testing
   }
 
   @Loop private func importKey(_ name: String, seed: String) async throws -> KeyInfo {
-    try await keys.importKey(
-      ImportKey(user: nil, key: name, seed: seed, policy: nil, reuse: nil), for: alice.caller
-    ).key
+    var call = ImportKey(user: nil, key: name, policy: nil, reuse: nil)
+    call.seed = seed
+    return try await keys.importKey(call, for: alice.caller).key
   }
 }

@@ -1,6 +1,7 @@
 import BiodAuthCore
 import BiodEventLoop
 import BiodProtocol
+import BiodSSH
 import BiodSodium
 import Testing
 
@@ -51,7 +52,7 @@ import Testing
     let ssh = machine.caller(user.name, over: .ssh)
     if isForwarded { ssh.markForwarded() }
     return try await user.touching(as: ssh) {
-      try await sshKeys.sign([1, 2, 3], with: key.bytes, from: $0, reason: "a test")
-    }
+      try await sshKeys.sign([1, 2, 3], with: SSHPublicKey(key).blob, flags: 0, from: $0, reason: "a test")
+    }.suffix(64)
   }
 }
