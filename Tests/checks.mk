@@ -5,7 +5,7 @@ system_tests = $(foreach name,$1 $2,$(or $(wildcard Tests/System/*/test_$(name).
 COVERING_TESTS := \
   $(call system_tests,backup deleted_users enrolment restore keychain lockout readers state_folder store,admission audit_retention changes links providers registration server_data sessions signing_in) \
   $(call system_tests,audit_pruning ctap_transport key_changes keyring lock_screens many_items master_key passkeys,absences account_records audience_tokens page_passkeys) \
-  $(call system_tests,fprintd_api ssh_agent,first_proof moving operator provider_accounts recovery)
+  $(call system_tests,age credential_helpers fprintd_api other_key_types pinentry run ssh_agent,first_proof moving operator provider_accounts recovery)
 # These add the other services, and the server's other threads.
 SANITIZED_TESTS := $(COVERING_TESTS) $(call system_tests,driver_faults pam_module who_gets_the_touch,mail page_guards reload)
 # Counting straight into the profile's file keeps the counts of a program that is killed, or leaves by _exit.

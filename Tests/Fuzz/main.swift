@@ -8,7 +8,9 @@ let harnesses: KeyValuePairs<String, any Harness.Type> = [
   "pam": PAMHarness.self, "varlink": VarlinkHarness.self, "ssh": SSHHarness.self,
   "statement": StatementHarness.self, "email": EmailHarness.self, "form": FormHarness.self,
   "origin": OriginHarness.self, "cbor": CBORHarness.self, "hid": HIDHarness.self,
-  "drivers": DriversHarness.self,
+  "drivers": DriversHarness.self, "env": EnvFileHarness.self, "git": GitHarness.self,
+  "assuan": AssuanHarness.self,
+  "stanza": StanzaHarness.self, "key": KeyFileHarness.self,
 ]
 
 typealias Test = @convention(c) (UnsafePointer<UInt8>?, Int) -> Int32

@@ -77,18 +77,15 @@ def test_what_cannot_be_imported_is_refused_by_name(fresh):
     blob[170] ^= 1  # In the seed.
     (fresh.folder / "flipped").write_text(f"{lines[0]}\n{base64.b64encode(blob).decode()}\n{lines[-1]}\n")
     (fresh.folder / "cut").write_text("\n".join(lines[:4] + lines[-1:]))
-    sandbox.run("openssl", "genpkey", "-algorithm", "ed25519", "-out", fresh.folder / "pkcs8")
+    sandbox.run("openssl", "genpkey", "-algorithm", "x448", "-out", fresh.folder / "x448")
     for file, cause in {
-        keygen(fresh.folder / "a", "-t", "rsa", "-b", "1024", passphrase="horse staple"): "RSA (ssh-rsa)",
-        keygen(fresh.folder / "b", "-t", "ecdsa"): "ECDSA (ecdsa-sha2-nistp256)",
-        keygen(fresh.folder / "c", "-t", "rsa", "-b", "1024", "-m", "PEM"): "type is RSA",
-        fresh.folder / "pkcs8": "PKCS#8",
+        fresh.folder / "x448": "ssh-keygen cannot open the key",
         fresh.folder / "key.pub": "is a public key",
         fresh.folder / "flipped": "damaged",
         fresh.folder / "cut": "damaged",
         fresh.folder / "missing": "No such file",
         fresh.folder: "Is a directory",
-        "/dev/null": "not an OpenSSH private key",
+        "/dev/null": "not a private key",
         "/dev/zero": "64 KiB",
         locked: "not the key's passphrase",
     }.items():
@@ -198,7 +195,7 @@ def test_an_unsuitable_certificate_is_refused_and_changes_nothing(biod):
     keygen(biod.folder / "ecdsa", "-t", "ecdsa")
     for file, cause in {
         certify(biod, biod.folder / "other.pub"): "for another key",
-        certify(biod, biod.folder / "ecdsa.pub"): "of type ecdsa",
+        certify(biod, biod.folder / "ecdsa.pub"): "for another key",
         certify(biod, public, "-I", "x" * 9000).rename(biod.folder / "long"): "8 KiB",
         certify(biod, public, "-h"): "host's",
         biod.folder / "forged": "damaged",
@@ -255,7 +252,7 @@ def test_a_longer_window_takes_what_using_the_key_takes_and_a_shorter_nothing(bi
         return biod.json("key", "list", by="alice")[1]["reuse"]
 
     assert change(200, touches=["stranger"] * 3, expect=1) == 100  # Though a window is open.
-    assert change(301, expect=2) == change(-1, expect=2) == 100
+    assert change(28801, expect=2) == change(-1, expect=2) == 100
     by_password = {"input": "correct horse\n", "expect": int(policy == "finger")}
     assert change(200, "--with", "password", **by_password) == (100 if policy == "finger" else 200)
     assert change(300, touches=["one"]) == 300

@@ -206,7 +206,7 @@ def test_deleting_takes_what_using_takes_or_the_password(biod, kind, making):
         ("key create device --reuse 60", 1, "cannot be"),
         ("key create bank", 1, "already"),
         ("key create k --policy open", 2, "owner, finger"),
-        ("key create k --reuse 301", 2, "300 seconds"),
+        ("key create k --reuse 28801", 2, "28800 seconds"),
         ("key create k --for luck", 2, "challenge, ssh"),
         ("key create \x1b[2J", 2, "plain text"),
         (f"secret set {'n' * 129}", 2, "128 bytes"),

@@ -1,43 +1,18 @@
 """The recipes of docs/keys.md, run as they are printed."""
 
-import base64
-import re
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
-
-import pexpect
 import pytest
-from support import sandbox
-from support.daemon import finish
-from support.home import HOME, shell, succeed
+from support.guarded_server import guarded_server
+from support.home import HOME, recipe, shell, succeed
 from support.ssh import begin_ssh, by_touch
 
 pytestmark = pytest.mark.usefixtures("home")
 TOKEN = r"s3cret $(x) \n"
 
 
-def recipe(after, **changes):
-    """The first block of commands after these words. `changes` put a local server in place of a real one."""
-    text = (sandbox.PROJECT / "docs/keys.md").read_text()
-    commands = re.search(r"```sh\n(.*?)```", text[text.index(after) :], re.S)[1]
-    return commands.replace(changes["real"], changes["local"]) if changes else commands
-
-
 @pytest.fixture
 def server():
-    """Answers as an empty git repository does, if it is given the token."""
-    basic = "Basic " + base64.b64encode(f"alice:{TOKEN}".encode()).decode()
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.send_response(200 if self.headers["Authorization"] in (basic, f"Bearer {TOKEN}") else 401)
-            self.send_header("WWW-Authenticate", 'Basic realm="test"')
-            self.end_headers()
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
+    with guarded_server({"alice": TOKEN}) as served:
+        yield served.url
 
 
 def test_after_the_set_up_ssh_uses_biod_for_its_hosts_and_the_other_agent_for_the_rest(biod, other_agent):
@@ -73,22 +48,6 @@ def test_after_the_set_up_git_signs_with_biod_unless_a_repository_has_its_own_ke
     assert (
         succeed(shell(biod, "git log --format=%G?")).stdout == "U\nG\n"
     )  # Only biod's key is among the signers.
-
-
-def test_gits_credential_helper(biod, server):
-    biod.ctl("secret", "set", "git/token", by="alice", input=TOKEN)
-    succeed(shell(biod, recipe("### git's credential helper", real="https://github.com", local=server)))
-    fetching = f"git ls-remote {server}/repository"
-    by_touch(biod, shell(biod, fetching))
-    refused = shell(biod, fetching)
-    for _ in range(3):
-        biod.reader.touch("stranger")
-    assert finish(refused).returncode != 0 and "invalid_password" not in biod.events()
-    terminal = biod.on_terminal(f"HOME={HOME} {fetching}; echo status $?")
-    terminal.expect_exact("Finger or password: ")
-    terminal.sendline("correct horse")
-    terminal.expect(pexpect.EOF)
-    assert "status 0" in terminal.before
 
 
 def test_a_secret_in_a_script(biod, server):

@@ -1,11 +1,14 @@
 """Alice at a shell in her home folder."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
+from . import sandbox
 from .daemon import finish
 from .ssh import begin
+from .waiting import eventually
 
 HOME = Path("/run/alice")
 DELETE = "echo 'correct horse' | biodctl key delete --with password"
@@ -65,3 +68,42 @@ def make_keys(daemon, *names):
 def uses(daemon):
     keys = json.loads(run(daemon, "biodctl key list --json").stdout)
     return {key["name"]: key["usedFor"] for key in keys if "usedFor" in key}
+
+
+def recipe(after, page="keys", real="", local=""):
+    """The first block of commands after these words, with something `local` in place of what is `real`."""
+    text = (sandbox.PROJECT / f"docs/{page}.md").read_text()
+    return re.search(r"```sh\n(.*?)```", text[text.index(after) :], re.S)[1].replace(real, local)
+
+
+def waiting_request(daemon):
+    """Alice's one request, once the reader listens for it."""
+    [request] = eventually(lambda: [r for r in daemon.requests() if r.get("reader")], "a request")
+    return request
+
+
+def approve(daemon, process):
+    """Touches once for a process that must then succeed. Returns what was shown, and the result."""
+    request = waiting_request(daemon)
+    daemon.reader.touch("one")
+    result = succeed(process)
+    daemon.reader.wait_until_closed()
+    return request, result
+
+
+def store(daemon, secrets, *options):
+    for name, value in secrets.items():
+        daemon.ctl("secret", "set", name, *options, by="alice", input=value)
+
+
+def secret_names(daemon):
+    return daemon.ctl("secret", "list", "--names", by="alice").stdout.splitlines()
+
+
+def touch_for(daemon, *verbs):
+    """Touches for one request after another, whose actions start with these."""
+    for verb in verbs:
+        eventually(
+            lambda verb=verb: waiting_request(daemon)["action"].startswith(verb), f"a request to {verb}"
+        )
+        daemon.reader.touch("one")

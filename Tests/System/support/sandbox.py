@@ -12,11 +12,14 @@ PROJECT = Path(__file__).resolve().parents[3]
 BUILD = Path(os.environ.get("BIOD_BUILD", PROJECT / ".build/release"))
 # Debian's fprintd, polkitd and sshd, which scripts/dependencies unpacks without installing them.
 UNPACKED = PROJECT / ".build/unpacked"
+# A newer age, and sops, from conda-forge.
+CONDA = PROJECT / ".build/conda"
 SHARED = PROJECT.parent / "shared"
 # Inside the sandbox every user can reach the programs here, wherever the checkout is.
 BIN = Path("/run/biod-test")
 FPRINTD_PRINTS = Path("/var/lib/fprint")
 PASSWORDS = {"alice": "correct horse", "bob": "battery staple", "root": "root secret"}
+PROGRAMS = "biod biod-drivers biodctl biod-agent biod-helper biod-account biod-server pam_biod.so pam-host"
 CLONE_NEWNS = 0x20000
 
 
@@ -31,8 +34,10 @@ def usermod(*words):
 
 def copy_programs(folder):
     folder.mkdir()
-    for name in "biod biod-drivers biodctl biod-agent biod-account biod-server pam_biod.so pam-host".split():
+    for name in PROGRAMS.split():
         shutil.copy(BUILD / name, folder)
+    for kind in "age-plugin", "docker-credential", "git-credential", "pinentry":
+        (folder / f"{kind}-biod").symlink_to("biod-helper")
     # These come before the host's own on the PATH, if it has fprintd.
     for alias in "enroll", "verify", "list", "delete":
         (folder / f"fprintd-{alias}").symlink_to("biodctl")

@@ -249,3 +249,26 @@ def test_beside_a_sudo_the_dialog_is_paused_until_its_button_is_pressed(biod, sc
     biod.reader.touch("one")
     assert finish(request).returncode == 0
     assert sudo.expect("info", "paused").type("correct horse").result() == pam.SUCCESS
+
+
+def test_it_names_the_command_and_each_secret_and_offers_shorter_windows(biod, screen):
+    names = [f"shop/{name}" for name in ("API_KEY", "DATABASE_URL", "MAIL", "<b>")]
+    for name in names:
+        biod.ctl("secret", "set", name, "--reuse", "28800", by="alice", input="x")
+    screen.start_dialog()
+    words = ["run", *(f"--secret=V{index}={name}" for index, name in enumerate(names)), "true"]
+    running = biod.begin(*words, by="alice")
+    dialog = screen.window(TITLE)
+    assert dialog.shows("wants") == "biodctl wants to run true with 4 secrets"
+    assert dialog.shows("shop/") == ", ".join(names) and dialog.unnamed_controls() == []
+    ready_field(dialog, "Password")
+    whole = dialog.find("Allow for 8 hours", "radio")
+    assert whole.has("checked")
+    screen.tab_to(whole)
+    screen.keys("Up", "Up", "Up", "space")
+    eventually(lambda: waiting(biod)[0]["reuse"] == 0, "the choice to arrive")
+    assert dialog.find("Allow this time only", "radio").has("checked")
+    biod.reader.touch("one")
+    assert finish(running).returncode == 0
+    biod.ctl(*words, by="alice", touches=["one"])
+    assert not any("reused" in event["detail"] for event in biod.json("audit"))
