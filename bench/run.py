@@ -6,6 +6,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+import helpers
 import keychain
 from contenders import Biod, Fprintd, prepare_polkit
 from dialog import time_dialog, time_settings
@@ -92,6 +93,14 @@ def with_passkeys(folder, options):
             compare_passkey_counts(many, one, options.rounds)
 
 
+def with_helpers(folder, options):
+    with Biod(folder / "helped") as biod:
+        shell = helpers.Shell(folder / "home", biod.daemon)
+        heading("first", "second")
+        for compare_tool in helpers.compare_run, helpers.compare_age, helpers.compare_git:
+            compare_tool(shell, options.rounds)
+
+
 def at_scale(folder, options):
     with Machine(folder / "large", users=1000, days=1000) as large, Machine(folder / "small", 2, 1) as small:
         compare_scales(large, small, options.rounds)
@@ -123,6 +132,7 @@ def main():
         "peers": beside_peers,
         "logind": with_logind,
         "passkeys": with_passkeys,
+        "helpers": with_helpers,
         "scale": at_scale,
         "log": with_long_log,
         "stalls": under_load,
