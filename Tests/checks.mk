@@ -19,7 +19,7 @@ done
 $(WITH_POSTGRES) scripts/test-instrumented $1 $(PYTHON) -m pytest -m 'not release_build' $3 $(PYTEST_FLAGS)
 endef
 
-.PHONY: compile-extras fuzz sanitize coverage
+.PHONY: compile-extras fuzz sanitize coverage keepassxc-test
 
 # Nothing else in CI builds the fuzz harnesses or the benchmarks' Swift.
 compile-extras:
@@ -44,3 +44,8 @@ coverage:
 	scripts/dependencies build test
 	$(MAKE) all
 	$(call instrumented,coverage,$(COVERAGE_FLAGS),$(COVERING_TESTS) -k 'not postgres')
+
+keepassxc-test:
+	scripts/dependencies build keepassxc-test
+	$(MAKE) all
+	$(AS_ROOT) env MIRROR="$(MIRROR)" Tests/KeePassXC/run $(or $(TEST_ROOT),/var/tmp/biod-keepassxc-test) $(BUILD) $(PYTEST_FLAGS)

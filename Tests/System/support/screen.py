@@ -20,7 +20,7 @@ ROLES = {
     61: "text", 62: "button", 79: "text",
 }  # fmt: skip
 LEAVES = "button", "image", "label", "password", "radio", "tab", "text"
-STATES = {"busy": 3, "checked": 4, "focused": 12, "sensitive": 24}
+STATES = {"busy": 3, "checked": 4, "focused": 12, "sensitive": 24, "showing": 25}
 
 
 def until(probe, what, patience=PATIENCE):
