@@ -7,6 +7,8 @@ import BiodProtocol
 /// What a store holds, and how much of that its last backup lacks, in a person's words.
 @Loop enum StoreContents {
   private static let mostUsers = 20
+  /// The kinds of item besides keys, which are named.
+  private static let countedKinds = ["passkey", "secret"]
 
   /// Such as "alice (right-index-finger, key github, 3 secrets)". Nil if no user has anything.
   static func describe(_ store: Store) throws -> String? {
@@ -17,7 +19,7 @@ import BiodProtocol
       let parts =
         try Set(stored.fingers.map(\.finger.rawValue)).sorted() + (stored.hasPasscode ? ["passcode"] : [])
         + keys.map { "key \($0)" }
-        + ["passkey", "secret"].compactMap { counted(try store.vault.total(of: owner, kind: $0).count, $0) }
+        + countedKinds.compactMap { counted(try store.vault.total(of: owner, kind: $0).count, $0) }
       return parts.isEmpty ? nil : "\(owner.name) (\(parts.abridged))"
     }
     let others = counted(owners.count - mostUsers, "more user").map { [$0] } ?? []
@@ -29,11 +31,13 @@ import BiodProtocol
   static func backupFinding(for owner: Owner?, in store: Store) throws -> Finding? {
     let marks = BackupMarks(store)
     let (who, has) = owner.map { ($0.name, "has") } ?? ("Users", "have")
-    let unsaved = try [("key", ChallengeSigner.deviceKey), ("passkey", ""), ("secret", "")].map {
-      kind, except in
-      counted(try marks.countUnsaved(of: owner, kind: kind, except: except), kind)
+    let unsaved = try (["key"] + countedKinds).map { kind in
+      let except = kind == "key" ? ChallengeSigner.deviceKey : ""
+      return (kind: kind, words: counted(try marks.countUnsaved(of: owner, kind: kind, except: except), kind))
     }
-    let (list, remedy) = (unsaved.compactMap { $0 }.joined(separator: ", "), "Run: sudo biodctl backup FILE")
+    let (list, remedy) = (
+      unsaved.compactMap(\.words).joined(separator: ", "), "Run: sudo biodctl backup FILE"
+    )
     guard let time = try marks.lastTime() else {
       let message = "No backup is on record. \(who) would lose \(list) with this machine."
       return list.isEmpty ? nil : Finding(subject: "backup", message: message, remedy: remedy)
@@ -42,7 +46,7 @@ import BiodProtocol
       subject: "backup",
       message:
         "The last backup is from \(time.local). \(who) \(has) made \(list.isEmpty ? "nothing" : list) since.",
-      remedy: unsaved.dropLast().allSatisfy { $0 == nil } ? nil : remedy)
+      remedy: unsaved.allSatisfy { $0.words == nil || $0.kind == "secret" } ? nil : remedy)
   }
 
   private static func counted(_ count: Int, _ noun: String) -> String? {

@@ -91,7 +91,9 @@ import BiodStorage
 
   /// The device key and the choice of a security key are not worth keeping by themselves.
   private func hasNoItems(_ owner: Owner) throws -> Bool {
-    try store.vault.kinds(of: owner).allSatisfy { $0.hasPrefix("key") || $0 == PasskeyDeviceChoice.kind }
+    try store.vault.kinds(of: owner).allSatisfy {
+      ["key", "key content", PasskeyDeviceChoice.kind].contains($0)
+    }
       && store.vault.names(of: owner, kind: "key").allSatisfy { $0 == ChallengeSigner.deviceKey }
   }
 }
