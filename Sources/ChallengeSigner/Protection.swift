@@ -56,11 +56,12 @@ struct Approval {
   let method: AuthMethod
   /// For the audit log.
   let how: String
+  let isReused: Bool
 
   /// Nil unless it is this owner's presence.
   init?(_ presence: consuming Presence?, for owner: Owner) {
     guard let presence, presence.owner == owner else { return nil }
-    (method, how) = (presence.method, presence.how)
+    (method, how, isReused) = (presence.method, presence.how, presence.isReused)
   }
 }
 

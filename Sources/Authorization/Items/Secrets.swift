@@ -39,11 +39,8 @@ import BiodProtocol
   }
 
   package func getSecrets(_ call: GetSecrets, for caller: Caller) async throws -> SecretValues {
-    guard (1...ItemLimits.secretsAtOnce).contains(call.names.count) else {
-      throw Refusal(.invalidInput, "One approval releases 1 to \(ItemLimits.secretsAtOnce) secrets.")
-    }
     let account = try await approver.account(named: call.user, for: caller)
-    let secrets = try call.names.map { try keychain.secret(named: $0, of: account.owner) }
+    let secrets = try secrets(named: call.names, of: account.owner)
     let intent = Intent(reading: secrets, to: call.action, by: call.proof, reason: call.reason)
     try intent.allow(.finger)
     try keychain.requireFitting(secrets, asVariables: call.command != nil)
@@ -73,20 +70,24 @@ import BiodProtocol
   }
 
   /// Only a longer window asks the user. A window that is open is no answer to that.
-  package func setSecretReuse(_ call: SetSecretReuse, for caller: Caller) async throws -> SecretAnswer {
+  package func setSecretReuse(_ call: SetSecretReuse, for caller: Caller) async throws -> Nothing {
     try requireValid(reuse: call.reuse)
-    let (account, name) = (try await approver.account(named: call.user, for: caller), call.name)
-    let secret = try keychain.secret(named: name, of: account.owner)
+    let account = try await approver.account(named: call.user, for: caller)
+    let longer = try secrets(named: call.names, of: account.owner).filter {
+      call.reuse > $0.reuse && !$0.protection.isOpen
+    }
     var presence: Presence?
-    if call.reuse > secret.reuse, !secret.protection.isOpen {
+    if !longer.isEmpty {
+      let names = longer.map(\.name)
       let intent = Intent(
-        action: "let one approval of the secret \(name) last \(call.reuse.asDuration)",
+        action: "let one approval of \(names.asSecrets) last \(call.reuse.asDuration)",
         proof: call.proof ?? .finger,
-        item: .secret(name), allow: secret.protection.allowUse)
+        item: .secrets(names), allow: longer.allowUse)
       presence = try await approver.presence(of: account, for: caller, to: intent)
     }
-    try keychain.setReuse(call.reuse, of: name, of: account.owner, given: presence, detail: caller.describe())
-    return SecretAnswer(secret: try keychain.secret(named: name, of: account.owner).info)
+    try keychain.setReuse(
+      call.reuse, of: call.names, of: account.owner, given: presence, detail: caller.describe())
+    return Nothing()
   }
 
   package func deleteSecret(_ call: DeleteSecret, for caller: Caller) async throws -> Nothing {
@@ -103,6 +104,14 @@ import BiodProtocol
     return Nothing()
   }
 
+  private func secrets(named names: [String], of owner: Owner) throws -> [StoredSecret] {
+    guard (1...ItemLimits.secretsAtOnce).contains(names.count), Set(names.map(Name.init)).count == names.count
+    else {
+      throw Refusal(.invalidInput, "Name 1 to \(ItemLimits.secretsAtOnce) secrets, each of them once.")
+    }
+    return try names.map { try keychain.secret(named: $0, of: owner) }
+  }
+
   /// In base64.
   private func release(_ secrets: [StoredSecret], for request: Request, running command: String? = nil)
     async throws -> [String]
@@ -110,7 +119,7 @@ import BiodProtocol
     let presence: Presence? =
       secrets.allSatisfy(\.protection.isOpen) ? nil : try await approver.presence(for: request)
     let detail = request.detail + (command.map { ", command \($0.prefix(100))".printable } ?? "")
-    return try keychain.values(of: secrets.map(\.name), of: request.owner, given: presence, detail: detail)
+    return try keychain.values(of: secrets, of: request.owner, given: presence, detail: detail)
       .map(Base64.standard.encode)
   }
 
@@ -144,11 +153,18 @@ import BiodProtocol
 }
 
 extension Intent {
-  /// It takes what the strictest of them takes. A window answers only if each that is not open has one.
+  /// A window answers only if each that is not open has one.
   fileprivate init(reading secrets: [StoredSecret], to action: String, by proof: Proof?, reason: String?) {
     self.init(
       action: action, proof: proof ?? .finger, reason: reason, item: .secrets(secrets.map(\.name)),
-      allow: { method in for secret in secrets { try secret.protection.allowUse(by: method) } },
+      allow: secrets.allowUse,
       reuse: secrets.filter { !$0.protection.isOpen }.map { (Array("secret ".utf8) + $0.version, $0.reuse) })
+  }
+}
+
+extension [StoredSecret] {
+  /// They take what the strictest of them takes.
+  fileprivate func allowUse(by method: AuthMethod) throws {
+    for secret in self { try secret.protection.allowUse(by: method) }
   }
 }

@@ -74,8 +74,9 @@ import BiodProtocol
   }
 
   package func chooseReuse(_ call: ChooseReuse, for caller: Caller) async throws -> Nothing {
-    try await pending.choose(
-      reuse: call.seconds, for: pending.request(call.id, of: approver.owner(named: call.user, for: caller)))
+    let chooser = try await approver.admit(caller, for: call.user)
+    if let refusal = chooser.standing.passwordOnly { throw refusal }
+    try pending.choose(reuse: call.seconds, for: pending.request(call.id, of: chooser.owner))
     return Nothing()
   }
 

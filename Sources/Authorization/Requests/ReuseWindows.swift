@@ -12,7 +12,7 @@ import BiodPresence
     var uses = 0
   }
 
-  /// Each use is audited, so this bounds what one approval can write to the disk.
+  /// Each use of each item is audited, so this bounds what one approval can write to the disk.
   private static let useLimit = 100_000
 
   private var windows: [Request.Window: Open] = [:]
@@ -40,7 +40,7 @@ import BiodPresence
   func use(_ wanted: [Request.Window]) -> [EarlierPresence] {
     let open = wanted.compactMap { windows[$0] }.filter { now() < $0.end && $0.uses < Self.useLimit }
     guard open.count == wanted.count else { return [] }
-    for window in wanted { windows[window]?.uses += 1 }
+    for window in wanted { windows[window]?.uses += wanted.count }
     return Array(Dictionary(open.map { ($0.answered, $0.earlier) }) { first, _ in first }.values)
   }
 
@@ -61,5 +61,5 @@ import BiodPresence
   }
 
   /// Anyone can ask for this, so it must not keep another user's window from opening.
-  func close(ofUser uid: UInt32?) { windows = windows.filter { !$0.key.users.prefix(2).contains(uid) } }
+  func close(ofUser uid: UInt32?) { windows = windows.filter { !$0.key.users.contains(uid) } }
 }

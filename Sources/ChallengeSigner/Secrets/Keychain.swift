@@ -1,4 +1,5 @@
 import BiodAuthCore
+import BiodPosix
 import BiodPresence
 import BiodProtocol
 import BiodSodium
@@ -36,16 +37,23 @@ package final class Keychain {
 
   /// They are read again, since they may have changed while the user was being asked. One entry audits them all.
   package func values(
-    of names: [String], of owner: Owner, given presence: consuming Presence?, detail: String
+    of asked: [StoredSecret], of owner: Owner, given presence: consuming Presence?, detail: String
   )
     throws -> [[UInt8]]
   {
     let approval = Approval(presence, for: owner)
-    let values = try names.map { name in
-      let secret = try secret(named: name, of: owner)
+    let secrets = try asked.map { asked in
+      let secret = try secret(named: asked.name, of: owner)
       try secret.protection.allowUse(by: approval?.method)
-      return try content(of: secret)
+      // A window was opened for the secret as it was.
+      guard approval?.isReused != true || secret.version == asked.version else {
+        throw Refusal(.unavailable, "The secret \(secret.name) was changed meanwhile. Try again.")
+      }
+      return secret
     }
+    let values = try secrets.map(content)
+    let open = secrets.filter(\.protection.isOpen).map(\.name)
+    let names = secrets.filter { !$0.protection.isOpen }.map(\.name) + (open.isEmpty ? [] : [open.abridged])
     try audit(.secretReleased, names.joined(separator: ", "), of: owner, by: approval, detail)
     return values
   }
@@ -53,11 +61,13 @@ package final class Keychain {
   /// Fails if they are too large for one answer or, `asVariables`, cannot be in an environment. It takes no
   /// `Presence`, and tells of a value no more than that.
   package func requireFitting(_ secrets: [StoredSecret], asVariables: Bool) throws {
-    var room = ItemLimits.secret
+    // Sizes count in whole blocks, or asking with secrets of known sizes would show another's length.
+    let block = 4096
+    var room = ItemLimits.secret / block + ItemLimits.secretsAtOnce
     for secret in secrets {
       var value = try content(of: secret)
       defer { wipe(&value) }
-      room -= value.count
+      room -= value.count / block + 1
       guard room >= 0 else {
         throw Refusal(
           .limitReached, "Together the secrets are over \(ItemLimits.secret >> 20) MiB. Ask for fewer.")
@@ -95,17 +105,20 @@ package final class Keychain {
   }
 
   package func setReuse(
-    _ reuse: Int, of name: String, of owner: Owner, given presence: consuming Presence?, detail: String
+    _ reuse: Int, of names: [String], of owner: Owner, given presence: consuming Presence?, detail: String
   )
     throws
   {
-    let (approval, secret) = (Approval(presence, for: owner), try secret(named: name, of: owner))
+    let approval = Approval(presence, for: owner)
     try requireValid(reuse: reuse)
-    if reuse > secret.reuse { try secret.protection.allowUse(by: approval?.method) }
     try store.durably {
-      try items.put(StoredSecret.Label(policy: secret.policy, reuse: reuse), named: name, for: owner)
-      try audit(
-        .secretChanged, name, of: owner, by: approval, "reuse \(secret.reuse) s to \(reuse) s, \(detail)")
+      for name in names {
+        let secret = try secret(named: name, of: owner)
+        if reuse > secret.reuse { try secret.protection.allowUse(by: approval?.method) }
+        try items.put(StoredSecret.Label(policy: secret.policy, reuse: reuse), named: name, for: owner)
+        try audit(
+          .secretChanged, name, of: owner, by: approval, "reuse \(secret.reuse) s to \(reuse) s, \(detail)")
+      }
     }
   }
 

@@ -32,7 +32,7 @@ extension WaitingRequest {
         "Touch the reader to allow it" + (approvable ? ", or \(approve)" : ".")
       } else { reader?.message ?? "Waiting for the fingerprint reader" }
     let names = item.flatMap {
-      $0.kind == "secrets" && !action.hasSuffix($0.name) ? "They are: \($0.name)" : nil
+      $0.kind == "secrets" && action.firstRange(of: $0.name) == nil ? "They are: \($0.name)" : nil
     }
     return [names, reason.map { "It says: \"\($0)\"" }, how].compactMap { $0?.printable }
   }

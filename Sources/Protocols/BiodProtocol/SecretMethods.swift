@@ -16,14 +16,13 @@ package struct SetSecret: VarlinkMethod {
 }
 
 package struct SetSecretReuse: VarlinkMethod {
-  package typealias Answer = SecretAnswer
   package let user: String?
   package let proof: Proof?
-  package let name: String
+  package let names: [String]
   package let reuse: Int
 
-  package init(user: String?, proof: Proof?, name: String, reuse: Int) {
-    (self.user, self.proof, self.name, self.reuse) = (user, proof, name, reuse)
+  package init(user: String?, proof: Proof?, names: [String], reuse: Int) {
+    (self.user, self.proof, self.names, self.reuse) = (user, proof, names, reuse)
   }
 }
 
@@ -53,12 +52,16 @@ package struct GetSecrets: VarlinkMethod {
     (self.user, self.proof, self.reason, self.names, self.command) = (user, proof, reason, names, command)
   }
 
-  /// What follows "wants to". It names up to three secrets.
+  /// What follows "wants to".
   package var action: String {
-    let secrets =
-      names.count > 3
-      ? "\(names.count) secrets" : "the secret\(names.count == 1 ? "" : "s") \(names.joined(separator: ", "))"
-    return command.map { "run \($0.prefix(100)) with \(secrets)" } ?? "read \(secrets)"
+    command.map { "run \($0.prefix(100)) with \(names.asSecrets)" } ?? "read \(names.asSecrets)"
+  }
+}
+
+extension [String] {
+  /// These names in a sentence, or past three their number.
+  package var asSecrets: String {
+    count > 3 ? "\(count) secrets" : "the secret\(count == 1 ? "" : "s") \(joined(separator: ", "))"
   }
 }
 

@@ -41,17 +41,28 @@ package struct EnvFile: Sendable {
 
   /// The same file, with a reference in place of each value that `secret` gives a name for.
   package func replacingValues(with secret: (Assignment) -> String?) -> [UInt8] {
+    replacing { secret($0).map { Self.mark + $0.utf8 } }
+  }
+
+  /// The same file, with each value that `new` gives, quoted as it needs.
+  package func replacing(_ new: (Assignment) -> [UInt8]?) -> [UInt8] {
     var (text, done) = ([UInt8](), 0)
     for assignment in assignments {
-      guard let name = secret(assignment) else { continue }
-      let reference = Self.mark + name.utf8
-      let isPlain = name.utf8.allSatisfy { $0.isLetterOrDigit || "_.-/@:".utf8.contains($0) }
-      let escaped = reference.flatMap { #""\$"#.utf8.contains($0) ? [UInt8(ascii: "\\"), $0] : [$0] }
-      text +=
-        bytes[done..<assignment.place.lowerBound] + (isPlain ? reference : "\"".utf8 + escaped + "\"".utf8)
+      guard let value = new(assignment) else { continue }
+      text += bytes[done..<assignment.place.lowerBound] + Self.written(value)
       done = assignment.place.upperBound
     }
     return text + bytes[done...]
+  }
+
+  /// Most programs that read these files expand what is in double quotes, so those come last.
+  private static func written(_ value: [UInt8]) -> [UInt8] {
+    if !value.isEmpty, value.allSatisfy({ $0.isLetterOrDigit || "_.-/@:".utf8.contains($0) }) { return value }
+    if !value.contains(where: "'\r\n".utf8.contains) { return "'".utf8 + value + "'".utf8 }
+    let escaped = value.flatMap { byte in
+      escapes.first { $0.value == byte }.map { [UInt8(ascii: "\\"), $0.key] } ?? [byte]
+    }
+    return "\"".utf8 + escaped + "\"".utf8
   }
 
   /// Takes one line, or as many as a quoted value runs over.

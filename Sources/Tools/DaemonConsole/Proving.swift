@@ -31,6 +31,20 @@ extension Invocation {
     }
   }
 
+  /// Makes a call that may need no approval, and says `news` first if it does. With --with, the answer is always read.
+  package func calling<Method: VarlinkMethod>(
+    to action: String, saying news: String? = nil, _ method: (Proof) -> Method
+  )
+    throws -> Method.Answer
+  {
+    func attempt(_ proof: Proof) throws -> Method.Answer { try call(method(proof)) }
+    func ask(_ policy: Policy) throws -> Method.Answer {
+      news.map(say)
+      return try withProof(to: action, for: policy, attempt)
+    }
+    return try options.has("with") ? ask(.owner) : unasked(attempt, else: ask)
+  }
+
   /// Runs `attempt` with the method that `--with` names, or with each in turn until one is accepted. `request` is
   /// for a command that answers another's.
   package func withProof<Answer>(

@@ -95,7 +95,7 @@ struct AgePlugin: Helper {
       return try asker.call(to: "decrypt with your age key") {
         UnwrapFileKeys(user: nil, proof: $0, recipient: recipient.text, stanzas: encoded)
       }.fileKeys
-    } catch let refusal as Refusal where [.notFound, .invalidated, .unavailable].contains(refusal.kind) {
+    } catch let refusal as Refusal where [.notFound, .invalidated].contains(refusal.kind) {
       // At an error age would give up, and the person may have another identity for this file.
       asker.tell(refusal.description)
       return []

@@ -11,6 +11,8 @@ struct Asker {
   var tell: (String) -> Void = say
   /// The program that wants the answer, if that is not above this one. Its end withdraws a request.
   var served: Int32?
+  /// That program's. A line that is typed there ends the wait for a finger.
+  var servedTerminal: Descriptor?
   private let run: Invocation
 
   init() throws { run = Invocation(try Options([], flags: [], valued: [])) }
@@ -23,13 +25,7 @@ struct Asker {
     } else: { policy in
       guard let terminal = Descriptor.controllingTerminal(), terminal.isInForeground, terminal.isEchoingLines
       else {
-        var biod = Biod()
-        if let served, OtherProcess(pid: served) != nil {
-          biod.meanwhile = { _, _ in
-            if OtherProcess(pid: served) == nil { throw Refusal(.cancelled, "The program has ended.") }
-          }
-        }
-        return try biod.callBlocking(method(.finger)) { tell($0.message) }
+        return try withoutPrompt(method(.finger), to: action)
       }
       var run = run
       (run.keyboard, run.screen) = (terminal, terminal)
@@ -37,6 +33,30 @@ struct Asker {
         try run.withProof(to: action, for: policy) { try run.call(method($0)) }
       }
     }
+  }
+
+  private func withoutPrompt<Method: VarlinkMethod>(_ method: Method, to action: String) throws
+    -> Method.Answer
+  {
+    let served = served.flatMap { OtherProcess(pid: $0) == nil ? nil : $0 }
+    let keyboard = servedTerminal.flatMap { $0.isEchoingLines ? $0 : nil }
+    var biod = Biod()
+    biod.meanwhile = { socket, seconds in
+      let isTyped = try keyboard.map {
+        try Descriptor.firstReadable(of: [socket, $0], within: seconds) === $0
+      }
+      if let served, OtherProcess(pid: served) == nil { throw Refusal(.cancelled, "The program has ended.") }
+      if isTyped == true { throw Refusal(.passwordRequired, "The reader has stopped listening.") }
+    }
+    func call() throws -> Method.Answer {
+      try biod.callBlocking(method) {
+        tell(
+          $0.event == .touch
+            ? "[\(action)] \($0.message)\(keyboard == nil ? "" : ", or press Enter to skip that")"
+            : $0.message)
+      }
+    }
+    return try keyboard?.borrowing(call) ?? call()
   }
 
   /// Listing takes no approval.
@@ -56,12 +76,16 @@ struct Asker {
     return Array(try answer.data())
   }
 
-  func store(_ value: [UInt8], as name: SecretName, policy: Policy? = nil) throws {
+  /// `others` go first: a new secret takes no approval, and must not stand beside one that the person chose to keep.
+  func store(
+    _ value: [UInt8], as name: SecretName, inPlaceOf others: [SecretName] = [], policy: Policy? = nil
+  ) throws {
     guard name.text.utf8.count <= ItemLimits.name else {
       throw Refusal(
         .invalidInput,
         "The address and user make a name of over \(ItemLimits.name) bytes, so nothing was stored.")
     }
+    for other in others { try delete(other) }
     _ = try call(to: "replace the secret \(name.text)") {
       SetSecret(user: nil, proof: $0, name: name.text, policy: policy, value: Base64.standard.encode(value))
     }

@@ -47,8 +47,7 @@ struct DockerHelper: Helper {
       let name = name(at: Array((given.server ?? "").utf8), of: Array((given.user ?? "").utf8))
       if name.user.isEmpty { fail(saying: "no credentials username") }
       let others = try asker.names(beside: name).filter { $0 != name }
-      for other in others { try asker.delete(other) }
-      try asker.store(Array((given.secret ?? "").utf8), as: name)
+      try asker.store(Array((given.secret ?? "").utf8), as: name, inPlaceOf: others)
     case ["erase"]: try asker.delete(stored())
     case ["list"]:
       let names = try asker.names(of: Self.tool, startingWith: Self.tool + "/")

@@ -7,7 +7,7 @@ let program = Program(
     .status, .doctor, .enroll, .delete, .verify, .unlock, .passcodeSet, .passcodeRemove, .keyringSet, .sign,
     .keyCreate,
     .keyImport, .keyList, .keyShow, .keyRename, .keySet, .keyUse, .keyUnuse, .keyDelete, .secretSet,
-    .secretImport, .secretGet, .secretList, .secretReuse, .secretDelete, .run, .lock,
+    .secretImport, .secretExport, .secretGet, .secretList, .secretReuse, .secretDelete, .run, .lock,
     .passkeyEnable, .passkeyDisable, .passkeyList, .passkeyDelete, .agent, .approve,
     .deny, .audit, .auditVerify, .auditPrune, .forget, .retire, .reassign, .importFprintd,
     .removeFprintdPrints,

@@ -11,7 +11,7 @@ import pexpect
 import pytest
 from support import sandbox
 from support.daemon import finish
-from support.home import HOME, approve, recipe, run, shell, waiting_request, write
+from support.home import DELETE, HOME, approve, recipe, run, shell, waiting_request, write
 from support.ssh import must_ask
 from support.waiting import PATIENCE
 
@@ -43,14 +43,16 @@ def test_a_file_for_the_key_takes_a_touch_and_one_for_someone_else_takes_none(bi
     must_ask(biod, shell(biod, f"{age} -d -i identity mine"))
 
 
-def test_encrypting_to_the_identity_needs_no_daemon_and_other_identities_work_without_one(biod, age):
+def test_encrypting_to_the_identity_needs_no_daemon_and_other_identities_work_once_the_key_has_gone(
+    biod, age
+):
     run(biod, f"{MAKE}; age-keygen -o other; cat identity other > both")
     biod.stop()
-    result = run(biod, f"echo text | {age} -e -i both > file; {age} -d -i both file")
-    assert result.stdout == "text\n"
+    run(biod, f"echo text | {age} -e -i both > file")
     assert "biod does not answer" in finish(shell(biod, f"{age} -d -i identity file")).stderr
     biod.start()
     assert approve(biod, shell(biod, f"{age} -d -i identity file"))[1].stdout == "text\n"
+    assert run(biod, f"{DELETE} age >&2; {age} -d -i both file").stdout == "text\n"
 
 
 def test_at_a_terminal_the_password_does_and_a_script_that_runs_age_is_named(biod):
@@ -68,13 +70,14 @@ def test_a_sops_file_opens_after_its_key_has_moved_in(biod):
     sops, keys = from_conda("sops"), ".config/sops/age/keys.txt"
     run(biod, f"mkdir -p .config/sops/age; age-keygen -o {keys}; echo 'token: abc' > plain.yaml")
     run(biod, f"{sops} encrypt --age $(age-keygen -y {keys}) plain.yaml > secret.yaml")
-    run(biod, recipe("## age and sops", "secrets"))
+    importing, replacing = (recipe(after, "secrets") for after in ("## age and sops", "Now make a backup"))
+    assert "AGE-SECRET-KEY" in run(biod, f"{importing} cat $keys").stdout
+    run(biod, f"keys={keys}; {replacing}")
     assert (HOME / keys).read_text().startswith("AGE-PLUGIN-BIOD-1")
     request, result = approve(biod, shell(biod, f"{sops} decrypt secret.yaml"))
     assert (request["program"], result.stdout) == ("sops", "token: abc\n")
-    # A second go at the recipe must not empty the file.
-    assert finish(shell(biod, recipe("## age and sops", "secrets"))).returncode != 0
-    assert (HOME / keys).read_text().startswith("AGE-PLUGIN-BIOD-1")
+    biod.stop()
+    assert "systemctl" in finish(shell(biod, f"{sops} decrypt secret.yaml")).stderr
 
 
 @pytest.mark.parametrize(

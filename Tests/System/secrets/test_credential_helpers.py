@@ -193,7 +193,9 @@ def test_another_user_at_a_registry_replaces_the_first_for_a_touch(biod):
         return helper(biod, "docker-credential-biod store", text)
 
     succeed(storing("first"))
+    assert finish(storing("x" * 200)).returncode == 1
     must_ask(biod, storing("<token>"))
+    assert secret_names(biod)[-1].endswith("#first")
     approve(biod, storing("<token>"))
     _, result = approve(biod, helper(biod, "docker-credential-biod get", "https://index.docker.io/v1/\n"))
     assert json.loads(result.stdout)["Secret"] == "<TOKEN>" and len(secret_names(biod)) == 1

@@ -78,6 +78,13 @@ def test_a_passphrase_that_she_chose_to_keep_is_given_for_a_touch(gpg):
     for _ in range(3):
         gpg.reader.touch("stranger")
     finished(answer(terminal, PASSPHRASE))
+    terminal = showing_mail(gpg)
+    terminal.expect_exact("or press Enter")
+    terminal.sendline("unseen")
+    terminal.expect_exact("Passphrase:")
+    assert "unseen" not in terminal.before and not gpg.requests()
+    terminal.sendline(PASSPHRASE)
+    finished(terminal)
     gpg.stop()
     finished(answer(showing_mail(gpg), PASSPHRASE))
 

@@ -44,10 +44,26 @@ def test_an_env_file_moves_in_and_gives_the_same_values_for_one_touch(biod):
     assert "abc#1" not in biod.ctl("audit").stdout + biod.log.read_text() + result.stderr
 
 
+def test_a_file_that_has_moved_in_gets_a_window_and_moves_out_for_one_touch_each(biod):
+    write({"shop/.env": ENV + """\nODD="it's\\r $x" """})
+    run(biod, "cd shop; biodctl secret import .env > new; mv new .env")
+    assert (
+        "with the policy owner"
+        in finish(shell(biod, "biodctl secret import shop/.env --policy finger")).stderr
+    )
+    approve(biod, shell(biod, "biodctl secret import shop/.env --reuse 60"))
+    assert {secret["reuse"] for secret in biod.json("secret", "list", by="alice")} == {60}
+    approve(biod, shell(biod, "cd shop; " + recipe("To go back, put", "secrets")))
+    biod.stop()
+    values = json.loads(run(biod, f"biodctl run --env-file shop/.env -- {SHOW}").stdout)
+    assert values.items() >= (MEANT | {"ODD": "it's\r $x"}).items()
+    assert (HOME / "shop/.env").stat().st_mode & 0o777 == 0o600
+
+
 def test_importing_again_is_harmless_and_another_value_under_the_same_name_is_never_lost(biod):
     write({"my shop/.env": "A=1\nB=2\n", "other/my shop/.env": "A=3\nC=4\n", "my shop/.env.test": "A=5\n"})
     first = run(biod, "biodctl secret import 'my shop/.env'").stdout
-    assert first == 'A="biod:my shop/A"\nB="biod:my shop/B"\n'
+    assert first == "A='biod:my shop/A'\nB='biod:my shop/B'\n"
     assert approve(biod, shell(biod, "biodctl secret import 'my shop/.env'"))[1].stdout == first
     clash = shell(biod, "biodctl secret import 'other/my shop/.env'")
     biod.reader.touch("one")

@@ -55,11 +55,27 @@ extension Descriptor {
     try? Descriptor(path: "/dev/tty", flags: O_RDWR)
   }
 
-  /// Another process's terminal, to write to. Nil if that is no terminal.
+  /// Another process's terminal. Nil if that is no terminal.
   package static func terminal(at path: String) -> Descriptor? {
-    (try? Descriptor(path: path, flags: O_WRONLY | O_NOCTTY | O_NONBLOCK)).flatMap {
+    (try? Descriptor(path: path, flags: O_RDWR | O_NOCTTY | O_NONBLOCK)).flatMap {
       $0.isTerminal ? $0 : nil
     }
+  }
+
+  /// Hides and drops what is typed at another process's terminal. Whoever has changed its settings meanwhile, as a
+  /// shell does after Ctrl-C, keeps theirs.
+  package func borrowing<Value>(_ body: () throws -> Value) rethrows -> Value {
+    var (before, after) = (termios(), termios())
+    tcgetattr(number, &before)
+    var hidden = before
+    hidden.c_lflag &= ~tcflag_t(ECHO)
+    tcsetattr(number, TCSAFLUSH, &hidden)
+    defer {
+      if tcgetattr(number, &after) == 0, after.c_lflag == hidden.c_lflag {
+        tcsetattr(number, TCSAFLUSH, &before)
+      }
+    }
+    return try body()
   }
 
   /// Prompts on `screen` and reads a line from this terminal, without echo. With `refusingMore`, further

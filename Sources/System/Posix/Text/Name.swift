@@ -20,3 +20,11 @@ extension String {
     self = text
   }
 }
+
+extension Sequence<String> {
+  /// Each name once, in order.
+  package var distinct: [String] {
+    var seen: Set<Name> = []
+    return filter { seen.insert(Name($0)).inserted }
+  }
+}

@@ -69,15 +69,15 @@ import BiodPosix
     let told = rows.compactMap { name, value in value.map { "\(name): \($0.printable)" } }
     window.describe(as: ([heading.text] + told + (count > 1 ? [others.text] : [])).joined(separator: ". "))
     showReader(of: request)
+    showReuse(of: request)
   }
 
   /// Makes ready for another request.
   func reset(for request: WaitingRequest) {
     accounts.show(request.accounts.flatMap { $0.count > 1 ? $0.map(\.printable) : nil } ?? [], width: 30)
-    let choices = request.reuseChoices
     reuse.show(
-      choices.map { $0 == 0 ? "Allow this time only" : "Allow for \($0.asDuration)" },
-      chosen: choices.firstIndex { $0 == request.reuse }, width: 30)
+      request.reuseChoices.map { $0 == 0 ? "Allow this time only" : "Allow for \($0.asDuration)" }, width: 30)
+    showReuse(of: request)
     field.text = ""
     field.conceal()
     say("")
@@ -91,6 +91,11 @@ import BiodPosix
     message.text = text
     message.setStyle(isError ? "error" : "dim-label", among: ["error", "dim-label"])
     if !text.isEmpty { window.announce(text) }
+  }
+
+  /// As the daemon has it, since another program may have changed that.
+  private func showReuse(of request: WaitingRequest) {
+    reuse.choose(request.reuseChoices.firstIndex { $0 == request.reuse })
   }
 
   private func showReader(of request: WaitingRequest) {

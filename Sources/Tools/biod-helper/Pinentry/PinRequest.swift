@@ -5,7 +5,6 @@ struct PinRequest {
   private var allowsCache = false
   private var keyInfo: [UInt8] = []
   private(set) var description = ""
-  private(set) var terminal: String?
   /// The pid of gpg.
   private(set) var owner: Int32?
   /// These two last for one prompt.
@@ -26,7 +25,6 @@ struct PinRequest {
     case ("SETREPEAT", _): isRepeated = true
     case ("RESET", _): (keyInfo, description, hasError, isRepeated) = ([], "", false, false)
     case (_, "allow-external-password-cache"): allowsCache = true
-    case (_, "ttyname"): terminal = line.option?.value
     case (_, "owner"): owner = line.option.flatMap { Int32($0.value.prefix(while: \.isNumber)) }
     default: break
     }

@@ -39,11 +39,12 @@ final class Pinentry: Helper {
 
   func run(_ words: [String]) throws {
     self.words = words
-    asker.tell = { [self] in request.terminal.flatMap(Descriptor.terminal)?.show($0.printable + "\n") }
+    asker.tell = { [self] in asker.servedTerminal?.show($0.printable + "\n") }
     try agent.send([AssuanLine("OK Pleased to meet you")])
     while let line = try receive(), line.word != "BYE" {
       request.note(line)
       asker.served = request.owner
+      if let (name, path) = line.option, name == "ttyname" { asker.servedTerminal = .terminal(at: path) }
       if request.hasError { toKeep = nil }
       do { try agent.send(answer(line)) } catch let refusal as Refusal {
         say("pinentry-biod: \(refusal)")

@@ -10,8 +10,8 @@ extension Command {
     summary: "Run a command with secrets in its environment",
     details: """
       One approval gives it all of them. In FILE, a value of the form biod:NAME stands for that secret, and other
-      values pass as they are. A later file wins over an earlier one, and --secret over both. biodctl becomes the
-      command, so the exit status is the command's; it is 127 if there is no such command.
+      values pass as they are. A file wins over the environment and over an earlier file, and --secret over all.
+      biodctl becomes the command, so the exit status is the command's; it is 127 if there is no such command.
       """,
     examples: [
       "biodctl run --env-file .env -- npm start", "biodctl run --secret GH_TOKEN=github/token -- gh pr list",
@@ -38,7 +38,8 @@ extension Command {
     details: "Each key and secret then asks again, in every session.",
     examples: ["biodctl lock"]
   ) { run in
-    try run.call(EndReuse(user: run.user ?? Invocation.userBehindRoot))
+    try run.call(EndReuse(user: run.user))
+    if run.user == nil, let person = Invocation.userBehindRoot { try run.call(EndReuse(user: person)) }
     try run.finish(["locked": true], ["Each key and secret now asks again."])
   }
 }
@@ -64,8 +65,7 @@ extension Invocation {
 
   /// For one approval.
   func values(of secrets: [String], running command: String?) throws -> [Name: [UInt8]] {
-    var seen: Set<Name> = []
-    let names = secrets.filter { seen.insert(Name($0)).inserted }
+    let names = secrets.distinct
     guard !names.isEmpty else { return [:] }
     func method(_ proof: Proof) -> GetSecrets {
       GetSecrets(user: user, proof: proof, reason: options["reason"], names: names, command: command)

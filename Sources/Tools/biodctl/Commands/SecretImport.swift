@@ -13,7 +13,7 @@ extension Command {
     details: """
       FILE is left as it is, so put the output in its place afterwards. Each value becomes the secret FOLDER/VARIABLE,
       or TEXT and VARIABLE with --prefix. If a secret of that name exists, one approval shows whether it has the same
-      value; if it has not, nothing is stored.
+      value; if it has not, nothing is stored. --reuse is for every secret of the file's, new or not.
       """,
     examples: ["biodctl secret import .env > .env.new && mv .env.new .env"], operands: 1...1,
     valued: ["prefix", "policy", "reuse", "with"]
@@ -43,13 +43,21 @@ extension Command {
           .invalidInput, "\(place): \(assignment.variable) has another value further up. Keep one of them.")
       }
     }
-    guard values.count <= ItemLimits.secretsAtOnce else {
+    // A call to the daemon has 16 KiB, and run must name them all in one.
+    let named = (file.assignments.compactMap(\.secret) + values.keys.sorted()).distinct
+    guard named.count <= ItemLimits.secretsAtOnce, named.joined().utf8.count <= 14 << 10 else {
       throw Refusal(
         .invalidInput,
-        "\(path) has over \(ItemLimits.secretsAtOnce) values, more than one approval gives. Split it.")
+        "One approval gives \(ItemLimits.secretsAtOnce) secrets, with 14 KiB of names. Split \(path), or give a shorter --prefix."
+      )
     }
 
-    let taken = try run.secrets(startingWith: prefix).map(\.name).filter { values[$0] != nil }
+    let existing = try run.secrets(startingWith: prefix)
+    if let other = existing.first(where: { named.contains($0.name) && ![nil, $0.policy].contains(policy) }) {
+      throw Refusal(
+        .alreadyExists, "Nothing was stored, since \(other.name) exists with the policy \(other.policy).")
+    }
+    let taken = existing.map(\.name).filter { values[$0] != nil }
     let stored = try run.values(of: taken, running: nil)
     if case let others = taken.filter({ stored[Name($0)] != values[$0] }), !others.isEmpty {
       throw Refusal(
@@ -64,6 +72,9 @@ extension Command {
           user: run.user, proof: .unasked, name: name, policy: policy, reuse: reuse,
           value: Base64.standard.encode(value)))
     }
+    if let reuse, case let old = named.filter({ name in !new.contains { $0.key == name } }), !old.isEmpty {
+      try run.setReuse(reuse, of: old)
+    }
     let text = file.replacingValues(with: name)
     say(
       "Stored \(new.count) new secret\(new.count == 1 ? "" : "s"). \(path) is as it was, until you replace it with this output."
@@ -71,6 +82,21 @@ extension Command {
     try run.options.has("json")
       ? run.finish(ImportedFile(stored: new.map(\.key), file: String(decoding: text, as: UTF8.self)), [])
       : Descriptor.output.write(text)
+  }
+
+  static let secretExport = Command(
+    name: "secret export", syntax: "FILE [--with METHOD]",
+    summary: "Print a .env file with its secrets' values",
+    details: "It undoes secret import, for one approval. FILE and the secrets stay as they are.",
+    examples: ["(umask 077; biodctl secret export .env > .env.new) && mv .env.new .env"], operands: 1...1,
+    valued: ["with"]
+  ) { run in
+    try ThisProcess.keepSecrets()
+    let file = try run.envFile(at: run.options.operands[0])
+    let values = try run.values(of: file.assignments.compactMap(\.secret), running: nil)
+    let text = file.replacing { $0.secret.flatMap { values[Name($0)] } }
+    try run.options.has("json")
+      ? run.finish(["file": String(decoding: text, as: UTF8.self)], []) : Descriptor.output.write(text)
   }
 
   private struct ImportedFile: Encodable {

@@ -53,21 +53,21 @@ extension Command {
   }
 
   static let secretReuse = Command(
-    name: "secret reuse", syntax: "NAME SECONDS [--with METHOD]", summary: "Change a secret's reuse window",
+    name: "secret reuse", syntax: "NAME... SECONDS [--with METHOD]", summary: "Change secrets' reuse windows",
     details: """
       One approval then serves the same login session for up to 28800 seconds (eight hours), or until the screen
       locks. With 0, each read asks. A longer window takes what reading the secret takes.
       """,
-    examples: ["biodctl secret reuse aws/key 3600"], operands: 2...2, valued: ["with"]
+    examples: ["biodctl secret reuse aws/id aws/key 3600"], operands: 2...ItemLimits.secretsAtOnce + 1,
+    valued: ["with"]
   ) { run in
-    let name = run.options.operands[0]
-    guard let seconds = Int(run.options.operands[1].trimmed) else {
-      throw Refusal(.invalidInput, "Give the window in seconds, such as 3600 for an hour.")
+    guard let seconds = run.options.operands.last.flatMap({ Int($0.trimmed) }) else {
+      throw Refusal(.invalidInput, "Give the window last, in seconds, such as 3600 for an hour.")
     }
-    let secret = try run.calling(to: "let one approval of the secret \(name) last longer") {
-      SetSecretReuse(user: run.user, proof: $0, name: name, reuse: seconds)
-    }.secret
-    try run.finish(secret, [secret.line])
+    let names = run.options.operands.dropLast().distinct
+    try run.setReuse(seconds, of: names)
+    let effect = seconds == 0 ? "serves only its own request" : "lasts for \(seconds.asDuration)"
+    try run.finish(["reuse": seconds], ["One approval of \(names.asSecrets) now \(effect)."])
   }
 
   static let secretList = Command(
@@ -104,18 +104,10 @@ extension SecretInfo {
 }
 
 extension Invocation {
-  /// Makes a call that may need no approval, and says `news` first if it does. With --with, the answer is always read.
-  func calling<Method: VarlinkMethod>(
-    to action: String, saying news: String? = nil, _ method: (Proof) -> Method
-  )
-    throws -> Method.Answer
-  {
-    func attempt(_ proof: Proof) throws -> Method.Answer { try call(method(proof)) }
-    func ask(_ policy: Policy) throws -> Method.Answer {
-      news.map(say)
-      return try withProof(to: action, for: policy, attempt)
+  func setReuse(_ seconds: Int, of names: [String]) throws {
+    _ = try calling(to: "let one approval of \(names.asSecrets) last \(seconds.asDuration)") {
+      SetSecretReuse(user: user, proof: $0, names: names, reuse: seconds)
     }
-    return try options.has("with") ? ask(.owner) : unasked(attempt, else: ask)
   }
 
   fileprivate func secretValue() throws -> [UInt8] {

@@ -53,7 +53,7 @@ import Testing
     #expect(await kind { try await setReuse(3601, by: .unasked) } == .approvalNeeded)
     try await alice.setSecret("hour", to: "new")
     #expect(try await alice.isAsked(toRead: "hour"))
-    #expect(try await setReuse(10, by: .unasked).secret.reuse == 10)
+    _ = try await setReuse(10, by: .unasked)
     #expect(try await alice.isAsked(toRead: "hour"))
   }
 
@@ -63,6 +63,32 @@ import Testing
     _ = try await alice.secret("hour", by: .password(TestMachine.password))
     #expect(try await alice.isAsked(toRead: "hour", "strict"))
     #expect(try await !alice.isAsked(toRead: "hour", "strict"))
+  }
+
+  @Test @Loop func aWindowThatOpensLaterDoesNotReleaseASecretThatWasOpenWhenItWasAskedFor() async throws {
+    let both = GetSecrets(user: nil, proof: nil, reason: nil, names: ["hour", "open"])
+    let waiting = machine.start(alice.caller) { [alice] in
+      try await alice.authority.secrets.getSecrets(both, for: $0)
+    }
+    try await waiting.next(.touch)
+    try await alice.setSecret("open", to: "new", policy: .owner)
+    _ = try await alice.secret("hour", by: .password(TestMachine.password))
+    #expect(await waiting.refusal() == .unavailable)
+  }
+
+  @Test @Loop func aSecretsLengthDoesNotShowInWhatFitsBesideIt() async throws {
+    try await alice.setSecret("never", to: String(repeating: "x", count: 4000))
+    try await alice.setSecret("large", to: String(repeating: "x", count: 1 << 20), policy: .open)
+    for (size, answer) in [
+      ((1 << 20) - 8193, Refusal.Kind.approvalNeeded), ((1 << 20) - 8192, .limitReached),
+    ] {
+      try await alice.setSecret("open", to: String(repeating: "x", count: size))
+      for name in ["hour", "never"] {
+        let call = GetSecrets(user: nil, proof: .unasked, reason: nil, names: [name, "large", "open"])
+        #expect(
+          await kind { try await alice.authority.secrets.getSecrets(call, for: alice.caller) } == answer)
+      }
+    }
   }
 
   @Test @Loop func lockingEndsOnlyThatUsersWindows() async throws {
@@ -91,8 +117,8 @@ import Testing
     #expect(await storeBack() == .approvalNeeded)
   }
 
-  @Loop private func setReuse(_ seconds: Int, by proof: Proof) async throws -> SecretAnswer {
+  @Loop private func setReuse(_ seconds: Int, by proof: Proof) async throws -> Nothing {
     try await alice.authority.secrets.setSecretReuse(
-      SetSecretReuse(user: nil, proof: proof, name: "hour", reuse: seconds), for: alice.caller)
+      SetSecretReuse(user: nil, proof: proof, names: ["hour"], reuse: seconds), for: alice.caller)
   }
 }
