@@ -51,7 +51,7 @@ lint:
 	swift format lint --strict --recursive $(SWIFT_SOURCES)
 	.build/venv/bin/ruff check
 	.build/venv/bin/ruff format --check
-	git grep -lE '^#!/(usr/)?bin/(env )?(ba)?sh|^# shellcheck shell=' | xargs shellcheck
+	git grep -lE '^#!/(usr/)?bin/(env )?(ba)?sh|^# shellcheck shell=' -- ':!*.md' | xargs shellcheck
 
 format:
 	scripts/dependencies lint

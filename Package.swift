@@ -292,6 +292,7 @@ if Context.environment["BIOD_FUZZ"] != nil {
       dependencies: [
         "BiodAccountProtocol", "BiodAccounts", "BiodAgeKeys", "BiodAgeStanzas", "BiodBase64",
         "BiodBiometricBridge", "BiodCBOR", "BiodCTAP", "BiodEventLoop", "BiodKit", "BiodPAMFrames",
+        "BiodPAMModule",
         "BiodPosix", "BiodProtocol", "BiodSSH", "BiodSecretFormats", "BiodSodium", "BiodStatements",
         "BiodTextFormats", "biod",
       ],

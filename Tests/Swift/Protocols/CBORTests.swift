@@ -32,7 +32,8 @@ struct CBORTests {
     "c100", "d82000", "e0", "f3", "f814", "f8ff",  // Tags, and simple values that have no meaning.
     "61ff", "62c080", "63eda080",  // Not UTF-8.
     "818181818100", "8181818180", "a100a100a100a100a0", "a1818181810000",  // Too deep.
-    "5bffffffffffffffff", "7b7fffffffffffffff", "9bffffffffffffffff00", "bb80000000000000000000",  // Too long.
+    // Too long.
+    "5bffffffffffffffff", "7b7fffffffffffffff", "9bffffffffffffffff00", "bb80000000000000000000",
   ])
   func whatIsMalformedOrOutsideTheSubsetIsRefused(hex: String) {
     #expect(CBOR(canonical: bytes(hex)) == nil)

@@ -61,7 +61,8 @@ struct OnLoop: SuiteTrait, TestTrait, TestScoping {
       let authority = Authority(
         store: store, keyFile: keyFile, settings: try DaemonSettings(path: folder.path + "/conf"),
         passwordCheck: ["/bin/sh", "-c", Self.passwordCheck, folder.path],
-        readers: Readers { try LinkedProcess(running: [Self.drivers]) }, clock: clock.read, now: clock.instant)
+        readers: Readers { try LinkedProcess(running: [Self.drivers]) }, clock: clock.read, now: clock.instant
+      )
       try await authority.readers.readers.waitUntilFound()
       return authority
     }

@@ -92,7 +92,8 @@ def test_every_declared_method_is_served_and_survives_extreme_values(biod):
     extremes |= dict.fromkeys(
         ["key", "name", "value", "audience", "nonce", "reason", "passcode", "keyID", "passphrase"], "\0"
     )
-    extremes |= dict.fromkeys(["seed", "newName", "certificate"], "\0")
+    extremes |= dict.fromkeys(["seed", "newName", "certificate", "recipient", "stanzas"], "\0")
+    extremes |= {"names": ["\0"], "seconds": 2**63 - 1, "forProcess": -(2**31)}
     for method in methods:
         own = {"id": "\0"} if method == "DeletePasskey" else {}
         call = {"method": f"org.biod.{method}", "parameters": extremes | own}

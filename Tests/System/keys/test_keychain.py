@@ -176,7 +176,9 @@ def test_overwriting_takes_what_reading_takes_and_keeps_the_policy(biod):
     store(biod, "vault", "new", "--policy", "open", touches=["stranger"] * 3, expect=1)
     assert read(biod, "vault", touches=["one"]).stdout == "old"
     store(biod, "vault", "new", touches=["one"])
-    assert biod.json("secret", "list", by="alice") == [{"name": "vault", "policy": "finger", "usable": True}]
+    assert biod.json("secret", "list", by="alice") == [
+        {"name": "vault", "policy": "finger", "reuse": 0, "usable": True}
+    ]
     assert read(biod, "vault", touches=["one"]).stdout == "new"
 
 
