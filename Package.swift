@@ -120,7 +120,7 @@ let package = Package(
     library("BiodAgeKeys", in: "Protocols/AgeKeys", imports: ["BiodReports", "BiodSodium"]),
     library(
       "BiodAgeStanzas", in: "Protocols/AgeStanzas",
-      imports: ["BiodAgeKeys", "BiodBase64", "BiodCrypto", "BiodPosix", "BiodReports", "BiodSodium"]),
+      imports: ["BiodAgeKeys", "BiodBase64", "BiodPosix", "BiodReports", "BiodSodium"]),
     library("BiodSecretFormats", in: "Protocols/SecretFormats", imports: ["BiodPosix", "BiodReports"]),
     library("BiodCBOR", in: "Protocols/CBOR"),
     library(

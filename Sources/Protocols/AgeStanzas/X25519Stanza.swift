@@ -1,6 +1,5 @@
 import BiodAgeKeys
 import BiodBase64
-import BiodCrypto
 import BiodReports
 import BiodSodium
 
@@ -53,6 +52,6 @@ package struct X25519Stanza: Sendable {
   private static func wrapKey(_ key: AgeKey, with point: [UInt8], salt: [UInt8]) throws -> [UInt8] {
     guard var shared = X25519.multiply(point, by: key.scalar) else { throw lowOrder }
     defer { wipe(&shared) }
-    return try hkdfSHA256(shared, salt: salt, info: "age-encryption.org/v1/X25519")
+    return hkdfSHA256(shared, salt: salt, info: "age-encryption.org/v1/X25519")
   }
 }

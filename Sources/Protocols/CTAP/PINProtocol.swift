@@ -13,7 +13,7 @@ package enum PINProtocol: Int, Sendable {
   }
 
   package func verify(_ mac: [UInt8], of message: [UInt8], key: [UInt8]) throws {
-    let expected = Array(try hmacSHA256(message, key: key).prefix(self == .one ? 16 : 32))
+    let expected = Array(hmacSHA256(message, key: key).prefix(self == .one ? 16 : 32))
     guard secretsMatch(mac, expected) else { throw CTAPError.invalidToken }
   }
 }
@@ -43,8 +43,8 @@ package struct SharedSecret: Sendable {
 
   fileprivate init(_ point: [UInt8], _ version: PINProtocol) throws {
     self.version = version
-    macKey = try version == .one ? sha256(point) : hkdfSHA256(point, info: "CTAP2 HMAC key")
-    aesKey = try version == .one ? macKey : hkdfSHA256(point, info: "CTAP2 AES key")
+    macKey = version == .one ? sha256(point) : hkdfSHA256(point, info: "CTAP2 HMAC key")
+    aesKey = version == .one ? macKey : hkdfSHA256(point, info: "CTAP2 AES key")
   }
 
   package func encrypt(_ plain: [UInt8]) throws -> [UInt8] {
@@ -79,8 +79,8 @@ package struct Salts: Sendable {
 
   /// Encrypted for the client.
   package func secrets(under key: [UInt8]) throws -> CBOR {
-    let secrets = try stride(from: 0, to: salts.count, by: 32).flatMap {
-      try hmacSHA256(Array(salts[$0..<$0 + 32]), key: key)
+    let secrets = stride(from: 0, to: salts.count, by: 32).flatMap {
+      hmacSHA256(Array(salts[$0..<$0 + 32]), key: key)
     }
     return .bytes(try shared.encrypt(secrets))
   }

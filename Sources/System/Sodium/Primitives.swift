@@ -19,6 +19,21 @@ package func sha256(_ bytes: [UInt8]) -> [UInt8] {
   return digest
 }
 
+package func hmacSHA256(_ message: [UInt8], key: [UInt8]) -> [UInt8] {
+  var (state, digest) = (crypto_auth_hmacsha256_state(), [UInt8](repeating: 0, count: 32))
+  crypto_auth_hmacsha256_init(&state, key, key.count)
+  crypto_auth_hmacsha256_update(&state, message, UInt64(message.count))
+  crypto_auth_hmacsha256_final(&state, &digest)
+  return digest
+}
+
+/// The first block of HKDF-SHA-256 (RFC 5869), which is 32 bytes. libsodium has a call for it only from 1.0.19.
+package func hkdfSHA256(_ secret: [UInt8], salt: [UInt8] = [], info: String) -> [UInt8] {
+  var extracted = hmacSHA256(secret, key: salt.isEmpty ? [UInt8](repeating: 0, count: 32) : salt)
+  defer { wipe(&extracted) }
+  return hmacSHA256(info.utf8 + [1], key: extracted)
+}
+
 /// Keyed BLAKE2b, of 32 bytes: a digest that only the key's holder can make or test a guess against.
 package func keyedHash(_ bytes: [UInt8], key: [UInt8]) -> [UInt8] {
   prepareSodium()

@@ -79,8 +79,8 @@ struct PINClient {
     let point = try own.agree(
       with: P256Key(point: theirs.required(-2, \.bytes) + theirs.required(-3, \.bytes)))
     (self.version, coseKey) = (version, Algorithm.es256.coseKey(try own.point()))
-    macKey = try version == .one ? sha256(point) : hkdfSHA256(point, info: "CTAP2 HMAC key")
-    aesKey = try version == .one ? sha256(point) : hkdfSHA256(point, info: "CTAP2 AES key")
+    macKey = version == .one ? sha256(point) : hkdfSHA256(point, info: "CTAP2 HMAC key")
+    aesKey = version == .one ? sha256(point) : hkdfSHA256(point, info: "CTAP2 AES key")
   }
 
   func decrypt(_ cipher: [UInt8]) throws -> [UInt8] {
@@ -93,7 +93,7 @@ struct PINClient {
   func request(for salts: [UInt8]) throws -> [CBOR: CBOR] {
     let iv = [UInt8](repeating: version == .one ? 0 : 9, count: 16)
     let cipher = try (version == .one ? [] : iv) + aesCBC(salts, key: aesKey, iv: iv, encrypting: true)
-    let mac = Array(try hmacSHA256(cipher, key: macKey).prefix(version == .one ? 16 : 32))
+    let mac = Array(hmacSHA256(cipher, key: macKey).prefix(version == .one ? 16 : 32))
     return [1: coseKey, 2: .bytes(cipher), 3: .bytes(mac), 4: .integer(version.rawValue)]
   }
 }

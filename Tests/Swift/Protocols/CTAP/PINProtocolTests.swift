@@ -1,6 +1,7 @@
 import BiodCBOR
 import BiodCTAP
 import BiodCrypto
+import BiodSodium
 import Testing
 
 private let versions: [PINProtocol] = [.one, .two]
@@ -49,7 +50,7 @@ struct PINProtocolTests {
   func eachOfTwoSaltsGetsItsOwnSecret(version: PINProtocol) throws {
     let client = try PINClient(version, agreeingWith: agreement)
     let salts = try Salts(Fields(.map(client.request(for: bytes(1) + bytes(2)))), agreement)
-    let expected = try hmacSHA256(bytes(1), key: bytes(3)) + hmacSHA256(bytes(2), key: bytes(3))
+    let expected = hmacSHA256(bytes(1), key: bytes(3)) + hmacSHA256(bytes(2), key: bytes(3))
     #expect(try client.decrypt(salts.secrets(under: bytes(3)).bytes ?? []) == expected)
   }
 
