@@ -25,8 +25,10 @@ struct SystemPinentry {
 
   /// Its answer, which ends with OK or ERR.
   func ask(_ command: AssuanLine) throws -> [AssuanLine] {
-    try link.send([command])
-    return try process.sharingSignals(during: answer)
+    try process.sharingSignals {
+      try link.send([command])
+      return try answer()
+    }
   }
 
   /// A question back, such as for a passphrase's quality, goes to gpg-agent.
