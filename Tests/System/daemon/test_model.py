@@ -438,6 +438,8 @@ class World:
             with contextlib.suppress(ConnectionError):
                 move()
         self.daemon.reader.wait_until_closed()
+        # The reader closes before a match is audited. This call is answered after that.
+        self.ask("GetStatus", user=self.people[0].name)
         for event, user in self.news()[1][:1]:
             assert f"{event} {user}" in allowed
             [person] = [person for person in self.people if person.name == user]

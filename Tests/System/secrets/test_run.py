@@ -97,8 +97,8 @@ def test_what_is_wrong_is_named_before_any_touch_and_nothing_runs(biod, text, co
 
 def test_the_command_takes_biodctls_place_with_its_input_words_signals_and_files(biod):
     store(biod, {"token": "é\n"}, "--policy", "open")
-    look = "sh -c 'grep -E \"^(Umask|SigBlk|SigIgn)\" /proc/$$/status; ls /proc/$$/fd'"
-    assert run(biod, f"biodctl run --secret A=token {look}").stdout == run(biod, look).stdout
+    for look in "grep -E '^(Umask|SigBlk|SigIgn)' /proc/self/status", "ls /proc/self/fd":
+        assert run(biod, f"biodctl run --secret A=token -- {look}").stdout == run(biod, look).stdout
     words = "printf %s \"$(printf '\\377')\" --json"
     assert run(biod, f"biodctl run --secret A=token {words} | od -An -tx1").stdout.split()[:2] == ["ff", "2d"]
     assert (
