@@ -7,7 +7,7 @@ PYTHON := $(AS_ROOT) env PATH="$$PATH:/usr/sbin:/sbin" PYTHONDONTWRITEBYTECODE=1
 WITH_POSTGRES := PYTHONPATH=Tests/System .build/venv/bin/python -B -m support.postgres
 SWIFT_TEST_FLAGS := --disable-xctest -Xswiftc -warnings-as-errors
 
-.PHONY: all demo test swift-test system-test bench lint format clean
+.PHONY: all demo test swift-test system-test bench screenshots lint format clean
 
 all:
 	scripts/check-imports
@@ -46,9 +46,14 @@ bench:
 	$(PYTHON) bench/run.py $(BENCH_FLAGS)
 	$(PYTHON) bench/accounts.py $(BENCH_FLAGS)
 
+screenshots: all
+	scripts/dependencies test
+	$(PYTHON) scripts/screenshots $(SCREENSHOT_FLAGS)
+
 lint:
 	scripts/dependencies lint
 	swift format lint --strict --recursive $(SWIFT_SOURCES)
+	scripts/messages --check
 	.build/venv/bin/ruff check
 	.build/venv/bin/ruff format --check
 	git grep -lE '^#!/(usr/)?bin/(env )?(ba)?sh|^# shellcheck shell=' -- ':!*.md' | xargs shellcheck

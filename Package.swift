@@ -52,8 +52,8 @@ let package = Package(
     program(
       "biod", in: "biod",
       imports: [
-        "BiodAuthorization", "BiodBus", "BiodCBOR", "BiodCTAP", "BiodEventLoop", "BiodPAMClient",
-        "BiodPAMFrames", "BiodPosix", "BiodProtocol", "BiodSSH", "BiodSodium",
+        "BiodAuthorization", "BiodBase64", "BiodBus", "BiodCBOR", "BiodCTAP", "BiodEventLoop",
+        "BiodPAMClient", "BiodPAMFrames", "BiodPosix", "BiodProtocol", "BiodSSH", "BiodSodium",
       ],
       embedding: [
         "Fprintd/Device.xml", "Fprintd/Manager.xml", "Varlink/org.biod.varlink",
@@ -142,8 +142,8 @@ let package = Package(
     program(
       "biodctl", in: "Tools/biodctl",
       imports: [
-        "BiodAgeKeys", "BiodBase64", "BiodConsole", "BiodDaemonConsole", "BiodKeyUse", "BiodKit", "BiodPosix",
-        "BiodProtocol", "BiodSecretFormats",
+        "BiodAgeKeys", "BiodBase64", "BiodConsole", "BiodDaemonConsole", "BiodDoctor", "BiodKeyUse",
+        "BiodKit", "BiodPosix", "BiodProtocol", "BiodSecretFormats",
       ]),
     program(
       "biod-account", in: "Tools/biod-account",
@@ -151,10 +151,14 @@ let package = Package(
         "BiodAccount", "BiodConsole", "BiodDaemonConsole", "BiodHTTPServer", "BiodPosix", "BiodSodium",
       ]),
     program(
-      "biod-agent", in: "Tools/biod-agent", imports: ["BiodBus", "BiodEventLoop", "BiodKit", "BiodPosix"]),
+      "biod-agent", in: "Tools/biod-agent",
+      imports: ["BiodBus", "BiodEventLoop", "BiodKit", "BiodPosix", "BiodRequestStory", "BiodTranslation"]),
     program(
       "biod-desktop", in: "Tools/biod-desktop",
-      imports: ["BiodEventLoop", "BiodGTK", "BiodKeyUse", "BiodKit", "BiodPosix"],
+      imports: [
+        "BiodBase64", "BiodDoctor", "BiodEventLoop", "BiodGTK", "BiodKeyUse", "BiodKit", "BiodPosix",
+        "BiodRequestStory", "BiodSSH", "BiodTranslation",
+      ],
       embedding: ["styles.css"]),
     program(
       "biod-drivers", in: "Tools/biod-drivers",
@@ -166,6 +170,14 @@ let package = Package(
         "BiodPosix", "BiodProtocol", "BiodSecretFormats",
       ]),
     program("biod-uhid", in: "Tools/biod-uhid", imports: ["BiodPosix", "BiodUHID"]),
+    library("BiodDoctor", in: "Tools/Doctor", imports: ["BiodPosix", "BiodProtocol"]),
+    library(
+      "BiodRequestStory", in: "Tools/RequestStory",
+      imports: [
+        "BiodApps", "BiodBase64", "BiodCrypto", "BiodEventLoop", "BiodPosix", "BiodProtocol", "BiodSSH",
+        "BiodTranslation",
+      ]),
+    library("BiodTranslation", in: "Tools/Translation", imports: ["BiodPosix", "BiodReports"]),
     library("BiodConsole", in: "Tools/Console", imports: ["BiodPosix", "BiodReports"]),
     library(
       "BiodDaemonConsole", in: "Tools/DaemonConsole",
@@ -199,6 +211,7 @@ let package = Package(
       ]),
 
     // Wrappers of C libraries, each with its C module in a folder inside it.
+    library("BiodApps", in: "System/Apps", imports: ["BiodCGLib", "BiodEventLoop"]),
     library("BiodBase64", in: "System/Base64"),
     library("BiodBus", in: "System/Bus", imports: ["BiodCGLib", "BiodEventLoop", "BiodPosix"]),
     library("BiodCrypto", in: "System/Crypto", imports: ["BiodCCrypto"], excluding: ["CCrypto"]),
@@ -267,8 +280,8 @@ let package = Package(
         "BiodAccount", "BiodAccountProtocol", "BiodAccounts", "BiodAgeKeys", "BiodAgeStanzas", "BiodAuthCore",
         "BiodAuthorization", "BiodBase64", "BiodBiometricBridge", "BiodBus", "BiodCBOR", "BiodCTAP",
         "BiodCrypto", "BiodCurl", "BiodEnrollment", "BiodEventLoop", "BiodPAMFrames", "BiodPosix",
-        "BiodPostgres", "BiodProtocol", "BiodSQLite", "BiodSSH", "BiodSecretFormats", "BiodSodium",
-        "BiodStorage", "BiodTextFormats", "BiodWeb",
+        "BiodPostgres", "BiodProtocol", "BiodReports", "BiodSQLite", "BiodSSH", "BiodSecretFormats",
+        "BiodSodium", "BiodStorage", "BiodTextFormats", "BiodWeb",
       ], path: "Tests/Swift", swiftSettings: settings),
     .executableTarget(
       name: "pam-host", dependencies: ["BiodCPAM", "BiodPosix"], path: "Tests/PAMHost",

@@ -76,6 +76,11 @@ def work_until_idle(pid, action):
     return last - start
 
 
+def click_each(nodes):
+    for node in nodes:
+        node.call("Action", "DoAction", "i", 0)
+
+
 def time_settings(keys, secrets):
     with session(f"settings-{keys}") as (daemon, screen), daemon.varlink() as call:
         for number in range(keys):
@@ -89,9 +94,9 @@ def time_settings(keys, secrets):
         row("Start to screen", (time.perf_counter() - start) * 1000, "ms")
         work_until_idle(program.pid, lambda: None)
         window = screen.window("Fingers and Keys")
-        tabs = {name: window.find(name, "tab") for name in ("Keys", "History")}
-        for name, tab in tabs.items():
-            work = work_until_idle(program.pid, partial(tab.call, "Action", "DoAction", "i", 0))
+        tabs = {name: window.tabs(name) for name in ("Keys", "History")}
+        for name, alike in tabs.items():
+            work = work_until_idle(program.pid, partial(click_each, alike))
             row(f"Work to show the page {name}", work, "ms")
 
 

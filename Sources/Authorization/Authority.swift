@@ -114,7 +114,8 @@ import BiodStorage
       chips: chips, upkeep: upkeep, store: store)
     status = StatusReports(
       approver: approver, checker: checker, credentials: credentials, keyring: keyring,
-      passkeyDevice: passkeyStore.device, readers: readers, keyFile: keyFile, upkeep: upkeep, store: store,
+      passkeyDevice: passkeyStore.device, readers: readers, seat: seat, keyFile: keyFile, upkeep: upkeep,
+      store: store,
       problems: problems)
     audit = AuditReports(
       approver: approver, audit: store.audit, upkeep: upkeep, gate: keyFile.gate, clock: clock)

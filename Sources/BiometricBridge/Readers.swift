@@ -50,6 +50,14 @@ import BiodEventLoop
     } catch is TimedOut {}
   }
 
+  /// Tries `find` now, and each time that a reader changes.
+  package func first<Value>(_ find: @Loop () -> Value?) async throws -> Value {
+    while true {
+      if let found = find() { return found }
+      try await changes.wait { [seen = changes.count] in changes.count != seen }
+    }
+  }
+
   /// Nil if the bytes are not a print.
   package func describe(_ print: [UInt8]) async throws -> PrintFacts? {
     guard let process = drivers.process else { throw ReaderError.crashed }

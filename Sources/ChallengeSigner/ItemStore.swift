@@ -42,7 +42,8 @@ struct ItemStore<Label: ItemLabel> {
   func put(_ label: Label, named name: String, for owner: Owner) throws {
     guard (1...ItemLimits.name).contains(name.utf8.count), name.printable.trimmed == name else {
       throw Refusal(
-        .invalidInput, "A name is 1 to \(ItemLimits.name) bytes of plain text, with no space at either end.")
+        .invalidInput,
+        Phrase("A name is 1 to \(ItemLimits.name) bytes of plain text, with no space at either end."))
     }
     try store.vault.put(label.bytes, for: owner, kind: kind, name: name)
   }
@@ -74,7 +75,7 @@ struct ItemStore<Label: ItemLabel> {
     let names = try fingerItems(of: owner)
     guard !names.isEmpty else { return }
     try store.vault.removeAll(of: owner, kind: contentKind(.finger))
-    let detail = "\(names.count) of kind \(kind): \(names.prefix(20).joined(separator: ", "))"
+    let detail: AuditDetail = "\(names.count) of kind \(kind): \(names.prefix(20).joined(separator: ", "))"
     try store.audit.record(.itemsInvalidated, user: owner.name, detail: detail)
   }
 

@@ -55,7 +55,7 @@ package struct Protection: Sendable {
 struct Approval {
   let method: AuthMethod
   /// For the audit log.
-  let how: String
+  let how: AuditDetail
   let isReused: Bool
 
   /// Nil unless it is this owner's presence.

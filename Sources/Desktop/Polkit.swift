@@ -17,12 +17,13 @@ import BiodEventLoop
 
   package init(bus: Bus) { self.bus = bus }
 
-  /// It waits for as long as polkit's prompt is open. A `message` replaces that prompt's usual text.
-  package func allows(_ action: String, to subject: Subject, mayPrompt: Bool, message: String?) async throws
+  /// It waits for as long as polkit's prompt is open. `details` can replace that prompt's usual text.
+  package func allows(_ action: String, to subject: Subject, mayPrompt: Bool, details: [String: String])
+    async throws
     -> Bool
   {
     let question: [BusValue] = [
-      encode(subject), .string(action), .details(message.map { ["polkit.message": $0] } ?? [:]),
+      encode(subject), .string(action), .details(details),
       .uint32(mayPrompt ? 1 : 0), .string(""),
     ]
     return try await bus.call(Self.service, "CheckAuthorization", question, patience: nil)[0][0]

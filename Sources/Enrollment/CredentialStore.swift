@@ -25,29 +25,30 @@ import FoundationEssentials
     try owners().flatMap { owner in try of(owner).fingers.map { (owner, $0) } }
   }
 
-  package func add(_ print: Print, as finger: Finger, for owner: Owner, detail: String) throws {
+  package func add(_ print: Print, as finger: Finger, for owner: Owner, detail: AuditDetail) throws {
     let entry = EnrolledFinger(finger: finger, reader: print.reader, print: print)
     try store.durably {
       if try !hasAny(owner) { try write(Lockout(), for: owner) }
       try store.vault.put(print.bytes, for: owner, kind: Credentials.kind, name: entry.recordName)
       try store.audit.record(
-        .fingerEnrolled, user: owner.name, device: entry.reader, detail: "\(finger.rawValue), \(detail)")
+        .fingerEnrolled, user: owner.name, device: entry.reader,
+        detail: "\(finger.rawValue, as: .item), \(detail)")
     }
   }
 
-  package func remove(_ entries: [EnrolledFinger], of owner: Owner, detail: String) throws {
+  package func remove(_ entries: [EnrolledFinger], of owner: Owner, detail: AuditDetail) throws {
     try store.durably {
       for entry in entries {
         try store.vault.remove(for: owner, kind: Credentials.kind, name: entry.recordName)
         try store.audit.record(
           .fingerDeleted, user: owner.name, device: entry.reader,
-          detail: "\(entry.finger.rawValue), \(detail)")
+          detail: "\(entry.finger.rawValue, as: .item), \(detail)")
       }
     }
   }
 
   /// A nil `hash` removes the passcode.
-  package func setPasscode(hash: [UInt8]?, for owner: Owner, detail: String) throws {
+  package func setPasscode(hash: [UInt8]?, for owner: Owner, detail: AuditDetail) throws {
     var lockout = try of(owner).lockout
     lockout.passcodes = Attempts()
     try store.durably {
@@ -64,7 +65,8 @@ import FoundationEssentials
   /// With no finger, nothing could release such an item, and the first finger would invalidate it.
   package func requireFinger(of owner: Owner, for policy: Policy?) throws {
     guard try policy != .finger || !of(owner).fingers.isEmpty else {
-      throw Refusal(.notEnrolled, "The finger policy needs a finger. Run biodctl enroll first.")
+      throw Refusal(
+        .notEnrolled, Phrase("The finger policy needs a finger.").advising("Run biodctl enroll first."))
     }
   }
 
@@ -87,7 +89,7 @@ import FoundationEssentials
   package func forgetUncounted(of owner: Owner) { uncounted[owner] = nil }
 
   /// Saves a failure, with these audit entries. If it cannot, `requireCounting` fails from now on.
-  package func count(_ lockout: Lockout, for owner: Owner, events: [AuditType], detail: String)
+  package func count(_ lockout: Lockout, for owner: Owner, events: [AuditType], detail: AuditDetail)
     throws
   {
     uncounted[owner] = lockout
@@ -102,7 +104,7 @@ import FoundationEssentials
     try count(lockout, for: owner, events: [], detail: "")
   }
 
-  package func save(_ lockout: Lockout, for owner: Owner, events: [AuditType], detail: String)
+  package func save(_ lockout: Lockout, for owner: Owner, events: [AuditType], detail: AuditDetail)
     throws
   {
     try store.durably {

@@ -72,6 +72,8 @@ package struct Credentials: Sendable {
         [Self.passcodeName: "biodctl passcode set", Self.lockoutName: "biodctl unlock"][name]
           ?? "biodctl forget, which also removes your keys and secrets"
       }
-    return Refusal(.tampered, "A stored credential was altered, so only the password works. Run: \(remedy)")
+    return Refusal(
+      .tampered,
+      Phrase("A stored credential was altered, so only the password works.") + Phrase("Run: \(remedy)"))
   }
 }

@@ -41,9 +41,11 @@ import BiodProtocol
     let print = try await turn.run(on: reader) { device in
       let print = try await scan(on: device, unlike: rivals) { twin in
         guard style == .counted, let old, replaced == twin else {
-          let name = enrolled.first { $0.print == twin }?.finger.rawValue ?? "another finger"
+          let name = Phrase(
+            forTerminal: ", as \(enrolled.first { $0.print == twin }?.finger.rawValue ?? "another finger")")
           throw Refusal(
-            .alreadyEnrolled, "This finger is already enrolled, as \(name). Use another, or delete it first.")
+            .alreadyEnrolled,
+            Phrase("This finger is already enrolled\(name). Use another, or delete it first."))
         }
         try await uncancellable { try await device.deleteFromChip(twin) }
         replaced = nil
@@ -105,7 +107,7 @@ import BiodProtocol
     }
     throw Refusal(
       .wrongFinger,
-      "The new print did not match, so it was not kept. Enrol again, covering more of the reader.")
+      Phrase("The new print did not match, so it was not kept. Enrol again, covering more of the reader."))
   }
 
   /// Listens until there is a good scan.

@@ -14,15 +14,21 @@ package struct Lockout: Codable, Equatable, Sendable {
 
   package func fingerRefusal(at now: Timestamp) -> Refusal? {
     guard Self.fingerLimit.standing(after: fingers, at: now) != .open else { return nil }
-    return Refusal(.lockedOut, "Fingers are locked after five wrong tries. Use your passcode or password.")
+    return Refusal(
+      .lockedOut, Phrase("Fingers are locked after five wrong tries. Use your passcode or password."))
   }
 
   package func passcodeRefusal(at now: Timestamp) -> Refusal? {
     switch Self.passcodeLimit.standing(after: passcodes, at: now) {
     case .open: nil
     case .waiting(let seconds):
-      Refusal(.lockedOut, "Too many wrong passcodes. Wait \((seconds + 59) / 60) min, or use your password.")
-    case .closed: Refusal(.lockedOut, "The passcode is disabled after ten wrong tries. Use your password.")
+      Refusal(
+        .lockedOut,
+        Phrase(
+          Int((seconds + 59) / 60), one: "Too many wrong passcodes. Wait {n} min, or use your password.",
+          other: "Too many wrong passcodes. Wait {n} min, or use your password."))
+    case .closed:
+      Refusal(.lockedOut, Phrase("The passcode is disabled after ten wrong tries. Use your password."))
     }
   }
 

@@ -100,7 +100,7 @@ final class FingerRequest {
       }
       return (reply, body)
     }
-    return now() < end ? nil : (.unavailable, hasTimeForEachTry ? text("Verification timed out") : [])
+    return now() < end ? nil : (.unavailable, hasTimeForEachTry ? phrase("Verification timed out") : [])
   }
 
   /// As under pam_fprintd.

@@ -116,7 +116,7 @@ struct Login {
   /// No password waits for the reader: only an empty answer goes on to the finger.
   private func promptFirst(_ offer: Offer) -> Outcome {
     if offer.contains(.fingersLocked) {
-      tell(.exhausted, text("Fingers are locked after five wrong tries."))
+      tell(.exhausted, phrase("Fingers are locked after five wrong tries."))
       return passcode(offer, otherwise: .exhausted)
     }
     if offer.isDisjoint(with: [.finger, .fingerOnceLidOpens]) {

@@ -32,10 +32,10 @@ package struct Account: Sendable {
   /// Why nothing may stand in for this account's password, if that is so.
   package func refusal(at now: Timestamp) -> Refusal? {
     if shadow?.isLocked == true {
-      return Refusal(.passwordOnly, "The account is locked. Root can unlock it with passwd -u.")
+      return Refusal(.passwordOnly, Phrase("The account is locked. Root can unlock it with passwd -u."))
     }
     guard let day = shadow?.firstExpiredDay, now.milliseconds / 86_400_000 >= day else { return nil }
-    return Refusal(.passwordOnly, "The account has expired. Root can renew it with chage.")
+    return Refusal(.passwordOnly, Phrase("The account has expired. Root can renew it with chage."))
   }
 }
 

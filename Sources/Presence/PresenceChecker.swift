@@ -30,7 +30,9 @@ package struct Presence: ~Copyable {
   package var owner: Owner { account.owner }
 
   /// For the audit log.
-  package var how: String { method.rawValue + (isReused ? " reused" : "") }
+  package var how: AuditDetail {
+    isReused ? "\(method.rawValue) \("reused", as: .method)" : "\(method.rawValue, as: .method)"
+  }
 }
 
 /// What a reuse window keeps of the `Presence` that opened it.
@@ -128,14 +130,19 @@ package struct EarlierPresence {
   {
     let enrolled = stored.fingers.filter { only == nil || $0.finger == only }
     guard !enrolled.isEmpty else {
-      throw Refusal(.notEnrolled, "No \(only?.spoken ?? "finger") is enrolled. Run: biodctl enroll")
+      let cause =
+        only.map { Phrase(verbatim: "No \($0.spoken) is enrolled.") } ?? Phrase("No finger is enrolled.")
+      throw Refusal(.notEnrolled, cause.advising("Run: biodctl enroll"))
     }
     if let refusal = stored.lockout.fingerRefusal(at: clock()) { throw refusal }
     let own = readers.known.filter { reader in enrolled.contains { $0.reader == reader.identity } }
     let reachable = own.filter { ($0.isPresent || readers.isReturning($0)) && canReach($0) }
     guard !reachable.isEmpty else {
-      let cause = own.contains(where: \.isPresent) ? "is under the shut lid" : "is not connected"
-      throw Refusal(.readerUnavailable, "The reader that you enrolled on \(cause). See: biodctl doctor")
+      let cause =
+        own.contains(where: \.isPresent)
+        ? Phrase("The reader that you enrolled on is under the shut lid.")
+        : Phrase("The reader that you enrolled on is not connected.")
+      throw Refusal(.readerUnavailable, cause.advising("See: biodctl doctor"))
     }
     return enrolled.filter { entry in reachable.contains { $0.identity == entry.reader } }
   }
@@ -143,7 +150,7 @@ package struct EarlierPresence {
   /// The hash that a passcode would be checked against now. If there is none, it throws the reason.
   private func usablePasscode(in stored: Credentials) throws -> [UInt8] {
     guard let hash = stored.passcodeHash else {
-      throw Refusal(.notEnrolled, "No passcode is set. Run: biodctl passcode set")
+      throw Refusal(.notEnrolled, Phrase("No passcode is set.").advising("Run: biodctl passcode set"))
     }
     if let refusal = stored.lockout.passcodeRefusal(at: clock()) { throw refusal }
     return hash
@@ -225,7 +232,8 @@ package struct EarlierPresence {
         if let locked { throw locked }
         misses += 1
         guard misses < asked.tries else {
-          throw Refusal(.wrongFinger, "Biometric authentication failed. Use your passcode or password.")
+          throw Refusal(
+            .wrongFinger, Phrase("Biometric authentication failed. Use your passcode or password."))
         }
         tell(.wrongFinger)
       }
@@ -235,7 +243,7 @@ package struct EarlierPresence {
   private func check(passcode: String, for request: Request) async throws {
     let hash = try usablePasscode(in: openCredentials(for: request))
     guard Passcode.hasShape(passcode) else {
-      throw Refusal(.wrongPasscode, "Incorrect passcode: it has six digits")
+      throw Refusal(.wrongPasscode, Phrase("Incorrect passcode: it has six digits"))
     }
     // Counted first and forgiven after, so that cutting the power during the hash gains no guess.
     var lockout = try credentials.of(request.owner).lockout
@@ -254,16 +262,16 @@ package struct EarlierPresence {
     if isRight, stored.passcodeHash == hash { return try forgive(stored, after: .passcode, for: request) }
     try audit.record(.wrongPasscode, user: request.owner.name, detail: request.detail)
     guard let locked = lockout.passcodeRefusal(at: clock()) else {
-      throw Refusal(.wrongPasscode, "Incorrect passcode")
+      throw Refusal(.wrongPasscode, Phrase("Incorrect passcode"))
     }
     try audit.record(.lockedOut, user: request.owner.name, detail: request.detail)
-    throw Refusal(.lockedOut, "Incorrect passcode. \(locked)")
+    throw Refusal(.lockedOut, Phrase("Incorrect passcode.") + locked.phrase)
   }
 
   private func check(password: String, for request: Request) async throws {
     guard try await passwords.accepts(password, of: request.owner.name) else {
       try audit.record(.wrongPassword, user: request.owner.name, detail: request.detail)
-      throw Refusal(.wrongPassword, "Incorrect password")
+      throw Refusal(.wrongPassword, Phrase("Incorrect password"))
     }
     try forgive(credentials.of(request.owner), after: .password, for: request)
   }

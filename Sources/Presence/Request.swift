@@ -49,7 +49,7 @@ import BiodProtocol
   /// How its user first sees it.
   package let shown: WaitingRequest
   /// Who asks and why, for the audit log.
-  package let detail: String
+  package let detail: AuditDetail
   package let isCallerStopped: @Loop () -> Bool
   /// False for a reader that cannot be reached, such as one under a shut lid.
   package let canReach: @Loop (Reader) -> Bool
@@ -60,7 +60,7 @@ import BiodProtocol
     proof: Proof, refusedMethods: [AuthMethod: Refusal], standing: Standing,
     lookAgain: @escaping @Loop () async throws -> Standing, claimant: Claimant, deadline: Duration?,
     session: String?, windows: [Window], pid: Int32,
-    shown: WaitingRequest, detail: String, isCallerStopped: @escaping @Loop () -> Bool,
+    shown: WaitingRequest, detail: AuditDetail, isCallerStopped: @escaping @Loop () -> Bool,
     canReach: @escaping @Loop (Reader) -> Bool, tell: @escaping @Loop (Notice) -> Void
   ) {
     (self.proof, self.refusedMethods, self.standing, self.lookAgain) = (

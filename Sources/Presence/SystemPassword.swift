@@ -34,7 +34,7 @@ import BiodProtocol
 
   func accepts(_ password: String, of user: String) async throws -> Bool {
     guard (1...PasswordCheck.sizeLimit).contains(password.utf8.count), !password.utf8.contains(0) else {
-      throw Refusal(.wrongPassword, "Incorrect password: it is empty, or not one that PAM can check")
+      throw Refusal(.wrongPassword, Phrase("Incorrect password: it is empty, or not one that PAM can check"))
     }
     let guesses = users[Name(user)] ?? Guesses()
     users[Name(user)] = guesses
@@ -59,12 +59,15 @@ import BiodProtocol
       case .needsMore:
         throw Refusal(
           .unavailable,
-          "The password could not be checked, because PAM also asks for something else, such as a one-time code. "
+          Phrase(
+            "The password could not be checked, because PAM also asks for something else, such as a one-time code."
+          )
             + Refusal.passwordOnlyStack)
       case .notTried:
         guesses.attempts = before
         fallthrough
-      case .failed: throw Refusal(.unavailable, "The password could not be checked. Look at /etc/pam.d/biod.")
+      case .failed:
+        throw Refusal(.unavailable, Phrase("The password could not be checked. Look at /etc/pam.d/biod."))
       }
     }
   }

@@ -15,7 +15,7 @@ package enum Departure: String, CaseIterable {
   private static let revocation = (kind: "revocation", name: "ways in")
 
   /// Puts what is kept under this name where no account reaches it, and removes nothing. Call this in a transaction.
-  package func retire(_ name: String, in store: Store, detail: String) throws {
+  package func retire(_ name: String, in store: Store, detail: AuditDetail) throws {
     let owners = try store.vault.owners(named: name)
     for owner in owners where !owner.isRetired {
       if self != .perhapsRenamed {

@@ -16,7 +16,7 @@ import BiodSodium
     func working() {
       guard told + .seconds(1) < .now else { return }
       told = .now
-      root.report(RequestProgress(.advice, "Still sealing the store under the new key"))
+      root.report(RequestProgress(.advice, Phrase(verbatim: "Still sealing the store under the new key")))
     }
     try await keyFile.gate.pass {
       try await requireSoundIndex()

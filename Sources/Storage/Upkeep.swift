@@ -66,7 +66,8 @@ import BiodProtocol
       // Whoever names a date has agreed to no more than that.
       if root != nil, chosen == nil, try store.audit.isHeld() { try store.durably(store.audit.endHold) }
       guard try chosen != nil || !isHeld(), let cutoff = try chosen ?? cutoff() else { return 0 }
-      let detail = "before \(cutoff.universal)" + (root.map { ", \($0.detail)" } ?? "")
+      let detail: AuditDetail =
+        root.map { "before \(cutoff.universal), \($0.detail)" } ?? "before \(cutoff.universal)"
       var total = 0
       while true {
         let count = try await keyFile.database.inBackground {
@@ -90,9 +91,11 @@ import BiodProtocol
     guard try isHeld(), try cutoff() != nil else { return nil }
     return Finding(
       subject: "audit log",
-      message:
-        "The audit log is over a year long, and is kept whole until you set audit-days in biod.conf or run: "
-        + "sudo biodctl audit prune")
+      message: Phrase("The audit log is over a year long, and is kept whole.")
+        .orAtTerminal(
+          "The audit log is over a year long, and is kept whole until you set audit-days in biod.conf or run: sudo biodctl audit prune"
+        ),
+      mend: .pruneAudit)
   }
 
   private func isHeld() throws -> Bool { try chosenDays == nil && store.audit.isHeld() }

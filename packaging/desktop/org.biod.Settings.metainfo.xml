@@ -10,6 +10,7 @@
     </p>
     <p>The settings window enrols fingers, and manages the passcode, keys, secrets, history and the backup.</p>
   </description>
+  <translation type="gettext">biod</translation>
   <metadata_license>MIT</metadata_license>
   <project_license>MIT</project_license>
   <developer_name>The biod authors</developer_name>

@@ -18,7 +18,7 @@ BuildRequires:  libfprint-devel libgusb-devel pam-devel libsodium-devel sqlite-d
 BuildRequires:  libjose-devel libmicrohttpd-devel libpq-devel openssl-devel zxcvbn-c-devel
 BuildRequires:  libadwaita-devel libfido2-devel
 %endif
-BuildRequires:  libfprint make python3 selinux-policy-devel systemd-udev
+BuildRequires:  gettext libfprint make python3 selinux-policy-devel systemd-udev
 Requires:       dbus gawk pam polkit systemd
 Requires(post): gawk policycoreutils systemd
 Provides:       fprintd = 1.94.2

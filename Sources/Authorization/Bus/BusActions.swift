@@ -61,7 +61,7 @@ package typealias AllowedAction = @Loop () async throws -> Void
     tell: @escaping @Loop (ScanEvent) -> Void
   ) async throws -> AllowedAction {
     let owner = try await approver.owner(named: user.name, for: user.caller)
-    let permit = try await user.client.permitChange(warning: fingers.items.warning(of: .adding, for: owner))
+    let permit = try await user.client.permitChange(warningOf: fingers.items.loss(by: .adding, for: owner))
     let intent = Intent(
       isEnrolment: true,
       hear: { notice in
@@ -80,9 +80,9 @@ package typealias AllowedAction = @Loop () async throws -> Void
       try credentials.of(owner).fingers(finger, on: handle.reader)
     }
     let owner = try await approver.owner(named: user.name, for: user.caller)
-    let warning = try fingers.items.warning(
-      of: fingers.changeOfItems(deleting: chosen(of: owner), of: owner), for: owner)
-    let permit = try await user.client.permitChange(warning: warning)
+    let loss = try fingers.items.loss(
+      by: fingers.changeOfItems(deleting: chosen(of: owner), of: owner), for: owner)
+    let permit = try await user.client.permitChange(warningOf: loss)
     let request = try await admit(user, recheck: recheck)
     let entries = try chosen(of: request.owner)
     guard !entries.isEmpty else { throw Refusal(.notEnrolled, "No such finger is enrolled.") }

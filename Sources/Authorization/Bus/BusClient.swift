@@ -61,9 +61,15 @@ import BiodProtocol
     return known
   }
 
-  func may(_ action: Action, mayPrompt: Bool = true, warning: String? = nil) async -> Bool {
+  func may(_ action: Action, mayPrompt: Bool = true, warningOf loss: FingerItems.Loss? = nil) async -> Bool {
     guard let caller = try? await caller() else { return false }
     let subject = subject(caller, action)
+    let details = loss.map {
+      [
+        "polkit.message": $0.polkitMessage.description, "polkit.gettext_domain": "biod",
+        "items": $0.items.description,
+      ]
+    }
     let answer = try? await polkit.bus.inTurn(for: caller.uid) {
       if action == .enroll { admission.pendingChanges.append(caller.uid) }
       defer {
@@ -71,25 +77,26 @@ import BiodProtocol
           admission.pendingChanges.remove(at: index)
         }
       }
-      return try await polkit.allows(action.rawValue, to: subject, mayPrompt: mayPrompt, message: warning)
+      return try await polkit.allows(
+        action.rawValue, to: subject, mayPrompt: mayPrompt, details: details ?? [:])
     }
     return answer == true
   }
 
-  func require(_ action: Action, warning: String? = nil) async throws {
-    guard await may(action, warning: warning) else {
+  func require(_ action: Action, warningOf loss: FingerItems.Loss? = nil) async throws {
+    guard await may(action, warningOf: loss) else {
       throw Refusal(.permissionDenied, "Not Authorized: \(action.rawValue)")
     }
   }
 
-  /// A `warning` is shown in polkit's prompt. fprintd's API has no other way to ask, so a client that polkit
+  /// A `loss` is shown in polkit's prompt. fprintd's API has no other way to ask, so a client that polkit
   /// allows with no prompt, such as root, is refused.
-  func permitChange(warning: String?) async throws -> ChangePermit {
-    if let warning, await may(.enroll, mayPrompt: false) {
-      throw Refusal(.permissionDenied, "\(warning) Nobody can be asked here; use biodctl.")
+  func permitChange(warningOf loss: FingerItems.Loss?) async throws -> ChangePermit {
+    if let loss, await may(.enroll, mayPrompt: false) {
+      throw Refusal(.permissionDenied, "\(loss.warning) Nobody can be asked here; use biodctl.")
     }
-    try await require(.enroll, warning: warning)
-    return ChangePermit(wasWarned: warning != nil)
+    try await require(.enroll, warningOf: loss)
+    return ChangePermit(wasWarned: loss != nil)
   }
 
   /// Naming the process saves most of a login's cost. It is used for verifying, and for root.

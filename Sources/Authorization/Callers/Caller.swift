@@ -1,3 +1,4 @@
+import BiodAuthCore
 import BiodEventLoop
 import BiodPosix
 import BiodPresence
@@ -127,16 +128,21 @@ import BiodStorage
     served?.origin ?? process.map { Origin(of: pid, running: $0.program, mayBeHelper: interface == .varlink) }
     ?? Origin(pid: pid, program: interface == .passkeyDevice ? "A browser or app" : "a program")
 
+  /// What the person ran, where that is not the `origin`. It is only shown, and decides nothing.
+  private(set) lazy var ran: Origin? = pamService == nil ? origin.employer(of: uid) : nil
+
   var program: String { origin.program.printable }
   var name: String { pid == 0 ? program : "\(program) (pid \(origin.pid))" }
 
   /// For the audit log.
-  func describe(reason: String? = nil) -> String {
+  func describe(reason: String? = nil) -> AuditDetail {
     let parts = [
       "\(name), uid \(uid)", isForwarded ? "forwarded" : nil, pamService.map { "service \($0)" },
       reason.map { "reason: \($0)" },
     ]
-    return parts.compactMap { $0 }.joined(separator: ", ").printable
+    return AuditDetail(stringLiteral: parts.compactMap { $0 }.joined(separator: ", ").printable)
+      .noting(pid == 0 ? "" : ran?.program ?? program, as: .program).noting(
+        isForwarded ? "yes" : nil, as: .forwarded)
   }
 
   /// Only root may act on the store as a whole.

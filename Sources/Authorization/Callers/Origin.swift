@@ -10,6 +10,10 @@ struct Origin {
     "age": ["passage", "gopass"], "rage": ["passage"], "gpg": ["pass", "gopass", "git", "sops"],
     "gpg2": ["pass", "gopass", "git", "sops"],
   ]
+  /// People run these themselves, but more often a script or another program does.
+  private static let tools = ["biodctl", "biod-account", "ssh", "ssh-add", "ssh-keygen"]
+  /// These only start another program.
+  private static let launchers = ["env", "nice", "nohup", "setsid", "strace", "time", "timeout", "xargs"]
 
   let pid: Int32
   let program: String
@@ -29,5 +33,18 @@ extension Origin {
     {
       self.init(pid: starter.pid, program: starter.program)
     }
+  }
+
+  /// The program or script of the same user's that has this one work for it, if this is a tool.
+  func employer(of uid: UInt32) -> Origin? {
+    var (found, last) = (Origin?.none, self)
+    for _ in 1...8
+    where Self.tools.contains(last.program) || found != nil && Self.launchers.contains(last.program) {
+      guard let starter = OtherProcess.starter(of: last.pid), OtherProcess(pid: starter.pid)?.realUID == uid
+      else { break }
+      last = Origin(pid: starter.pid, program: starter.program)
+      found = Self.launchers.contains(last.program) ? found ?? self : last
+    }
+    return found?.pid == pid ? nil : found
   }
 }

@@ -21,7 +21,7 @@ import BiodProtocol
   package func pruneChip(_ call: PruneChip, for caller: Caller) async throws -> Nothing {
     let root = try await caller.asAdministrator()
     for reader in try await chipReaders(numbered: call.reader, for: caller) {
-      let detail = "\(call.prints.count) asked for, \(root.detail)"
+      let detail: AuditDetail = "\(call.prints.count) asked for, \(root.detail)"
       try audit.record(.chipPruned, user: root.name, device: reader.identity, detail: detail)
       try await chips.prune(Set(call.prints), on: reader) { caller.isStopped }
     }

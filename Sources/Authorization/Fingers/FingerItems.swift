@@ -5,19 +5,39 @@ import BiodProtocol
 
 /// The keys and secrets with the `finger` policy, and what a change of fingers does to them.
 @Loop struct FingerItems {
-  /// One that invalidates them. The raw value starts a sentence.
-  enum Change: String {
-    case adding = "A new finger"
-    case deletingLast = "Deleting the last finger"
+  /// One that invalidates them.
+  enum Change {
+    case adding, deletingLast
+  }
+
+  /// What a change would cost.
+  struct Loss {
+    let change: Change
+    let items: Phrase
+
+    var warning: Phrase {
+      switch change {
+      case .adding: Phrase("A new finger makes these unusable for good: \(items).")
+      case .deletingLast: Phrase("Deleting the last finger makes these unusable for good: \(items).")
+      }
+    }
+
+    /// polkit looks this up in biod's catalogue, and fills in the items itself.
+    var polkitMessage: Phrase {
+      switch change {
+      case .adding: Phrase("A new finger makes these unusable for good: $(items).")
+      case .deletingLast: Phrase("Deleting the last finger makes these unusable for good: $(items).")
+      }
+    }
   }
 
   let signer: ChallengeSigner
   let keychain: Keychain
 
   /// Those that are still usable.
-  func names(of owner: Owner) throws -> [String] {
-    try signer.fingerKeys(of: owner).map { "key \($0)" }
-      + keychain.fingerSecrets(of: owner).map { "secret \($0)" }
+  func names(of owner: Owner) throws -> [Phrase] {
+    try signer.fingerKeys(of: owner).map { Phrase("key \($0)") }
+      + keychain.fingerSecrets(of: owner).map { Phrase("secret \($0)") }
   }
 
   /// Call this in a transaction.
@@ -26,15 +46,15 @@ import BiodProtocol
     try keychain.invalidateFingerSecrets(of: owner)
   }
 
-  /// What a change would cost this user, as a sentence. Nil if it would cost nothing.
-  func warning(of change: Change?, for owner: Owner) throws -> String? {
+  /// Nil if the change would cost this user nothing.
+  func loss(by change: Change?, for owner: Owner) throws -> Loss? {
     guard let change, case let items = try names(of: owner), !items.isEmpty else { return nil }
-    return "\(change.rawValue) makes these unusable for good: \(items.abridged)."
+    return Loss(change: change, items: items.abridged)
   }
 
   func refuseLoss(by change: Change?, for owner: Owner, unless isAgreed: Bool) throws {
-    if !isAgreed, let warning = try warning(of: change, for: owner) {
-      throw Refusal(.wouldInvalidate, warning)
+    if !isAgreed, let loss = try loss(by: change, for: owner) {
+      throw Refusal(.wouldInvalidate, loss.warning)
     }
   }
 }

@@ -21,7 +21,7 @@ import BiodProtocol
     if let refusal = request.standing.passwordOnly, !caller.isPrivileged { throw refusal }
     let present = try await readers.present(numbered: call.reader)
     guard let reader = present.first(where: request.canReach) else {
-      throw Refusal(.readerUnavailable, "The reader is under the shut lid. Open it, and try again.")
+      throw Refusal(.readerUnavailable, Phrase("The reader is under the shut lid. Open it, and try again."))
     }
     let isAgreed = call.invalidate == true
     try items.refuseLoss(by: .adding, for: request.owner, unless: isAgreed)
@@ -105,7 +105,7 @@ import BiodProtocol
   }
 
   /// An item may have been made since the person was asked, so this looks again.
-  func add(_ print: Print, as finger: Finger, with consent: Consent, detail: String) throws {
+  func add(_ print: Print, as finger: Finger, with consent: Consent, detail: AuditDetail) throws {
     let owner = consent.request.owner
     try items.refuseLoss(by: .adding, for: owner, unless: consent.mayInvalidate)
     try store.durably {
@@ -122,8 +122,9 @@ extension Readers {
     let chosen = present.filter { [nil, $0.number].contains(number) }
     guard !chosen.isEmpty else {
       let cause =
-        number.map { "There is no reader \($0)" } ?? "Biometric authentication not available on this device"
-      throw Refusal(.readerUnavailable, "\(cause). See: biodctl doctor")
+        number.map { Phrase("There is no reader \($0).") }
+        ?? Phrase("Biometric authentication not available on this device.")
+      throw Refusal(.readerUnavailable, cause.advising("See: biodctl doctor"))
     }
     return chosen
   }

@@ -35,11 +35,15 @@ import BiodProtocol
     guard !ours.isEmpty else { return FileKeys(fileKeys: fileKeys) }
 
     let files = ours.count == 1 ? "a file" : "\(ours.count) files"
+    let sentence = Phrase(
+      ours.count, one: "{who} wants to decrypt a file with the key \(key.name)",
+      other: "{who} wants to decrypt {n} files with the key \(key.name)")
     let intent = Intent(
-      using: key, to: "decrypt \(files) with the key \(key.name)", by: call.proof ?? .finger, reason: nil)
+      using: key, to: sentence, by: call.proof ?? .finger, reason: nil)
     let request = try await approver.admission.admit(caller, for: account, to: intent)
     let presence = try await approver.presence(for: request)
-    let detail = "\(presence.how), \(files), \(request.detail)"
+    let detail: AuditDetail =
+      "\(presence.how), \(files), \(request.detail.noting(String(ours.count), as: .count))"
     let released = try signer.release(key, given: presence)
     try audit.record(.ageDecrypted, user: account.owner.name, device: key.name, detail: detail)
     for (done, index) in zip(1..., ours) {

@@ -50,7 +50,8 @@ import BiodProtocol
     var presence: Presence?
     if let reuse = call.reuse, change.lengthensWindow(of: key) {
       let intent = Intent(
-        action: "let one approval of the key \(key.name) last \(reuse.asDuration)", proof: proof,
+        sentence: Phrase("{who} wants to let one approval of the key \(key.name) last \(reuse.asDuration)"),
+        proof: proof,
         item: .key(key.name),
         allow: key.protection.allowUse)
       presence = try await approver.presence(of: account, for: caller, to: intent)
@@ -71,7 +72,8 @@ import BiodProtocol
   package func deleteKey(_ call: DeleteKey, for caller: Caller) async throws -> Nothing {
     let (account, name) = (try await approver.account(named: call.user, for: caller), call.key)
     let intent = Intent(
-      action: "delete the key \(name)", proof: call.proof ?? .finger, item: .key(name),
+      sentence: Phrase("{who} wants to delete the key \(name)"), proof: call.proof ?? .finger,
+      item: .key(name),
       allow: try signer.protection(ofKey: name, of: account.owner).allowChange)
     let meant = try? signer.key(named: name, of: account.owner)
     let presence = try await approver.presence(of: account, for: caller, to: intent)
@@ -96,10 +98,12 @@ import BiodProtocol
     try stored.require(.challenge)
     let audience = challenge.audience.printable.prefix(100)
     let intent = Intent(
-      using: stored, to: "sign in to \(audience) with the key \(name)", by: proof, reason: call.reason)
+      using: stored,
+      to: Phrase("{who} wants to sign in to \(Phrase(quoting: audience)) with the key \(name)"), by: proof,
+      reason: call.reason)
     let request = try await approver.admission.admit(caller, for: account, to: intent)
     let presence = try await approver.presence(for: request)
-    let detail = "\(presence.how), audience \(audience), \(request.detail)"
+    let detail: AuditDetail = "\(presence.how), audience \(String(audience), as: .item), \(request.detail)"
     let statement = try signer.release(stored, given: presence).statement(answering: challenge, at: clock())
     try audit.record(.signed, user: account.owner.name, device: name, detail: detail)
     return Signed(statement: statement)
@@ -108,9 +112,9 @@ import BiodProtocol
 
 extension Intent {
   /// A key that is renamed, replaced or given another window has left its old window behind.
-  init(using key: StoredKey, to action: String, by proof: Proof, reason: String?) {
+  init(using key: StoredKey, to sentence: Phrase, by proof: Proof, reason: String?) {
     self.init(
-      action: action, proof: proof, reason: reason, item: .key(key.name), allow: key.protection.allowUse,
+      sentence: sentence, proof: proof, reason: reason, item: .key(key.name), allow: key.protection.allowUse,
       reuse: [(Array("key ".utf8) + key.publicHalf.bytes + key.name.utf8, key.reuse)])
   }
 }

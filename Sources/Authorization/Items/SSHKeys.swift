@@ -12,7 +12,7 @@ import BiodSodium
   let audit: AuditLog
 
   /// `blob` is the public key, or a certificate for it, and `flags` are the agent protocol's.
-  package func sign(_ data: [UInt8], with blob: [UInt8], flags: Int, from caller: Caller, reason: String)
+  package func sign(_ data: [UInt8], with blob: [UInt8], flags: Int, from caller: Caller, use: SSHUse)
     async throws -> [UInt8]
   {
     let account = try await approver.account(named: nil, for: caller)
@@ -20,12 +20,17 @@ import BiodSodium
       let publicKey = stored.publicHalf.forSSH
     else { throw Refusal(.notFound, "There is no such key.") }
     let algorithm = try SSHAlgorithm(for: publicKey, flags: flags)
-    let action =
-      "use the ssh key \(stored.name)" + (caller.isForwarded ? ", forwarded from another machine" : "")
-    let request = try await approver.admission.admit(
-      caller, for: account, to: Intent(using: stored, to: action, by: .finger, reason: reason))
+    var intent = Intent(
+      using: stored,
+      to: caller.isForwarded
+        ? Phrase("{who} wants to use the ssh key \(stored.name), forwarded from another machine")
+        : Phrase("{who} wants to use the ssh key \(stored.name)"), by: .finger, reason: use.reason)
+    intent.ssh = use
+    intent.ssh?.forwarded = caller.isForwarded
+    let request = try await approver.admission.admit(caller, for: account, to: intent)
     let presence = try await approver.presence(for: request)
-    let detail = "\(presence.how), \(request.detail)"
+    let detail: AuditDetail =
+      "\(presence.how), \(request.detail.noting(use.user, as: .account))"
     let key = try signer.release(stored, given: presence)
     let sign: @Sendable () throws -> [UInt8] = { try key.sshSignature(of: data, by: algorithm) }
     // RSA takes milliseconds, for which no login should wait.

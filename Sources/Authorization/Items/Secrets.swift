@@ -31,7 +31,8 @@ import BiodProtocol
     let account = try await approver.account(named: call.user, for: caller)
     let secret = try keychain.secret(named: call.name, of: account.owner)
     let intent = Intent(
-      reading: [secret], to: "read the secret \(call.name)", by: call.proof, reason: call.reason)
+      reading: [secret], to: GetSecrets(user: nil, proof: nil, reason: nil, names: [call.name]).sentence,
+      by: call.proof, reason: call.reason)
     let request = try await approver.admission.admit(caller, for: account, to: intent)
     let value = try await release([secret], for: request)[0]
     reads.note(secret, by: request)
@@ -41,7 +42,7 @@ import BiodProtocol
   package func getSecrets(_ call: GetSecrets, for caller: Caller) async throws -> SecretValues {
     let account = try await approver.account(named: call.user, for: caller)
     let secrets = try secrets(named: call.names, of: account.owner)
-    let intent = Intent(reading: secrets, to: call.action, by: call.proof, reason: call.reason)
+    let intent = Intent(reading: secrets, to: call.sentence, by: call.proof, reason: call.reason)
     try intent.allow(.finger)
     try keychain.requireFitting(secrets, asVariables: call.command != nil)
     let request = try await approver.admission.admit(caller, for: account, to: intent)
@@ -58,7 +59,8 @@ import BiodProtocol
     try credentials.requireFinger(of: account.owner, for: call.policy)
     var presence: Presence?
     if let request = try await request(
-      to: "replace", secret: call.name, of: account, by: call.proof, for: caller)
+      to: Phrase("{who} wants to replace the secret \(call.name)"), secret: call.name, of: account,
+      by: call.proof, for: caller)
     {
       if try isStoringBack(value, call, request) { return Nothing() }
       presence = try await approver.presence(for: request)
@@ -78,9 +80,18 @@ import BiodProtocol
     }
     var presence: Presence?
     if !longer.isEmpty {
-      let names = longer.map(\.name)
+      let (names, time) = (longer.map(\.name), call.reuse.asDuration)
+      let list = names.joined(separator: ", ")
+      let sentence =
+        names.count > 3
+        ? Phrase(
+          names.count, one: "{who} wants to let one approval of {n} secret last \(time)",
+          other: "{who} wants to let one approval of {n} secrets last \(time)")
+        : Phrase(
+          names.count, one: "{who} wants to let one approval of the secret \(list) last \(time)",
+          other: "{who} wants to let one approval of the secrets \(list) last \(time)")
       let intent = Intent(
-        action: "let one approval of \(names.asSecrets) last \(call.reuse.asDuration)",
+        sentence: sentence,
         proof: call.proof ?? .finger,
         item: .secrets(names), allow: longer.allowUse)
       presence = try await approver.presence(of: account, for: caller, to: intent)
@@ -95,7 +106,8 @@ import BiodProtocol
     let account = try await approver.account(named: call.user, for: caller)
     var presence: Presence?
     if let request = try await request(
-      to: "delete", secret: call.name, of: account, by: call.proof, for: caller)
+      to: Phrase("{who} wants to delete the secret \(call.name)"), secret: call.name, of: account,
+      by: call.proof, for: caller)
     {
       presence = try await approver.presence(for: request)
     }
@@ -118,20 +130,23 @@ import BiodProtocol
   {
     let presence: Presence? =
       secrets.allSatisfy(\.protection.isOpen) ? nil : try await approver.presence(for: request)
-    let detail = request.detail + (command.map { ", command \($0.prefix(100))".printable } ?? "")
+    let detail: AuditDetail =
+      if let command {
+        "\(request.detail), command \(String(command.prefix(100)).printable, as: .command)"
+      } else { request.detail }
     return try keychain.values(of: secrets, of: request.owner, given: presence, detail: detail)
       .map(Base64.standard.encode)
   }
 
   /// Nil if the secret is open, or not there.
   private func request(
-    to verb: String, secret name: String, of account: Account, by proof: Proof?, for caller: Caller
+    to sentence: Phrase, secret name: String, of account: Account, by proof: Proof?, for caller: Caller
   ) async throws -> Request? {
     guard let protection = try keychain.protection(of: name, of: account.owner), !protection.isOpen else {
       return nil
     }
     let intent = Intent(
-      action: "\(verb) the secret \(name)", proof: proof ?? .finger, item: .secret(name),
+      sentence: sentence, proof: proof ?? .finger, item: .secret(name),
       allow: protection.allowChange)
     return try await approver.admission.admit(caller, for: account, to: intent)
   }
@@ -154,9 +169,9 @@ import BiodProtocol
 
 extension Intent {
   /// A window answers only if each that is not open has one.
-  fileprivate init(reading secrets: [StoredSecret], to action: String, by proof: Proof?, reason: String?) {
+  fileprivate init(reading secrets: [StoredSecret], to sentence: Phrase, by proof: Proof?, reason: String?) {
     self.init(
-      action: action, proof: proof ?? .finger, reason: reason, item: .secrets(secrets.map(\.name)),
+      sentence: sentence, proof: proof ?? .finger, reason: reason, item: .secrets(secrets.map(\.name)),
       allow: secrets.allowUse,
       reuse: secrets.filter { !$0.protection.isOpen }.map { (Array("secret ".utf8) + $0.version, $0.reuse) })
   }

@@ -65,7 +65,8 @@ package struct LoggedIn: Sendable {
     let statement = try signer.release(key, given: presence).statement(answering: challenge, at: clock())
     let verdict = try verifier.verify(statement, from: owner.id, key: publicKey)
     try store.audit.record(
-      .login, user: owner.name, device: device, detail: "\(verdict.method.rawValue), \(request.detail)")
+      .login, user: owner.name, device: device,
+      detail: "\(verdict.method.rawValue, as: .method), \(request.detail)")
     return LoggedIn(
       verified: Verified(user: owner.name, method: verdict.method.name), keyringPassword: password)
   }

@@ -21,7 +21,7 @@ import BiodProtocol
       return Nothing()
     }
     guard let password = call.password else {
-      throw Refusal(.passwordRequired, "Opening the keyring with a finger takes your password.")
+      throw Refusal(.passwordRequired, Phrase("Opening the keyring with a finger takes your password."))
     }
     let presence = try await checker.check(request)
     try keyring.keep(password, given: presence, detail: request.detail)

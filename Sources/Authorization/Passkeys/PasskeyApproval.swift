@@ -22,11 +22,13 @@ import BiodProtocol
     -> PasskeyGrant
   {
     if permissions.contains(.manage) {
-      let presence = try await presence(of: caller, to: "list and delete your passkeys", at: site)
+      let presence = try await presence(
+        of: caller, to: Phrase("{who} wants to list and delete your passkeys"), at: site)
       return PasskeyGrant(.manage, by: presence, shownAs: .manage, now: now)
     }
     guard let site else {
-      let presence = try await presence(of: caller, to: "confirm that it is you", at: nil)
+      let presence = try await presence(
+        of: caller, to: Phrase("{who} wants to confirm that it is you"), at: nil)
       return PasskeyGrant(permissions, by: presence, shownAs: [], now: now)
     }
     // Before it registers, a browser probes for passkeys that are here already, which takes `signIn`.
@@ -47,7 +49,7 @@ import BiodProtocol
   }
 
   func presenceToChooseKey(_ caller: Caller, at site: Site? = nil) async throws -> PasskeyPresence {
-    try await presence(of: caller, to: "use biod as your security key", at: site)
+    try await presence(of: caller, to: Phrase("{who} wants to use biod as your security key"), at: site)
   }
 
   func presenceToRegister(_ caller: Caller, at site: Site, account: SiteAccount?) async throws
@@ -55,25 +57,29 @@ import BiodProtocol
   {
     guard !site.isDummy else { return try await presenceToChooseKey(caller, at: site) }
     return try await presence(
-      of: caller, to: "make a passkey for \(site.id)", at: site, accounts: account.map { [$0] } ?? [])
+      of: caller, to: Phrase("{who} wants to make a passkey for \(site.id.printable)"), at: site,
+      accounts: account.map { [$0] } ?? [])
   }
 
   func presenceToSignIn(_ caller: Caller, at site: Site, with choices: [Passkey]) async throws
     -> PasskeyPresence
   {
     try await presence(
-      of: caller, to: "sign in to \(site.id)", at: site, accounts: choices.map(\.account), choices: choices)
+      of: caller, to: Phrase("{who} wants to sign in to \(site.id.printable)"), at: site,
+      accounts: choices.map(\.account), choices: choices)
   }
 
   func presence(
-    of caller: Caller, to action: String, at site: Site?, accounts: [SiteAccount] = [],
+    of caller: Caller, to sentence: Phrase, at site: Site?, accounts: [SiteAccount] = [],
     choices: [Passkey] = [], takingOnlyPassword: Bool = false
   ) async throws -> PasskeyPresence {
     guard await canUsePasskeys(caller) else { throw CTAPError.denied }
     let intent = Intent(
-      action: action, item: site.flatMap { $0.isDummy ? nil : .site($0.id.printable) },
+      sentence: sentence, item: site.flatMap { $0.isDummy ? nil : .site($0.id.printable) },
       allow: {
-        if takingOnlyPassword, $0 != .password { throw Refusal(.passwordOnly, "This takes your password.") }
+        if takingOnlyPassword, $0 != .password {
+          throw Refusal(.passwordOnly, Phrase("This takes your password."))
+        }
       },
       accounts: accounts.prefix(WaitingRequest.accountLimit).map(\.label.printable),
       isFromBrowser: site?.isWebsite != false)

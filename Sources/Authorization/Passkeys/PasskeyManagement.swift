@@ -16,7 +16,8 @@ import BiodProtocol
   /// The list says where the user has accounts, so it takes presence, as it does over CTAP.
   package func listPasskeys(_ call: ListPasskeys, for caller: Caller) async throws -> PasskeyList {
     let request = try await approver.admit(
-      caller, for: call.user, to: Intent(action: "list your passkeys", proof: call.proof ?? .finger))
+      caller, for: call.user,
+      to: Intent(sentence: Phrase("{who} wants to list your passkeys"), proof: call.proof ?? .finger))
     guard try passkeys.count(of: request.owner) > 0 else { return PasskeyList(passkeys: []) }
     _ = try await approver.presence(for: request)
     let listed = try await allPasskeys(of: request.owner).map {
@@ -32,7 +33,8 @@ import BiodProtocol
     try passkeys.requireExisting(call.id, of: account.owner)
     let site = try passkeys.passkey(named: call.id, of: account.owner)?.site.id.printable ?? "an unknown site"
     let intent = Intent(
-      action: "delete a passkey for \(site)", proof: call.proof ?? .finger, item: .site(site))
+      sentence: Phrase("{who} wants to delete a passkey for \(site)"), proof: call.proof ?? .finger,
+      item: .site(site))
     let presence = try await approver.presence(of: account, for: caller, to: intent)
     try passkeys.delete(call.id, given: PasskeyPresence(presence, for: nil), detail: caller.describe())
     return Nothing()
@@ -79,7 +81,8 @@ import BiodProtocol
   /// A security key's reset. A touch that was meant for something else must not cause it.
   package func deleteAllPasskeys(for caller: Caller) async throws {
     let presence = try await approval.presence(
-      of: caller, to: "delete all your passkeys, for good", at: nil, takingOnlyPassword: true)
+      of: caller, to: Phrase("{who} wants to delete all your passkeys, for good"), at: nil,
+      takingOnlyPassword: true)
     try passkeys.reset(given: presence, detail: "reset, \(caller.describe())")
   }
 }

@@ -21,6 +21,10 @@ import BiodStorage
     AuditLines(try await audit.search(query(call, for: caller)))
   }
 
+  package func readHistory(_ call: ReadHistory, for caller: Caller) async throws -> History {
+    try await audit.history(of: approver.owner(named: call.user, for: caller).name, before: call.before)
+  }
+
   package func pruneAudit(_ call: PruneAudit, for caller: Caller) async throws -> AuditCut {
     let root = try await caller.asAdministrator()
     let before = call.before.map(Timestamp.init)
@@ -61,7 +65,9 @@ import BiodStorage
         let total = max(try audit.lastID(), 1)
         let step = (total - 1) / 100 + 1
         if next.id / step > link.id / step {
-          caller.report(RequestProgress(.stage, "entries checked", done: Int(next.id), total: Int(total)))
+          caller.report(
+            RequestProgress(
+              .stage, Phrase(verbatim: "entries checked"), done: Int(next.id), total: Int(total)))
         }
         link = next
         try await giveWay()  // Logins go on between pages.

@@ -21,6 +21,7 @@ import BiodStorage
   let keyring: LoginKeyring
   let passkeyDevice: PasskeyDeviceChoice
   let readers: Readers
+  let seat: Seat
   let keyFile: MasterKeyFile
   let upkeep: Upkeep
   let store: Store
@@ -42,8 +43,8 @@ import BiodStorage
       user: request.owner.name, readers: present,
       fingers: Finger.allCases.filter { finger in stored.fingers.contains { $0.finger == finger } },
       passcode: stored.hasPasscode, lockedOut: checker.areFingersLocked(stored),
-      fingerObstacle: obstacles.finger?.description, fingerError: obstacles.finger?.kind,
-      passcodeObstacle: obstacles.passcode?.description,
+      fingerObstacle: obstacles.finger?.phrase, fingerError: obstacles.finger?.kind,
+      passcodeObstacle: obstacles.passcode?.phrase,
       keyring: keyring.opening(of: request.owner),
       passkeyDevice: try passkeyDevice.isEnabled(for: request.owner),
       changesNeedPassword: !caller.isPrivileged,
@@ -53,6 +54,21 @@ import BiodStorage
     status.lastBackup = try BackupMarks(store).lastTime()?.universal
     status.stateFolder = caller.isPrivileged ? Files.resolved(keyFile.folder) : nil
     return status
+  }
+
+  package func waitForChange(_ call: WaitForChange, for caller: Caller) async throws -> WaitForChange.Answer {
+    let owner = try await approver.owner(named: call.user, for: caller)
+    let changed: @Loop () -> String? = {
+      let revision = "\((try? store.audit.lastID(of: owner.name)) ?? 0) \(readers.present.map(\.number))"
+      return revision == call.seen ? nil : revision
+    }
+    // Each commit to the store has the first of these look again.
+    let waits: [@Loop () async throws -> String?] = [
+      { try await seat.sessions.first { changed() } as String },
+      { try await readers.first(changed) as String },
+    ]
+    let revision = try await firstResult(of: waits)
+    return WaitForChange.Answer(revision: revision)
   }
 
   /// Root is `seeingAll` users' prints in fprintd's folder.
@@ -66,16 +82,20 @@ import BiodStorage
       StoreContents.backupFinding(for: owner.uid == 0 ? nil : owner, in: store),
     ].compactMap { $0 } + approver.admission.unnamedServices.findings(for: seeingAll ? nil : owner)
       + earlierOwners(of: owner).map { earlier in
-        let place =
+        let message =
           !earlier.isNamed(owner.name)
-          ? "the old name \(earlier.name)"
+          ? Phrase("Fingers, keys or secrets exist under the old name \(earlier.name).")
           : earlier.isRetired
-            ? "an earlier account of this name" : "the old uid \(earlier.uid.map(String.init) ?? "(none)")"
-        return Finding(
-          subject: "account", message: "Fingers, keys or secrets exist under \(place).",
-          remedy:
-            "If they are \(owner.name)'s, run: sudo biodctl reassign \(owner.name). To destroy them, run: "
-            + "sudo biodctl forget \(owner.name) --from \(earlier.id)")
+            ? Phrase("Fingers, keys or secrets exist under an earlier account of this name.")
+            : Phrase(
+              "Fingers, keys or secrets exist under the old uid \(earlier.uid.map(String.init) ?? "(none)").")
+        let remedy =
+          "If they are \(owner.name)'s, run: sudo biodctl reassign \(owner.name). To destroy them, run: "
+          + "sudo biodctl forget \(owner.name) --from \(earlier.id)"
+        var finding = Finding(
+          subject: "account", message: message, remedy: Phrase(forTerminal: remedy), mend: .reassign)
+        finding.from = earlier.id
+        return finding
       }
   }
 
@@ -88,8 +108,10 @@ import BiodStorage
   private func keyringFinding(for account: Account) -> Finding? {
     guard keyring.isOutdated(for: account) else { return nil }
     return Finding(
-      subject: "keyring", message: "The password has changed, so a finger no longer opens the keyring.",
-      remedy: "Log in with the password once, or run: biodctl keyring set finger")
+      subject: "keyring",
+      message: Phrase("The password has changed, so a finger no longer opens the keyring."),
+      remedy: Phrase(forTerminal: "Log in with the password once, or run: biodctl keyring set finger"),
+      mend: .keyring)
   }
 
   private func driverFinding() -> Finding? {
@@ -97,9 +119,12 @@ import BiodStorage
     return Finding(
       subject: "driver",
       message:
-        "A reader's driver is still starting, and may be writing firmware. Use the password meanwhile.",
+        Phrase(
+          "A reader's driver is still starting, and may be writing firmware. Use the password meanwhile."),
       remedy:
-        "Leave the machine on and awake. If ten minutes change nothing, run: sudo systemctl kill -s KILL 'biod-drivers@*'"
+        Phrase(
+          "Leave the machine on and awake. If ten minutes change nothing, run: \("sudo systemctl kill -s KILL 'biod-drivers@*'")"
+        )
     )
   }
 
@@ -108,9 +133,13 @@ import BiodStorage
     guard !users.isEmpty else { return nil }
     return Finding(
       subject: "prints",
-      message: "fprintd's unencrypted prints of \(users.abridged) are still in \(FprintdPrints.folder).",
+      message: Phrase(
+        "fprintd's unencrypted prints of \(users.abridged) are still in \(FprintdPrints.folder)."),
       remedy:
-        "Once they are imported, and you will not go back to fprintd, run: sudo biodctl remove-fprintd-prints"
+        Phrase(
+          forTerminal:
+            "Once they are imported, and you will not go back to fprintd, run: sudo biodctl remove-fprintd-prints"
+        ), mend: .removeFprintdPrints
     )
   }
 }

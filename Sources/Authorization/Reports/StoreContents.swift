@@ -30,23 +30,43 @@ import BiodProtocol
   /// is a backup, secrets alone do not call for another. With no `owner` it is of everyone.
   static func backupFinding(for owner: Owner?, in store: Store) throws -> Finding? {
     let marks = BackupMarks(store)
-    let (who, has) = owner.map { ($0.name, "has") } ?? ("Users", "have")
     let unsaved = try (["key"] + countedKinds).map { kind in
-      let except = kind == "key" ? ChallengeSigner.deviceKey : ""
-      return (kind: kind, words: counted(try marks.countUnsaved(of: owner, kind: kind, except: except), kind))
-    }
-    let (list, remedy) = (
-      unsaved.compactMap(\.words).joined(separator: ", "), "Run: sudo biodctl backup FILE"
-    )
+      (
+        kind: kind,
+        count: try marks.countUnsaved(
+          of: owner, kind: kind, except: kind == "key" ? ChallengeSigner.deviceKey : "")
+      )
+    }.filter { $0.count > 0 }
+    let (list, remedy) = (unsaved.map(phrase).abridged, Phrase(forTerminal: "Run: sudo biodctl backup FILE"))
     guard let time = try marks.lastTime() else {
-      let message = "No backup is on record. \(who) would lose \(list) with this machine."
-      return list.isEmpty ? nil : Finding(subject: "backup", message: message, remedy: remedy)
+      let loss =
+        owner.map { Phrase("\($0.name) would lose \(list) with this machine.") }
+        ?? Phrase("Users would lose \(list) with this machine.")
+      return unsaved.isEmpty
+        ? nil
+        : Finding(
+          subject: "backup", message: Phrase("No backup is on record.") + loss, remedy: remedy, mend: .backup)
     }
+    let since =
+      switch (owner?.name, unsaved.isEmpty) {
+      case (let name?, true): Phrase("\(name) has made nothing since.")
+      case (let name?, false): Phrase("\(name) has made \(list) since.")
+      case (nil, true): Phrase("Users have made nothing since.")
+      case (nil, false): Phrase("Users have made \(list) since.")
+      }
+    let isDue = unsaved.contains { $0.kind != "secret" }
     return Finding(
-      subject: "backup",
-      message:
-        "The last backup is from \(time.local). \(who) \(has) made \(list.isEmpty ? "nothing" : list) since.",
-      remedy: unsaved.allSatisfy { $0.words == nil || $0.kind == "secret" } ? nil : remedy)
+      subject: "backup", message: Phrase("The last backup is from \(time.local).") + since,
+      remedy: isDue ? remedy : nil, mend: isDue ? .backup : nil)
+  }
+
+  private static func phrase(kind: String, count: Int) -> Phrase {
+    switch kind {
+    case "key": Phrase(count, one: "{n} key", other: "{n} keys")
+    case "passkey": Phrase(count, one: "{n} passkey", other: "{n} passkeys")
+    case "secret": Phrase(count, one: "{n} secret", other: "{n} secrets")
+    default: Phrase(verbatim: counted(count, kind) ?? "")
+    }
   }
 
   private static func counted(_ count: Int, _ noun: String) -> String? {

@@ -79,27 +79,28 @@ import BiodProtocol
       account: account, passwordOnly: passwordOnly(caller, account).map { Refusal(.passwordOnly, $0) })
   }
 
-  private func passwordOnly(_ caller: Caller, _ account: Account) -> String? {
+  private func passwordOnly(_ caller: Caller, _ account: Account) -> Phrase? {
     let owner = account.owner
-    if passwords.isChild(caller.pid) { return "A password check takes only the password." }
+    if passwords.isChild(caller.pid) { return Phrase(verbatim: "A password check takes only the password.") }
     if settings.takesOnlyPassword(caller) {
-      return "A service that biod does not know takes only the password."
+      return Phrase(verbatim: "A service that biod does not know takes only the password.")
     }
     guard
       [caller.frontEnd, caller.served].allSatisfy({ $0.map { seat.isAtMachine($0, for: owner) } != false })
     else {
-      return "Fingers and passcodes are for the person at the machine. Use your password."
+      return Phrase("Fingers and passcodes are for the person at the machine. Use your password.")
     }
-    if let refusal = account.refusal(at: clock()) { return refusal.description }
+    if let refusal = account.refusal(at: clock()) { return refusal.phrase }
     if seat.isLoginService(caller), !seat.hasSession(owner), keyring.opening(of: owner) == .password {
-      return "The first login takes the password, which opens the keyring."
+      return Phrase(verbatim: "The first login takes the password, which opens the keyring.")
     }
     // A finger must not approve enrolling another finger. A rule may have polkit ask for an administrator, so
     // this goes by who runs polkit's helper as well as by who is asked for.
     let isChanging = [owner.uid, caller.frontEnd.process?.realUID].contains {
       $0.map(pendingChanges.contains) == true
     }
-    return caller.pamService == "polkit-1" && isChanging ? "Changing fingers takes the password." : nil
+    return caller.pamService == "polkit-1" && isChanging
+      ? Phrase(verbatim: "Changing fingers takes the password.") : nil
   }
 
   /// The request as its user sees it, with what may be typed elsewhere in the finger's place.
@@ -114,12 +115,14 @@ import BiodProtocol
       || standing.passwordOnly == nil && pending.hasDialog(standing.account.owner)
     lastID += 1
     var shown = WaitingRequest(
-      id: lastID, program: caller.program, pid: caller.origin.pid, action: intent.action.printable,
+      id: lastID, program: caller.program, pid: caller.origin.pid, action: intent.sentence.action.printable,
+      sentence: intent.sentence,
       item: intent.item,
       reason: intent.reason?.printable, ownPrompt: !isInDialog,
       approvable: isInDialog && canWait && refused[.password] == nil)
     if shown.approvable { shown.methods += refused[.passcode] == nil ? [.passcode, .password] : [.password] }
-    shown.accounts = intent.accounts
+    (shown.accounts, shown.ssh) = (intent.accounts, intent.ssh)
+    shown.ran = caller.ran.map { WaitingRequest.Program(name: $0.program.printable, pid: $0.pid) }
     shown.longestReuse = opens ? intent.reuse.map(\.seconds).max() : nil
     shown.reuse = shown.longestReuse
     return shown
@@ -142,7 +145,8 @@ extension RequestProgress {
   func saying(howToPick id: Int, at prompt: Proof.Touch.Prompt?) -> RequestProgress {
     guard isPaused else { return self }
     let how =
-      prompt == .terminal ? "Press Enter to listen again." : "To listen again, run: biodctl approve \(id)"
-    return RequestProgress(event, "\(message) \(how)", wait: wait)
+      prompt == .terminal
+      ? Phrase("Press Enter to listen again.") : Phrase("To listen again, run: \("biodctl approve \(id)")")
+    return RequestProgress(event, phrase + how, wait: wait)
   }
 }

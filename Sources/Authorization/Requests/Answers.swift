@@ -88,7 +88,7 @@ import BiodProtocol
 
   package func deny(_ call: Deny, for caller: Caller) async throws -> Nothing {
     let waiting = try await pending.request(call.id, of: approver.owner(named: call.user, for: caller))
-    waiting.answer.fail(Refusal(.denied, "The request was denied."))
+    waiting.answer.fail(Refusal(.denied, Phrase("The request was denied.")))
     return Nothing()
   }
 

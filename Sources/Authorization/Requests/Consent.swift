@@ -23,7 +23,7 @@ extension Approver {
     async throws -> Consent
   {
     if !caller.isPrivileged {
-      guard let password else { throw Refusal(.passwordRequired, "This change takes your password.") }
+      guard let password else { throw Refusal(.passwordRequired, Phrase("This change takes your password.")) }
       _ = try await checker.check(
         admission.admit(caller, for: request.account, to: Intent(proof: .password(password))))
     }

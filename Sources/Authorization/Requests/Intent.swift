@@ -6,8 +6,8 @@ import BiodProtocol
 
 /// What a caller wants the user's presence for. Admission makes a `Request` of it.
 @Loop struct Intent {
-  /// What follows "wants to".
-  var action = "confirm that it is you"
+  /// It starts "{who} wants to".
+  var sentence = Phrase("{who} wants to confirm that it is you")
   var proof = Proof.finger
   /// Why, in the caller's own words.
   var reason: String?
@@ -17,6 +17,7 @@ import BiodProtocol
   /// A site's accounts.
   var accounts: [String]?
   var isFromBrowser = false
+  var ssh: SSHUse?
   /// For each item that it uses: what names it as it is now, and the length of its reuse window.
   var reuse: [(item: [UInt8], seconds: Int)] = []
   var isEnrolment = false
@@ -39,7 +40,8 @@ extension Intent {
     case .varlink where prompt != .dialog: return .prompt
     case .varlink, .ssh, .ctap, .passkeyDevice:
       return .dialog(
-        user: owner.id, subject: [caller.program, action, item?.name ?? ""].joined(separator: "\n"))
+        user: owner.id,
+        subject: [caller.program, sentence.description, item?.name ?? ""].joined(separator: "\n"))
     }
   }
 
@@ -77,7 +79,7 @@ extension Intent {
     for method in [AuthMethod.finger, .passcode, .password] {
       do { try allow(method) } catch { refused[method] = Refusal(explaining: error) }
       if method != .finger, proof.touch?.isOnlyMethod == true {
-        refused[method] = Refusal(.fingerOnly, "That request takes only a finger.")
+        refused[method] = Refusal(.fingerOnly, Phrase("That request takes only a finger."))
       }
     }
     return refused

@@ -59,7 +59,7 @@ import BiodProtocol
   /// Says why no finger can answer this request.
   func explain(_ refusal: Refusal, for waiting: PendingRequest) {
     waiting.obstacle = refusal
-    (waiting.shown.obstacle, waiting.shown.fingerError) = (refusal.description, refusal.kind)
+    (waiting.shown.obstacle, waiting.shown.fingerError) = (refusal.phrase, refusal.kind)
     (waiting.shown.reader, waiting.shown.advice) = (nil, nil)
     waiting.shown.methods.removeAll { $0 == .finger }
     changed(waiting)

@@ -24,9 +24,10 @@ import BiodProtocol
     return Set(lines).sorted { $0[1] < $1[1] }.map {
       Finding(
         subject: "PAM",
-        message:
-          "\($0[0]) asked, and got only the password. If it is a lock screen or greeter on this machine's own "
-          + "screen, add \($0[1]) to /etc/biod.conf, and restart biod.")
+        message: Phrase("\($0[0]) asked, and got only the password.")
+          + Phrase(
+            "If it is a lock screen or greeter on this machine's own screen, add \($0[1]) to /etc/biod.conf, and restart biod."
+          ))
     }
   }
 }

@@ -14,13 +14,13 @@ import BiodStorage
   let keyring: LoginKeyring
   let passkeyDevice: PasskeyDeviceChoice
 
-  func forget(_ owners: [Owner], named name: String, detail: String) throws {
+  func forget(_ owners: [Owner], named name: String, detail: AuditDetail) throws {
     for owner in owners { try store.vault.empty(owner) }
     try store.audit.record(.userForgotten, user: name, detail: detail)
   }
 
   /// Removes the ways in of every owner by this name, and keeps their items where no account reaches them.
-  func retire(_ name: String, detail: String) throws {
+  func retire(_ name: String, detail: AuditDetail) throws {
     for owner in try store.vault.owners(named: name) {
       try Departure.takeRevocation(of: owner, in: store)
       try removeWaysIn(of: owner)

@@ -91,14 +91,14 @@ package final class ChallengeSigner {
 
   package func createKey(
     named name: String, for owner: Owner, imported: PrivateHalf? = nil, purpose: KeyPurpose, policy: Policy,
-    reuse: Int, detail: String
+    reuse: Int, detail: AuditDetail
   ) throws -> StoredKey {
     try requireUnused(name, by: owner)
     guard policy != .open else { throw Refusal(.invalidInput, "A key's policy is owner or finger.") }
     try requireValid(reuse: reuse)
     let total = try store.vault.total(of: owner, kind: items.kind)
     guard total.count < ItemLimits.keys else {
-      throw Refusal(.limitReached, "A user may have \(ItemLimits.keys) keys. Delete one first.")
+      throw Refusal(.limitReached, Phrase("A user may have \(ItemLimits.keys) keys. Delete one first."))
     }
     if let half = imported?.publicHalf {
       try requireNew(half, to: owner)
@@ -114,7 +114,9 @@ package final class ChallengeSigner {
   /// The agent is asked for a key by its public half, so two copies could not have two policies.
   private func requireNew(_ half: PublicHalf, to owner: Owner) throws {
     if let twin = try keys(of: owner).first(where: { $0.isUsable && $0.publicHalf == half }) {
-      throw Refusal(.alreadyExists, "That key is here already, called \(twin.name). See: biodctl key list")
+      throw Refusal(
+        .alreadyExists,
+        Phrase("That key is here already, called \(twin.name).").advising("See: biodctl key list"))
     }
   }
 
@@ -127,7 +129,7 @@ package final class ChallengeSigner {
 
   /// `meant` is the key that had this name when the user was asked, unless it was tampered with.
   package func deleteKey(
-    named name: String, meaning meant: StoredKey?, given presence: consuming Presence, detail: String
+    named name: String, meaning meant: StoredKey?, given presence: consuming Presence, detail: AuditDetail
   ) throws {
     let owner = presence.owner
     guard (try? key(named: name, of: owner))?.publicHalf == meant?.publicHalf else {
@@ -146,11 +148,12 @@ package final class ChallengeSigner {
 
   private func create(
     _ name: String, for owner: Owner, imported: PrivateHalf? = nil, purpose: KeyPurpose, policy: Policy,
-    reuse: Int, detail: String
+    reuse: Int, detail: AuditDetail
   ) throws {
     let key = try imported ?? PrivateHalf(for: purpose)
     let label = StoredKey.Label(
-      purpose: purpose, policy: policy, reuse: reuse, publicHalf: key.publicHalf)
+      purpose: purpose, policy: policy, reuse: reuse, publicHalf: key.publicHalf,
+      created: UInt32(clamping: store.audit.clock().seconds))
     try store.durably {
       try items.put(label, named: name, for: owner)
       try put(key, named: name, policy: policy, for: owner)
@@ -181,7 +184,8 @@ package final class ChallengeSigner {
   func requireNotDevice(_ name: String) throws {
     guard name != Self.deviceKey else {
       throw Refusal(
-        .permissionDenied, "The key called device logs you in; it cannot be made, changed or deleted.")
+        .permissionDenied, Phrase("The key called device logs you in; it cannot be made, changed or deleted.")
+      )
     }
   }
 }

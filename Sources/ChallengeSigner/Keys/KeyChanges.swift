@@ -19,7 +19,7 @@ package struct KeyChange: Sendable {
 
 // Changing a key's name and settings. Its two halves and its policy never change.
 extension ChallengeSigner {
-  package func renameKey(named old: String, to new: String, of owner: Owner, detail: String) throws {
+  package func renameKey(named old: String, to new: String, of owner: Owner, detail: AuditDetail) throws {
     try requireNotDevice(old)
     let key = try key(named: old, of: owner)
     try requireUnused(new, by: owner)
@@ -30,7 +30,7 @@ extension ChallengeSigner {
       }
       try remove(old, of: owner)
       try certificates.set(key.certificates, of: new, of: owner)
-      try record(unattended: .keyRenamed, of: new, of: owner, "was \(old), \(detail)")
+      try record(unattended: .keyRenamed, of: new, of: owner, "was \(old, as: .item), \(detail)")
     }
   }
 
@@ -52,7 +52,7 @@ extension ChallengeSigner {
   }
 
   package func applyChange(
-    _ change: KeyChange, to key: StoredKey, given presence: consuming Presence?, detail: String
+    _ change: KeyChange, to key: StoredKey, given presence: consuming Presence?, detail: AuditDetail
   )
     throws
   {
@@ -72,14 +72,17 @@ extension ChallengeSigner {
         try certificates.set(kept ?? [], of: key.name, of: key.owner)
         notes.append(certificate == nil ? "certificate removed" : "certificate set")
       }
-      let detail = (notes + [detail]).joined(separator: ", ")
+      let detail: AuditDetail =
+        "\(notes.map { $0 + ", " }.joined())\(detail.noting(method?.rawValue, as: .method))"
       try method == nil
         ? record(unattended: .keyChanged, of: key.name, of: key.owner, detail)
         : store.audit.record(.keyChanged, user: key.owner.name, device: key.name, detail: detail)
     }
   }
 
-  private func record(unattended type: AuditType, of name: String, of owner: Owner, _ detail: String) throws {
+  private func record(unattended type: AuditType, of name: String, of owner: Owner, _ detail: AuditDetail)
+    throws
+  {
     try store.audit.record(
       type, user: owner.name, device: name, detail: detail, burst: Keychain.unattendedEntries)
   }

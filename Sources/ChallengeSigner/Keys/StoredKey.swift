@@ -1,4 +1,5 @@
 import BiodAuthCore
+import BiodPosix
 import BiodProtocol
 import BiodSSH
 import BiodSodium
@@ -10,6 +11,8 @@ package struct StoredKey: Sendable {
     let policy: Policy
     var reuse: Int
     let publicHalf: PublicHalf
+    /// In seconds since 1970.
+    let created: UInt32?
   }
 
   package let owner: Owner
@@ -33,7 +36,7 @@ package struct StoredKey: Sendable {
       age: publicHalf.recipient?.text,
       certificates: certificates.map {
         CertificateInfo(line: $0.line, authority: $0.authority, expires: $0.expires)
-      })
+      }, created: label.created.map(Int.init))
   }
 
   package var misuse: Refusal {
@@ -43,19 +46,26 @@ package struct StoredKey: Sendable {
   package func require(_ wanted: KeyPurpose) throws { if purpose != wanted { throw misuse } }
 }
 
-/// Stored as the policy, the purpose, the reuse window in two bytes, big-endian, and the public key.
-/// Every login reads it twice, and JSON cost more there than the signature.
+/// Stored as the policy, the purpose, the reuse window in two bytes, the date in four if the purpose has the bit `dated`,
+/// and the public key. Numbers are big-endian. Every login reads it twice, and JSON cost more there than the signature.
 extension StoredKey.Label {
+  private static let dated: UInt8 = 0x80
+
   init?(bytes: [UInt8]) {
-    guard bytes.count > 4, let policy = Policy(byte: bytes[0]),
-      let purpose = KeyPurpose.allCases.first(where: { $0.byte == bytes[1] }),
-      let half = PublicHalf(bytes: Array(bytes[4...]), isForAge: purpose == .age)
+    guard bytes.count > 8, let policy = Policy(byte: bytes[0]), case let isDated = bytes[1] & Self.dated != 0,
+      let purpose = KeyPurpose.allCases.first(where: { $0.byte == bytes[1] & ~Self.dated }),
+      let half = PublicHalf(bytes: Array(bytes[(isDated ? 8 : 4)...]), isForAge: purpose == .age)
     else { return nil }
-    self.init(purpose: purpose, policy: policy, reuse: Int(bytes[2]) << 8 | Int(bytes[3]), publicHalf: half)
+    self.init(
+      purpose: purpose, policy: policy, reuse: Int(bytes[2]) << 8 | Int(bytes[3]), publicHalf: half,
+      created: isDated ? UInt32(startOf: bytes[4...]) : nil)
   }
 
   var bytes: [UInt8] {
-    [policy.byte, purpose.byte, UInt8(reuse >> 8), UInt8(reuse & 0xff)] + publicHalf.bytes
+    let start = [
+      policy.byte, purpose.byte | (created == nil ? 0 : Self.dated), UInt8(reuse >> 8), UInt8(reuse & 0xff),
+    ]
+    return start + (created.map { [UInt8](uint32: Int($0)) } ?? []) + publicHalf.bytes
   }
 }
 

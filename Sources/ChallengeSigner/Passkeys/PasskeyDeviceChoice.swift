@@ -17,7 +17,7 @@ package struct PasskeyDeviceChoice {
     return record.content == [1]
   }
 
-  package func set(_ isEnabled: Bool, for owner: Owner, detail: String) throws {
+  package func set(_ isEnabled: Bool, for owner: Owner, detail: AuditDetail) throws {
     try store.durably {
       try save(isEnabled, for: owner)
       try store.audit.record(

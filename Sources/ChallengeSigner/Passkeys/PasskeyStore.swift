@@ -63,7 +63,8 @@ package struct PasskeyStore {
 
   /// A discoverable passkey takes the place of the same account's earlier one, as CTAP requires.
   package func create(
-    _ call: MakeCredential, at milliseconds: Int, given presence: consuming PasskeyPresence, detail: String
+    _ call: MakeCredential, at milliseconds: Int, given presence: consuming PasskeyPresence,
+    detail: AuditDetail
   ) throws -> (Passkey, PasskeySecret) {
     try require(presence, for: call.site)
     let owner = presence.owner
@@ -83,7 +84,7 @@ package struct PasskeyStore {
     return (passkey, secret)
   }
 
-  func secret(of passkey: Passkey, given presence: borrowing PasskeyPresence, detail: String) throws
+  func secret(of passkey: Passkey, given presence: borrowing PasskeyPresence, detail: AuditDetail) throws
     -> PasskeySecret
   {
     try require(presence, for: passkey.site)
@@ -98,7 +99,8 @@ package struct PasskeyStore {
   }
 
   package func rename(
-    _ passkey: Passkey, to account: SiteAccount, given presence: borrowing PasskeyPresence, detail: String
+    _ passkey: Passkey, to account: SiteAccount, given presence: borrowing PasskeyPresence,
+    detail: AuditDetail
   ) throws {
     guard account.id == passkey.account.id else { throw CTAPError.invalidParameter }
     var renamed = passkey
@@ -110,7 +112,7 @@ package struct PasskeyStore {
   }
 
   /// By name, since one that was tampered with must be removable too.
-  package func delete(_ name: String, given presence: borrowing PasskeyPresence, detail: String) throws {
+  package func delete(_ name: String, given presence: borrowing PasskeyPresence, detail: AuditDetail) throws {
     try requireExisting(name, of: presence.owner)
     try store.durably {
       try device.keepAsItIs(for: presence.owner)
@@ -118,7 +120,7 @@ package struct PasskeyStore {
     }
   }
 
-  package func reset(given presence: consuming PasskeyPresence, detail: String) throws {
+  package func reset(given presence: consuming PasskeyPresence, detail: AuditDetail) throws {
     guard presence.method == .password else { throw CTAPError.denied }
     try store.durably {
       try device.keepAsItIs(for: presence.owner)
@@ -136,19 +138,20 @@ package struct PasskeyStore {
     guard presence.site?.hash == site.hash else { throw CTAPError.denied }
   }
 
-  private func remove(_ name: String, of owner: Owner, detail: String) throws {
+  private func remove(_ name: String, of owner: Owner, detail: AuditDetail) throws {
     let site = try passkey(named: name, of: owner)?.site.id ?? "an unknown site"
     try items.remove(name, of: owner)
     try store.audit.record(
-      .passkeyDeleted, user: owner.name, device: name, detail: "\(site), \(detail)".printable)
+      .passkeyDeleted, user: owner.name, device: name, detail: "\(site.printable, as: .item), \(detail)")
   }
 
   private func record(
-    _ type: AuditType, _ passkey: Passkey, _ presence: borrowing PasskeyPresence, _ detail: String
+    _ type: AuditType, _ passkey: Passkey, _ presence: borrowing PasskeyPresence, _ detail: AuditDetail
   )
     throws
   {
-    let detail = "\(passkey.site.id), \(presence.method.rawValue), \(detail)".printable
+    let detail: AuditDetail =
+      "\(passkey.site.id.printable, as: .item), \(presence.method.rawValue, as: .method), \(detail)"
     try store.audit.record(type, user: presence.owner.name, device: passkey.name, detail: detail)
   }
 

@@ -6,14 +6,14 @@ package final class ReleasedPasskeys {
   private let store: PasskeyStore
   private let owner: Owner
   private let presence: PasskeyPresence?
-  private let detail: String
+  private let detail: AuditDetail
   private var rest: Slice<PasskeyIDs>
 
   /// With no `presence`, each signature is by a key that is thrown away.
   package init(
     _ ids: Slice<PasskeyIDs>, of owner: Owner, in store: PasskeyStore,
     given presence: consuming PasskeyPresence?,
-    detail: String
+    detail: AuditDetail
   ) {
     (rest, self.owner, self.store, self.detail) = (ids, owner, store, detail)
     self.presence = presence

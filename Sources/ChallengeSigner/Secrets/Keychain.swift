@@ -37,7 +37,7 @@ package final class Keychain {
 
   /// They are read again, since they may have changed while the user was being asked. One entry audits them all.
   package func values(
-    of asked: [StoredSecret], of owner: Owner, given presence: consuming Presence?, detail: String
+    of asked: [StoredSecret], of owner: Owner, given presence: consuming Presence?, detail: AuditDetail
   )
     throws -> [[UInt8]]
   {
@@ -54,7 +54,9 @@ package final class Keychain {
     let values = try secrets.map(content)
     let open = secrets.filter(\.protection.isOpen).map(\.name)
     let names = secrets.filter { !$0.protection.isOpen }.map(\.name) + (open.isEmpty ? [] : [open.abridged])
-    try audit(.secretReleased, names.joined(separator: ", "), of: owner, by: approval, detail)
+    try audit(
+      .secretReleased, names.joined(separator: ", "), of: owner, by: approval,
+      detail.noting(String(secrets.count), as: .count))
     return values
   }
 
@@ -89,7 +91,7 @@ package final class Keychain {
   /// What is nil stays as it is in the secret being overwritten, so that its policy is never weakened by omission.
   package func set(
     _ value: [UInt8], named name: String, policy: Policy?, reuse: Int?, for owner: Owner,
-    given presence: consuming Presence?, detail: String
+    given presence: consuming Presence?, detail: AuditDetail
   ) throws {
     let approval = Approval(presence, for: owner)
     try items.protection(name, of: owner)?.allowChange(by: approval?.method)
@@ -105,7 +107,8 @@ package final class Keychain {
   }
 
   package func setReuse(
-    _ reuse: Int, of names: [String], of owner: Owner, given presence: consuming Presence?, detail: String
+    _ reuse: Int, of names: [String], of owner: Owner, given presence: consuming Presence?,
+    detail: AuditDetail
   )
     throws
   {
@@ -124,7 +127,8 @@ package final class Keychain {
 
   /// With a `firstLine`, a secret that starts with another stays.
   package func delete(
-    _ name: String, firstLine: [UInt8]?, of owner: Owner, given presence: consuming Presence?, detail: String
+    _ name: String, firstLine: [UInt8]?, of owner: Owner, given presence: consuming Presence?,
+    detail: AuditDetail
   ) throws {
     let approval = Approval(presence, for: owner)
     guard let protection = try items.protection(name, of: owner) else { throw items.notFound(name) }
@@ -196,14 +200,14 @@ package final class Keychain {
   }
 
   private func audit(
-    _ type: AuditType, _ name: String, of owner: Owner, by approval: Approval?, _ detail: String
+    _ type: AuditType, _ name: String, of owner: Owner, by approval: Approval?, _ detail: AuditDetail
   )
     throws
   {
     guard let approval else {
       return try store.audit.record(
-        type, user: owner.name, detail: "\(name), \(detail)", burst: Self.unattendedEntries)
+        type, user: owner.name, detail: "\(name, as: .item), \(detail)", burst: Self.unattendedEntries)
     }
-    try store.audit.record(type, user: owner.name, detail: "\(name), \(approval.how), \(detail)")
+    try store.audit.record(type, user: owner.name, detail: "\(name, as: .item), \(approval.how), \(detail)")
   }
 }

@@ -33,14 +33,14 @@ package struct LoginKeyring {
 
   /// `presence` is from the check of that password.
   package func keep(
-    _ password: String, given presence: consuming Presence, detail: String
+    _ password: String, given presence: consuming Presence, detail: AuditDetail
   ) throws {
     let choice = Choice(
       opening: .finger, password: password, account: presence.account.passwordHash.map(sha256))
     try save(choice, for: presence.owner, detail: detail)
   }
 
-  package func dropPassword(of owner: Owner, choosing opening: KeyringOpening, detail: String) throws {
+  package func dropPassword(of owner: Owner, choosing opening: KeyringOpening, detail: AuditDetail) throws {
     try save(Choice(opening: opening), for: owner, detail: detail)
   }
 
@@ -50,7 +50,7 @@ package struct LoginKeyring {
   }
 
   /// The kept password, unless it is no longer the account's.
-  package func release(given presence: borrowing Presence, detail: String) throws
+  package func release(given presence: borrowing Presence, detail: AuditDetail) throws
     -> String?
   {
     let owner = presence.owner
@@ -71,7 +71,7 @@ package struct LoginKeyring {
     choice.password != nil && choice.account != account.passwordHash.map(sha256)
   }
 
-  private func save(_ choice: Choice, for owner: Owner, detail: String) throws {
+  private func save(_ choice: Choice, for owner: Owner, detail: AuditDetail) throws {
     try store.durably {
       if choice.opening == .off {
         try removeChoice(of: owner)

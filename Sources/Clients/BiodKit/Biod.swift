@@ -37,7 +37,7 @@ public struct Biod: Sendable {
   /// ``Refusal/Kind/passwordOnly`` in a remote session, or ``Refusal/Kind/unavailable`` with no daemon.
   public func checkFingerAvailable() async throws(Refusal) {
     let status = try await call(GetStatus(user: user))
-    if let kind = status.fingerError { throw Refusal(kind, status.fingerObstacle ?? "") }
+    if let kind = status.fingerError, let obstacle = status.fingerObstacle { throw Refusal(kind, obstacle) }
   }
 
   /// Whether a passcode would be tried now, so that an app knows what to offer in place of a finger.

@@ -34,13 +34,16 @@ final class DaemonCall: Sendable {
     -> Method.Answer
   {
     do { return try answer(from: send(method), progress) } catch {
-      if isCancelled { throw Refusal(.cancelled, "The request was cancelled.") }
+      if isCancelled { throw Refusal(.cancelled, Phrase("The request was cancelled.")) }
       if let refusal = error as? Refusal { throw refusal }
       let cause =
         error is DecodingError
         ? "it may be of another version"
         : (error as? SystemError)?.wouldBlock == true ? "it is frozen" : "\(error)"
-      throw Refusal(.unavailable, "biod does not answer (\(cause)). Run: sudo systemctl restart biod")
+      throw Refusal(
+        .unavailable,
+        Phrase("biod does not answer\(Phrase(forTerminal: " (\(cause))")).").advising(
+          "Run: sudo systemctl restart biod"))
     }
   }
 
@@ -50,9 +53,9 @@ final class DaemonCall: Sendable {
 
   private func send<Method: VarlinkMethod>(_ method: Method) throws -> Descriptor {
     // A watcher may wait for hours, and heartbeats would keep both ends awake for all of them.
-    let isWatching = (method as? ListRequests)?.seen != nil
+    let isWatching = (method as? ListRequests)?.seen != nil || (method as? WaitForChange)?.seen != nil
     var call = Varlink.Call(method: "\(Varlink.interface).\(Method.name)", parameters: method)
-    call.more = !isWatching
+    (call.more, call.codedPhrases) = (!isWatching, true)
     let message = try Varlink.encode(call)
     guard message.count <= Varlink.sizeLimit else {
       throw Refusal(
@@ -85,7 +88,8 @@ final class DaemonCall: Sendable {
         if let error = reply.error {
           let kind = Refusal.Kind(rawValue: String(error.dropFirst(Varlink.interface.count + 1)))
           throw Refusal(
-            kind ?? .unavailable, reply.parameters.message ?? "biod answered \(error); restart it")
+            kind ?? .unavailable,
+            reply.parameters.message ?? Phrase(verbatim: "biod answered \(error); restart it"))
         }
         guard reply.continues == true else {
           return try decoder.decode(Varlink.Reply<Answer>.self, from: message).parameters
@@ -94,6 +98,7 @@ final class DaemonCall: Sendable {
       }
       if inbox.isEmpty { try biod.meanwhile(socket, Self.patience) }
     }
-    throw Refusal(.unavailable, "biod stopped before it answered. See: journalctl -u biod")
+    throw Refusal(
+      .unavailable, Phrase("biod stopped before it answered.").advising("See: journalctl -u biod"))
   }
 }

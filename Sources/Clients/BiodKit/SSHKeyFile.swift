@@ -22,12 +22,12 @@ public struct SSHKeyFile: Sendable {
   package func sshKey(passphrase: String?) throws -> String {
     if let pair = key.pair { return Base64.standard.encode(pair.blob) }
     guard passphrase != nil || !needsPassphrase else {
-      throw Refusal(.passwordRequired, "The key's passphrase is needed.")
+      throw Refusal(.passwordRequired, Phrase("The key's passphrase is needed."))
     }
     let copy = try Descriptor.inMemory(holding: key.text)
     let complaint = try sshKeygen(["-p", "-N", ""], on: copy, input: (passphrase ?? "") + "\n")
     if complaint?.firstRange(of: "incorrect passphrase") != nil {
-      throw Refusal(.wrongPassword, "That is not the key's passphrase.")
+      throw Refusal(.wrongPassword, Phrase("That is not the key's passphrase."))
     }
     try copy.rewind()
     guard complaint == nil, let pair = try SSHPrivateKey(text: copy.readAll(limit: sshFileLimit)).pair else {

@@ -50,21 +50,25 @@ public struct Refusal: Error, CustomStringConvertible {
   }
 
   public let kind: Kind
-  /// A sentence for the user.
-  public let description: String
+  package let phrase: Phrase
 
-  public init(_ kind: Kind, _ description: String) {
-    self.kind = kind
-    self.description = description
-  }
+  /// A sentence for the user, in English.
+  public var description: String { phrase.description }
+
+  public init(_ kind: Kind, _ description: String) { self.init(kind, Phrase(verbatim: description)) }
+
+  /// For what a window, a notification or a login's prompt may show.
+  package init(_ kind: Kind, _ phrase: Phrase) { (self.kind, self.phrase) = (kind, phrase) }
 }
 
 extension Refusal {
   package static func keyExists(_ name: String) -> Refusal {
-    Refusal(.alreadyExists, "There is a key called \(name) already. Choose another name.")
+    Refusal(.alreadyExists, Phrase("There is a key called \(name) already. Choose another name."))
   }
 
   /// The remedy when the daemon's PAM service needs more than a password.
-  package static let passwordOnlyStack: String =
-    "In /etc/pam.d/biod, replace the auth lines with your password module alone, such as: auth required pam_unix.so"
+  package static let passwordOnlyStack: Phrase =
+    Phrase(
+      "In /etc/pam.d/biod, replace the auth lines with your password module alone, such as: \("auth required pam_unix.so")"
+    )
 }

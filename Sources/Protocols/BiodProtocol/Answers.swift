@@ -6,9 +6,9 @@ package struct Status: Codable, Sendable {
   package let fingers: [Finger]
   package let passcode: Bool
   package let lockedOut: Bool
-  package let fingerObstacle: String?
+  package let fingerObstacle: Phrase?
   package let fingerError: Refusal.Kind?
-  package let passcodeObstacle: String?
+  package let passcodeObstacle: Phrase?
   package let keyring: KeyringOpening
   package let passkeyDevice: Bool
   package let changesNeedPassword: Bool
@@ -20,7 +20,7 @@ package struct Status: Codable, Sendable {
 
   package init(
     user: String, readers: [ReaderStatus], fingers: [Finger], passcode: Bool, lockedOut: Bool,
-    fingerObstacle: String?, fingerError: Refusal.Kind?, passcodeObstacle: String?, keyring: KeyringOpening,
+    fingerObstacle: Phrase?, fingerError: Refusal.Kind?, passcodeObstacle: Phrase?, keyring: KeyringOpening,
     passkeyDevice: Bool, changesNeedPassword: Bool,
     masterKey: String, problems: [String], findings: [Finding]
   ) {
@@ -93,15 +93,21 @@ package struct RemovedPrints: Codable, Sendable {
 }
 
 /// One thing that was looked at. It is well if there is no remedy.
-package struct Finding: Codable, Sendable {
-  package let subject: String
-  package let message: String
-  package let remedy: String?
+package struct Finding: Codable, Equatable, Sendable {
+  /// One of biod's own commands, for which a window can have a button.
+  package enum Mend: String, Codable, Sendable {
+    case enroll, unlock, passcode, keyring, backup, restart, reassign, removeFprintdPrints, pruneAudit
+  }
 
-  package init(subject: String, message: String, remedy: String? = nil) {
-    self.subject = subject
-    self.message = message
-    self.remedy = remedy
+  package let subject: String
+  package let message: Phrase
+  package let remedy: Phrase?
+  package let mend: Mend?
+  /// For `reassign`: the earlier account, as UID:NAME.
+  package var from: String?
+
+  package init(subject: String, message: Phrase, remedy: Phrase? = nil, mend: Mend? = nil) {
+    (self.subject, self.message, self.remedy, self.mend) = (subject, message, remedy, mend)
   }
 }
 

@@ -41,11 +41,14 @@ public struct KeyInfo: Codable, Sendable {
   public let certificate: String?
   /// When the newest certificate ends, in seconds since 1970. Nil if it never does.
   public let certificateExpires: Int?
+  /// When it was made or imported, in seconds since 1970. Nil for a key from before version 0.3.0.
+  public let created: Int?
 
   package init(
     name: String, purpose: KeyPurpose, policy: Policy, reuse: Int, usable: Bool, jwk: [String: String],
-    pem: String, ssh: String, age: String?, certificates: [CertificateInfo]
+    pem: String, ssh: String, age: String?, certificates: [CertificateInfo], created: Int?
   ) {
+    self.created = created
     self.name = name
     self.purpose = purpose
     self.policy = policy
@@ -178,9 +181,9 @@ package struct FileKeys: Codable, Sendable {
 
 extension Int {
   /// So many seconds, in the largest unit that fits them exactly: "90 seconds", "1 hour".
-  package var asDuration: String {
-    let (size, unit) =
-      [(3600, "hour"), (60, "minute")].first { self > 0 && self % $0.0 == 0 } ?? (1, "second")
-    return "\(self / size) \(unit)\(self == size ? "" : "s")"
+  package var asDuration: Phrase {
+    if self > 0, isMultiple(of: 3600) { return Phrase(self / 3600, one: "{n} hour", other: "{n} hours") }
+    if self > 0, isMultiple(of: 60) { return Phrase(self / 60, one: "{n} minute", other: "{n} minutes") }
+    return Phrase(self, one: "{n} second", other: "{n} seconds")
   }
 }

@@ -216,3 +216,25 @@ package struct RemoveFprintdPrints: VarlinkMethod {
     self.invalidate = invalidate
   }
 }
+
+package struct WaitForChange: VarlinkMethod {
+  package struct Answer: Codable, Sendable {
+    package let revision: String
+
+    package init(revision: String) { self.revision = revision }
+  }
+
+  package let user: String?
+  package let seen: String?
+
+  package init(user: String?, seen: String?) { (self.user, self.seen) = (user, seen) }
+}
+
+package struct ReadHistory: VarlinkMethod {
+  package typealias Answer = History
+
+  package let user: String?
+  package let before: Int64?
+
+  package init(user: String?, before: Int64?) { (self.user, self.before) = (user, before) }
+}

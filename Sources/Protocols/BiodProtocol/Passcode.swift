@@ -3,12 +3,14 @@ package struct Passcode: Sendable {
   package let digits: String
 
   package init(_ text: String) throws(Refusal) {
-    guard Self.hasShape(text) else { throw Refusal(.weakPasscode, "Passcode must be exactly six digits") }
+    guard Self.hasShape(text) else {
+      throw Refusal(.weakPasscode, Phrase("Passcode must be exactly six digits"))
+    }
     let steps = Set(zip(text.utf8, text.utf8.dropFirst()).map { Int($1) - Int($0) })
-    guard steps != [0] else { throw Refusal(.weakPasscode, "Passcode cannot be all the same digit") }
+    guard steps != [0] else { throw Refusal(.weakPasscode, Phrase("Passcode cannot be all the same digit")) }
     // On a keyboard's top row, 0 follows 9.
     guard !steps.isSubset(of: [1, -9]), !steps.isSubset(of: [-1, 9]) else {
-      throw Refusal(.weakPasscode, "Passcode cannot be sequential digits")
+      throw Refusal(.weakPasscode, Phrase("Passcode cannot be sequential digits"))
     }
     digits = text
   }

@@ -52,9 +52,23 @@ package struct GetSecrets: VarlinkMethod {
     (self.user, self.proof, self.reason, self.names, self.command) = (user, proof, reason, names, command)
   }
 
-  /// What follows "wants to".
-  package var action: String {
-    command.map { "run \($0.prefix(100)) with \(names.asSecrets)" } ?? "read \(names.asSecrets)"
+  /// Past three secrets, it has their number in place of their names.
+  package var sentence: Phrase {
+    let (count, list) = (names.count, names.joined(separator: ", "))
+    guard let command = command.map({ Phrase(quoting: $0.prefix(100)) }) else {
+      return count > 3
+        ? Phrase(count, one: "{who} wants to read {n} secret", other: "{who} wants to read {n} secrets")
+        : Phrase(
+          count, one: "{who} wants to read the secret \(list)",
+          other: "{who} wants to read the secrets \(list)")
+    }
+    return count > 3
+      ? Phrase(
+        count, one: "{who} wants to run \(command) with {n} secret",
+        other: "{who} wants to run \(command) with {n} secrets")
+      : Phrase(
+        count, one: "{who} wants to run \(command) with the secret \(list)",
+        other: "{who} wants to run \(command) with the secrets \(list)")
   }
 }
 

@@ -10,8 +10,9 @@ package enum Varlink {
   package static let sizeLimit: Int = 2 << 20
 
   /// One message, with its NUL.
-  package static func encode(_ message: some Encodable) throws -> [UInt8] {
+  package static func encode(_ message: some Encodable, codingPhrases: Bool = false) throws -> [UInt8] {
     let encoder = JSONEncoder()
+    if codingPhrases, let key = Phrase.codesPhrases { encoder.userInfo[key] = true }
     encoder.outputFormatting = .withoutEscapingSlashes
     return Array(try encoder.encode(message)) + [0]
   }
@@ -21,6 +22,8 @@ package enum Varlink {
     package let parameters: Parameters?
     package var more: Bool?
     package var oneway: Bool?
+    /// biod's own addition: sentences in the replies are to be a `PhraseCode`, and not English.
+    package var codedPhrases: Bool?
 
     package init(method: String, parameters: Parameters) {
       self.method = method
@@ -43,9 +46,9 @@ package enum Varlink {
   /// The parameters of a reply that continues, or of an error.
   package struct Aside: Codable, Sendable {
     package let progress: RequestProgress?
-    package let message: String?
+    package let message: Phrase?
 
-    package init(progress: RequestProgress? = nil, message: String? = nil) {
+    package init(progress: RequestProgress? = nil, message: Phrase? = nil) {
       self.progress = progress
       self.message = message
     }
@@ -85,20 +88,27 @@ public struct RequestProgress: Codable, Equatable, Sendable {
     case inLine, soon, paused
   }
 
+  private enum CodingKeys: String, CodingKey {
+    case event, done, total, wait
+    case phrase = "message"
+  }
+
   public let event: Event
-  /// A sentence for the user.
-  public let message: String
+  package let phrase: Phrase
   public let done: Int?
   public let total: Int?
   package let wait: Wait?
 
+  /// A sentence for the user, in English.
+  public var message: String { phrase.description }
+
   /// Whether the reader will listen for this request again only if the user picks it.
   public var isPaused: Bool { wait == .paused }
 
-  package init(_ event: Event, _ message: String, done: Int? = nil, total: Int? = nil, wait: Wait? = nil) {
+  package init(_ event: Event, _ phrase: Phrase, done: Int? = nil, total: Int? = nil, wait: Wait? = nil) {
     self.wait = wait
     self.event = event
-    self.message = message
+    self.phrase = phrase
     self.done = done
     self.total = total
   }

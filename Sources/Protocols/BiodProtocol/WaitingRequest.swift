@@ -20,6 +20,15 @@ package struct WaitingRequest: Codable, Equatable, Sendable {
     case finger, passcode, password
   }
 
+  package struct Program: Codable, Equatable, Sendable {
+    package let name: String
+    package let pid: Int32
+
+    package init(name: String, pid: Int32) { (self.name, self.pid) = (name, pid) }
+  }
+
+  /// Whoever owns this on the session bus shows the requests that have no prompt of their own.
+  package static let dialogBusName: String = "org.biod.Dialog"
   /// How many of a site's accounts are shown, newest first. A browser can still offer the others.
   package static let accountLimit: Int = 50
 
@@ -27,6 +36,9 @@ package struct WaitingRequest: Codable, Equatable, Sendable {
   package let program: String
   package let pid: Int32
   package let action: String
+  package let sentence: Phrase
+  package var ran: Program?
+  package var ssh: SSHUse?
   package let item: Item?
   package let reason: String?
   package let ownPrompt: Bool
@@ -42,17 +54,19 @@ package struct WaitingRequest: Codable, Equatable, Sendable {
   package var advice: RequestProgress?
   package var misses: Int = 0
   package var badScans: Int = 0
-  package var obstacle: String?
+  package var obstacle: Phrase?
   package var fingerError: Refusal.Kind?
 
   package init(
-    id: Int, program: String, pid: Int32, action: String, item: Item?, reason: String?, ownPrompt: Bool,
+    id: Int, program: String, pid: Int32, action: String, sentence: Phrase, item: Item?, reason: String?,
+    ownPrompt: Bool,
     approvable: Bool
   ) {
     self.id = id
     self.program = program
     self.pid = pid
     self.action = action
+    self.sentence = sentence
     self.item = item
     self.reason = reason
     self.ownPrompt = ownPrompt
@@ -64,6 +78,38 @@ package struct WaitingRequest: Codable, Equatable, Sendable {
 
   /// Whether a touch would go to it now, or in a moment.
   package var hasReader: Bool { reader.map { [nil, .soon].contains($0.wait) } ?? false }
+}
+
+/// What the data that an ssh key is to sign says that it is. With neither a `namespace` nor a `user`, it is other data.
+package struct SSHUse: Codable, Equatable, Sendable {
+  /// A server's signature of the session that a login is for, in base64. The daemon has not checked it.
+  package struct Binding: Codable, Equatable, Sendable {
+    package let hostKey: String
+    package let session: String
+    package let signature: String
+
+    package init(hostKey: String, session: String, signature: String) {
+      (self.hostKey, self.session, self.signature) = (hostKey, session, signature)
+    }
+  }
+
+  /// Of a file's signature, such as `git`.
+  package var namespace: String?
+  /// Who is to be logged in.
+  package var user: String?
+  package var binding: Binding?
+  package var forwarded: Bool = false
+
+  package init() {}
+
+  package var reason: String {
+    namespace.map { "sign for \($0)" } ?? user.map { "log in as \($0)" } ?? "sign other data"
+  }
+}
+
+extension Phrase {
+  /// Of a request's sentence: what follows "wants to", in English.
+  package var action: String { String(description.trimmingPrefix("{who} wants to ")) }
 }
 
 package struct Pick: VarlinkMethod {

@@ -110,7 +110,7 @@ package struct Question: Equatable, Sendable {
   }
 }
 
-/// From the daemon. Except for `offer` and `verified`, the body is a sentence for the user, or empty.
+/// From the daemon. Except for `offer` and `verified`, the body is the `PhraseCode` of a sentence, or empty.
 package enum Reply: UInt8, Sendable {
   /// The reader listens for this request again only after `pick`.
   case paused = 0x3e

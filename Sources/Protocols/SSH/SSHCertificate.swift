@@ -4,7 +4,8 @@ import BiodReports
 /// A user's certificate for a key (OpenSSH's PROTOCOL.certkeys). Its signature is not checked here.
 package struct SSHCertificate: Sendable {
   package static let sizeLimit: Int = 8 << 10
-  package static let damaged: Refusal = Refusal(.unsuitable, "The certificate is damaged. Get another copy.")
+  package static let damaged: Refusal = Refusal(
+    .unsuitable, Phrase("The certificate is damaged. Get another copy."))
 
   private static let suffix = "-cert-v01@openssh.com"
   private static let forUser = 1
@@ -33,7 +34,8 @@ package struct SSHCertificate: Sendable {
       } catch { firstFault = firstFault ?? error }
     }
     throw firstFault
-      ?? Refusal(.unsuitable, "That is not an OpenSSH certificate. Name the file that ends in -cert.pub.")
+      ?? Refusal(
+        .unsuitable, Phrase("That is not an OpenSSH certificate. Name the file that ends in -cert.pub."))
   }
 
   /// Reads blobs that follow one another, with nothing between them.

@@ -10,7 +10,8 @@ package struct SSHPrivateKey: Sendable {
   private static let magic = Array("openssh-key-v1\0".utf8)
   /// An Ed25519 key in PKCS #8 is this and its seed (RFC 8410). ssh-keygen reads that only from version 9.6.
   private static let ed25519Start: [UInt8] = [48, 46, 2, 1, 0, 48, 5, 6, 3, 43, 101, 112, 4, 34, 4, 32]
-  private static let damaged = Refusal(.unsuitable, "The key file is damaged or cut short. Use another copy.")
+  private static let damaged = Refusal(
+    .unsuitable, Phrase("The key file is damaged or cut short. Use another copy."))
 
   /// Nil if ssh-keygen must first decrypt or convert the file.
   package let pair: SSHKeyPair?
@@ -73,17 +74,19 @@ package struct SSHPrivateKey: Sendable {
     return pair
   }
 
-  private static func fault(ofOther firstLine: String) -> String {
+  private static func fault(ofOther firstLine: String) -> Phrase {
     if firstLine.hasPrefix("-----BEGIN DSA") { return fault(ofType: "DSA") }
     if firstLine.hasPrefix("PuTTY-") {
-      return "That key is in PuTTY's format. Convert it with: puttygen FILE -O private-openssh-new -o NEW"
+      return Phrase(
+        "That key is in PuTTY's format. Convert it with: \("puttygen FILE -O private-openssh-new -o NEW")")
     }
     return ["ssh-", "ecdsa-", "sk-", "age1", "-----BEGIN PUBLIC"].contains(where: firstLine.hasPrefix)
-      ? "That is a public key. Name the private one, whose file has no .pub."
-      : "That is not a private key. Name a file such as ~/.ssh/id_ed25519."
+      ? Phrase("That is a public key. Name the private one, whose file has no .pub.")
+      : Phrase("That is not a private key. Name a file such as ~/.ssh/id_ed25519.")
   }
 
-  private static func fault(ofType type: String) -> String {
-    "The key's type is \(type), and biod holds Ed25519, RSA and ECDSA keys. Make one with: biodctl key create NAME --for ssh"
+  private static func fault(ofType type: String) -> Phrase {
+    Phrase("The key's type is \(type), and biod holds Ed25519, RSA and ECDSA keys.")
+      .advising("Make one with: biodctl key create NAME --for ssh")
   }
 }

@@ -21,7 +21,7 @@ package enum Backup {
           try BackupMarks(store).begin(at: time)
         }
       }
-      root.report(RequestProgress(.advice, "Copying the store"))
+      root.report(RequestProgress(.advice, Phrase(verbatim: "Copying the store")))
       try await keyFile.database.onOwnConnection { try $0.run("VACUUM INTO ?", [.text(copy)]) }
       // Of the copy, since the store goes on changing. Each owner is looked up in the user database.
       let owners = try await onOwnThread {

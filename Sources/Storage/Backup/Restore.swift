@@ -56,7 +56,7 @@ import BiodProtocol
           .unavailable, "The store has opened meanwhile. Nothing was changed. Run the command again.")
       }
       let (staged, keptStores) = (try await stage(path), keyFile.keptStores)
-      let detail = (kept.map { "from \($0), " } ?? "") + root.detail
+      let detail: AuditDetail = kept.map { "from \($0), \(root.detail)" } ?? root.detail
       try await staged.finish(displacing: printsOnChips(), user: root.name, detail: detail)
       defer { _ = try? keptStores.settleDraft() }
       let (new, trouble) = try await keyFile.replaceStore(

@@ -60,6 +60,8 @@ enum Scratch {
       return (copied, false)
     }
     (done, isOver) = (done + copied.0, copied.1)
-    if copied.0 > 0 { report(RequestProgress(.stage, message, done: done >> 10, total: size >> 10)) }
+    if copied.0 > 0 {
+      report(RequestProgress(.stage, Phrase(verbatim: message), done: done >> 10, total: size >> 10))
+    }
   }
 }

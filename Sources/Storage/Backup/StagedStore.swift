@@ -78,7 +78,7 @@ import BiodSodium
   }
 
   /// Audits the restore, and leaves the whole store in one file, on the disk.
-  func finish(displacing prints: [[UInt8]], user: String, detail: String) async throws {
+  func finish(displacing prints: [[UInt8]], user: String, detail: AuditDetail) async throws {
     try await onOwnThread { [path, key] in
       let store = try Scratch.open(path, with: key)
       try store.durably {

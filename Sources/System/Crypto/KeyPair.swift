@@ -1,6 +1,6 @@
 import BiodCCrypto
 
-/// An RSA or ECDSA key that signs. It is made from numbers, so libcrypto parses no file.
+/// An RSA or ECDSA key that signs, or its public half. It is made from numbers, so libcrypto parses no file.
 package final class KeyPair {
   package enum Hash: String, Sendable {
     case sha256 = "SHA256"
@@ -27,6 +27,16 @@ package final class KeyPair {
     key = try loadKey("EC", curve: curve, point: point, numbers: [("priv", Number(scalar))])
   }
 
+  /// The public half of an RSA key.
+  package init(n: [UInt8], e: [UInt8]) throws {
+    key = try loadKey("RSA", numbers: [("n", Number(n)), ("e", Number(e))])
+  }
+
+  /// The public half of an ECDSA key.
+  package init(curve: StaticString, point: [UInt8]) throws {
+    key = try loadKey("EC", curve: curve, point: point)
+  }
+
   deinit { EVP_PKEY_free(key) }
 
   /// PKCS #1 version 1.5, or ECDSA in DER.
@@ -41,10 +51,12 @@ package final class KeyPair {
   }
 
   /// Fails unless the public half verifies what the private one signs.
-  package func requireMatchingHalves() throws {
-    let (signature, context) = (try sign([0], hash: .sha256), EVP_MD_CTX_new())
+  package func requireMatchingHalves() throws { try verify(sign([0], hash: .sha256), of: [0], hash: .sha256) }
+
+  package func verify(_ signature: [UInt8], of message: [UInt8], hash: Hash) throws {
+    let context = EVP_MD_CTX_new()
     defer { EVP_MD_CTX_free(context) }
-    try check(EVP_DigestVerifyInit_ex(context, nil, Hash.sha256.rawValue, nil, nil, key, nil))
-    try check(EVP_DigestVerify(context, signature, signature.count, [0], 1))
+    try check(EVP_DigestVerifyInit_ex(context, nil, hash.rawValue, nil, nil, key, nil))
+    try check(EVP_DigestVerify(context, signature, signature.count, message, message.count))
   }
 }

@@ -11,3 +11,10 @@ package func aesCBC(_ input: [UInt8], key: [UInt8], iv: [UInt8], encrypting: Boo
   try check(EVP_CipherUpdate(context, &output, &count, input, Int32(clamping: input.count)))
   return output
 }
+
+/// Only to find a name among those that OpenSSH has hashed in `known_hosts`.
+package func hmacSHA1(_ message: [UInt8], key: [UInt8]) -> [UInt8] {
+  var digest = [UInt8](repeating: 0, count: 20)
+  return HMAC(EVP_sha1(), key, Int32(clamping: key.count), message, message.count, &digest, nil) == nil
+    ? [] : digest
+}

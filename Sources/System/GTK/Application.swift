@@ -8,7 +8,7 @@ import BiodEventLoop
   }
 
   /// Takes `id` as its name on the session bus. If another process has it, that one is activated and this is nil.
-  package init?(id: String, name: String, icon: String, styles: String) throws {
+  package init?(id: String, name: String, icon: String, styles: String, isRightToLeft: Bool) throws {
     // These windows are small and still. Loading a GPU's driver would take longer than drawing them.
     g_setenv("GSK_RENDERER", "cairo", 1)
     // On X11, GTK loads it even so. The setting against that has moved in 4.16.
@@ -24,6 +24,7 @@ import BiodEventLoop
       g_dbus_connection_flush_sync(g_application_get_dbus_connection(c()), nil, nil)
       return nil
     }
+    gtk_widget_set_default_direction(isRightToLeft ? GTK_TEXT_DIR_RTL : GTK_TEXT_DIR_LTR)
     gtk_window_set_default_icon_name(icon)
     let provider = Object(gtk_css_provider_new())
     gtk_css_provider_load_from_data(provider.c(), styles, -1)

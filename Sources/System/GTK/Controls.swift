@@ -61,6 +61,13 @@ import BiodEventLoop
     set { gtk_editable_set_text(c(), newValue) }
   }
 
+  /// For searching a list.
+  package init(searching placeholder: String) {
+    isSecret = false
+    super.init(gtk_search_entry_new())
+    setPlaceholder(placeholder)
+  }
+
   package func setPlaceholder(_ text: String) {
     gtk_text_set_placeholder_text(input.c(), text)
     named(text)
@@ -95,4 +102,40 @@ import BiodEventLoop
   }
 
   package var value: Value { values[Int(gtk_drop_down_get_selected(c()))] }
+}
+
+/// Shows its content once it is clicked.
+@Loop package final class Disclosure: Widget {
+  private let expander: Widget
+
+  package init(_ title: String, _ content: Widget) {
+    expander = Widget(gtk_expander_new(title)).named(title)
+    super.init(gtk_box_new(GTK_ORIENTATION_VERTICAL, 0))
+    // Not inside the expander, which to a screen reader is a button, and so has no parts.
+    let holder = Widget.column(spacing: 0, [content])
+    holder.isVisible = false
+    expander.on("notify::expanded") { [weak expander] in
+      holder.isVisible = gtk_expander_get_expanded(expander?.c()) != 0
+    }
+    for part in [expander, holder] { gtk_box_append(c(), part.c()) }
+  }
+
+  package func close() { gtk_expander_set_expanded(expander.c(), 0) }
+}
+
+/// An app's icon. It takes no room while there is none.
+@Loop package final class AppIcon: Widget {
+  package init(side: Int32) {
+    super.init(gtk_image_new())
+    setRole(GTK_ACCESSIBLE_ROLE_PRESENTATION)
+    gtk_image_set_pixel_size(c(), side)
+  }
+
+  /// `name` is one in the theme, or a file's path.
+  package func show(_ name: String?) {
+    let icon = name.flatMap { g_icon_new_for_string($0, nil) }
+    gtk_image_set_from_gicon(c(), icon)
+    isVisible = icon != nil
+    if let icon { g_object_unref(UnsafeMutableRawPointer(icon)) }
+  }
 }

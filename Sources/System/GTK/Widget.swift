@@ -24,6 +24,17 @@ import BiodEventLoop
     return UnsafeMutableRawPointer(focus) == raw || gtk_widget_is_ancestor(focus, c()) != 0
   }
 
+  /// Whether it is on the screen now.
+  package var isShown: Bool { gtk_widget_get_mapped(c()) != 0 }
+
+  /// How much larger than usual the user wants text.
+  static var textScale: Double {
+    var dots = GValue()
+    g_object_get_property(
+      Object(UnsafeMutableRawPointer(gtk_settings_get_default())).c(), "gtk-xft-dpi", &dots)
+    return max(1, Double(g_value_get_int(&dots)) / (96 * 1024))
+  }
+
   package func focus() { gtk_widget_grab_focus(c()) }
 
   /// Adds CSS classes: libadwaita's, or the application's.

@@ -95,14 +95,25 @@ import BiodEventLoop
     announcer = widget
   }
 
+  /// Tells screen readers again where the focus is. GTK joins their bus only after a program's first window has
+  /// appeared, so they miss that window.
+  package func announceFocus() {
+    guard let focus = gtk_window_get_focus(c()) else { return }
+    let kept = announcer.take()
+    gtk_window_set_focus(c(), nil)
+    gtk_window_set_focus(c(), focus)
+    announcer = kept
+  }
+
   private func forgetAnnouncement() { announcer.take()?.overrideDescription(with: nil) }
 
   /// `keys` is as in "<Control>w|Escape".
-  func close(on keys: String) {
+  func close(on keys: String) { addShortcut(keys, for: "window.close") }
+
+  func addShortcut(_ keys: String, for action: String) {
     let controller = gtk_shortcut_controller_new()
     gtk_shortcut_controller_add_shortcut(
-      controller,
-      gtk_shortcut_new(gtk_shortcut_trigger_parse_string(keys), gtk_named_action_new("window.close")))
+      controller, gtk_shortcut_new(gtk_shortcut_trigger_parse_string(keys), gtk_named_action_new(action)))
     gtk_widget_add_controller(c(), controller)
   }
 }

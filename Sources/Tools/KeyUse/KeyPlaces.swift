@@ -1,10 +1,10 @@
 /// Where ssh and git use a key.
 package struct KeyPlaces: Encodable, Sendable {
   /// Names and patterns, as they were given.
-  var hosts: [String] = []
+  package internal(set) var hosts: [String] = []
   /// Whether git's global settings name it.
-  var git = false
-  var repositories: [String] = []
+  package internal(set) var git: Bool = false
+  package internal(set) var repositories: [String] = []
 
   /// Empty if it is used nowhere.
   package var notes: [String] {

@@ -7,6 +7,7 @@ if (try? ThisProcess.arguments()) != [] {
   Descriptor.errors.show("biod-agent takes no arguments. See: biodctl agent --help\n")
   ThisProcess.exit(2)
 }
+Catalogue.open()
 Loop.run {
   do { try await Agent().run() } catch {
     // The dialog does without a session bus.

@@ -5,6 +5,7 @@ import BiodEventLoop
 import BiodGTK
 import BiodKit
 import BiodPosix
+import BiodTranslation
 
 let usage = """
   Usage: biod-desktop [--dialog]
@@ -16,7 +17,9 @@ let usage = """
 
 @Loop func start(_ id: String) throws -> Application {
   let styles = String(decoding: PackageResources.styles_css, as: UTF8.self)
-  guard let application = try Application(id: id, name: "biod", icon: "org.biod.Settings", styles: styles)
+  guard
+    let application = try Application(
+      id: id, name: "biod", icon: "org.biod.Settings", styles: styles, isRightToLeft: Language.isRightToLeft)
   else {
     ThisProcess.exit(0)
   }
@@ -24,6 +27,7 @@ let usage = """
 }
 
 func run(_ program: @escaping @Loop () async throws -> Void) -> Never {
+  Catalogue.open()
   ThisProcess.forbidCoreFiles()
   ThisProcess.surviveFailedWrites()
   Loop.run {

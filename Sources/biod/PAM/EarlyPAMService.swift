@@ -1,6 +1,7 @@
 import BiodAuthorization
 import BiodEventLoop
 import BiodPAMFrames
+import BiodProtocol
 
 /// `pam.sock` while the TPM unseals the master key, which can take seconds. The offer is made at once, so that the
 /// password can be typed, and a request for a finger waits for the store.
@@ -35,13 +36,14 @@ import BiodPAMFrames
     switch question.kind {
     case .passcode where methods.passcode:
       do { service = try await withDeadline(Self.passcodePatience, opened) } catch is TimedOut {
-        let advice = "The passcode cannot be checked until the TPM answers. Try again, or use the password."
-        return Reply.unavailable.frame(Array(advice.utf8))
+        let advice = Phrase(
+          "The passcode cannot be checked until the TPM answers. Try again, or use the password.")
+        return Reply.unavailable.frame(advice.code)
       }
     case .finger where methods.finger, .offerThenFinger:
       // This ends the module's own limit, so it is not for a host that has the password waiting behind it.
       if prompting.contains(connection.pid) || question.stack.waitsForUnlock {
-        call.send(Reply.waiting.frame(Array("The reader is starting".utf8)))
+        call.send(Reply.waiting.frame(Phrase("The reader is starting").code))
       }
       service = try await opened()
     default: break

@@ -48,7 +48,7 @@ import BiodProtocol
     if error is CallerStopped { return Reply.stopped.frame() }
     if error is CancellationError { return Reply.gone.frame() }
     let refusal = Refusal(explaining: error)
-    let text = Array(refusal.description.utf8)
+    let text = refusal.phrase.code
     if [.wrongFinger, .lockedOut].contains(refusal.kind) { return Reply.exhausted.frame(text) }
     return Reply.unavailable.frame(error is Pause && refusal.kind != .timedOut ? text : [])
   }

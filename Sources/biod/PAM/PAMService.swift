@@ -81,6 +81,6 @@ import BiodProtocol
       case .miss: .miss
       case .advice, .stage: .advice
       }
-    return reply.frame(Array(progress.message.utf8))
+    return reply.frame(progress.phrase.code)
   }
 }

@@ -6,6 +6,7 @@ extension VarlinkCall {
   func answer(from authority: Authority) async throws -> any Codable & Sendable {
     switch name {
     case GetStatus.name: try await authority.status.getStatus(parameters(), for: caller)
+    case WaitForChange.name: try await authority.status.waitForChange(parameters(), for: caller)
     case GetScreenLock.name: try authority.lockScreens.getScreenLock(parameters(), for: caller)
     case Verify.name: try await authority.logins.verify(parameters(), for: caller)
     case Unlock.name: try await authority.logins.unlock(parameters(), for: caller)
@@ -50,6 +51,7 @@ extension VarlinkCall {
     case Deny.name: try await authority.answers.deny(parameters(), for: caller)
     case ReadAudit.name: try await authority.audit.readAudit(parameters(), for: caller)
     case ReadAuditLines.name: try await authority.audit.readAuditLines(parameters(), for: caller)
+    case ReadHistory.name: try await authority.audit.readHistory(parameters(), for: caller)
     case PruneAudit.name: try await authority.audit.pruneAudit(parameters(), for: caller)
     case VerifyAudit.name: try await authority.audit.verifyAudit(parameters(), for: caller)
     case RotateMasterKey.name: try await authority.recovery.rotateMasterKey(parameters(), for: caller)

@@ -19,6 +19,10 @@ import FoundationEssentials
 
   /// Answers a call that is not for introspection.
   let dispatch: Dispatch
+  /// As the call that is being answered has asked.
+  private var codesPhrases = false
+
+  init(dispatch: @escaping Dispatch) { self.dispatch = dispatch }
 
   func serve(_ connection: ClientConnection) async throws {
     connection.takesFiles = Caller.isPrivileged(connection.uid)
@@ -38,11 +42,17 @@ import FoundationEssentials
       let head = try JSONDecoder().decode(Varlink.Call<Nothing>.self, from: message)
       let streams = head.more == true && head.oneway != true
       let caller = Caller.varlink(connection)
-      if streams { caller.report = { connection.send(encode(Varlink.Aside(progress: $0), continues: true)) } }
+      var service = self
+      service.codesPhrases = head.codedPhrases == true
+      if streams {
+        caller.report = { [service] in
+          connection.send(service.encode(Varlink.Aside(progress: $0), continues: true))
+        }
+      }
       let call = VarlinkCall(
         method: head.method, message: message, file: connection.file.take(), caller: caller)
-      let reply = try await connection.serve(heartbeat: streams ? Self.heartbeat : nil) {
-        await answer(call, sentAs: bytes)
+      let reply = try await connection.serve(heartbeat: streams ? Self.heartbeat : nil) { [service] in
+        await service.answer(call, sentAs: bytes)
       }
       if head.oneway != true { connection.send(reply) }
       try await connection.flush()
@@ -69,7 +79,7 @@ import FoundationEssentials
 
   private func encode(refusal: Refusal) -> [UInt8] {
     encode(
-      Varlink.Aside(message: refusal.description), error: "\(Varlink.interface).\(refusal.kind.rawValue)")
+      Varlink.Aside(message: refusal.phrase), error: "\(Varlink.interface).\(refusal.kind.rawValue)")
   }
 
   private func describe(_ parameters: [String: String]) throws -> [String: String] {
@@ -88,6 +98,7 @@ import FoundationEssentials
   private func encode(_ parameters: some Codable & Sendable, continues: Bool? = nil, error: String? = nil)
     -> [UInt8]
   {
-    (try? Varlink.encode(Varlink.Reply(parameters, continues: continues, error: error))) ?? [0]
+    (try? Varlink.encode(
+      Varlink.Reply(parameters, continues: continues, error: error), codingPhrases: codesPhrases)) ?? [0]
   }
 }

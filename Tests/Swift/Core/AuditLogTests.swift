@@ -1,5 +1,6 @@
 import BiodAuthCore
 import BiodPosix
+import BiodReports
 import Testing
 
 struct AuditLogTests {
@@ -26,6 +27,30 @@ struct AuditLogTests {
       query.after = last.id
     }
     return events
+  }
+
+  @Test func anEntrysFieldsAreKeptApartFromItsLineAndOneWithoutThemStillShows() throws {
+    try audit.record(.secretReleased, user: "alice", device: "", content: Array("old, fpt".utf8))
+    let asker = AuditDetail("git (pid 1)").noting("a=b\0method=pwd", as: .program)
+    try audit.record(.secretReleased, user: "alice", detail: "\("token", as: .item), \0, \(asker)")
+    let entries = try audit.history(of: "alice", before: nil).entries
+    #expect(entries.map(\.detail) == ["token, ?, git (pid 1)", "old, fpt"])
+    #expect(entries.map(\.fields) == [["item": "token", "program": "a=b?method=pwd"], [:]])
+  }
+
+  @Test(arguments: [0, 199, 200, 450]) func historyIsOneUsersNewestFirstBackToWhenTheyWereForgotten(
+    count: Int
+  ) throws {
+    try fill(300)
+    try audit.record(.userForgotten, user: "alice", detail: "forgotten")
+    try fill(count)
+    try audit.record(.login, user: "bob", detail: "another's")
+    var (details, next) = ([String?](), Int64?.none)
+    repeat {
+      let page = try audit.history(of: "alice", before: next)
+      (details, next) = (details + page.entries.map(\.detail), page.next)
+    } while next != nil
+    #expect(details == (0..<count).reversed().map { "entry \($0)" } + ["forgotten"])
   }
 
   @Test(arguments: [0, 1, AuditLog.pageSize, AuditLog.pageSize + 1]) func anUntouchedLogIsIntact(count: Int)

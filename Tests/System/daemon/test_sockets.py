@@ -95,7 +95,9 @@ def test_every_declared_method_is_served_and_survives_extreme_values(biod):
     extremes |= dict.fromkeys(["seed", "newName", "certificate", "recipient", "stanzas"], "\0")
     extremes |= {"names": ["\0"], "seconds": 2**63 - 1, "forProcess": -(2**31)}
     for method in methods:
-        own = {"id": "\0"} if method == "DeletePasskey" else {}
+        own = (
+            {"id": "\0"} if method == "DeletePasskey" else {"seen": "\0"} if method == "WaitForChange" else {}
+        )
         call = {"method": f"org.biod.{method}", "parameters": extremes | own}
         reply = json.loads(exchange(biod, "biod.sock", json.dumps(call).encode() + b"\0")[:-1])
         assert reply.get("error", "org.biod.").startswith("org.biod."), (method, reply)

@@ -154,6 +154,7 @@ def test_every_system_call_of_the_modules_can_be_made_to_fail():
     # Given valid arguments, these have no way to fail.
     infallible = "clock_gettime geteuid getpid getppid pause sigaddset sigemptyset sigprocmask syslog"
     infallible += " sigaction sigismember sigpending dladdr dlclose dlopen getauxval getpgrp getuid"
+    infallible += " dgettext dngettext"
     memory = "arc4random_buf explicit_bzero free posix_memalign"
     rest = {name for name in imported if not name.startswith(("mem", "str"))}
     assert rest - {*infallible.split(), *memory.split()} == set(

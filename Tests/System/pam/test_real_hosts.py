@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from support import pam, sandbox
+from support.languages import Language
 from support.terminal import on_terminal
 from support.waiting import eventually
 
@@ -305,3 +306,46 @@ def test_login_on_a_console(system, answer):
     console.sendline("id -un")
     console.expect_exact("\r\nalice\r\n")
     console.close(force=True)
+
+
+def sudo_in(language, *words):
+    command = ["env", *(f"{name}={value}" for name, value in language.environment.items()), "sudo", "-k"]
+    return terminal(*sandbox.as_user("alice"), *command, *words, "sh", "-c", "echo in $((6*7))")
+
+
+@pytest.mark.parametrize("code", ["de", "ja", "ar"])
+def test_sudo_asks_in_its_users_language(system, code):
+    language = Language(code)
+    sudo = sudo_in(language)
+    sudo.expect_exact("[sudo] " + language("Finger, passcode or password for {0}: ", "alice"))
+    system.reader.touch("stranger")
+    sudo.expect_exact(language("Not recognised; try again"))
+    system.reader.touch("one")
+    sudo.expect_exact("in 42")
+    assert language("Not recognised; try again") != "Not recognised; try again"
+
+
+def test_a_tool_that_gives_sudo_its_own_prompt_still_finds_it(system):
+    """As ansible does."""
+    prompt = "[sudo via ansible, key=abc] password:"
+    sudo = sudo_in(Language("de"), "-S", "-p", prompt)
+    sudo.expect_exact(prompt)
+    sudo.waitnoecho()
+    sudo.sendline("correct horse")
+    sudo.expect_exact("in 42")
+
+
+@pytest.mark.parametrize("wrong", ["{7}", "%s%s%n", "{0} {who}"])
+def test_a_wrong_placeholder_in_a_catalogue_gives_the_english_prompt(system, wrong):
+    sudo = sudo_in(Language("de", edit=lambda text: re.sub(r"(?m)^(msgstr .*)\{0\}", rf"\1{wrong}", text)))
+    sudo.expect_exact(PROMPT)
+    system.reader.touch("one")
+    sudo.expect_exact("in 42")
+
+
+def test_the_module_sets_no_locale_in_a_host_that_has_none(system):
+    wrapper = ["env", *(f"{name}={value}" for name, value in Language("de").environment.items())]
+    login = pam.Login(system, pam.alone(system, "mode=finger"), wrapper=wrapper)
+    login.expect("info", "your right index finger")
+    system.reader.touch("one")
+    assert login.result() == pam.SUCCESS

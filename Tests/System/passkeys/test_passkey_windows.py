@@ -24,7 +24,7 @@ def test_the_dialog_names_the_site_and_lets_the_keyboard_choose_an_account(biod,
     screen.start_dialog()
 
     def answer(request):
-        dialog = screen.window("Approval needed")
+        dialog = screen.window("Approval Needed")
         dialog.shows("wants to sign in to example.org")
         field = dialog.field("Password")
         until(lambda: field.has("focused") and not field.has("busy"), "the field to take keys")
@@ -43,33 +43,30 @@ def test_the_dialog_names_the_site_and_lets_the_keyboard_choose_an_account(biod,
 def test_the_settings_window_lists_and_deletes(biod, screen, site):
     screen.start(sandbox.BIN / "biod-desktop")
     window = screen.window("Fingers and Keys")
-    window.find("Passkeys", "tab").call("Action", "DoAction", "i", 0)
+    window.open_tab("Passkeys")
     window.shows("Confirm that it is you")
     biod.reader.touch("one")
     window.shows(MARKUP)
     biod.reader.wait_until_closed()
-    window.press("Delete the passkey of home at example.org")
-    screen.window("Delete the passkey of home at example.org?").press("Delete")
+    window.press("Delete: example.org, home")
+    screen.window("Delete Passkey?").press("Delete")
     biod.reader.touch("one")
     screen.hears("Passkey deleted")
     assert [entry["account"] for entry in biod.passkeys()] == [MARKUP]
+    site[0].register("later")
+    window.shows("Your passkeys have changed")
 
 
-def test_the_first_finger_brings_an_offer_and_the_page_has_the_switch(biod, screen):
-    biod.ctl("delete", "right-index", "--user", "alice")
+def test_the_page_has_the_switch(biod, screen):
     screen.start(sandbox.BIN / "biod-desktop")
-    window = screen.window("Fingers and Keys")
-    window.shows("No finger is enrolled")
-    window.press("Add Finger…")
-    screen.window("Add a finger").fill({"Password": sandbox.PASSWORDS["alice"]}).press("Enrol")
-    for _ in range(6):
-        biod.reader.touch("one")
-    offer = screen.window("Use your finger for passkeys?")
-    assert not biod.status()["passkeyDevice"]
-    offer.press("Turn On")
-    screen.hears("Passkeys turned on")
-    window.find("Passkeys", "tab").call("Action", "DoAction", "i", 0)
-    for button, state in ("Turn Off", "off"), ("Turn On", "on"):
-        window.press(button)
-        window.shows(f"Passkeys are {state}")
+    window = screen.window("Fingers and Keys").open_tab("Passkeys")
+    for state in "on", "off":
+        switch = window.find("Use your finger for passkeys", "radio", "button")
+        switch.call("Action", "DoAction", "i", 0)
+        screen.hears(f"Passkeys turned {state}")
         assert biod.status()["passkeyDevice"] is (state == "on")
+        until(
+            lambda old=switch: window.find("Use your finger for passkeys", "radio", "button").place
+            != old.place,
+            "the page to follow",
+        )

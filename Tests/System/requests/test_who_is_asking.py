@@ -25,10 +25,11 @@ def test_a_notification_names_the_program_key_and_reason_as_text_and_closes(biod
     reason = '<a href="x">Pay</a> &\x1b[2J\nrent'
     request = biod.begin("sign", "--audience", "bank", "--reason", reason, "n", by="alice")
     [(_, _, _, summary, body, actions, _, _)] = eventually(lambda: screen.calls("Notify"))
-    assert (summary, actions) == ("Approval needed", ["deny", "Deny"])
+    assert (summary, actions) == ("Approval Needed", ["deny", "Deny"])
     assert body.splitlines() == [
-        f"biodctl (pid {request.pid}) wants to sign in to bank with the key device",
-        'It says: "&lt;a href="x"&gt;Pay&lt;/a&gt; &amp;?[2J?rent"',
+        "biodctl wants to sign in to “bank” with the key device",
+        "Key: device",
+        'It says: “&lt;a href="x"&gt;Pay&lt;/a&gt; &amp;?[2J?rent”',
         "Touch the reader to allow it.",
     ]
     biod.reader.touch("one")

@@ -6,6 +6,7 @@ import pwd
 import shutil
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 PROJECT = Path(__file__).resolve().parents[3]
@@ -92,6 +93,16 @@ def enter():
     for name in "SUDO_USER", "DOAS_USER", "PKEXEC_UID":
         os.environ.pop(name, None)
     os.environ["HOME"] = tempfile.mkdtemp(dir="/run")
+
+
+@contextmanager
+def acting_as(user):
+    """A socket that connects meanwhile is that user's."""
+    os.seteuid(pwd.getpwnam(user).pw_uid)
+    try:
+        yield
+    finally:
+        os.seteuid(0)
 
 
 def as_user(user):

@@ -10,6 +10,7 @@ from gi.repository import GLib
 
 from . import sandbox
 from .desktop import PROPERTIES, BusError, Desktop, run_until
+from .languages import without_isolates
 from .waiting import PATIENCE, eventually
 
 ATSPI, ROOT = "org.a11y.atspi", "/org/a11y/atspi/accessible/root"
@@ -20,7 +21,7 @@ ROLES = {
     61: "text", 62: "button", 79: "text",
 }  # fmt: skip
 LEAVES = "button", "image", "label", "password", "radio", "tab", "text"
-STATES = {"busy": 3, "checked": 4, "focused": 12, "sensitive": 24, "showing": 25}
+STATES = {"busy": 3, "checked": 4, "focused": 12, "selected": 23, "sensitive": 24, "showing": 25}
 
 
 def until(probe, what, patience=PATIENCE):
@@ -59,7 +60,7 @@ class Node:
         return self.send(PROPERTIES, "Get", "ss", f"{ATSPI}.Accessible", name)
 
     def name(self):
-        return self.property("Name")
+        return without_isolates(self.property("Name"))
 
     @cached_property
     def role(self):
@@ -82,6 +83,29 @@ class Node:
 
     def labels(self):
         return until(lambda: [[node.name() for node in self.walk() if node.role == "label"]], "the labels")[0]
+
+    def names(self):
+        return until(lambda: [[node.name() for node in self.walk() if node.role]], "the names")[0]
+
+    def tabs(self, name):
+        """There is a set of tabs for each width, and only the one on the screen acts."""
+        return until(lambda: [n for n in self.walk() if n.role == "tab" and n.name() == name], "the tabs")
+
+    def open_tab(self, name):
+        for tab in (tabs := self.tabs(name)):
+            tab.call("Action", "DoAction", "i", 0)
+        until(lambda: any(tab.has("selected") for tab in tabs), f"the page {name!r}")
+        return self
+
+    def go_back(self, name="Back"):
+        self.press(name)
+        until(lambda: name not in self.names(), "the tabs to be back")
+
+    def open_row(self, name):
+        self.screen.wait_for_keyboard(self.name())
+        self.screen.tab_to(self.find(name, "row"))
+        self.screen.keys("Return")
+        return self
 
     def shows(self, text):
         """Waits for a label that holds `text`, and returns all of it."""
@@ -113,13 +137,16 @@ class Node:
         return until(lambda: [node for node in self.walk() if node.has("focused")], "the focus")[-1]
 
     def unnamed_controls(self):
-        roles = "button", "choice", "text", "password", "row", "tab"
+        roles = "button", "choice", "radio", "text", "password", "row", "tab"
         return until(lambda: [[n.role for n in self.walk() if n.role in roles and not n.name()]], "the tree")[
             0
         ]
 
     def size(self):
         return self.call("Component", "GetExtents", "u", 1)[2:]
+
+    def left(self):
+        return self.call("Component", "GetExtents", "u", 1)[0]
 
 
 class Screen:

@@ -75,7 +75,7 @@ def begin_ssh(daemon, command, *words, trusting=None, agent=None, host="127.0.0.
     if not (daemon.folder / "host").exists():
         sandbox.run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", daemon.folder / "host")
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        options = ["-oStrictHostKeyChecking=no", "-oUserKnownHostsFile=/dev/null", "-oBatchMode=yes", *words]
+        options = [*words, "-oStrictHostKeyChecking=no", "-oUserKnownHostsFile=/dev/null", "-oBatchMode=yes"]
         ssh = begin(
             daemon,
             "ssh",

@@ -7,11 +7,12 @@ import subprocess
 import pytest
 from support import pam, sandbox
 from support.daemon import finish
+from support.desktop import run_until
 from support.notifications import Notifications
-from support.screen import Screen, until
+from support.screen import ATSPI, Screen, until
 from support.waiting import eventually
 
-TITLE, EITHER = "Approval needed", "Passcode or password"
+TITLE, EITHER = "Approval Needed", "Passcode or password"
 
 
 @pytest.fixture
@@ -38,6 +39,25 @@ def waiting(daemon):
     return daemon.ask("ListRequests", user="alice")["parameters"]["requests"]
 
 
+def test_a_screen_reader_is_told_where_the_focus_is_in_the_first_dialog(biod, screen, key):
+    focused = []
+
+    def hear(_bus, _sender, path, _interface, _name, arguments):
+        if arguments.unpack()[1]:
+            focused.append(path)
+
+    screen.bus.connection.bus.signal_subscribe(
+        None, f"{ATSPI}.Event.Object", "StateChanged", None, "focused", 0, hear
+    )
+    screen.start_dialog()
+    asking = use_key(biod, key)
+    dialog = screen.window(TITLE)
+    field = ready_field(dialog, "Password")
+    run_until(lambda: field.place[1] in focused, "a focus event")
+    dialog.press("Cancel")
+    finish(asking)
+
+
 def test_it_says_who_asks_follows_the_reader_and_closes_at_a_touch(biod, screen, key):
     screen.start_dialog()
     options = f"-c user.name=a -c user.email=a@b.c -c gpg.format=ssh -c user.signingkey={key}"
@@ -46,17 +66,21 @@ def test_it_says_who_asks_follows_the_reader_and_closes_at_a_touch(biod, screen,
         f"git {options} commit -qS --allow-empty -m one; echo status $?"
     )
     dialog = screen.window(TITLE)
-    assert dialog.role == "dialog" and dialog.shows("wants") == "ssh-keygen wants to use the ssh key github"
+    assert dialog.role == "dialog" and dialog.shows("wants") == "git wants to sign a commit"
     terminal = os.path.basename(os.readlink("/proc/self/exe"))
     device = os.readlink(f"/proc/{git.pid}/fd/0").removeprefix("/dev/")
+    assert not any(device in label for label in dialog.labels())
+    dialog.press("Details")
+    dialog.shows("ssh-keygen (pid ")
     labels = dialog.labels()
-    facts = {name: labels[labels.index(name) + 1] for name in ("Started by", "Key", "It says")}
+    facts = {name: labels[labels.index(name) + 1] for name in ("Repository", "Key", "Started by", "Terminal")}
     assert facts == {
-        "Started by": f"git, in {terminal} ({device})",
+        "Repository": "~",
         "Key": "github",
-        "It says": "“sign for git”",
+        "Started by": "git",
+        "Terminal": f"{terminal} ({device})",
     }
-    assert "Started by: git" in dialog.property("Description")
+    assert "Repository: ~" in dialog.property("Description")
     assert dialog.field("Password").role == "password" and dialog.unnamed_controls() == []
     dialog.shows("your right index finger")
     for command, text in [
@@ -217,7 +241,7 @@ def test_the_longest_request_fits_a_small_screen_with_large_text_in_the_dark_sty
     )
     dialog = screen.window(TITLE)
     ready_field(dialog, "Password")
-    assert dialog.find("It says", "label").size()[1] > 30
+    assert dialog.find("Details", "button").size()[1] > 30
     assert all(side <= room for side, room in zip(dialog.size(), Screen.SIZE, strict=True))
     assert screen.picture().convert("L").getpixel((12, 12)) < 80
     screen.type("correct horse\n")
@@ -243,7 +267,7 @@ def test_beside_a_sudo_the_dialog_is_paused_until_its_button_is_pressed(biod, sc
     eventually(biod.reader.is_open)
     request = use_key(biod, key)
     dialog = screen.window(TITLE)
-    dialog.shows(f"The reader is paused: pam-host (pid {sudo.process.pid}) is asking too.")
+    dialog.shows("The reader is paused: pam-host is asking too.")
     biod.reader.wait_until_closed()
     dialog.press("Use Finger")
     biod.reader.touch("one")
@@ -259,7 +283,7 @@ def test_it_names_the_command_and_each_secret_and_offers_shorter_windows(biod, s
     words = ["run", *(f"--secret=V{index}={name}" for index, name in enumerate(names)), "true"]
     running = biod.begin(*words, by="alice")
     dialog = screen.window(TITLE)
-    assert dialog.shows("wants") == "biodctl wants to run true with 4 secrets"
+    assert dialog.shows("wants") == "biodctl wants to run “true” with 4 secrets"
     assert dialog.shows("shop/") == ", ".join(names) and dialog.unnamed_controls() == []
     ready_field(dialog, "Password")
     whole = dialog.find("Allow for 8 hours", "radio")

@@ -116,6 +116,4 @@ package struct AuditEvent: Sendable {
   package let device: String
   /// Nil if the entry, or the one before it, was tampered with.
   package var content: [UInt8]?
-
-  package var detail: String? { content.map { String(decoding: $0, as: UTF8.self) } }
 }

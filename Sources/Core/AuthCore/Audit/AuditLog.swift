@@ -52,7 +52,7 @@ package final class AuditLog {
 
   var key: MasterKey
   let database: any Database
-  private let clock: () -> Timestamp
+  package let clock: () -> Timestamp
   private var noted: [Name: (since: Timestamp, count: Int)] = [:]
 
   init(database: any Database, key: MasterKey, clock: @escaping () -> Timestamp) {
@@ -63,8 +63,8 @@ package final class AuditLog {
 
   func begin() throws { try set(Self.head, to: .start, under: key) }
 
-  package func record(_ type: AuditType, user: String, device: String = "", detail: String) throws {
-    try record(type, user: user, device: device, content: Array(detail.utf8))
+  package func record(_ type: AuditType, user: String, device: String = "", detail: AuditDetail) throws {
+    try record(type, user: user, device: device, content: detail.content)
   }
 
   package func record(_ type: AuditType, user: String, device: String, content: [UInt8]) throws {
@@ -88,10 +88,11 @@ package final class AuditLog {
     }
   }
 
-  package func record(_ type: AuditType, user: String, device: String = "", detail: String, burst: Int) throws
+  package func record(_ type: AuditType, user: String, device: String = "", detail: AuditDetail, burst: Int)
+    throws
   {
     guard let suffix = admit(type, user: user, burst: burst) else { return }
-    try record(type, user: user, device: device, detail: detail + suffix)
+    try record(type, user: user, device: device, detail: "\(detail)\(suffix)")
   }
 
   /// For what a looping client could cause without end: it is recorded up to `burst` times in ten minutes for
@@ -111,7 +112,7 @@ package final class AuditLog {
   }
 
   /// Records a failure, once in ten minutes. There is an error to report already, so this throws none.
-  package func note(_ type: AuditType, user: String, detail: String) {
+  package func note(_ type: AuditType, user: String, detail: AuditDetail) {
     do { try record(type, user: user, detail: detail, burst: 1) } catch {
       logThinned("cannot audit: \(error)")
     }

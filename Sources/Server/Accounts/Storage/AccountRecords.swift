@@ -218,7 +218,7 @@ extension Records {
     }
     try database.run("DELETE FROM account WHERE id = ?", [.text(id)])
     try vault.forget(user: id)
-    try log.record(.accountDeleted, user: id, device: device, detail: reason)
+    try log.record(.accountDeleted, user: id, device: device, detail: "\(reason)")
   }
 
   func parts(of handle: Handle) -> [String] {

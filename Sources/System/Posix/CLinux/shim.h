@@ -1,6 +1,8 @@
 // What Swift's Glibc module leaves out: GNU extensions and variadic calls.
 #include <getopt.h>
 #include <grp.h>
+#include <libintl.h>
+#include <locale.h>
 #include <malloc.h>
 #include <shadow.h>
 #include <string.h>

@@ -64,6 +64,13 @@ package struct OtherProcess: Sendable {
 
   package static let shells: [String] = ["sh", "bash", "dash", "zsh", "fish", "ksh", "tcsh"]
 
+  /// Whether a program of this name runs scripts. The name may end in a version, as python3.11 does.
+  package static func isInterpreter(_ program: String) -> Bool {
+    let stem = program.prefix { !$0.isNumber }
+    return shells.contains(program)
+      || ["gjs", "gjs-console", "lua", "node", "perl", "php", "python", "ruby"].contains(stem)
+  }
+
   /// The nearest program or script above a process, in the same job. Shells that run no script are passed over.
   package static func starter(of pid: Int32) -> (pid: Int32, program: String)? {
     let job = statistic(2, of: pid)
@@ -72,18 +79,26 @@ package struct OtherProcess: Sendable {
       guard let parent = statistic(1, of: child).map(Int32.init(clamping:)), statistic(2, of: parent) == job,
         let program = OtherProcess(pid: parent)?.program
       else { return nil }
-      if let name = shells.contains(program) ? script(of: parent) : program { return (parent, name) }
+      guard isInterpreter(program) else { return (parent, program) }
+      if let name = script(of: parent) ?? (shells.contains(program) ? nil : program) { return (parent, name) }
       child = parent
     }
     return nil
   }
 
-  /// The kernel names a process for its script, unless `env` started the shell; bash keeps its script open as 255.
-  /// The command line would say too, but its process can make a read of it hang.
+  /// The kernel names a process for its script, unless `env` or the person started the shell. bash keeps its script open
+  /// for reading as 255, and dash as 10. The command line would say too, but its process can make a read of it hang.
   private static func script(of pid: Int32) -> String? {
-    if let name = (try? Files.text("/proc/\(pid)/comm"))?.trimmed, !shells.contains(name) { return name }
-    let path = Files.linkTarget("/proc/\(pid)/fd/255")
-    return path?.hasPrefix("/dev/") == false ? path?.split(separator: "/").last.map(String.init) : nil
+    if let name = (try? Files.text("/proc/\(pid)/comm"))?.trimmed, !isInterpreter(name) { return name }
+    for number in shells.contains(OtherProcess(pid: pid)?.program ?? "") ? [255, 10] : [] {
+      guard let path = Files.linkTarget("/proc/\(pid)/fd/\(number)"), path.hasPrefix("/"),
+        !path.hasPrefix("/dev/"),
+        let facts = try? Files.text("/proc/\(pid)/fdinfo/\(number)"),
+        facts.split(separator: "\n").contains(where: { $0.hasPrefix("flags:") && $0.hasSuffix("0") })
+      else { continue }
+      return path.split(separator: "/").last.map(String.init)
+    }
+    return nil
   }
 
   /// proc(5) gives the bits of the number, and the kernel's devices.txt the names.
@@ -102,6 +117,16 @@ package struct OtherProcess: Sendable {
     return fields?.split(separator: UInt8(ascii: " "), maxSplits: index + 1).dropFirst(index).first.map {
       String(decoding: $0, as: UTF8.self)
     }
+  }
+
+  package static func executable(of pid: Int32) -> String? { Files.linkTarget("/proc/\(pid)/exe") }
+
+  package static func folder(of pid: Int32) -> String? { Files.linkTarget("/proc/\(pid)/cwd") }
+
+  /// The start of its command line, which it can rewrite. It can also make this hang, so the daemon must not call it.
+  package static func commandLine(of pid: Int32) -> [String] {
+    let bytes = (try? Descriptor(path: "/proc/\(pid)/cmdline", flags: 0).read(upTo: 4096)) ?? []
+    return bytes.split(separator: 0).map { String(decoding: $0, as: UTF8.self) }
   }
 
   /// The user whose login this process descends from. `sudo` and `su` do not change it.

@@ -27,7 +27,10 @@ package struct Timestamp: Comparable, Sendable {
   /// RFC 5322, for a mail's Date. A program that never sets its locale has the English names.
   package var forMail: String { formatted("%a, %d %b %Y %H:%M:%S +0000", gmtime_r) }
 
-  package var local: String { formatted("%Y-%m-%d %H:%M:%S", localtime_r) }
+  package var local: String { local(as: "%Y-%m-%d %H:%M:%S") }
+
+  /// `format` is strftime's.
+  package func local(as format: String) -> String { formatted(format, localtime_r) }
 
   /// The first and last millisecond of the day, minute, second or millisecond that `text` names in
   /// ISO 8601. A time with no zone is local.
@@ -79,7 +82,7 @@ package struct Timestamp: Comparable, Sendable {
     var time = time_t(seconds)
     var fields = tm()
     _ = split(&time, &fields)
-    var text = [CChar](repeating: 0, count: 64)
+    var text = [CChar](repeating: 0, count: 128)
     return strftime(&text, text.count, format, &fields) > 0 ? String(buffer: text) : ""
   }
 }

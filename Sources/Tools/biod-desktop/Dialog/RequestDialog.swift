@@ -1,6 +1,8 @@
 import BiodEventLoop
 import BiodGTK
 import BiodKit
+import BiodRequestStory
+import BiodTranslation
 
 /// One window for all the requests that have no prompt of their own.
 ///
@@ -18,6 +20,7 @@ import BiodKit
   /// The last one that was answered here. Whoever did that is looking at this window.
   private var answered: Int?
   private var answers = TypedAnswers()
+  private var hasAnnouncedFocus = false
 
   init(in application: Application) {
     self.application = application
@@ -44,15 +47,17 @@ import BiodKit
   }
 
   func run() async throws {
-    try await biod.watchRequests(asDialog: true, retryingAfter: pause) { show($0.filter { !$0.ownPrompt }) }
+    try await biod.watchRequests(asDialog: true, retryingAfter: pause) {
+      await show($0.filter { !$0.ownPrompt })
+    }
   }
 
-  private func show(_ requests: [WaitingRequest]) {
+  private func show(_ requests: [WaitingRequest]) async {
     let before = shown?.id
-    waiting = requests
     // A touch approves the request that has the reader, so that is the one to show.
-    shown =
-      requests.first(where: \.hasReader) ?? requests.first { $0.id == before } ?? requests.first
+    let next = requests.first(where: \.hasReader) ?? requests.first { $0.id == before } ?? requests.first
+    if let next, next.id != before { view.tell(await RequestStory.find(for: next)) }
+    (waiting, shown) = (requests, next)
     if shown?.id != before { answers = TypedAnswers() }
     guard let shown else {
       view.window.isVisible = false
@@ -71,11 +76,18 @@ import BiodKit
 
   private func showGuard() {
     view.field.setBusy(!typing.isOpen)
+    if typing.isOpen, !hasAnnouncedFocus {
+      hasAnnouncedFocus = true
+      view.window.announceFocus()
+    }
     guard typing.hasDroppedKeys else { return }
     // An input method can deliver text without key events.
     view.field.text = ""
+    // Translators: keys of the keyboard.
     view.say(
-      typing.isOpen ? "Your keys were ignored. You can type now." : "Keys are ignored until you pause.")
+      typing.isOpen
+        ? translate("Your keys were ignored. You can type now.")
+        : translate("Keys are ignored until you pause."))
   }
 
   private func updateButton() {
@@ -90,13 +102,13 @@ import BiodKit
     (checking, answered) = (request.id, request.id)
     view.field.text = ""
     view.field.focus()
-    view.say("Checking…")
+    view.say(translate("Checking…"))
     Loop.spawn { [self] in
       do throws(Refusal) { _ = try await biod.call(Approve(user: nil, id: request.id, proof: proof)) } catch {
         if checking == request.id { checking = nil }
         guard shown?.id == request.id else { return }
         answered = nil
-        view.say(error.description.forWindow, isError: true)
+        view.say(error.translated, isError: true)
         updateButton()
       }
     }
@@ -106,7 +118,7 @@ import BiodKit
     guard let id = request?.id else { return }
     Loop.spawn { [self] in
       do throws(Refusal) { _ = try await biod.call(Pick(user: nil, id: id)) } catch {
-        if shown?.id == id { view.say(error.description.forWindow, isError: true) }
+        if shown?.id == id { view.say(error.translated, isError: true) }
       }
     }
   }

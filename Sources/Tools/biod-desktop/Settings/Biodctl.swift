@@ -3,29 +3,39 @@ import BiodKit
 import BiodPosix
 import FoundationEssentials
 
-/// Runs the commands whose work is biodctl's own, and not the daemon's.
+/// Runs the commands that only root can.
 @Loop enum Biodctl {
+  private struct Failure: Decodable {
+    let kind: String
+    let message: String
+  }
+
   /// `input` goes through a pipe, and so is in no process's arguments or environment.
   @discardableResult
-  static func run<Answer: Decodable>(
-    _ command: [String], _ operands: [String] = [], for answer: Answer.Type, input: String = "",
-    asRoot: Bool = false
+  static func runAsRoot<Answer: Decodable>(
+    _ command: [String], _ operands: [String] = [], for answer: Answer.Type, input: String = ""
   ) async throws -> Answer {
     let words = [ThisProcess.path(ofSibling: "biodctl")] + command + ["--json", "--"] + operands
-    let pkexec = asRoot ? ["pkexec", "--disable-internal-agent"] : []
-    let child = try ChildProcess(pkexec + words, input: Array(input.utf8))
-    let status = try await child.status()
-    guard !asRoot || ![126, 127].contains(status) else {
-      throw Refusal(.permissionDenied, "An administrator did not allow it. Nothing was changed.")
-    }
-    // The status does not tell an answer from a failure: doctor's is 1 when it has found something.
+    let child = try ChildProcess(["pkexec", "--disable-internal-agent"] + words, input: Array(input.utf8))
+    guard try await ![126, 127].contains(child.status()) else { throw notAllowed }
     let output = Data(child.output(limit: 64 << 10))
-    if let message = (try? JSONDecoder().decode([String: String].self, from: output))?["message"] {
-      throw Refusal(.unavailable, message)
+    if let failure = try? JSONDecoder().decode(Failure.self, from: output) {
+      throw Refusal(Refusal.Kind(rawValue: failure.kind) ?? .unavailable, failure.message)
     }
     guard let answer = try? JSONDecoder().decode(answer, from: output) else {
-      throw Refusal(.unavailable, "biodctl has failed. See: journalctl --user")
+      throw Refusal(.unavailable, Phrase("biodctl has failed. See: \("journalctl --user")"))
     }
     return answer
+  }
+
+  /// systemctl has polkit ask for an administrator.
+  static func restartDaemon() async throws {
+    guard try await ChildProcess(["systemctl", "restart", "biod.service"], input: []).status() == 0 else {
+      throw Refusal(.unavailable, Phrase("biod was not restarted. That takes an administrator."))
+    }
+  }
+
+  private static var notAllowed: Refusal {
+    Refusal(.permissionDenied, Phrase("An administrator did not allow it. Nothing was changed."))
   }
 }

@@ -2,151 +2,88 @@ import BiodEventLoop
 import BiodGTK
 import BiodKit
 import BiodPosix
+import BiodTranslation
 
 /// Fingers, the passcode and the keyring.
 @Loop final class LoginPage: Page {
-  private let window: PreferencesWindow
-  private let biod = Biod()
-  private lazy var fingers = Group(
-    "Fingers", "A finger logs you in, and releases your keys and secrets.",
-    actions: [Row.Action("Add Finger…") { [self] in await enrol() }])
-  private let others = Group("Other Ways In", "Your password always works too.")
-  private let session = Group("After Logging In")
-  private var status: Status?
+  let list = GroupList([])
+  private let window: TabbedWindow
+  private let noReader = Group(holding: noReaderNotice())
+  private let fingers = Group(
+    translate("Fingers"), translate("A finger can log you in, and release your keys and secrets."))
+  private let others = Group(translate("Other Ways In"), translate("Your password still logs you in."))
+  private let session = Group(translate("After Logging In"))
 
-  init(in window: PreferencesWindow) { self.window = window }
-
-  var groups: [Group] { [fingers, others, session] }
+  init(in window: TabbedWindow) { self.window = window }
 
   func load() async throws {
-    let status = try await biod.call(GetStatus(user: nil))
-    self.status = status
-    fingers.show(status.fingers.map { row(for: $0, status) } + obstacle(status))
+    let status = try await Biod().call(GetStatus(user: nil))
+    let hasReader = !status.readers.isEmpty
+    fingers.show(
+      obstacle(status) + status.fingers.map { row(for: $0, status) } + (hasReader ? [adding(status)] : []))
     others.show([passcodeRow(status)])
-    let choose = Row.Action("Choose…") { [self] in await setKeyring() }
-    let effect = status.keyring.effect.capitalised
-    session.show([Row("Login keyring", effect, icon: "changes-prevent-symbolic", actions: [choose])])
+    session.show([.keyring(status, over: window)])
+    list.show(
+      (hasReader ? [] : [noReader]) + (hasReader || !status.fingers.isEmpty ? [fingers] : []) + [
+        others, session,
+      ])
+  }
+
+  /// A status page would scroll by itself, inside this one.
+  private static func noReaderNotice() -> Widget {
+    let icon = AppIcon(side: 96).styled("dim-label")
+    icon.show(Icon.finger)
+    let heading = Label(translate("No Fingerprint Reader"), width: 24, centred: true).styled("title-2")
+    let advice = translate("Plug one in, or look on the System page for why it is not found.")
+    return .column(spacing: 12, [icon, heading, Label(advice, width: 30, centred: true)])
   }
 
   private func row(for finger: Finger, _ status: Status) -> Row {
     let readers = status.readers.filter { $0.fingers.contains(finger) }.map(\.name.printable)
+    let delete = Row.Action(
+      translate("Delete"), icon: Icon.delete, name: translate("Delete: \(finger.title)")
+    ) { [window] in
+      await LoginSheets.over(window)?.delete(finger)
+    }
     return Row(
-      finger.spoken.capitalised, readers.isEmpty ? "Its reader is not connected" : readers.abridged,
-      icon: Icon.finger,
-      actions: [Row.Action("Delete \(finger.spoken)", icon: Icon.delete) { [self] in await delete(finger) }])
+      finger.title.translated(),
+      readers.isEmpty ? translate("Its reader is not connected") : readers.abridged,
+      icon: Icon.finger, actions: [delete])
+  }
+
+  private func adding(_ status: Status) -> Row {
+    let add = Row.Action(translate("Add Finger…")) { [window] in await LoginSheets.over(window)?.enrol() }
+    let test = Row.Action(translate("Try It…")) { [window] in await LoginSheets.over(window)?.test() }
+    guard !status.fingers.isEmpty else { return Row(translate("No finger is enrolled"), actions: [add]) }
+    return Row(
+      translate("A second finger helps when one is hurt"),
+      actions: status.fingerObstacle == nil ? [test, add] : [add])
   }
 
   private func obstacle(_ status: Status) -> [Row] {
-    if status.fingers.isEmpty {
-      let advice = status.readers.isEmpty ? "No reader was found. A passcode needs none." : ""
-      return [Row("No finger is enrolled", advice)]
+    guard let obstacle = status.fingerObstacle, !status.fingers.isEmpty, !status.readers.isEmpty else {
+      return []
     }
-    guard let obstacle = status.fingerObstacle else { return [] }
-    let title = status.lockedOut ? "Fingers are locked" : "No finger can be used now"
-    let actions = status.lockedOut ? [unlocking] : []
-    return [Row(title, obstacle.forWindow, icon: Icon.warning, iconStyle: "warning", actions: actions)]
+    let unlock = Row.Action(translate("Unlock…")) { [window] in await LoginSheets.over(window)?.unlock() }
+    return [
+      Row(
+        status.lockedOut ? translate("Fingers are locked") : translate("No finger can be used now"),
+        obstacle.translated(),
+        icon: Icon.warning, iconStyle: "warning", actions: status.lockedOut ? [unlock] : [])
+    ]
   }
 
   private func passcodeRow(_ status: Status) -> Row {
-    let set = Row.Action(status.passcode ? "Change…" : "Set Passcode…") { [self] in await setPasscode() }
-    let remove = Row.Action("Remove passcode", icon: Icon.delete) { [self] in await removePasscode() }
-    let purpose = "Six digits, for when a finger will not do"
+    let set = Row.Action(status.passcode ? translate("Change…") : translate("Set Passcode…")) { [window] in
+      await LoginSheets.over(window)?.setPasscode()
+    }
+    let remove = Row.Action(translate("Remove Passcode"), icon: Icon.delete) { [window] in
+      await LoginSheets.over(window)?.removePasscode()
+    }
+    let obstacle = status.passcode ? status.passcodeObstacle?.translated() : nil
     return Row(
-      "Passcode", status.passcode ? status.passcodeObstacle?.forWindow ?? purpose : purpose,
-      icon: "input-dialpad-symbolic", actions: status.passcode ? [set, remove] : [set])
+      translate("Passcode"), obstacle ?? translate("Six digits, for when a finger will not do"),
+      icon: "input-dialpad-symbolic",
+      actions: status.passcode ? [set, remove] : [set])
   }
-
-  private var unlocking: Row.Action { Row.Action("Unlock…") { [self] in await unlock() } }
-
-  /// Changing who can get in takes it, except from root.
-  private func passwordInput() -> (name: String, widget: Field) {
-    let field = Field(isSecret: true)
-    field.isVisible = status?.changesNeedPassword != false
-    return ("Password", field)
-  }
-
-  private func enrol() async {
-    await refresh()
-    guard let status else { return }
-    let finger = await Enrolment(status, password: passwordInput(), over: window).run()
-    await finish(finger != nil, "Enrolled your \(finger?.spoken ?? "")", in: window)
-    if finger != nil, status.fingers.isEmpty, !status.passkeyDevice {
-      await PasskeySwitch(window: window).offer()
-    }
-  }
-
-  private func delete(_ finger: Finger) async {
-    let password = passwordInput()
-    let sheet = Sheet(
-      "Delete your \(finger.spoken)?", verb: "Delete", isDestructive: true, over: window, inputs: [password])
-    var news = "Deleted your \(finger.spoken)"
-    let isDone = await sheet.run { [biod] isAgreed in
-      let call = DeleteFinger(
-        user: nil, password: password.widget.given, finger: finger, invalidate: isAgreed)
-      if try await biod.call(call).leftOnChip > 0 { news += ". A copy on the reader's chip logs nobody in." }
-    }
-    await finish(isDone, news, in: window)
-  }
-
-  private func setPasscode() async {
-    let (password, new, again) = (passwordInput(), Field(isSecret: true), Field(isSecret: true))
-    let sheet = Sheet(
-      "Set a passcode", "Choose six digits that are hard to guess.", verb: "Set", over: window,
-      inputs: [password, ("New passcode", new), ("Repeat it", again)])
-    let isDone = await sheet.run { [biod] _ in
-      let passcode = try Passcode(new.text.trimmed)
-      guard again.text.trimmed == passcode.digits else {
-        throw Refusal(.weakPasscode, "Passcodes do not match")
-      }
-      _ = try await biod.call(
-        SetPasscode(user: nil, password: password.widget.given, passcode: passcode.digits))
-    }
-    await finish(isDone, "Passcode set", in: window)
-  }
-
-  private func removePasscode() async {
-    let password = passwordInput()
-    let sheet = Sheet(
-      "Remove the passcode?", verb: "Remove", isDestructive: true, over: window, inputs: [password])
-    let isDone = await sheet.run { [biod] _ in
-      _ = try await biod.call(SetPasscode(user: nil, password: password.widget.given, passcode: nil))
-    }
-    await finish(isDone, "Passcode removed", in: window)
-  }
-
-  private func setKeyring() async {
-    let options: [(String, KeyringOpening)] = [
-      ("Its own prompt, when it is needed", .off), ("The password, at the first login", .password),
-      ("Your finger", .finger),
-    ]
-    let (opening, password) = (Choice(options, selected: status?.keyring), Sheet.fallback())
-    let sheet = Sheet(
-      "What opens your keyring?",
-      "A login by finger leaves it locked. To open it with a finger, biod keeps your password, sealed. "
-        + "Without disk encryption, whoever takes the disk can read it.",
-      verb: "Save", over: window, inputs: [("Opened by", opening), password])
-    let isDone = await sheet.run { [biod] _ in
-      if opening.value == .finger { sheet.reveal(password.widget) }
-      _ = try await biod.call(SetKeyring(user: nil, opening: opening.value, password: password.widget.given))
-    }
-    await finish(isDone, "The keyring \(opening.value.effect)", in: window)
-  }
-
-  private func unlock() async {
-    let (answer, takesPasscode) = (Field(isSecret: true), status?.passcodeObstacle == nil)
-    let sheet = Sheet(
-      "Unlock your fingers", verb: "Unlock", over: window,
-      inputs: [(takesPasscode ? "Passcode or password" : "Password", answer)])
-    var answers = TypedAnswers()
-    let isDone = await sheet.run { [biod] _ in
-      guard let typed = answer.given else { throw Refusal(.passwordRequired, "Type it first.") }
-      _ = try await biod.call(Unlock(user: nil, proof: answers.proof(typed, mayBePasscode: takesPasscode)))
-    }
-    await finish(isDone, "Unlocked", in: window)
-  }
-}
-
-extension Field {
-  /// An empty field is no answer, and so is never counted as a wrong one.
-  var given: String? { text.isEmpty ? nil : text }
 }

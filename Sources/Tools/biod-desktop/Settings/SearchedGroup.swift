@@ -1,6 +1,7 @@
 import BiodEventLoop
 import BiodGTK
 import BiodPosix
+import BiodTranslation
 
 /// A list that may be too long to show whole, with a field to search it.
 @Loop final class SearchedGroup {
@@ -8,15 +9,17 @@ import BiodPosix
   private static let rowLimit = 30
 
   let group: Group
-  private let kind: String
-  private let search = Field()
+  private let whenEmpty: String
+  private let search: Field
   private var entries: [(text: String, row: @Loop () -> Row)] = []
 
-  /// `kind` is what one entry is, such as "secret".
-  init(of kind: String, _ description: String, actions: [Row.Action] = []) {
-    self.kind = kind
-    group = Group(kind.capitalised + "s", description, actions: actions, control: search)
-    search.setPlaceholder("Find a \(kind)")
+  init(
+    _ title: String, _ description: String, search placeholder: String, whenEmpty: String,
+    actions: [Row.Action] = []
+  ) {
+    (self.whenEmpty, search) = (whenEmpty, Field(searching: placeholder))
+    group = Group(title, description, actions: actions)
+    group.addAboveRows(search.styled("above-rows"))
     search.isVisible = false
     search.onChange { [self] in update() }
   }
@@ -33,9 +36,9 @@ import BiodPosix
     let wanted = search.text.trimmed.lowercased()
     let found = entries.filter { wanted.isEmpty || $0.text.firstRange(of: wanted) != nil }
     var rows = found.prefix(Self.rowLimit).map { $0.row() }
-    if found.isEmpty { rows = [Row(entries.isEmpty ? "No \(kind)s yet" : "No \(kind) has that in its name")] }
-    if found.count > rows.count {
-      rows.append(Row("\(found.count - rows.count) more", "Search to find them"))
+    if found.isEmpty { rows = [Row(entries.isEmpty ? whenEmpty : translate("No results found"))] }
+    if case let rest = found.count - rows.count, rest > 0 {
+      rows.append(Row(translate(rest, one: "{n} more", other: "{n} more"), translate("Search to find them")))
     }
     group.show(rows)
   }

@@ -1,87 +1,95 @@
+import BiodDoctor
 import BiodEventLoop
 import BiodGTK
 import BiodKit
 import BiodPosix
+import BiodTranslation
 
 /// What `biodctl doctor` finds, and the backup.
 @Loop final class SystemPage: Page {
-  private let window: PreferencesWindow
-  private let checks = Group("Checks")
+  let list: GroupList
+  private let window: TabbedWindow
+  private let checks = Group(translate("Checks"))
   private let backup = Group(
-    "Backup", "One file holds every user's fingers, keys and secrets, so this takes an administrator.")
+    translate("Backup"),
+    translate("One file holds every user's fingers, keys and secrets, so this takes an administrator."))
 
-  init(in window: PreferencesWindow) { self.window = window }
-
-  var groups: [Group] { [checks, backup] }
+  init(in window: TabbedWindow) { (self.window, list) = (window, GroupList([checks, backup])) }
 
   func load() async throws {
-    let findings = try await Biodctl.run(["doctor"], for: [Finding].self)
-    checks.show((findings.filter { $0.remedy != nil } + findings.filter { $0.remedy == nil }).map(row))
+    let status = try await Biod().call(GetStatus(user: nil))
+    let findings = try await onOwnThread { try Doctor.examine { status }.findings }
+    checks.show(
+      (findings.filter { $0.remedy != nil } + findings.filter { $0.remedy == nil }).map {
+        row(for: $0, of: status.user)
+      })
+    let restore = Row.Action(translate("Restore…"), BackupSheets(window: window).restore)
     backup.show([
+      .backup(status, over: window),
       Row(
-        "Save a backup",
-        findings.first { $0.subject == "backup" }?.message.printable ?? "Your keys exist nowhere else",
-        actions: [Row.Action("Back Up…") { [self] in await save() }]),
-      Row(
-        "Restore a backup", "Replaces all that is stored now",
-        actions: [Row.Action("Restore…") { [self] in await restore() }]),
+        translate("Restore a backup"), translate("Replaces all that is stored now"),
+        icon: "document-revert-symbolic", actions: [restore]),
     ])
   }
 
-  private func row(for finding: Finding) -> Row {
-    guard let remedy = finding.remedy?.printable else {
-      return Row(finding.message.printable, icon: "object-select-symbolic", iconStyle: "success")
+  private func row(for finding: Finding, of user: String) -> Row {
+    let (message, button) = (
+      finding.message.translated(), finding.mend.map { action(for: $0, of: user, from: finding.from ?? "") }
+    )
+    guard let remedy = finding.remedy?.translated() else {
+      return Row(
+        message, icon: "object-select-symbolic", iconStyle: "success", actions: button.map { [$0] } ?? [])
     }
-    let copy = Row.Action("Copy the remedy", icon: Icon.copy) { [window] in
-      window.copyToClipboard(remedy)
-      window.toast("Copied the remedy")
+    let copy = Row.Action(translate("Copy the Remedy"), icon: Icon.copy) { [window] in
+      // A shell would take the marks that keep a command's direction for a part of it.
+      window.copyToClipboard(
+        String(remedy.unicodeScalars.filter { $0.properties.generalCategory != .format }))
+      window.toast(translate("Remedy copied"))
     }
-    return Row(finding.message.printable, remedy, icon: Icon.warning, iconStyle: "warning", actions: [copy])
+    return Row(message, remedy, icon: Icon.warning, iconStyle: "warning", actions: [button ?? copy])
   }
 
-  private func save() async {
-    guard let path = await window.chooseFile("Save the backup", newName: "biod.backup") else { return }
-    let (passphrase, again) = (Field(isSecret: true), Field(isSecret: true))
-    let sheet = Sheet(
-      "Choose a passphrase",
-      "Whoever has the file can guess at it without limit. Use four or more unrelated words, or write down and type: "
-        + SaveBackup.randomPassphrase(),
-      verb: "Back Up", over: window, inputs: [("Passphrase", passphrase), ("Repeat it", again)])
-    let isDone = await sheet.run { [self] _ in
-      guard passphrase.text == again.text else {
-        throw Refusal(.invalidInput, "The passphrases do not match.")
-      }
-      _ = try await asRoot("backup", path, passphrase, for: Nothing.self, in: sheet)
+  private func action(for mend: Finding.Mend, of user: String, from earlier: String) -> Row.Action {
+    switch mend {
+    case .enroll: Row.Action(translate("Add Finger…")) { [window] in await LoginSheets.over(window)?.enrol() }
+    case .unlock: Row.Action(translate("Unlock…")) { [window] in await LoginSheets.over(window)?.unlock() }
+    case .passcode:
+      Row.Action(translate("Set Passcode…")) { [window] in await LoginSheets.over(window)?.setPasscode() }
+    case .keyring:
+      Row.Action(translate("Choose…")) { [window] in await LoginSheets.over(window)?.setKeyring() }
+    case .backup: Row.Action(translate("Back Up…"), BackupSheets(window: window).save)
+    case .restart: .restart(over: window)
+    case .reassign:
+      asRoot(
+        ["reassign", "--yes", "--from", earlier], [user], button: translate("Take Over…"),
+        verb: translate("Take Over"),
+        title: translate("Take Over These Items?"),
+        text: Phrase(
+          "Do this only if the earlier account was yours. Its keys and secrets become those of \(user).")
+          + Phrase("Fingers and a passcode that you have set since may be replaced by the earlier ones."))
+    case .removeFprintdPrints:
+      asRoot(
+        ["remove-fprintd-prints", "--yes", "--user", user], button: translate("Remove…"),
+        verb: translate("Remove"),
+        title: translate("Remove the Unencrypted Prints?"),
+        text: Phrase("biod does not use them. If you go back to fprintd, you will have to enrol again.")
+          + Phrase("Any finger that biod has not imported is lost."))
+    case .pruneAudit:
+      asRoot(
+        ["audit", "prune"], button: translate("Remove…"), verb: translate("Remove"),
+        title: translate("Remove Old History?"),
+        text: Phrase("Every user's entries that are over a year old are removed, now and from now on."))
     }
-    await finish(isDone, "Backup saved", in: window)
   }
 
-  private func restore() async {
-    struct Report: Decodable { let enrolAgain: [UnusableFinger] }
-
-    guard let path = await window.chooseFile("Choose a backup") else { return }
-    let passphrase = Field(isSecret: true)
-    let sheet = Sheet(
-      "Restore this backup?",
-      "It replaces every user's fingers, passcode, keys, passkeys, secrets and history. The present ones are kept aside.",
-      verb: "Restore", isDestructive: true, over: window, inputs: [("Passphrase", passphrase)])
-    var lost = 0
-    let isDone = await sheet.run { [self] _ in
-      lost = try await asRoot("restore", path, passphrase, for: Report.self, in: sheet).enrolAgain.count
+  private func asRoot(
+    _ command: [String], _ operands: [String] = [], button: String, verb: String, title: String, text: Phrase
+  ) -> Row.Action {
+    Row.Action(button) { [self] in
+      let sheet = Sheet(title, text.translated(), verb: verb, isDestructive: true, over: window)
+      sheet.isInterruptible = false  // Only root could stop it.
+      _ = await sheet.run { _ in try await Biodctl.runAsRoot(command, operands, for: Nothing.self) }
+      try? await load()
     }
-    await finish(
-      isDone, "Backup restored" + (lost > 0 ? ". Fingers to enrol again: \(lost)" : ""), in: window)
-  }
-
-  private func asRoot<Answer: Decodable>(
-    _ command: String, _ path: String, _ passphrase: Field, for answer: Answer.Type, in sheet: Sheet
-  ) async throws -> Answer {
-    // biodctl reads one line, of 1024 bytes at most.
-    guard (1...1024).contains(passphrase.text.utf8.count), !passphrase.text.contains(where: \.isNewline)
-    else { throw Refusal(.passwordRequired, "Type a passphrase: one line, of up to 1024 bytes.") }
-    sheet.isInterruptible = false  // Only root could stop it.
-    sheet.say("Working…")
-    return try await Biodctl.run(
-      [command, "--yes"], [path], for: answer, input: passphrase.text + "\n", asRoot: true)
   }
 }

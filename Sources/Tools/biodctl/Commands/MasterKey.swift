@@ -73,7 +73,7 @@ extension Command {
     try run.finish(
       ["restored": true],
       ["Restored. Fingers, keys and secrets work again."]
-        + (status?.findings ?? []).filter { $0.subject == "master key" }.map(\.message))
+        + (status?.findings ?? []).filter { $0.subject == "master key" }.map(\.message.description))
   }
 }
 

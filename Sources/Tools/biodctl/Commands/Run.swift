@@ -71,7 +71,7 @@ extension Invocation {
       GetSecrets(user: user, proof: proof, reason: options["reason"], names: names, command: command)
     }
     let news = names.count > 3 ? "The secrets are: " + names.joined(separator: ", ") : nil
-    let values = try calling(to: method(.finger).action, saying: news, method).data()
+    let values = try calling(to: method(.finger).sentence.action, saying: news, method).data()
     guard values.count == names.count else { throw Refusal(.unavailable, "biod sent a damaged answer.") }
     return Dictionary(uniqueKeysWithValues: zip(names.map(Name.init), values.map(Array.init)))
   }

@@ -17,7 +17,7 @@ extension Command {
       fingers.isEmpty ? nil : status.fingerObstacle, status.passcode ? status.passcodeObstacle : nil,
     ]
     func lines(_ findings: [Finding]) -> [String] {
-      findings.flatMap { [$0.message, $0.remedy].compactMap { $0 } }
+      findings.flatMap { [$0.message, $0.remedy].compactMap { $0?.description } }
     }
     let rows: [(String, [String])] = [
       ("User", [status.user + (SystemUser.uid(named: status.user) == nil ? " (no such account)" : "")]),
@@ -34,7 +34,7 @@ extension Command {
       ("Backup", lines(status.findings.filter { $0.subject == "backup" })),
       (
         "Note",
-        Set(obstacles.compactMap { $0 }).sorted() + status.problems
+        Set(obstacles.compactMap { $0?.description }).sorted() + status.problems
           + lines(status.findings.filter { $0.subject != "backup" })
       ),
     ]

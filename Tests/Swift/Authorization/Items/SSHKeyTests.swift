@@ -52,7 +52,7 @@ import Testing
     let ssh = machine.caller(user.name, over: .ssh)
     if isForwarded { ssh.markForwarded() }
     return try await user.touching(as: ssh) {
-      try await sshKeys.sign([1, 2, 3], with: SSHPublicKey(key).blob, flags: 0, from: $0, reason: "a test")
+      try await sshKeys.sign([1, 2, 3], with: SSHPublicKey(key).blob, flags: 0, from: $0, use: SSHUse())
     }.suffix(64)
   }
 }

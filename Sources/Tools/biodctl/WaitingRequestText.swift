@@ -1,17 +1,15 @@
 import BiodPosix
+import BiodProtocol
 
-// How a waiting request reads, in the dialog, a notification or a terminal. Each line is safe for a terminal.
+// How a waiting request reads at a terminal.
 extension WaitingRequest {
-  /// Whoever owns this on the session bus shows the requests that have no prompt of their own.
-  package static let dialogBusName: String = "org.biod.Dialog"
-
   /// What asks through the virtual security key has no pid.
-  package var asker: String { pid == 0 ? program : "\(program) (pid \(pid))" }
+  var asker: String { pid == 0 ? program : "\(program) (pid \(pid))" }
 
-  package var headline: String { "\(asker) wants to \(action)".printable }
+  var headline: String { "\(asker) wants to \(action)".printable }
 
   /// What started the program, without the shells between: "git, in foot (pts/3)".
-  package var origin: String? {
+  var origin: String? {
     var programs = startedBy.filter { !OtherProcess.shells.contains($0) && $0 != "systemd" }
     if programs.isEmpty { programs = Array(startedBy.prefix(1)) }
     // git runs git.
@@ -21,7 +19,7 @@ extension WaitingRequest {
     return text.isEmpty ? nil : text.printable
   }
 
-  package var details: [String] {
+  var details: [String] {
     let approve = "run: biodctl approve \(id)"
     let how =
       if let obstacle {

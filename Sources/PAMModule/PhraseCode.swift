@@ -1,0 +1,1 @@
+../Core/Reports/PhraseCode.swift
