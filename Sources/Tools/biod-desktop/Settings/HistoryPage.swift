@@ -44,9 +44,10 @@ import BiodTranslation
   }
 
   private func show(_ lines: [HistoryLine], hasMore: Bool, isSearch: Bool) {
-    let byDay = Dictionary(grouping: lines, by: \.day)
+    let dated = lines.map { (day: $0.day, row: $0.row) }
+    let byDay = Dictionary(grouping: dated, by: \.day)
     days = days.filter { byDay[$0.key] != nil }
-    let groups = lines.map(\.day).distinct.map { day in
+    let groups = dated.map(\.day).distinct.map { day in
       let group = days[day] ?? Group(day)
       days[day] = group
       group.show(byDay[day, default: []].map(\.row))
